@@ -1,0 +1,1 @@
+"""Operator conformance tests for ML runtimes."""

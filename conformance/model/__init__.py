@@ -1,0 +1,1 @@
+"""The data model: dtypes, cases and results. It imports nothing else of ours."""

@@ -1,0 +1,196 @@
+"""A case: one operator, its inputs, and what it must give."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from opconform.model.dtypes import Array, Shape, name_of
+
+MAX_TENSOR_BYTES = 1 << 30
+
+Activation = Literal["relu", "relu6", "relu_n1_to_1"]
+ACTIVATION_RANGES: dict[str, tuple[float, float]] = {
+    "relu": (0.0, math.inf),
+    "relu6": (0.0, 6.0),
+    "relu_n1_to_1": (-1.0, 1.0),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tolerance:
+    """One of: `exact`; `rtol` and `atol`; `ulp`; `steps`. The other fields stay zero."""
+
+    exact: bool = False
+    rtol: float = 0.0
+    atol: float = 0.0
+    ulp: float = 0.0
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class Quant:
+    """real = (stored - zero_point) * scale, with one entry for each channel along `axis`."""
+
+    scale: tuple[float, ...]  # each holds a float32 value
+    zero_point: tuple[int, ...]  # as long as `scale`
+    axis: int | None = None  # None: one entry for the whole tensor
+
+    def arrays(self, rank: int) -> tuple[Array, Array]:
+        """Scale (float64) and zero point (int64), shaped to broadcast against the tensor."""
+        shape = [1] * rank
+        if self.axis is not None:
+            shape[self.axis] = -1
+        return (
+            np.array(self.scale, np.float64).reshape(shape),
+            np.array(self.zero_point, np.int64).reshape(shape),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """An input, or an output. Only an output may lack `data`, and then its `shape` too."""
+
+    dtype: str
+    shape: Shape | None
+    data: Array | None = None
+    const: bool = field(default=False, kw_only=True)
+    quant: Quant | None = field(default=None, kw_only=True)
+    tolerance: Tolerance | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def of(cls, data: Array, *, const: bool = False, quant: Quant | None = None) -> "Tensor":
+        return cls(name_of(data.dtype), data.shape, data, const=const, quant=quant)
+
+    @property
+    def values(self) -> Array:
+        """`data`, for a tensor that is known to have it."""
+        if self.data is None:
+            raise ValueError("this tensor has no values")
+        return self.data
+
+    @property
+    def dims(self) -> Shape:
+        """`shape`, for a tensor that is known to have it."""
+        if self.shape is None:
+            raise ValueError("this tensor has no shape")
+        return self.shape
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where a case comes from, and the tolerance that it had there."""
+
+    project: str | None = None
+    test: str | None = None
+    license: str | None = None
+    url: str | None = None
+    commit: str | None = None
+    file: str | None = None
+    line: int | None = None
+    note: str | None = None
+    tolerance: Tolerance | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case:
+    """Attribute values are int, float, str, lists of these, or arrays; a dtype is ONNX's number.
+
+    None in `inputs` or `outputs` omits an optional one. Empty `outputs` means the operator's
+    required outputs, with values from the reference.
+    """
+
+    id: str
+    op: str
+    opset: int
+    inputs: tuple[Tensor | None, ...]
+    outputs: tuple[Tensor | None, ...] = ()
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    domain: str = ""
+    activation: Activation | None = None
+    expect_error: bool = False
+    tolerance: Tolerance | None = None
+    source: Source | None = None
+    tags: tuple[str, ...] = ()
+    skip: str | None = None  # why its golden can't be trusted
+    # The outputs' values were written by the reference, which therefore can't score on them.
+    golden_from_reference: bool = False
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [tensor for tensor in (*self.inputs, *self.outputs) if tensor is not None]
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        """Each dtype in the case once, the first input's first."""
+        return tuple(dict.fromkeys(tensor.dtype for tensor in self.tensors))
+
+    @property
+    def is_quantised(self) -> bool:
+        return any(tensor.quant for tensor in self.tensors)
+
+    def digest(self) -> str:
+        """Names the content, whatever the id, tags or credit. Baselines store it: never alter it.
+
+        Values that the reference wrote are left out, since their last bits vary with the libm.
+        """
+        hasher = hashlib.sha256()
+
+        def add(value: object) -> None:
+            if isinstance(value, np.ndarray):
+                add((name_of(value.dtype), value.shape))
+                if value.dtype == object:
+                    add(value.tolist())
+                else:
+                    hasher.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+            else:
+                hasher.update(repr(value).encode() + b"\0")
+
+        def limits(tolerance: Tolerance | None) -> tuple[float, ...] | None:
+            if tolerance is None:
+                return None
+            parts = tolerance.exact, tolerance.rtol, tolerance.atol, tolerance.ulp, tolerance.steps
+            return tuple(map(float, parts))
+
+        add((self.domain, self.op, self.opset, self.activation, self.expect_error))
+        add((limits(self.tolerance), limits(self.source.tolerance if self.source else None)))
+        for name, value in sorted(self.attrs.items()):
+            add(name)
+            add(value)
+        for tensors, with_values in (
+            (self.inputs, True),
+            (self.outputs, not self.golden_from_reference),
+        ):
+            add(len(tensors))
+            for tensor in tensors:
+                add(tensor and (tensor.dtype, tensor.const, limits(tensor.tolerance)))
+                if tensor and (quant := tensor.quant):
+                    add((quant.scale, quant.zero_point, quant.axis))
+                add(tensor.data if tensor and with_values else None)
+        return hasher.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class CaseRef:
+    """What selecting a case needs, and a picklable way to build it only when it is run."""
+
+    id: str
+    op: str
+    dtypes: tuple[str, ...]
+    tags: tuple[str, ...]
+    load: Callable[[], Case]
+
+    @classmethod
+    def of(cls, case: Case) -> "CaseRef":
+        return cls(case.id, case.op, case.dtypes, case.tags, _Loaded(case))
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    case: Case
+
+    def __call__(self) -> Case:
+        return self.case

@@ -1,0 +1,109 @@
+"""The lines of `results.jsonl`: one header, then a result for each case on each backend."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+RESULTS_FORMAT = 1
+
+Status = Literal["pass", "fail", "error", "crash", "timeout", "unsupported", "skip"]
+Kind = Literal["shape", "dtype", "value", "precision", "accepted"]
+Route = Literal["native", "composed", "unknown"]
+# How a result differs from the baseline's entry, or "expected" where a non-pass matches it.
+Change = Literal["expected", "new", "changed", "lost", "fixed"]
+
+STATUSES: tuple[Status, ...] = get_args(Status)
+FAILING: frozenset[Status] = frozenset({"fail", "error", "crash", "timeout"})
+UNJUDGED: frozenset[Status] = frozenset({"unsupported", "skip"})
+
+
+class BackendInfo(Struct, frozen=True, kw_only=True):
+    label: str
+    name: str
+    version: str
+    options: dict[str, str] = {}  # as given, `precision` included
+    device: str = ""
+    spec: str = ""  # what to type after -b to get this backend again
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    format: int = RESULTS_FORMAT
+    versions: dict[str, str] = {}  # opconform, python, numpy, onnx
+    host: dict[str, str] = {}  # system, machine, cpus
+    backends: list[BackendInfo] = []
+    started: str = ""  # ISO 8601, UTC
+    suites: list[str] = []  # suite names and paths, as given
+    seed: int = 0
+    cases: int = 0  # how many this run set out to run on each backend
+    selection: str = ""  # digest of the selected cases before sharding
+    shard: tuple[int, int] | None = None  # (I, N), I from 1
+    baseline: str | None = None  # its path, if the run was held against one
+    notes: list[str] = []  # such as how many of a suite's tests were left out
+
+
+class Element(Struct, frozen=True, kw_only=True):
+    """Values are text, so that NaN, -0.0 and 64-bit integers survive JSON."""
+
+    index: list[int]
+    got: str
+    wanted: str
+    allowed: str  # the greatest |got - wanted| that passes
+
+
+class TensorSketch(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    dtype: str
+    shape: list[int]
+    first: list[str]  # up to 16 leading values
+    const: bool = False
+    quant: str = ""
+
+
+class Mismatch(Struct, frozen=True, kw_only=True):
+    """Where one output's values are wrong."""
+
+    output: int
+    shape: list[int]
+    wrong: int
+    judged: int
+    worst: Element
+    samples: list[Element]  # up to 8 wrong elements, in order
+    # Rows of digits over the output seen as [everything else, last axis], at most 32 by 64:
+    # 0 where all is right, else 1 to 9 by the share of wrong elements in that cell.
+    picture: list[str]
+    # Shared by backends whose outputs agree to about three digits.
+    fingerprint: str
+
+
+class Detail(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a report shows of a result that fails a run."""
+
+    attrs: dict[str, str] = {}
+    inputs: list[TensorSketch | None] = []
+    source: dict[str, str] = {}  # project, test, license, url, commit, file, line, note
+    mismatch: Mismatch | None = None
+    stderr: str = ""  # its tail
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Fields without a default are on every line."""
+
+    case: str
+    op: str
+    opset: int  # as run
+    digest: str
+    backend: str
+    status: Status
+    kind: Kind | None
+    route: Route
+    message: str
+    suite: str = ""  # the suite name or path that the case came from, as given
+    dtypes: tuple[str, ...] = ()  # the first is the one that support tables file it under
+    tags: tuple[str, ...] = ()
+    ulp: float | None = None  # worst error among judged float elements, for passes too
+    seconds: float = 0.0
+    device: str = ""
+    incident: str = ""  # a death that did not recur, or a worker that had to be replaced
+    flaky: bool = False  # --repeat saw more than one verdict; `status` is the worst
+    change: Change | None = None  # None without a baseline, and for an ordinary pass
+    reason: str = ""  # the baseline's
+    detail: Detail | None = None

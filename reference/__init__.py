@@ -1,0 +1,1 @@
+"""Pure NumPy operators and their error bounds."""
