@@ -1,0 +1,1 @@
+"""The YAML spec format: reading, writing, and checking cases against their operators."""
