@@ -1,0 +1,52 @@
+"""Guesses which failures are one bug. The guess orders reports; it never changes a verdict."""
+
+import re
+from typing import NamedTuple
+
+from opconform.model.result import Result
+from opconform.reports.wording import shorten
+
+# What varies between cases of one bug: lists of numbers, addresses, and numbers that are not
+# part of a word such as float16.
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_PARTICULARS = re.compile(rf"0x[0-9a-fA-F]+|(?<!\w){_NUMBER}(?:(?:, ?|x){_NUMBER})*,?(?!\w)")
+_KINDS = {
+    "shape": "wrong output shape",
+    "dtype": "wrong output dtype",
+    "accepted": "accepts input that it must refuse",
+}
+
+
+class Cause(NamedTuple):
+    backend: str
+    status: str
+    op: str  # "" where one cause can span operators
+    symptom: str
+
+
+def cause_of(result: Result) -> Cause:
+    """For a result whose status is one of `FAILING`."""
+    if result.kind == "precision":
+        dtype = result.dtypes[0] if result.dtypes else "a float"
+        return Cause(result.backend, "fail", "", f"{dtype} is computed in less precision")
+    if result.status == "fail":
+        symptom = _KINDS.get(result.kind or "") or _value_symptom(result)
+        return Cause(result.backend, "fail", result.op, symptom)
+    symptom = _PARTICULARS.sub("#", shorten(result.message.replace(result.case, "#"), 400))
+    # A signal or a time limit says nothing of where the bug is; an error's text does.
+    op = "" if result.status == "error" and symptom else result.op
+    return Cause(result.backend, result.status, op, symptom or result.status)
+
+
+def _value_symptom(result: Result) -> str:
+    mismatch = result.detail.mismatch if result.detail else None
+    if mismatch is None:
+        return "wrong values"
+    got, wanted = mismatch.worst.got.lower(), mismatch.worst.wanted.lower()
+    if wanted.lstrip("+-") in ("nan", "inf"):
+        return "wrong where NaN or infinity is wanted"
+    if got.lstrip("+-") in ("nan", "inf"):
+        return "NaN or infinity where a number is wanted"
+    if {got, wanted} <= {"0", "-0", "0.0", "-0.0"}:
+        return "wrong sign of zero"
+    return "wrong values"

@@ -1,0 +1,190 @@
+"""The HTML report: one file holding the page's code and the results as blocks of JSON.
+
+Results are written as they stream by, in columns, and the scripts in `page/` draw them. Failure
+details go into small blocks of their own, which the page decodes only when one is opened.
+"""
+
+import zlib
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Generic, TextIO, TypeVar
+
+import msgspec
+
+from opconform.model.result import FAILING, Result
+from opconform.reports.causes import Cause, cause_of
+from opconform.reports.merge import Run
+from opconform.reports.output import replacing
+from opconform.reports.wording import CHANGES, repro_command
+
+_PAGE = Path(__file__).with_name("page")
+_SCRIPTS = ("dom", "data", "state", "overview", "lists", "operator", "case", "main")
+_RESULTS_PER_BLOCK = 4096
+_DETAILS_PER_BLOCK = 64
+_LONGEST_MESSAGE = 300  # in the searchable columns; a failure's details hold all of it
+# Sizes of the page so far, in bytes, at which it starts to save space.
+_COMPRESS_FROM = 1_500_000
+_FEWER_DETAILS_FROM = 9_000_000
+_NO_DETAILS_FROM = 11_000_000
+_DETAILS_PER_CAUSE = 3
+
+_Value = TypeVar("_Value", bound=Hashable)
+
+
+class _Numbering(dict[_Value, int], Generic[_Value]):
+    """Gives each distinct value the next number."""
+
+    def __missing__(self, value: _Value) -> int:
+        self[value] = len(self)
+        return self[value]
+
+
+class _Writer:
+    def __init__(self, run: Run, file: TextIO) -> None:
+        self._run = run
+        self._file = file
+        self._size = 0
+        self._columns = {label: column for column, label in enumerate(run.labels)}
+        self._cases: _Numbering[str] = _Numbering()
+        self._facets: _Numbering[tuple[object, ...]] = _Numbering()
+        self._verdicts: _Numbering[tuple[object, ...]] = _Numbering()
+        self._causes: _Numbering[Cause] = _Numbering()
+        self._shared_attrs: dict[Cause, dict[str, str]] = {}
+        self._detailed: Counter[Cause] = Counter()
+        self._details: list[object] = []
+        self._detail_count = 0
+        self._details_left_out = 0
+
+    def write(self) -> None:
+        results = iter(self._run)
+        while self._write_results(islice(results, _RESULTS_PER_BLOCK)):
+            pass
+        self._flush_details()
+        origins = [self._run.origins[label] for label in self._run.labels]
+        index = {
+            "header": self._run.header,
+            "hosts": [origin.host for origin in origins],
+            "warnings": self._run.warnings,
+            "changes": CHANGES,
+            "facets": list(self._facets),
+            "verdicts": list(self._verdicts),
+            "causes": [[*cause[1:], self._shared_attrs[cause]] for cause in self._causes],
+            "detailsPerBlock": _DETAILS_PER_BLOCK,
+            "detailsLeftOut": self._details_left_out,
+        }
+        self._write_block("index", index)
+
+    def _write_results(self, results: Iterable[Result]) -> bool:
+        new_cases: list[tuple[str, int]] = []
+        messages: _Numbering[str] = _Numbering()
+        rows: list[tuple[int, int, int, int, float | None]] = []
+        extras: dict[int, dict[str, object]] = {}
+        for result in results:
+            if result.case not in self._cases:
+                facet = self._facets[result.op, result.suite, result.dtypes, result.tags]
+                new_cases.append((result.case, facet))
+            if extra := self._extra(result):
+                extras[len(rows)] = extra
+            verdict = (
+                result.status,
+                result.kind,
+                result.route,
+                result.change,
+                result.opset,
+                result.device,
+                result.reason,
+                result.flaky,
+            )
+            rows.append(
+                (
+                    self._cases[result.case],
+                    self._columns[result.backend],
+                    self._verdicts[verdict],
+                    messages[_clip(result.message)],
+                    result.ulp and float(f"{result.ulp:.3g}"),
+                )
+            )
+        if rows:
+            block = {
+                "cases": list(zip(*new_cases, strict=True)),
+                "columns": list(zip(*rows, strict=True)),
+                "messages": list(messages),
+                "extras": extras,
+            }
+            self._write_block("results", block)
+        return bool(rows)
+
+    def _extra(self, result: Result) -> dict[str, object]:
+        """What only a few results have."""
+        extra: dict[str, object] = {"incident": result.incident} if result.incident else {}
+        if result.status not in FAILING:
+            return extra
+        cause = cause_of(result)
+        extra["cause"] = self._causes[cause]
+        attrs = result.detail.attrs if result.detail else {}
+        shared = self._shared_attrs.get(cause, attrs)
+        self._shared_attrs[cause] = {
+            key: text for key, text in shared.items() if attrs.get(key) == text
+        }
+        if result.detail and result.detail.mismatch:
+            extra["answer"] = result.detail.mismatch.fingerprint
+        elif result.kind in ("shape", "dtype"):
+            extra["answer"] = result.message
+        if self._has_room_for(result, cause):
+            extra["detail"] = self._add_detail(result)
+            self._detailed[cause] += 1
+        else:
+            self._details_left_out += 1
+        return extra
+
+    def _has_room_for(self, result: Result, cause: Cause) -> bool:
+        wanted = result.change in CHANGES or self._detailed[cause] < _DETAILS_PER_CAUSE
+        return self._size < (_NO_DETAILS_FROM if wanted else _FEWER_DETAILS_FROM)
+
+    def _add_detail(self, result: Result) -> int:
+        backend = self._run.header.backends[self._columns[result.backend]]
+        command = repro_command(result, backend, self._run.origins[result.backend].seed)
+        self._details.append({"message": result.message, "repro": command, "detail": result.detail})
+        self._detail_count += 1
+        if len(self._details) == _DETAILS_PER_BLOCK:
+            self._flush_details()
+        return self._detail_count - 1
+
+    def _flush_details(self) -> None:
+        if self._details:
+            self._write_block("details", self._details)
+            self._details = []
+
+    def _write_block(self, role: str, content: object) -> None:
+        data = msgspec.json.encode(content)
+        if self._size + len(data) < _COMPRESS_FROM:
+            # Without "<", no text can end the element or open a comment.
+            form, text = "application/json", data.decode().replace("<", "\\u003c")
+        else:
+            form, text = "application/zlib", b64encode(zlib.compress(data, 4)).decode()
+        self._size += self._file.write(f'<script type="{form}" class="{role}">{text}</script>\n')
+
+
+def _clip(message: str) -> str:
+    return message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
+
+
+def _asset(name: str) -> str:
+    return (_PAGE / name).read_text(encoding="utf-8")
+
+
+def render_html(run: Run, file: TextIO) -> None:
+    page = _asset("page.html").replace("/* style */", _asset("style.css"))
+    page = page.replace("/* script */", "\n".join(_asset(f"{name}.js") for name in _SCRIPTS))
+    before, after = page.split("<!-- data -->")
+    file.write(before)
+    _Writer(run, file).write()
+    file.write(after)
+
+
+def write_html(run: Run, path: Path) -> None:
+    with replacing(path) as file:
+        render_html(run, file)

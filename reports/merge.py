@@ -1,0 +1,255 @@
+"""Joins stored runs into one, with each case once on each backend."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from opconform.model.errors import UsageError
+from opconform.model.result import BackendInfo, Header, Result
+from opconform.model.results_file import ResultsFile
+from opconform.reports.wording import count_of, plain
+
+_BEST_FIRST = ("pass", "skip", "unsupported", "fail", "error", "timeout", "crash")
+# These say how a backend is started, not what it computes.
+_LAUNCH_OPTIONS = frozenset({"label", "python", "jobs", "reset"})
+
+_Warn = Callable[[str], None]
+_Traits = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One file, and the column that each of its labels goes to."""
+
+    file: ResultsFile
+    columns: dict[str, str]
+
+    def __iter__(self) -> Iterator[Result]:
+        for result in self.file:
+            column = self.columns.get(result.backend)
+            if column is None:
+                raise UsageError(
+                    f"{self.file.path}: has results for backend {result.backend!r}, "
+                    "which its header does not list"
+                )
+            yield result if column == result.backend else replace(result, backend=column)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One or more results files. Iterating streams the results, and can be repeated."""
+
+    header: Header
+    origins: dict[str, Header]  # by label: the header of the first file that holds that backend
+    warnings: list[str]  # why these results may not be the whole truth
+    _parts: list[_Part]
+    _settled: dict[tuple[str, str], Result]  # those that were recorded more than once
+
+    @property
+    def labels(self) -> list[str]:
+        return [backend.label for backend in self.header.backends]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [part.file.path for part in self._parts]
+
+    def __iter__(self) -> Iterator[Result]:
+        for part in self._parts:
+            for result in part:
+                if (result.backend, result.case) not in self._settled:
+                    yield result
+        yield from self._settled.values()
+
+
+def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> Run:
+    """Reads the files through once, so every warning and error comes before any output."""
+    warnings: list[str] = []
+
+    def record(text: str) -> None:
+        warnings.append(text)
+        warn(plain(text))
+
+    files = [ResultsFile(path, record) for path in paths]
+    if not files:
+        raise UsageError("no results were given")
+    parts, backends, origins = _assign_columns(files, record)
+    _check_shards(parts, record)
+    cases, repeated = _survey(parts, record)
+    settled = _settle(parts, repeated, record) if repeated else {}
+    header = _merge_headers([file.header for file in files], backends, cases)
+    return Run(header, origins, warnings, parts, settled)
+
+
+def _traits(backend: BackendInfo, header: Header) -> _Traits:
+    """What must be equal for two files' results to share a column."""
+    options = sorted(item for item in backend.options.items() if item[0] not in _LAUNCH_OPTIONS)
+    return (
+        backend.name,
+        backend.version,
+        ",".join(f"{key}={value}" for key, value in options),
+        backend.device,
+        header.host.get("system", ""),
+        header.host.get("machine", ""),
+        f"seed {header.seed}",
+    )
+
+
+def _column_name(label: str, traits: _Traits, variants: Sequence[_Traits]) -> str:
+    differences = [
+        trait or "default"
+        for position, trait in enumerate(traits)
+        if any(other[position] != trait for other in variants)
+    ]
+    return f"{label} ({', '.join(differences)})" if differences else label
+
+
+def _assign_columns(
+    files: Sequence[ResultsFile], warn: _Warn
+) -> tuple[list[_Part], list[BackendInfo], dict[str, Header]]:
+    variants: dict[str, list[_Traits]] = defaultdict(list)
+    for file in files:
+        for backend in file.header.backends:
+            traits = _traits(backend, file.header)
+            if traits not in variants[backend.label]:
+                variants[backend.label].append(traits)
+    for label, kinds in variants.items():
+        if len(kinds) > 1:
+            names = "; ".join(_column_name(label, traits, kinds) for traits in kinds)
+            warn(f"the label {label!r} stands for different set-ups, shown apart as: {names}")
+
+    parts = []
+    backends: dict[str, BackendInfo] = {}
+    origins: dict[str, Header] = {}
+    for file in files:
+        columns = {}
+        for backend in file.header.backends:
+            label = backend.label
+            column = _column_name(label, _traits(backend, file.header), variants[label])
+            columns[label] = column
+            backends.setdefault(column, replace(backend, label=column, spec=backend.spec or label))
+            origins.setdefault(column, file.header)
+        parts.append(_Part(file, columns))
+    return parts, list(backends.values()), origins
+
+
+def _check_shards(parts: Sequence[_Part], warn: _Warn) -> None:
+    present: dict[tuple[str, str, int], set[int]] = defaultdict(set)
+    for part in parts:
+        index, total = part.file.header.shard or (1, 1)
+        for column in part.columns.values():
+            present[column, part.file.header.selection, total].add(index)
+
+    gaps: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for (column, selection, total), indices in present.items():
+        missing = tuple(f"{i}/{total}" for i in range(1, total + 1) if i not in indices)
+        if missing and (column, selection, 1) not in present:
+            gaps[missing].append(column)
+    for missing, columns in gaps.items():
+        subject = "shard {} is" if len(missing) == 1 else "shards {} are"
+        names = ", ".join(dict.fromkeys(columns))
+        warn(f"{subject.format(', '.join(missing))} missing for {names}")
+
+    sharded = {(selection, total) for _, selection, total in present if total > 1}
+    if gaps and len(sharded) > 1:
+        warn("the shards do not all come from one selection of cases, split one way")
+
+
+def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int]]:
+    """The number of cases, and the hashes of (backend, case) that occur more than once.
+
+    Hashes take a fraction of the ids' memory; `_settle` compares the ids themselves.
+    """
+    seen: set[int] = set()
+    repeated: set[int] = set()
+    contents: dict[int, int] = {}
+    differing: set[str] = set()
+    for part in parts:
+        counts: Counter[str] = Counter()
+        for result in part:
+            counts[result.backend] += 1
+            key = hash((result.backend, result.case))
+            (repeated if key in seen else seen).add(key)
+            digest = hash(result.digest)
+            if contents.setdefault(hash(result.case), digest) != digest:
+                differing.add(result.case)
+        planned = part.file.header.cases
+        short = [column for column in part.columns.values() if counts[column] < planned]
+        if short:
+            figures = ", ".join(f"{counts[column]:,} on {column}" for column in short)
+            warn(f"{part.file.path} is incomplete: of {count_of(planned, 'case')} it has {figures}")
+    if differing:
+        warn(
+            f"the content of {count_of(len(differing), 'case')} differs between the runs, "
+            f"such as {min(differing)}"
+        )
+    return len(contents), repeated
+
+
+def _settle(
+    parts: Sequence[_Part], repeated: set[int], warn: _Warn
+) -> dict[tuple[str, str], Result]:
+    """Keeps the worst of each case's results, so that merging never hides a failure."""
+    settled: dict[tuple[str, str], Result] = {}
+    doubled: set[tuple[str, str]] = set()
+    conflicts: set[tuple[str, str]] = set()
+    for part in parts:
+        for result in part:
+            key = (result.backend, result.case)
+            if hash(key) not in repeated:
+                continue
+            earlier = settled.setdefault(key, result)
+            if earlier is result:
+                continue
+            doubled.add(key)
+            flaky = earlier.flaky or result.flaky
+            if (earlier.status, earlier.kind) != (result.status, result.kind):
+                conflicts.add(key)
+                flaky = flaky or earlier.digest == result.digest
+            worst = max(earlier, result, key=_severity)
+            settled[key] = replace(worst, flaky=flaky, incident=earlier.incident or result.incident)
+    if agreeing := len(doubled - conflicts):
+        warn(f"{count_of(agreeing, 'result')} given more than once; each counts once")
+    if conflicts:
+        backend, case = min(conflicts)
+        warn(
+            f"the runs disagree on {count_of(len(conflicts), 'result')}, "
+            f"such as {case} on {backend}; the worst verdict counts"
+        )
+    return settled
+
+
+def _severity(result: Result) -> tuple[int, str]:
+    return _BEST_FIRST.index(result.status), result.kind or ""
+
+
+def _join_values(tables: Sequence[dict[str, str]]) -> dict[str, str]:
+    keys = dict.fromkeys(key for table in tables for key in table)
+    return {
+        key: ", ".join(dict.fromkeys(table[key] for table in tables if key in table))
+        for key in keys
+    }
+
+
+def _merge_headers(headers: Sequence[Header], backends: list[BackendInfo], seen: int) -> Header:
+    planned: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
+    for header in headers:
+        index, total = header.shard or (1, 1)
+        planned[header.selection, total][index] = header.cases
+    first = headers[0]
+    baselines = dict.fromkeys(header.baseline for header in headers if header.baseline)
+    return replace(
+        first,
+        versions=_join_values([header.versions for header in headers]),
+        host=_join_values([header.host for header in headers]),
+        backends=backends,
+        started=min((header.started for header in headers if header.started), default=""),
+        suites=list(dict.fromkeys(suite for header in headers for suite in header.suites)),
+        cases=max(seen, *(sum(shards.values()) for shards in planned.values())),
+        selection=first.selection if all(h.selection == first.selection for h in headers) else "",
+        shard=first.shard if all(header.shard == first.shard for header in headers) else None,
+        baseline=", ".join(baselines) or None,
+        notes=list(dict.fromkeys(note for header in headers for note in header.notes)),
+    )

@@ -1,0 +1,106 @@
+"""Counts a run in one pass, keeping only a few results of each sort."""
+
+from bisect import insort
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from opconform.model.result import FAILING, STATUSES, UNJUDGED, Result
+from opconform.reports.causes import Cause, cause_of
+from opconform.reports.merge import Run
+from opconform.reports.wording import CHANGES
+
+NOT_RUN = "not run"
+
+
+def result_order(result: Result) -> tuple[str, str]:
+    return result.case, result.backend
+
+
+def fails_run(result: Result, require_support: bool) -> bool:
+    if result.change:
+        return result.change != "expected"
+    return result.status in FAILING or (require_support and result.status in UNJUDGED)
+
+
+@dataclass
+class Sample:
+    """How many results there were, and the first few by id, whatever order they came in."""
+
+    limit: int
+    count: int = 0
+    first: list[Result] = field(default_factory=list)
+
+    def add(self, result: Result) -> None:
+        self.count += 1
+        insort(self.first, result, key=result_order)
+        del self.first[self.limit :]
+
+
+@dataclass
+class Cell:
+    """The results of one operator on one backend."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    composed: int = 0  # passes by way of several of the runtime's operators
+    by_dtype: Counter[tuple[str, str]] = field(default_factory=Counter)  # (dtype, status)
+
+    @property
+    def passed(self) -> int:
+        return self.statuses["pass"]
+
+    @property
+    def failed(self) -> int:
+        return sum(self.statuses[status] for status in FAILING)
+
+
+class Tally:
+    def __init__(self, run: Run, *, limit: int, require_support: bool = False) -> None:
+        self.cases = run.header.cases
+        self.labels = run.labels
+        self.cells: dict[tuple[str, str], Cell] = defaultdict(Cell)  # by (op, label)
+        self.changes = {change: Sample(limit) for change in CHANGES}
+        self.causes: dict[Cause, Sample] = defaultdict(lambda: Sample(1))
+        self.unjudged = Sample(limit)  # only those that fail the run
+        self.incidents = Sample(limit)
+        self.flaky = Sample(limit)
+        self.expected = 0
+        for result in run:
+            self._add(result, require_support)
+        self.ops = sorted({op for op, _ in self.cells}, key=str.casefold)
+
+    def _add(self, result: Result, require_support: bool) -> None:
+        cell = self.cells[result.op, result.backend]
+        cell.statuses[result.status] += 1
+        cell.by_dtype[result.dtypes[0] if result.dtypes else "any", result.status] += 1
+        if result.status == "pass" and result.route == "composed":
+            cell.composed += 1
+        if result.incident:
+            self.incidents.add(result)
+        if result.flaky:
+            self.flaky.add(result)
+        if result.change == "expected":
+            self.expected += 1
+        elif result.change:
+            self.changes[result.change].add(result)
+        elif result.status in FAILING:
+            self.causes[cause_of(result)].add(result)
+        elif fails_run(result, require_support):
+            self.unjudged.add(result)
+
+    def row(self, op: str) -> list[Cell]:
+        return [self.cells[op, label] for label in self.labels]
+
+    def cases_of(self, op: str) -> int:
+        return max(cell.statuses.total() for cell in self.row(op))
+
+    def totals(self, label: str) -> dict[str, int]:
+        """Every status, then the cases without a result; they add up to the run's cases."""
+        totals: dict[str, int] = {
+            status: sum(self.cells[op, label].statuses[status] for op in self.ops)
+            for status in STATUSES
+        }
+        totals[NOT_RUN] = self.cases - sum(totals.values())
+        return totals
+
+    def ranked_causes(self) -> list[tuple[Cause, Sample]]:
+        return sorted(self.causes.items(), key=lambda item: (-item[1].count, item[0]))

@@ -1,0 +1,190 @@
+"""The summary that ends a run."""
+
+from collections.abc import Callable, Sequence
+from typing import TextIO
+
+from opconform.model.result import FAILING, Result
+from opconform.reports.console import Console, Span
+from opconform.reports.merge import Run
+from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
+from opconform.reports.wording import (
+    CHANGES,
+    count_of,
+    describe_setup,
+    describe_worst,
+    plain,
+    repro_command,
+    shorten,
+    verdict_of,
+)
+
+_SHOWN = 10  # results of each sort
+_ROWS = 40  # beyond this, operators that need no attention are folded into a list
+_WIDEST_NAME = 26
+
+_Text = tuple[str, str]  # (text, style)
+
+
+def print_summary(run: Run, file: TextIO, *, require_support: bool = False) -> None:
+    console = Console(file)
+    tally = Tally(run, limit=_SHOWN, require_support=require_support)
+    if run.header.baseline:
+        _print_changes(console, tally, run.header.baseline)
+    _print_matrix(console, tally)
+    _print_failures(console, tally, run)
+    _print_sample(console, "Not judged, though support is required", tally.unjudged)
+    _print_sample(console, "Flaky", tally.flaky)
+    _print_sample(console, "Incidents", tally.incidents, lambda result: result.incident)
+    _print_totals(console, tally, run)
+    for note in run.header.notes:
+        console.paragraph(f"Note: {note}", style="dim")
+
+
+def _print_changes(console: Console, tally: Tally, baseline: str) -> None:
+    changed = sum(sample.count for sample in tally.changes.values())
+    console.heading(
+        f"{count_of(changed, 'change')} from the baseline {baseline}; "
+        f"{count_of(tally.expected, 'result')} as it expects"
+    )
+    for change, sample in tally.changes.items():
+        _print_sample(console, CHANGES[change].capitalize(), sample)
+
+
+def _print_result(console: Console, result: Result, message: str) -> None:
+    style = "red" if result.status in FAILING else "green" if result.status == "pass" else "yellow"
+    console.line(
+        "  ", (verdict_of(result), style), f" {result.case} ", (f"on {result.backend}", "dim")
+    )
+    console.paragraph(shorten(message, 300), indent=6)
+    mismatch = result.detail.mismatch if result.detail else None
+    if mismatch and f"got {mismatch.worst.got}, wanted {mismatch.worst.wanted}" not in message:
+        console.paragraph(describe_worst(result), indent=6)
+
+
+def _print_sample(
+    console: Console,
+    title: str,
+    sample: Sample,
+    message: Callable[[Result], str] = lambda result: result.message,
+) -> None:
+    if not sample.count:
+        return
+    console.heading(f"{title}: {sample.count:,}")
+    for result in sample.first:
+        _print_result(console, result, message(result))
+    if sample.count > len(sample.first):
+        console.line((f"  and {sample.count - len(sample.first):,} more", "dim"))
+
+
+def _print_failures(console: Console, tally: Tally, run: Run) -> None:
+    samples = [sample for _, sample in tally.ranked_causes()]
+    if samples:
+        failures = count_of(sum(sample.count for sample in samples), "failure")
+        console.heading(f"{failures}, from {count_of(len(samples), 'likely cause')}")
+    for sample in samples[:_SHOWN]:
+        _print_result(console, sample.first[0], sample.first[0].message)
+        if sample.count > 1:
+            console.line((f"      and {sample.count - 1:,} more like it", "dim"))
+    if len(samples) > _SHOWN:
+        rest = count_of(len(samples) - _SHOWN, "more cause")
+        console.line((f"  and {rest}, in the HTML report", "dim"))
+    examples = tally.changes["new"].first or (samples[0].first if samples else [])
+    if examples:
+        result = examples[0]
+        backend = run.header.backends[run.labels.index(result.backend)]
+        command = repro_command(result, backend, run.origins[result.backend].seed)
+        console.line(("  To reproduce one: ", "dim"), command)
+
+
+def _full_cell(cell: Cell, cases: int) -> _Text:
+    score = f"{cell.passed}/{cases}"
+    if cell.failed:
+        return f"{score} {cell.failed}F", "red"
+    if cell.passed == cases:
+        return f"{score} ok", "green"
+    return (f"{score} ~", "yellow") if cell.passed else (f"{score} -", "dim")
+
+
+def _short_cell(cell: Cell, cases: int) -> _Text:
+    text, style = _full_cell(cell, cases)
+    return text.split()[1], style
+
+
+def _fold(tally: Tally) -> tuple[list[str], dict[str, list[str]]]:
+    """The operators that get a row, and the titled lists of those that don't."""
+    rows = tally.ops
+    folded: dict[str, list[str]] = {}
+    rules: dict[str, Callable[[str, Cell], bool]] = {
+        "Every case passes": lambda op, cell: cell.passed == tally.cases_of(op),
+        "Nothing fails, but not every case is judged": lambda _, cell: not cell.failed,
+    }
+    for title, holds in rules.items():
+        if len(rows) > _ROWS:
+            folded[title] = [op for op in rows if all(holds(op, cell) for cell in tally.row(op))]
+            rows = [op for op in rows if op not in folded[title]]
+    return rows, folded
+
+
+def _print_matrix(console: Console, tally: Tally) -> None:
+    ops, folded = _fold(tally)
+    if ops:
+        _print_rows(console, tally, ops)
+    for title, names in folded.items():
+        if names:
+            console.heading(f"{title}: {count_of(len(names), 'operator')}")
+            console.paragraph(" ".join(names), indent=2)
+
+
+def _print_rows(console: Console, tally: Tally, ops: Sequence[str]) -> None:
+    names = ["Operator", *(shorten(plain(op), _WIDEST_NAME) for op in ops)]
+    name_width = max(map(len, names))
+    room = console.width - name_width
+    labels = [plain(label) for label in tally.labels]
+    numbers = [f"#{number}" for number in range(1, len(labels) + 1)]
+    # From the most telling layout to the narrowest.
+    layouts = [(labels, _full_cell, 2), (numbers, _full_cell, 2), (numbers, _short_cell, 1)]
+    for heads, render, gap in layouts:
+        table = [[(head, "bold") for head in heads]]
+        table += [[render(cell, tally.cases_of(op)) for cell in tally.row(op)] for op in ops]
+        widths = [gap + max(len(text) for text, _ in column) for column in zip(*table, strict=True)]
+        if sum(widths) <= room:
+            break
+    for band in _bands(widths, room):
+        console.line()
+        for name, row in zip(names, table, strict=True):
+            cells = [
+                (_align(row[column][0], widths[column], gap), row[column][1]) for column in band
+            ]
+            console.line((name.ljust(name_width), "bold" if row is table[0] else ""), *cells)
+    key = "ok all pass, 3F three fail, ~ some pass and the rest are not judged, - none is judged"
+    console.paragraph(f"Passes/cases; {key}" if render is _full_cell else key, style="dim")
+    if heads is numbers:
+        pairs = (f"{number} {label}" for number, label in zip(numbers, labels, strict=True))
+        console.paragraph(", ".join(pairs), style="dim")
+
+
+def _align(text: str, width: int, gap: int) -> str:
+    return (" " * gap + text).ljust(width)
+
+
+def _bands(widths: Sequence[int], room: int) -> list[list[int]]:
+    """Columns, split into as many tables as the terminal's width demands."""
+    bands: list[list[int]] = [[]]
+    for column, width in enumerate(widths):
+        if bands[-1] and sum(widths[each] for each in bands[-1]) + width > room:
+            bands.append([])
+        bands[-1].append(column)
+    return bands
+
+
+def _print_totals(console: Console, tally: Tally, run: Run) -> None:
+    console.line()
+    for backend in run.header.backends:
+        totals = tally.totals(backend.label)
+        console.line((backend.label, "bold"), (f" ({describe_setup(backend)})", "dim"))
+        spans: list[Span] = [f"  {count_of(tally.cases, 'case')}:"]
+        for status, count in totals.items():
+            if count or status != NOT_RUN:
+                style = "red" if status in FAILING else "green" if status == "pass" else "yellow"
+                spans += [" ", (f"{count:,} {status}", style if count else "dim"), ","]
+        console.line(*spans[:-1])

@@ -1,0 +1,68 @@
+"""Phrases that every format shares."""
+
+import shlex
+
+from opconform.model.result import BackendInfo, Element, Result
+
+BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx"})
+
+CHANGES = {
+    "new": "new failure",
+    "changed": "fails differently",
+    "lost": "no longer judged",
+    "fixed": "now passes",
+}
+
+
+def plain(text: str) -> str:
+    """One line in which control characters are spelled out, so nothing can act on them."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """A message as one line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def verdict_of(result: Result) -> str:
+    return f"{result.status} ({result.kind})" if result.kind else result.status
+
+
+def describe_element(element: Element) -> str:
+    return f"{element.index}: got {element.got}, wanted {element.wanted}, allowed {element.allowed}"
+
+
+def describe_worst(result: Result) -> str:
+    """The worst element of a result whose values are wrong, else ""."""
+    mismatch = result.detail.mismatch if result.detail else None
+    if mismatch is None:
+        return ""
+    return f"worst at output {mismatch.output} {describe_element(mismatch.worst)}"
+
+
+def describe_setup(backend: BackendInfo) -> str:
+    """Version, device and precision: what a score can't be read without."""
+    facts = [
+        backend.version if backend.label == backend.name else f"{backend.name} {backend.version}"
+    ]
+    facts.append(backend.device)
+    if "precision" in backend.options:
+        facts.append(f"judged at precision={backend.options['precision']}")
+    return ", ".join(filter(None, facts))
+
+
+def repro_command(result: Result, backend: BackendInfo, seed: int) -> str:
+    words = ["-b", backend.spec or backend.label, "--out", "repro"]
+    if result.suite and result.suite not in BUNDLED_SUITES:
+        words += ["--suite", f"./{result.suite}" if result.suite.startswith("-") else result.suite]
+    if seed:
+        words += ["--seed", str(seed)]
+    words = [*words, "--", result.case] if result.case.startswith("-") else [result.case, *words]
+    return shlex.join(["opconform", "repro", *words])
