@@ -9,7 +9,9 @@ from opconform.model.dtypes import BY_ONNX_NUMBER
 from opconform.model.extensions import EXTENSIONS, Extension
 
 # Integer attributes that hold a dtype's ONNX number. The first ones set the first output's dtype.
-OUTPUT_DTYPE_ATTRIBUTES = frozenset({"to", "dtype", "output_dtype", "output_datatype"})
+OUTPUT_DTYPE_ATTRIBUTES = frozenset(
+    {"to", "dtype", "output_dtype", "output_datatype", "output_type"}
+)
 DTYPE_ATTRIBUTES = OUTPUT_DTYPE_ATTRIBUTES | {"stash_type", "precision", "softmax_precision"}
 
 

@@ -1,0 +1,238 @@
+"""Reads a spec in format 1, one case at a time."""
+
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from opconform.model.case import ACTIVATION_RANGES, Case, Source, Tensor
+from opconform.model.errors import Fault, SpecError
+from opconform.model.steering import const_inputs
+from opconform.spec import fields as read
+from opconform.spec.attributes import read_attribute
+from opconform.spec.document import split_document
+from opconform.spec.fields import Fields
+from opconform.spec.nodes import Items, Mistake, Node, Table, is_null
+from opconform.spec.schemas import latest_opsets, schema_at
+from opconform.spec.signature import default_opset, operator_fault, placed_faults
+from opconform.spec.tensors import INPUT_KEYS, OUTPUT_KEYS, read_tensor
+
+FORMAT = 1
+MAX_FILE_BYTES = 64 << 20
+
+SHARED_KEYS = (
+    *("op", "domain", "opset", "attrs", "tolerance", "source", "tags"),
+    "golden_from_reference",
+)
+FILE_KEYS = ("format", "suite", *SHARED_KEYS, "cases")
+CASE_KEYS = ("name", "id", *SHARED_KEYS, "inputs", "outputs", "activation", "expect", "skip")
+
+
+def read_spec(path: Path, prefix: str = "") -> Iterator[Case]:
+    """Yields the well-formed cases, then raises one `SpecError` if anything else was found."""
+    for _, case in read_spec_lines(path, prefix):
+        yield case
+
+
+def read_spec_lines(path: Path, prefix: str = "") -> Iterator[tuple[int, Case]]:
+    """Like `read_spec`, with the line on which each case starts."""
+    mistakes: list[Mistake] = []
+    try:
+        header, nodes = split_document(_read_bytes(path), mistakes)
+        yield from _SpecFile(path, prefix, header, mistakes).cases(nodes)
+    except Mistake as fatal:
+        mistakes.append(fatal)
+    if mistakes:
+        # A mistake in what cases share comes up once for each of them.
+        faults = dict.fromkeys(Fault(str(path), each.line, each.cause) for each in mistakes)
+        raise SpecError(sorted(faults, key=lambda fault: fault.line or 0))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # A pipe has no size, so it is read up to the limit.
+            size = path.stat().st_size or MAX_FILE_BYTES
+            if size <= MAX_FILE_BYTES and len(data := file.read(size + 1)) <= MAX_FILE_BYTES:
+                return data
+    except OSError as error:
+        raise Mistake(None, f"can't be read: {error.strerror}") from None
+    raise Mistake(None, "the file is over 64 MiB; split it, or put large tensors in .npy files")
+
+
+class _SpecFile:
+    def __init__(self, path: Path, prefix: str, header: Table, mistakes: list[Mistake]) -> None:
+        self.folder = path.parent
+        self.mistakes = mistakes
+        self.header = Fields(header, "the file", FILE_KEYS, mistakes)
+        version = self.header.need("format", read.integer)
+        if version not in (None, FORMAT):
+            mistakes.clear()
+            cause = f"format {version} is unknown; this version of opconform reads format {FORMAT}"
+            raise Mistake(header.lines["format"], cause)
+        suite = self.header.get("suite", read.word) or prefix
+        self.prefix = "/".join(filter(None, (suite.strip("/"), path.stem)))
+        self.shared = self._shared(self.header)
+        self.is_sound = not mistakes
+
+    def cases(self, nodes: Iterator[Node]) -> Iterator[tuple[int, Case]]:
+        first_lines: dict[str, int] = {}
+        node = None
+        known = len(self.mistakes)
+        for node in nodes:
+            try:
+                case = self._case(node, first_lines)
+            except Mistake as mistake:
+                self.mistakes.append(mistake)
+                case = None
+            if case and self.is_sound and len(self.mistakes) == known:
+                yield node.line, case
+            known = len(self.mistakes)
+        if node is None and "cases" in self.header.table.lines:
+            raise Mistake(self.header.table.lines["cases"], "'cases' is empty")
+        if node is None:
+            self.header.miss("cases")
+
+    def _shared(self, fields: Fields) -> dict[str, Any]:
+        """The entries that may stand on the file or on a case; a wrong or null one is None."""
+        readers: dict[str, tuple[Any, ...]] = {
+            "op": (read.word,),
+            "domain": (read.text,),
+            "opset": (read.integer,),
+            "attrs": (read.table,),
+            "tolerance": (read.tolerance, self.mistakes),
+            "source": (read.source_entries, self.mistakes),
+            "tags": (read.words,),
+            "golden_from_reference": (read.single, "bool"),
+        }
+        return {
+            key: fields.get(key, *readers[key]) for key in readers if key in fields.table.values
+        }
+
+    def _case(self, node: Node, first_lines: dict[str, int]) -> Case | None:
+        fields = Fields(node, "a case", CASE_KEYS, self.mistakes)
+        case_id = self._id(fields, first_lines)
+        own = self._shared(fields)
+        given = self.shared | own
+        op = given.get("op")
+        if op is None and not fields.node("op") and not self.header.node("op"):
+            fields.misspelt += self.header.misspelt
+            fields.miss("op")
+        domain = "" if given.get("domain") in (None, "ai.onnx") else given["domain"]
+        opset = given.get("opset")
+        if opset is None:
+            opset = default_opset(op or "", domain)
+            if domain not in latest_opsets() and "opset" not in given:
+                cause = f"ONNX doesn't define domain {domain!r}, so the case needs an 'opset'"
+                self._note(fields, ("domain",), cause)
+        if op and domain in latest_opsets() and (fault := operator_fault(op, opset, domain)):
+            self._note(fields, *fault)
+        known = len(self.mistakes)
+        attrs = self._attributes(own.get("attrs"), op or "", opset, domain)
+        inputs = fields.need("inputs", self._inputs, op or "")
+        outputs = fields.get("outputs", self._outputs) if fields.node("outputs") else ()
+        activation: Any = fields.get("activation", read.choice, ACTIVATION_RANGES)
+        expect = fields.get("expect", read.choice, ("error",))
+        skip = fields.get("skip", _reason)
+        if op is None or inputs is None or outputs is None or len(self.mistakes) > known:
+            return None
+        source = (self.shared.get("source") or {}) | (own.get("source") or {})
+        case = Case(
+            id=case_id,
+            op=op,
+            opset=opset,
+            inputs=inputs,
+            outputs=outputs,
+            attrs=attrs,
+            domain=domain,
+            activation=activation,
+            expect_error=expect is not None,
+            tolerance=given.get("tolerance"),
+            source=Source(**source) if source else None,
+            tags=tuple(dict.fromkeys((self.shared.get("tags") or []) + (own.get("tags") or []))),
+            skip=skip,
+            golden_from_reference=bool(given.get("golden_from_reference")),
+        )
+        for place, cause in placed_faults(case, opset):
+            self._note(fields, place, cause)
+        return case
+
+    def _id(self, fields: Fields, first_lines: dict[str, int]) -> str:
+        case_id = fields.get("id", read.word)
+        name = (
+            fields.get("name", read.word) if fields.node("id") else fields.need("name", read.word)
+        )
+        if not case_id and not name:
+            return ""
+        # File systems and editors differ in how they store accents.
+        case_id = unicodedata.normalize("NFC", case_id or f"{self.prefix}/{name}")
+        if case_id in first_lines:
+            cause = f"the id {case_id!r} is taken by the case on line {first_lines[case_id]}"
+            self.mistakes.append(Mistake(fields.table.line, cause))
+        first_lines.setdefault(case_id, fields.table.line)
+        return case_id
+
+    def _attributes(self, own: Table | None, op: str, opset: int, domain: str) -> dict[str, Any]:
+        merged = Table(0)
+        for table in filter(None, (self.shared.get("attrs"), own)):
+            merged.values |= table.values
+        fields = Fields(merged, "'attrs'", (), self.mistakes)
+        schema = schema_at(op, opset, domain)
+        kinds = schema.attributes if schema else {}
+        return {
+            name: fields.get(name, read_attribute, kinds.get(name), self.folder, self.mistakes)
+            for name in merged.values
+            if fields.node(name)
+        }
+
+    def _inputs(self, node: Node, key: str, op: str) -> tuple[Tensor | None, ...] | None:
+        entries = self._entries(read.items(node, key), "an input", INPUT_KEYS)
+        stated = [each and each.get("const", read.single, "bool") for each in entries]
+        const = const_inputs(op, [each is not None for each in entries], stated)
+        return self._tensors(entries, const, needs_values=True)
+
+    def _outputs(self, node: Node, key: str) -> tuple[Tensor | None, ...] | None:
+        entries = self._entries(read.items(node, key), "an output", OUTPUT_KEYS)
+        return self._tensors(entries, set(), needs_values=False)
+
+    def _entries(self, nodes: Items, what: str, keys: tuple[str, ...]) -> list[Fields | None]:
+        return [
+            None if is_null(each) else Fields(each, what, keys, self.mistakes) for each in nodes
+        ]
+
+    def _tensors(
+        self, entries: list[Fields | None], const: set[int], *, needs_values: bool
+    ) -> tuple[Tensor | None, ...] | None:
+        tensors = tuple(
+            each and read_tensor(each, self.folder, needs_values=needs_values, const=at in const)
+            for at, each in enumerate(entries)
+        )
+        return tensors if tensors.count(None) == entries.count(None) else None
+
+    def _note(self, fields: Fields, place: tuple[str | int, ...], cause: str) -> None:
+        """Notes a mistake on the line of `place`, in the case or else among the shared keys."""
+        depth, line = _follow(fields.table, place)
+        shared_depth, shared_line = _follow(self.header.table, place)
+        self.mistakes.append(Mistake(shared_line if shared_depth > depth else line, cause))
+
+
+def _reason(node: Node, key: str) -> str:
+    reason = read.text(node, key)
+    if reason.strip().lower() in ("", "true", "false", "yes", "no"):
+        raise Mistake(
+            node.line, "'skip' takes the reason for skipping; leave it out to run the case"
+        )
+    return reason
+
+
+def _follow(node: Node, place: tuple[str | int, ...]) -> tuple[int, int]:
+    """How many steps of `place` exist below `node`, and the line of the last."""
+    line = node.line
+    for depth, step in enumerate(place):
+        if isinstance(node, Table) and isinstance(step, str) and step in node.values:
+            line, node = node.lines[step], node.values[step]
+        elif isinstance(node, Items) and isinstance(step, int):
+            line, node = node.lines[step] + 1, list(node)[step]
+        else:
+            return depth, line
+    return len(place), line
