@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import textwrap
 from typing import TextIO
 
@@ -11,6 +12,10 @@ _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
 _NARROWEST = 40
 
 Span = str | tuple[str, str]  # text, or (text, style)
+
+
+def warn(text: str) -> None:
+    print(f"opconform: warning: {plain(text)}", file=sys.stderr)
 
 
 class Console:

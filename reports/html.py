@@ -145,7 +145,7 @@ class _Writer:
         return self._size < (_NO_DETAILS_FROM if wanted else _FEWER_DETAILS_FROM)
 
     def _add_detail(self, result: Result) -> int:
-        backend = self._run.header.backends[self._columns[result.backend]]
+        backend = self._run.backend(result.backend)
         command = repro_command(result, backend, self._run.origins[result.backend].seed)
         self._details.append({"message": result.message, "repro": command, "detail": result.detail})
         self._detail_count += 1

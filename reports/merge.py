@@ -1,13 +1,13 @@
 """Joins stored runs into one, with each case once on each backend."""
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from opconform.model.errors import UsageError
+from opconform.model.errors import UsageError, did_you_mean
 from opconform.model.result import BackendInfo, Header, Result
 from opconform.model.results_file import ResultsFile
 from opconform.reports.wording import count_of, plain
@@ -20,7 +20,7 @@ _Warn = Callable[[str], None]
 _Traits = tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Part:
     """One file, and the column that each of its labels goes to."""
 
@@ -38,7 +38,7 @@ class _Part:
             yield result if column == result.backend else replace(result, backend=column)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Run:
     """One or more results files. Iterating streams the results, and can be repeated."""
 
@@ -56,12 +56,23 @@ class Run:
     def paths(self) -> list[Path]:
         return [part.file.path for part in self._parts]
 
+    def backend(self, label: str) -> BackendInfo:
+        if label not in self.labels:
+            hint = did_you_mean(label, self.labels) or f"; there are {', '.join(self.labels)}"
+            raise UsageError(f"no backend has the label {label!r}{hint}")
+        return self.header.backends[self.labels.index(label)]
+
+    def only(self, labels: Sequence[str]) -> "Run":
+        backends = [self.backend(label) for label in dict.fromkeys(labels)]
+        return dataclasses.replace(self, header=replace(self.header, backends=backends))
+
     def __iter__(self) -> Iterator[Result]:
+        labels = set(self.labels)
         for part in self._parts:
             for result in part:
-                if (result.backend, result.case) not in self._settled:
+                if result.backend in labels and (result.backend, result.case) not in self._settled:
                     yield result
-        yield from self._settled.values()
+        yield from (result for result in self._settled.values() if result.backend in labels)
 
 
 def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> Run:

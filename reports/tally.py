@@ -102,5 +102,6 @@ class Tally:
         totals[NOT_RUN] = self.cases - sum(totals.values())
         return totals
 
-    def ranked_causes(self) -> list[tuple[Cause, Sample]]:
-        return sorted(self.causes.items(), key=lambda item: (-item[1].count, item[0]))
+    def ranked_causes(self) -> list[Sample]:
+        ranked = sorted(self.causes.items(), key=lambda item: (-item[1].count, item[0]))
+        return [sample for _, sample in ranked]

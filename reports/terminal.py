@@ -77,7 +77,7 @@ def _print_sample(
 
 
 def _print_failures(console: Console, tally: Tally, run: Run) -> None:
-    samples = [sample for _, sample in tally.ranked_causes()]
+    samples = tally.ranked_causes()
     if samples:
         failures = count_of(sum(sample.count for sample in samples), "failure")
         console.heading(f"{failures}, from {count_of(len(samples), 'likely cause')}")
@@ -91,7 +91,7 @@ def _print_failures(console: Console, tally: Tally, run: Run) -> None:
     examples = tally.changes["new"].first or (samples[0].first if samples else [])
     if examples:
         result = examples[0]
-        backend = run.header.backends[run.labels.index(result.backend)]
+        backend = run.backend(result.backend)
         command = repro_command(result, backend, run.origins[result.backend].seed)
         console.line(("  To reproduce one: ", "dim"), command)
 

@@ -1,0 +1,151 @@
+"""Markdown for a CI job summary, ending on support tables that can be pasted into docs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
+
+from opconform.model.result import FAILING, STATUSES, Result
+from opconform.reports.merge import Run
+from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
+from opconform.reports.wording import (
+    CHANGES,
+    count_of,
+    describe_setup,
+    describe_worst,
+    plain,
+    shorten,
+    verdict_of,
+)
+
+_SHOWN = 25
+# An underscore inside a word is the one kind that can't start emphasis.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@:!]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
+_SAFE_IN_BACKTICKS = re.compile(r"[\w./=,+:-]+")
+_KEY = (
+    "Cells show passes/cases. ✓ all pass, ✕ this many fail, ◐ some pass and the rest are not "
+    "judged, — none is judged, ◇ composed of several of the runtime's operators."
+)
+
+
+def _text(text: str) -> str:
+    # Character references are text to every Markdown dialect, in tables too.
+    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", plain(text))
+
+
+def _code(text: str) -> str:
+    """Code also keeps a forge from turning @names, #numbers and addresses into links."""
+    if _SAFE_IN_BACKTICKS.fullmatch(text):
+        return f"`{text}`"
+    return f"<code>{_text(text)}</code>" if text else ""
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
+
+
+def render_markdown(run: Run, file: TextIO, *, require_support: bool = False) -> None:
+    tally = Tally(run, limit=_SHOWN, require_support=require_support)
+    file.write("\n\n".join(_sections(run, tally)) + "\n")
+
+
+def _sections(run: Run, tally: Tally) -> Iterator[str]:
+    header = run.header
+    yield "# Operator conformance"
+    facts = [count_of(header.cases, "case"), ", ".join(header.suites), header.started[:10]]
+    if header.shard:
+        facts.append(f"shard {header.shard[0]}/{header.shard[1]}")
+    facts.append(f"opconform {header.versions.get('opconform', '')}".strip())
+    yield _text(" · ".join(filter(None, facts)))
+    for warning in run.warnings:
+        yield f"> **Warning:** {_text(warning)}"
+    if header.baseline:
+        changed = sum(sample.count for sample in tally.changes.values())
+        yield f"## {count_of(changed, 'change')} from the baseline"
+        yield f"{_code(header.baseline)} expects {count_of(tally.expected, 'other result')}."
+        for change, sample in tally.changes.items():
+            yield from _sample(f"### {CHANGES[change].capitalize()}", sample)
+    yield "## Backends"
+    yield _totals(run, tally)
+    for note in header.notes:
+        yield f"Note: {_text(note)}"
+    yield from _failures(tally)
+    yield from _sample("## Not judged, though support is required", tally.unjudged)
+    yield from _sample("## Flaky", tally.flaky)
+    yield from _sample("## Incidents", tally.incidents)
+    yield from _support(tally)
+
+
+def _totals(run: Run, tally: Tally) -> str:
+    totals = [tally.totals(label) for label in run.labels]
+    statuses = [*STATUSES, NOT_RUN] if any(each[NOT_RUN] for each in totals) else STATUSES
+    rows = [
+        [_text(backend.label), _text(describe_setup(backend))]
+        + [f"{counts[status]:,}" for status in statuses]
+        for backend, counts in zip(run.header.backends, totals, strict=True)
+    ]
+    return _table(["Backend", "Version", *statuses], rows)
+
+
+def _result_cells(result: Result) -> list[str]:
+    message = result.incident or describe_worst(result) or result.message
+    cells = [_code(result.case), _text(result.backend), verdict_of(result)]
+    return [*cells, _code(shorten(message, 200))]
+
+
+def _sample(heading: str, sample: Sample) -> Iterator[str]:
+    if sample.count:
+        yield f"{heading}: {sample.count:,}"
+        yield _table(["Case", "Backend", "Verdict", "Message"], map(_result_cells, sample.first))
+        if sample.count > _SHOWN:
+            yield f"And {sample.count - _SHOWN:,} more."
+
+
+def _failures(tally: Tally) -> Iterator[str]:
+    samples = tally.ranked_causes()
+    if samples:
+        failures = count_of(sum(sample.count for sample in samples), "failure")
+        yield f"## {failures}, from {count_of(len(samples), 'likely cause')}"
+        rows = [[f"{each.count:,}", *_result_cells(each.first[0])] for each in samples[:_SHOWN]]
+        yield _table(["Cases", "Example", "Backend", "Verdict", "Message"], rows)
+        if len(samples) > _SHOWN:
+            yield f"And {count_of(len(samples) - _SHOWN, 'more cause')}."
+
+
+def _support_cell(cell: Cell, cases: int) -> str:
+    score = f"{cell.passed}/{cases}" + (" ◇" if cell.composed else "")
+    if cell.failed:
+        return f"**✕{cell.failed}** {score}"
+    return f"{'✓' if cell.passed == cases else '◐' if cell.passed else '—'} {score}"
+
+
+def _dtype_lists(cell: Cell) -> list[str]:
+    by_dtype: dict[str, Counter[str]] = defaultdict(Counter)
+    for (dtype, status), count in sorted(cell.by_dtype.items()):
+        by_dtype[dtype][status] = count
+    lists: list[list[str]] = [[], [], [], [], []]
+    full, partial, failing, unsupported, skipped = lists
+    for dtype, counts in by_dtype.items():
+        if not FAILING.isdisjoint(counts):
+            failing.append(dtype)
+        elif counts["pass"]:
+            (full if len(counts) == 1 else partial).append(dtype)
+        else:
+            (unsupported if counts["unsupported"] else skipped).append(dtype)
+    return [_text(", ".join(dtypes)) for dtypes in lists]
+
+
+def _support(tally: Tally) -> Iterator[str]:
+    yield "## Operator support"
+    heads = ["Operator", *map(_text, tally.labels)]
+    rows = [
+        [_text(op), *(_support_cell(cell, tally.cases_of(op)) for cell in tally.row(op))]
+        for op in tally.ops
+    ]
+    if len(tally.labels) == 1:
+        # One backend leaves room for what a vendor's table lists: the dtypes.
+        heads += ["All pass", "Some pass, rest not judged", "Some fail", "Unsupported", "Skipped"]
+        for op, row in zip(tally.ops, rows, strict=True):
+            row += _dtype_lists(tally.row(op)[0])
+    yield _table(heads, rows)
+    yield _KEY

@@ -1,0 +1,129 @@
+// Draws the page from the URL, and turns the controls into changes of the URL.
+
+const VIEWS = new Map([
+  ["", ["Operators", operatorsView]],
+  ["failures", ["Failures", failuresView]],
+  ["cases", ["Cases", casesView]],
+  ["run", ["About this run", runView]],
+]);
+const TYPING_PAUSE_MS = 80;
+
+const dialog = byId("case");
+const filters = byId("filters");
+let drawnAddress = null;
+
+function buildFilters() {
+  const values = (pick) => distinct(facets.flatMap(pick)).filter(Boolean).sort(byName);
+  const choices = [
+    ["op", "Operator", values((facet) => facet.op)],
+    ["dtype", "dtype", values((facet) => facet.dtypes)],
+    ["suite", "Suite", values((facet) => facet.suite)],
+    ["tag", "Tag", values((facet) => facet.tags)],
+    ["status", "Status", [...STATUS_FILTERS.keys()]],
+    ["backend", "Backend", backends.map((backend) => backend.label)],
+  ];
+  const menus = choices.map(([name, title, options]) => h("select",
+    { name, "aria-label": title, onchange: (event) => { location.hash = linkTo({ [name]: event.target.value }); } },
+    new Option(`${title}: all`, ""), options.map((option) => new Option(option, option))));
+  let timer;
+  const onTyping = () => {
+    clearTimeout(timer);
+    // Replacing keeps each keystroke out of the browser's history.
+    timer = setTimeout(() => location.replace(linkTo({ q: search.value })), TYPING_PAUSE_MS);
+  };
+  const search = h("input", {
+    name: "q", type: "search", placeholder: "Search ids and messages ( / )", "aria-label": "Search",
+    oninput: onTyping,
+  });
+  fill(filters, search, menus);
+  filters.addEventListener("submit", (event) => event.preventDefault());
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target === search || dialog.open) return;
+    event.preventDefault();
+    search.focus();
+  });
+}
+
+function showFilters(state) {
+  for (const key of FILTERS) {
+    const control = filters.elements[key];
+    // Setting the box that is being typed in could drop the latest keystrokes.
+    if (key === "q" && control === document.activeElement) continue;
+    if (control.options && ![...control.options].some((option) => option.value === state[key])) {
+      control.add(new Option(state[key], state[key]));
+    }
+    control.value = state[key];
+    control.classList.toggle("active", Boolean(state[key]));
+  }
+}
+
+function drawPage(state) {
+  const selection = select(state);
+  const view = VIEWS.has(state.view) ? state.view : "";
+  const counts = {
+    failures: selection.rows.filter((row) => rowVerdict[row].failing).length,
+    cases: selection.cases.length,
+  };
+  const focused = document.activeElement;
+  showFilters(state);
+  fill(byId("changes"), changesPanel(selection));
+  fill(byId("backends"), selection.columns.map((column) => backendCard(selection, column)));
+  fill(byId("views"), [...VIEWS].map(([name, [title]]) => h("a",
+    { href: linkTo({ view: name }), "aria-current": name === view && "page" },
+    title, name in counts && h("small", number(counts[name])))));
+  const cleared = linkTo(Object.fromEntries(FILTERS.map((key) => [key, ""])));
+  fill(byId("selection"), selection.filtered && [
+    `${number(selection.cases.length)} of ${countOf(header.cases, "case")} match. `,
+    h("a", { href: cleared }, "Clear filters"),
+  ]);
+  const hasContent = selection.cases.length || view === "run";
+  fill(byId("view"), hasContent ? VIEWS.get(view)[1](selection) : h("p.empty", "No case matches."));
+  if (!focused.isConnected) byId("view").focus({ preventScroll: true });
+}
+
+async function draw() {
+  const state = readState();
+  // Opening a case leaves the page behind it as it is: scrolled, unfolded and focused.
+  if (linkTo({}) !== drawnAddress) drawPage(state);
+  drawnAddress = linkTo({});
+  if (!state.case) return dialog.close();
+  const address = location.hash;
+  const content = await casePanel(state);
+  if (address !== location.hash) return;
+  fill(dialog, h("div.sheet", content));
+  if (!dialog.open) dialog.showModal();
+  dialog.querySelector("[aria-current]")?.focus();
+}
+
+function drawMasthead() {
+  const suites = header.suites.join(", ");
+  byId("facts").textContent = present([
+    `${countOf(header.cases, "case")} of ${countOf(distinct(facets.map((facet) => facet.op)).length, "operator")}`,
+    suites,
+    header.shard && `shard ${header.shard.join("/")}`,
+    header.started.slice(0, 10),
+    `opconform ${header.versions.opconform ?? ""}`,
+  ]).join(" · ");
+  const leftOut = index.detailsLeftOut
+    && `To keep this page small, ${countOf(index.detailsLeftOut, "failure")} appear without details.`;
+  fill(byId("notices"), present([index.warnings, leftOut]).map(
+    (text) => h("p.notice", h("b", "Warning: "), text),
+  ));
+  byId("theme").addEventListener("click", () => {
+    const { style } = document.documentElement;
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    style.colorScheme = (style.colorScheme || system) === "dark" ? "light" : "dark";
+  });
+}
+
+dialog.addEventListener("close", () => {
+  if (!dialog.open && readState().case) history.pushState(null, "", linkTo({}));
+});
+dialog.addEventListener("click", (event) => {
+  if (event.target === dialog) dialog.close();
+});
+addEventListener("hashchange", draw);
+drawMasthead();
+buildFilters();
+await draw();
+document.body.dataset.ready = "";

@@ -1,0 +1,52 @@
+"""CSV and JSON: a record for each result, sorted so that equal runs give equal files."""
+
+import csv
+from typing import TextIO
+
+import msgspec
+
+from opconform.model.result import BackendInfo, Result
+from opconform.reports.merge import Run
+from opconform.reports.tally import Tally, result_order
+from opconform.reports.wording import plain
+
+_RESULT_COLUMNS = (
+    *("case", "op", "opset", "backend", "status", "kind", "route", "message", "suite", "dtypes"),
+    *("tags", "ulp", "seconds", "device", "change", "reason", "flaky", "incident", "digest"),
+)
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, tuple):
+        value = " ".join(value)
+    if not isinstance(value, str):
+        return value
+    text = plain(value)
+    # A spreadsheet takes the apostrophe to mean that text follows.
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _row(result: Result, backend: BackendInfo) -> list[object]:
+    values = [getattr(result, column) for column in _RESULT_COLUMNS]
+    values += [backend.version, backend.options.get("precision", "")]
+    return [_cell(value) for value in values]
+
+
+def render_csv(run: Run, file: TextIO) -> None:
+    backends = {backend.label: backend for backend in run.header.backends}
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow([*_RESULT_COLUMNS, "version", "precision"])
+    writer.writerows(_row(each, backends[each.backend]) for each in sorted(run, key=result_order))
+
+
+def render_json(run: Run, file: TextIO) -> None:
+    tally = Tally(run, limit=0)
+    document = {
+        "header": run.header,
+        "warnings": run.warnings,
+        "totals": {label: tally.totals(label) for label in run.labels},
+        "results": sorted(run, key=result_order),
+    }
+    file.write(msgspec.json.encode(document).decode())
+    file.write("\n")
