@@ -11,7 +11,7 @@ from opconform.model.dtypes import Array, Shape, to_numpy
 from opconform.spec import fields as read
 from opconform.spec.fields import Fields
 from opconform.spec.nodes import Items, Mistake, Node, Scalar
-from opconform.spec.npy import load_npy
+from opconform.spec.tensor_files import load_tensor_file
 
 MAX_RANK = 32
 VALUE_KEYS = ("data", "fill", "file")
@@ -110,7 +110,7 @@ def _file(node: Node, dtype: str, folder: Path) -> Array:
             raise ValueError("is outside the spec's folder")
         if not path.is_file():
             raise ValueError("does not exist, or is not a file")
-        return load_npy(path, dtype)
+        return load_tensor_file(path, dtype)
     except ValueError as error:
         raise Mistake(node.line, f"file {name!r} {error}") from None
     except (OSError, RuntimeError) as error:  # RuntimeError: a loop of links

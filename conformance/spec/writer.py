@@ -12,11 +12,11 @@ from opconform.model.case import Case, Quant, Source, Tensor, Tolerance
 from opconform.model.dtypes import BY_ONNX_NUMBER, Array, is_complex, is_float
 from opconform.model.steering import steering_inputs
 from opconform.spec.fields import SOURCE_KEYS, TOLERANCE_KEYS
-from opconform.spec.npy import stored_dtype
 from opconform.spec.numbers import parse_elements
 from opconform.spec.reader import FORMAT
 from opconform.spec.schemas import DTYPE_ATTRIBUTES, schema_at
 from opconform.spec.spelling import spell_elements, spell_text
+from opconform.spec.tensor_files import stored_dtype
 
 MAX_INLINE_ELEMENTS = 1024
 _MIN_FILL_ELEMENTS = 8
