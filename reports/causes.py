@@ -1,5 +1,6 @@
 """Guesses which failures are one bug. The guess orders reports; it never changes a verdict."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from opconform.reports.wording import shorten
 # part of a word such as float16.
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _PARTICULARS = re.compile(rf"0x[0-9a-fA-F]+|(?<!\w){_NUMBER}(?:(?:, ?|x){_NUMBER})*,?(?!\w)")
+_FINGERPRINT_BLUR = 0.01
 _KINDS = {
     "shape": "wrong output shape",
     "dtype": "wrong output dtype",
@@ -36,6 +38,21 @@ def cause_of(result: Result) -> Cause:
     # A signal or a time limit says nothing of where the bug is; an error's text does.
     op = "" if result.status == "error" and symptom else result.op
     return Cause(result.backend, result.status, op, symptom or result.status)
+
+
+def answer_of(result: Result) -> str:
+    """Equal for backends that gave the same wrong answer; "" where that can't be told."""
+    mismatch = result.detail.mismatch if result.detail else None
+    if mismatch is None:
+        return result.message if result.kind in ("shape", "dtype") else ""
+    worst = mismatch.worst
+    try:
+        slight = math.isclose(float(worst.got), float(worst.wanted), rel_tol=_FINGERPRINT_BLUR)
+    except ValueError:  # strings and booleans
+        slight = False
+    # A fingerprint can't tell one slight error from another, or from the golden.
+    particulars = f" {worst.index} {worst.got}" if slight else ""
+    return f"{mismatch.output} {mismatch.fingerprint}{particulars}"
 
 
 def _value_symptom(result: Result) -> str:

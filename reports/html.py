@@ -15,7 +15,7 @@ from typing import Generic, TextIO, TypeVar
 import msgspec
 
 from opconform.model.result import FAILING, Result
-from opconform.reports.causes import Cause, cause_of
+from opconform.reports.causes import Cause, answer_of, cause_of
 from opconform.reports.merge import Run
 from opconform.reports.output import replacing
 from opconform.reports.wording import CHANGES, repro_command
@@ -129,10 +129,8 @@ class _Writer:
         self._shared_attrs[cause] = {
             key: text for key, text in shared.items() if attrs.get(key) == text
         }
-        if result.detail and result.detail.mismatch:
-            extra["answer"] = result.detail.mismatch.fingerprint
-        elif result.kind in ("shape", "dtype"):
-            extra["answer"] = result.message
+        if answer := answer_of(result):
+            extra["answer"] = answer
         if self._has_room_for(result, cause):
             extra["detail"] = self._add_detail(result)
             self._detailed[cause] += 1

@@ -8,7 +8,9 @@ const GLYPHS = {
   pass: "✓", fail: "✕", error: "!", crash: "↯", timeout: "◷", unsupported: "–", skip: "○",
   [NOT_RUN]: "·",
 };
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 50;
+const SCREENFUL = 32;
+const FRAME_MS = 16;
 
 const byId = (id) => document.getElementById(id);
 const number = new Intl.NumberFormat("en-US").format;
@@ -80,6 +82,16 @@ function paged(container, items, draw, first = PAGE_SIZE) {
   });
   extend(first);
   return button;
+}
+
+/** Draws a screenful at once and the rest between frames, so that typing never waits for it. */
+function drawGradually(container, items, draw) {
+  container.append(...items.slice(0, SCREENFUL).map(draw));
+  if (items.length <= SCREENFUL) return container;
+  requestAnimationFrame(() => setTimeout(() => {
+    if (container.isConnected) drawGradually(container, items.slice(SCREENFUL), draw);
+  }, FRAME_MS));
+  return container;
 }
 
 function pagedList(items, draw, first) {

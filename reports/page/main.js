@@ -15,16 +15,16 @@ let drawnAddress = null;
 function buildFilters() {
   const values = (pick) => distinct(facets.flatMap(pick)).filter(Boolean).sort(byName);
   const choices = [
-    ["op", "Operator", values((facet) => facet.op)],
+    ["op", "operator", values((facet) => facet.op)],
     ["dtype", "dtype", values((facet) => facet.dtypes)],
-    ["suite", "Suite", values((facet) => facet.suite)],
-    ["tag", "Tag", values((facet) => facet.tags)],
-    ["status", "Status", [...STATUS_FILTERS.keys()]],
-    ["backend", "Backend", backends.map((backend) => backend.label)],
+    ["suite", "suite", values((facet) => facet.suite)],
+    ["tag", "tag", values((facet) => facet.tags)],
+    ["status", "status", [...STATUS_FILTERS.keys()]],
+    ["backend", "backend", backends.map((backend) => backend.label)],
   ];
   const menus = choices.map(([name, title, options]) => h("select",
     { name, "aria-label": title, onchange: (event) => { location.hash = linkTo({ [name]: event.target.value }); } },
-    new Option(`${title}: all`, ""), options.map((option) => new Option(option, option))));
+    new Option(`Any ${title}`, ""), options.map((option) => new Option(option, option))));
   let timer;
   const onTyping = () => {
     clearTimeout(timer);
@@ -32,7 +32,7 @@ function buildFilters() {
     timer = setTimeout(() => location.replace(linkTo({ q: search.value })), TYPING_PAUSE_MS);
   };
   const search = h("input", {
-    name: "q", type: "search", placeholder: "Search ids and messages ( / )", "aria-label": "Search",
+    name: "q", type: "search", placeholder: "Search ids, messages", "aria-label": "Search",
     oninput: onTyping,
   });
   fill(filters, search, menus);
@@ -67,7 +67,7 @@ function drawPage(state) {
   const focused = document.activeElement;
   showFilters(state);
   fill(byId("changes"), changesPanel(selection));
-  fill(byId("backends"), selection.columns.map((column) => backendCard(selection, column)));
+  fill(byId("backends"), backendCards(selection));
   fill(byId("views"), [...VIEWS].map(([name, [title]]) => h("a",
     { href: linkTo({ view: name }), "aria-current": name === view && "page" },
     title, name in counts && h("small", number(counts[name])))));

@@ -33,6 +33,14 @@ function backendCard(selection, column) {
     h("p.counts", counts));
 }
 
+/** Up to eight cards share a row; more are spread evenly over several. */
+function backendCards(selection) {
+  const count = selection.columns.length;
+  const across = Math.ceil(count / Math.ceil(count / 8));
+  const cards = selection.columns.map((column) => backendCard(selection, column));
+  return h("div.cards", { style: `--across:${across}` }, cards);
+}
+
 function supportLevel({ counts, failed, total }) {
   if (failed) return ["broken", "✕"];
   if (counts.pass === total) return ["full", "✓"];
@@ -84,10 +92,11 @@ const sortedGroups = (cases, key) => (
 
 /** Support for each value of `key`, which is "op" or "dtype". */
 function supportTable(selection, key, corner) {
-  const rows = sortedGroups(selection.cases, key).map(([name, cases]) => h("tr",
+  const drawRow = ([name, cases]) => h("tr",
     h("th", { scope: "row" }, h("a", { href: linkTo({ [key]: name }) }, name)),
-    selection.columns.map((column) => supportCell(cases, column, { [key]: name }))));
-  return backendTable(corner, selection.columns, h("tbody", rows));
+    selection.columns.map((column) => supportCell(cases, column, { [key]: name })));
+  const body = drawGradually(h("tbody"), sortedGroups(selection.cases, key), drawRow);
+  return backendTable(corner, selection.columns, body);
 }
 
 function legend() {
