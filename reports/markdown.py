@@ -21,7 +21,7 @@ from opconform.reports.wording import (
 _SHOWN = 25
 # An underscore inside a word is the one kind that can't start emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@:!]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
-_SAFE_IN_BACKTICKS = re.compile(r"[\w./=,+:-]+")
+_SAFE_IN_BACKTICKS = re.compile(r"[\w./=,+:;(){}\[\]' -]+")
 _KEY = (
     "Cells show passes/cases. ✓ all pass, ✕ this many fail, ◐ some pass and the rest are not "
     "judged, — none is judged, ◇ composed of several of the runtime's operators."

@@ -50,8 +50,12 @@ def _print_changes(console: Console, tally: Tally, baseline: str) -> None:
         _print_sample(console, CHANGES[change].capitalize(), sample)
 
 
+def _style(status: str) -> str:
+    return "red" if status in FAILING else "green" if status == "pass" else "yellow"
+
+
 def _print_result(console: Console, result: Result, message: str) -> None:
-    style = "red" if result.status in FAILING else "green" if result.status == "pass" else "yellow"
+    style = _style(result.status)
     console.line(
         "  ", (verdict_of(result), style), f" {result.case} ", (f"on {result.backend}", "dim")
     )
@@ -93,7 +97,8 @@ def _print_failures(console: Console, tally: Tally, run: Run) -> None:
         result = examples[0]
         backend = run.backend(result.backend)
         command = repro_command(result, backend, run.origins[result.backend].seed)
-        console.line(("  To reproduce one: ", "dim"), command)
+        console.heading("To reproduce the first failure")
+        console.line("  ", command)
 
 
 def _full_cell(cell: Cell, cases: int) -> _Text:
@@ -181,10 +186,13 @@ def _print_totals(console: Console, tally: Tally, run: Run) -> None:
     console.line()
     for backend in run.header.backends:
         totals = tally.totals(backend.label)
-        console.line((backend.label, "bold"), (f" ({describe_setup(backend)})", "dim"))
-        spans: list[Span] = [f"  {count_of(tally.cases, 'case')}:"]
+        console.line(
+            (backend.label, "bold"),
+            (f" ({describe_setup(backend)})", "dim"),
+            f": {count_of(tally.cases, 'case')}",
+        )
+        spans: list[Span] = [" "]
         for status, count in totals.items():
             if count or status != NOT_RUN:
-                style = "red" if status in FAILING else "green" if status == "pass" else "yellow"
-                spans += [" ", (f"{count:,} {status}", style if count else "dim"), ","]
+                spans += [" ", (f"{count} {status}", _style(status) if count else "dim"), ","]
         console.line(*spans[:-1])

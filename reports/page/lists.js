@@ -31,7 +31,7 @@ function causeEntry(rows) {
     h("strong.count", number(rows.length)),
     badge(cause.status),
     h("span.what",
-      h("span.symptom", h("b", some(ops)), " ", cause.symptom),
+      h("span.symptom", h("b", some(ops)), " ", cause.status === "fail" ? cause.symptom : rowMessage[rows[0]]),
       h("small", some(dtypes), attrs.length && ` · all with ${some(attrs)}`)),
     changed && h("span.chip.loud", `${number(changed)} changed`),
     expected && h("span.chip", "in the baseline"),

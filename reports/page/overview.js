@@ -1,5 +1,7 @@
 // The first screen: a card for each backend, and the operator-by-backend matrix.
 
+const ROOMY_COLUMNS = 3; // up to here, cells are wide enough for a bar of their own
+
 const occurring = (counts) => Object.entries(counts).filter(([, count]) => count);
 const inWords = (counts) => occurring(counts).map(([name, count]) => `${number(count)} ${name}`).join(", ");
 
@@ -30,7 +32,7 @@ function backendCard(selection, column) {
     h("div.card-head", h("h2", label), h("strong", share, percent(result.counts.pass, result.total))),
     h("p.setup", [label !== name && name, version, device].filter(Boolean).join(" · "), settings),
     statusBar(result),
-    h("p.counts", counts));
+    h("p.counts", counts, selection.narrowed && h("small", `of ${number(result.total)} matching`)));
 }
 
 /** Up to eight cards share a row; more are spread evenly over several. */
@@ -47,7 +49,7 @@ function supportLevel({ counts, failed, total }) {
   return counts.pass ? ["partial", "◐"] : ["none", counts.unsupported ? "–" : "○"];
 }
 
-function supportCell(cases, column, filter) {
+function supportCell(cases, column, filter, roomy) {
   const result = score(cases, column);
   const { counts, routes, failed, total } = result;
   const [level, mark] = supportLevel(result);
@@ -59,7 +61,8 @@ function supportCell(cases, column, filter) {
   return h("td", h(`a.cell.${level}${route}`, { href, title, "aria-label": title },
     h("span.mark", failed ? `${mark} ${number(failed)}` : mark),
     routes.composed ? h("span.route", "◇") : routes.unknown && h("span.route", "?"),
-    h("span.score", `${number(counts.pass)}/${number(total)}`)));
+    h("span.score", `${number(counts.pass)}/${number(total)}`),
+    roomy && statusBar(result)));
 }
 
 /** A table with a sticky column for each backend. */
@@ -70,7 +73,8 @@ function backendTable(corner, columns, body) {
     return h("th", { scope: "col" }, label, h("small", version + precision));
   });
   const head = h("thead", h("tr", h("th", { scope: "col" }, corner), heads));
-  const table = h("table.matrix", { style: `--columns:${columns.length}` }, head, body);
+  const table = h(columns.length <= ROOMY_COLUMNS ? "table.matrix.roomy" : "table.matrix",
+    { style: `--columns:${columns.length}` }, head, body);
   return h("div.frame", { onkeydown: moveWithArrows }, table);
 }
 
@@ -92,9 +96,10 @@ const sortedGroups = (cases, key) => (
 
 /** Support for each value of `key`, which is "op" or "dtype". */
 function supportTable(selection, key, corner) {
+  const roomy = selection.columns.length <= ROOMY_COLUMNS;
   const drawRow = ([name, cases]) => h("tr",
     h("th", { scope: "row" }, h("a", { href: linkTo({ [key]: name }) }, name)),
-    selection.columns.map((column) => supportCell(cases, column, { [key]: name })));
+    selection.columns.map((column) => supportCell(cases, column, { [key]: name }, roomy)));
   const body = drawGradually(h("tbody"), sortedGroups(selection.cases, key), drawRow);
   return backendTable(corner, selection.columns, body);
 }
