@@ -82,8 +82,7 @@ def _syntax_errors(data: bytes) -> Iterator[None]:
         line = data.count(b"\n", 0, error.position) + 1
         raise Mistake(line, f"not UTF-8 text that YAML allows: {error.reason}") from None
     except yaml.MarkedYAMLError as error:
-        assert error.problem_mark is not None
-        line = error.problem_mark.line + 1
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:
             cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"

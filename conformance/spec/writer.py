@@ -22,8 +22,8 @@ MAX_INLINE_ELEMENTS = 1024
 _MIN_FILL_ELEMENTS = 8
 _WIDTH = 100
 
-# Takes values that don't belong in the text, and gives the name of the file that will hold them.
-_Store: TypeAlias = Callable[[Array], str]
+# Gives the name of the file that holds a tensor's values, or None if they belong in the text.
+_Store: TypeAlias = Callable[[Tensor], str | None]
 
 
 def dump_spec(
@@ -61,12 +61,21 @@ def spec_files(
     names: Sequence[str] | None = None,
     comment: str = "",
     pin_ids: bool = False,
+    stored: Mapping[Tensor, str] | None = None,
 ) -> dict[str, bytes]:
-    """What `write_spec` writes, by path from the spec's folder. `pin_ids` writes whole ids."""
+    """What `write_spec` writes, by path from the spec's folder.
+
+    `pin_ids` writes whole ids in place of names. `stored` names files that already hold tensors.
+    """
     files: dict[str, bytes] = {}
 
-    def store(values: Array) -> str:
+    def store(tensor: Tensor) -> str | None:
+        if stored and tensor in stored:
+            return stored[tensor]
+        if not _needs_file(tensor):
+            return None
         buffer = io.BytesIO()
+        values = np.array(tensor.values, order="C").view(stored_dtype(tensor.dtype))
         np.save(buffer, values, allow_pickle=False)
         content = buffer.getvalue()
         name = f"{Path(file_name).stem}.tensors/{hashlib.sha256(content).hexdigest()[:16]}.npy"
@@ -232,19 +241,23 @@ def _tensor_entries(
     values = tensor.data
     if values is None:
         return entries, None
-    if tensor.dtype == "string":
-        return entries, spell_elements(values)
-    is_uniform = values.size >= _MIN_FILL_ELEMENTS and _is_uniform(values)
-    written = values.flat[:1] if is_uniform else values
-    if store and (written.size > MAX_INLINE_ELEMENTS or _has_payload(written, tensor.dtype)):
-        stored = np.array(values, order="C").view(stored_dtype(tensor.dtype))
-        return entries | {"file": spell_text(store(stored))}, None
-    if is_uniform:
-        return entries | {"fill": spell_elements(written)[0]}, None
+    if store and (file := store(tensor)):
+        return entries | {"file": spell_text(file)}, None
+    if _is_fill(values):
+        return entries | {"fill": spell_elements(values.flat[:1])[0]}, None
     return entries, spell_elements(values)
 
 
-def _is_uniform(values: Array) -> bool:
+def _needs_file(tensor: Tensor) -> bool:
+    if tensor.dtype == "string":
+        return False  # .npy would drop a string's trailing NULs
+    written = tensor.values.flat[:1] if _is_fill(tensor.values) else tensor.values
+    return written.size > MAX_INLINE_ELEMENTS or _has_payload(written, tensor.dtype)
+
+
+def _is_fill(values: Array) -> bool:
+    if values.size < _MIN_FILL_ELEMENTS or values.dtype == object:
+        return False
     if not any(values.strides):
         return True
     raw = values.tobytes()
