@@ -11,6 +11,11 @@ from opconform.spec.nodes import Composer, Items, Mistake, Node, Table, is_null,
 
 _CASES_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?cases:[^\r\n]*\r?(?=\n)", re.MULTILINE)
 _UNINDENTED_LINE = re.compile(rb"\n[^\s#-]")
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\N{NO-BREAK SPACE}": "the line holds a no-break space",
+    "```": "remove the Markdown fence",
+}
 
 
 def split_document(data: bytes, mistakes: list[Mistake]) -> tuple[Table, Iterator[Node]]:
@@ -86,9 +91,12 @@ def _syntax_errors(data: bytes) -> Iterator[None]:
         cause = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:
             cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
-        text = b"".join(data.split(b"\n", line)[line - 1 : line])
-        if b"\t" in text:
-            cause += "; indent with spaces, not tabs"
-        elif "\N{NO-BREAK SPACE}".encode() in text:
-            cause += "; the line holds a no-break space"
-        raise Mistake(line, cause) from None
+        raise Mistake(line, cause + _hint(data, line)) from None
+    except Mistake as mistake:
+        raise Mistake(mistake.line, mistake.cause + _hint(data, mistake.line or 1)) from None
+
+
+def _hint(data: bytes, line: int) -> str:
+    """Names what is on the line that an editor would hide, or that came along with a paste."""
+    text = b"".join(data.split(b"\n", line)[line - 1 : line])
+    return next((f"; {hint}" for sign, hint in _HINTS.items() if sign.encode() in text), "")

@@ -44,7 +44,7 @@ class Scalar:
 
 @dataclass(slots=True)
 class Items:
-    """A list. Unquoted scalars stay bare strings, which is what makes long lists of numbers fast."""
+    """A list. Unquoted scalars stay bare strings, which makes long lists of numbers fast."""
 
     line: int
     raw: list[Any]

@@ -187,7 +187,7 @@ class _SpecFile:
 
     def _inputs(self, node: Node, key: str, op: str) -> tuple[Tensor | None, ...] | None:
         entries = self._entries(read.items(node, key), "an input", INPUT_KEYS)
-        stated = [each and each.get("const", read.single, "bool") for each in entries]
+        stated = [each.get("const", read.single, "bool") if each else None for each in entries]
         const = const_inputs(op, [each is not None for each in entries], stated)
         return self._tensors(entries, const, needs_values=True)
 
@@ -204,7 +204,9 @@ class _SpecFile:
         self, entries: list[Fields | None], const: set[int], *, needs_values: bool
     ) -> tuple[Tensor | None, ...] | None:
         tensors = tuple(
-            each and read_tensor(each, self.folder, needs_values=needs_values, const=at in const)
+            read_tensor(each, self.folder, needs_values=needs_values, const=at in const)
+            if each
+            else None
             for at, each in enumerate(entries)
         )
         return tensors if tensors.count(None) == entries.count(None) else None

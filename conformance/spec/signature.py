@@ -184,11 +184,15 @@ def _attribute_faults(case: Case, schema: Schema, title: str) -> Iterator[Placed
             yield ("attrs", name), f"attribute {name!r} is a {kind.lower()}, which no case can hold"
         elif not _is_kind(value, kind):
             yield ("attrs", name), f"attribute {name!r} must be {_KIND_WORDS[kind]}"
-        elif kind == "INT" and name in DTYPE_ATTRIBUTES and not case.expect_error:
-            if value not in BY_ONNX_NUMBER and (value != 0 or name == "to"):
-                yield ("attrs", name), f"attribute {name!r} is {value}, which is no dtype's number"
+        elif kind == "INT" and not case.expect_error and _is_unknown_dtype(name, value):
+            yield ("attrs", name), f"attribute {name!r} is {value}, which is no dtype's number"
     for name in sorted(schema.required_attributes - case.attrs.keys()):
         yield ("attrs",), f"{title} needs the attribute {name!r}"
+
+
+def _is_unknown_dtype(name: str, number: int) -> bool:
+    is_unset = number == 0 and name != "to"
+    return name in DTYPE_ATTRIBUTES and number not in BY_ONNX_NUMBER and not is_unset
 
 
 def _formal(parameters: Sequence[Parameter], position: int) -> Parameter | None:

@@ -34,7 +34,7 @@ def bit_width(dtype: str) -> int:
 def _load_npy(path: Path, dtype: str) -> Array:
     """Raises ValueError with the cause. Nothing is allocated until the header has been checked."""
     try:
-        mapped = np.lib.format.open_memmap(path, mode="r")
+        mapped: Array = np.lib.format.open_memmap(path, mode="r")
     except Exception as error:  # a damaged header raises whatever NumPy's parser meets
         raise ValueError(f"is not a .npy file of plain values ({error})") from None
     element, stored = to_numpy(dtype), stored_dtype(dtype)

@@ -32,7 +32,7 @@ def read_cached(path: Path) -> bytes | None:
 
 
 def write_cached(path: Path, content: bytes) -> bool:
-    """Whether it could be stored. The file starts with `content`, and appears whole or not at all."""
+    """Whether it was stored. The file starts with `content`, and appears whole or not at all."""
     partial = path.with_name(f"{path.name}.{os.urandom(8).hex()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The suite `onnx`: the installed package's node tests, generated once and then read from a cache."""
+"""The suite `onnx`: the installed package's node tests, generated once and then cached."""
 
 import hashlib
 import os

@@ -149,6 +149,8 @@ def test_a_bad_tensor_gets_one_fault(faults, tensor, cause):
     ("text", "line", "cause"),
     [
         ("", 1, "empty"),
+        (f"```yaml\n{CLEAN}```", 1, "Markdown fence"),
+        (CLEAN.replace(": ", ":\N{NO-BREAK SPACE}").replace(":\n", "\n"), 1, "no-break space"),
         ("- 1", 1, "a spec is a mapping"),
         (CLEAN.replace("format: 1", "format: 2\nnew: 1"), 1, "format 2 is unknown"),
         (CLEAN.replace("format: 1\n", ""), 1, "needs 'format'"),
