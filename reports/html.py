@@ -25,10 +25,10 @@ _SCRIPTS = ("dom", "data", "state", "overview", "lists", "operator", "case", "ma
 _RESULTS_PER_BLOCK = 4096
 _DETAILS_PER_BLOCK = 64
 _LONGEST_MESSAGE = 300  # in the searchable columns; a failure's details hold all of it
-# Sizes of the page so far, in bytes, at which it starts to save space.
-_COMPRESS_FROM = 1_500_000
-_FEWER_DETAILS_FROM = 9_000_000
-_NO_DETAILS_FROM = 11_000_000
+_COMPRESS_FROM = 1_500_000  # bytes of the page so far
+# Bytes of details so far.
+_FEWER_DETAILS_FROM = 8_000_000
+_NO_DETAILS_FROM = 9_000_000
 _DETAILS_PER_CAUSE = 3
 
 _Value = TypeVar("_Value", bound=Hashable)
@@ -56,6 +56,7 @@ class _Writer:
         self._detailed: Counter[Cause] = Counter()
         self._details: list[object] = []
         self._detail_count = 0
+        self._detail_size = 0
         self._details_left_out = 0
 
     def write(self) -> None:
@@ -140,7 +141,7 @@ class _Writer:
 
     def _has_room_for(self, result: Result, cause: Cause) -> bool:
         wanted = result.change in CHANGES or self._detailed[cause] < _DETAILS_PER_CAUSE
-        return self._size < (_NO_DETAILS_FROM if wanted else _FEWER_DETAILS_FROM)
+        return self._detail_size < (_NO_DETAILS_FROM if wanted else _FEWER_DETAILS_FROM)
 
     def _add_detail(self, result: Result) -> int:
         backend = self._run.backend(result.backend)
@@ -153,7 +154,9 @@ class _Writer:
 
     def _flush_details(self) -> None:
         if self._details:
+            before = self._size
             self._write_block("details", self._details)
+            self._detail_size += self._size - before
             self._details = []
 
     def _write_block(self, role: str, content: object) -> None:
