@@ -164,7 +164,7 @@ def _print_rows(console: Console, tally: Tally, ops: Sequence[str]) -> None:
     key = "ok all pass, 3F three fail, ~ some pass and the rest are not judged, - none is judged"
     console.paragraph(f"Passes/cases; {key}" if render is _full_cell else key, style="dim")
     if heads is numbers:
-        pairs = (f"{number} {label}" for number, label in zip(numbers, labels, strict=True))
+        pairs = (f"{number}={label}" for number, label in zip(numbers, labels, strict=True))
         console.paragraph(", ".join(pairs), style="dim")
 
 

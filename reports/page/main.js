@@ -32,7 +32,7 @@ function buildFilters() {
     timer = setTimeout(() => location.replace(linkTo({ q: search.value })), TYPING_PAUSE_MS);
   };
   const search = h("input", {
-    name: "q", type: "search", placeholder: "Search ids, messages", "aria-label": "Search",
+    name: "q", type: "search", placeholder: "Search", "aria-label": "Search",
     oninput: onTyping,
   });
   fill(filters, search, menus);
@@ -67,7 +67,7 @@ function drawPage(state) {
   const focused = document.activeElement;
   showFilters(state);
   fill(byId("changes"), changesPanel(selection));
-  fill(byId("backends"), backendCards(selection));
+  fill(byId("backends"), scoreTable(selection));
   fill(byId("views"), [...VIEWS].map(([name, [title]]) => h("a",
     { href: linkTo({ view: name }), "aria-current": name === view && "page" },
     title, name in counts && h("small", number(counts[name])))));
@@ -102,7 +102,7 @@ function drawMasthead() {
     suites,
     header.shard && `shard ${header.shard.join("/")}`,
     header.started.slice(0, 10),
-    `opconform ${header.versions.opconform ?? ""}`,
+    header.versions.opconform && `opconform ${header.versions.opconform}`,
   ]).join(" · ");
   const leftOut = index.detailsLeftOut
     && `To keep this page small, ${countOf(index.detailsLeftOut, "failure")} appear without details.`;

@@ -1,4 +1,4 @@
-// The first screen: a card for each backend, and the operator-by-backend matrix.
+// The first screen: each backend's score, and the operator-by-backend matrix.
 
 const ROOMY_COLUMNS = 3; // up to here, cells are wide enough for a bar of their own
 
@@ -13,34 +13,37 @@ function statusBar({ counts }) {
 }
 
 // Rounded down, so that only a clean sweep reads 100%.
-const percent = (part, whole) => (whole ? `${Math.floor((part * 1000) / whole) / 10}%` : "–");
+const percent = (part, whole) => (whole ? `${(Math.floor((part * 1000) / whole) / 10).toFixed(1)}%` : "–");
 
-function backendCard(selection, column) {
+function scoreRow(column, result, statuses) {
   const { label, name, version, device, options } = backends[column];
-  const result = score(selection.cases, column, selection.narrowed ? undefined : header.cases);
-  const settings = Object.entries(options).filter(([key]) => key !== "label").map(
-    ([key, value]) => h(key === "precision" ? "code.chip.loud" : "code.chip", `${key}=${value}`),
-  );
-  const counts = occurring(result.counts).map(([status, count]) => {
-    const text = badge(status, `${number(count)} ${status}`);
-    if (status === NOT_RUN) return text;
+  const settings = Object.entries(options).filter(
+    ([key]) => key === "precision" || (key !== "label" && !label.includes(`${key}=`)),
+  ).map(([key, value]) => h(key === "precision" ? "code.chip.loud" : "code.chip", `${key}=${value}`));
+  const counts = statuses.map((status) => {
+    const count = result.counts[status];
+    if (!count) return h("td.zero", "0");
     const view = FAILING.includes(status) ? "failures" : "cases";
-    return h("a", { href: linkTo({ view, backend: label, status }) }, text);
+    const href = status !== NOT_RUN && linkTo({ view, backend: label, status });
+    return h("td", h(`a.${statusClass(status)}`, { href }, number(count)));
   });
-  const share = { title: `${number(result.counts.pass)} of ${number(result.total)} cases pass` };
-  return h("article.card",
-    h("div.card-head", h("h2", label), h("strong", share, percent(result.counts.pass, result.total))),
-    h("p.setup", [label !== name && name, version, device].filter(Boolean).join(" · "), settings),
-    statusBar(result),
-    h("p.counts", counts, selection.narrowed && h("small", `of ${number(result.total)} matching`)));
+  const setup = present([!label.startsWith(name) && name, version, device]).join(" · ");
+  return h("tr",
+    h("th", { scope: "row" }, h("div.setup", h("b", label), setup, settings)),
+    h("td.share", statusBar(result)),
+    h("td", h("strong", percent(result.counts.pass, result.total))),
+    counts);
 }
 
-/** Up to eight cards share a row; more are spread evenly over several. */
-function backendCards(selection) {
-  const count = selection.columns.length;
-  const across = Math.ceil(count / Math.ceil(count / 8));
-  const cards = selection.columns.map((column) => backendCard(selection, column));
-  return h("div.cards", { style: `--across:${across}` }, cards);
+function scoreTable({ cases, columns, narrowed }) {
+  const total = narrowed ? cases.length : header.cases;
+  const scores = columns.map((column) => score(cases, column, total));
+  const statuses = scores.some((each) => each.counts[NOT_RUN]) ? [...STATUSES, NOT_RUN] : STATUSES;
+  const scope = narrowed ? `The ${countOf(total, "matching case")}` : `All ${countOf(total, "case")}`;
+  const heads = ["Backend", scope, "Passing", ...statuses.map((status) => badge(status))];
+  return h("div.panel.scroll", h("table.scores",
+    h("thead", h("tr", heads.map((text) => h("th", { scope: "col" }, text)))),
+    h("tbody", columns.map((column, position) => scoreRow(column, scores[position], statuses)))));
 }
 
 function supportLevel({ counts, failed, total }) {
@@ -59,7 +62,7 @@ function supportCell(cases, column, filter, roomy) {
   const href = linkTo({ ...filter, view, backend: backends[column].label });
   const route = routes.composed ? ".composed" : "";
   return h("td", h(`a.cell.${level}${route}`, { href, title, "aria-label": title },
-    h("span.mark", failed ? `${mark} ${number(failed)}` : mark),
+    h("span.mark", failed ? `${mark}\u2009${number(failed)}` : mark),
     routes.composed ? h("span.route", "◇") : routes.unknown && h("span.route", "?"),
     h("span.score", `${number(counts.pass)}/${number(total)}`),
     roomy && statusBar(result)));
@@ -70,11 +73,12 @@ function backendTable(corner, columns, body) {
   const heads = columns.map((column) => {
     const { label, version, options } = backends[column];
     const precision = options.precision ? ` · ${options.precision}` : "";
-    return h("th", { scope: "col" }, label, h("small", version + precision));
+    const breakable = label.split(/(?<=[:,=])/).map((part) => [part, h("wbr")]);
+    return h("th", { scope: "col" }, breakable, h("small", version + precision));
   });
   const head = h("thead", h("tr", h("th", { scope: "col" }, corner), heads));
-  const table = h(columns.length <= ROOMY_COLUMNS ? "table.matrix.roomy" : "table.matrix",
-    { style: `--columns:${columns.length}` }, head, body);
+  const density = columns.length <= ROOMY_COLUMNS ? ".roomy" : columns.length > 8 ? ".dense" : "";
+  const table = h(`table.matrix${density}`, { style: `--columns:${columns.length}` }, head, body);
   return h("div.frame", { onkeydown: moveWithArrows }, table);
 }
 

@@ -60,14 +60,14 @@ def visit(browser, tmp_path):
 
 def test_first_screen(visit, expect):
     page = visit()
-    card = page.locator(".card").first
-    expect(card).to_contain_text("28.5%")
-    expect(card).to_contain_text("opt=all")
-    expect(card.get_by_role("img")).to_have_accessible_name(
+    scores = page.locator(".scores tbody tr").first
+    expect(scores).to_contain_text("28.5%")
+    expect(scores).to_contain_text("opt=all")
+    expect(scores.get_by_role("img")).to_have_accessible_name(
         "2 pass, 3 fail, 1 crash, 1 unsupported"
     )
-    expect(page.locator("tbody th")).to_have_text(["Add", "Conv", "Where"])
-    expect(page.locator("tbody .composed")).to_have_count(1)
+    expect(page.locator(".matrix tbody th")).to_have_text(["Add", "Conv", "Where"])
+    expect(page.locator(".matrix tbody .composed")).to_have_count(1)
     expect(page.locator("main > section").first).to_contain_text("2 changes from the baseline")
 
 
@@ -85,20 +85,20 @@ def test_first_screen(visit, expect):
 def test_filters_are_kept_in_the_url(name, value, cases, visit, expect):
     page = visit(fragment="view=cases")
     page.select_option(f"[name={name}]", value)
-    expect(page.locator("tbody tr")).to_have_count(cases)
+    expect(page.locator(".matrix tbody tr")).to_have_count(cases)
     page.reload()
-    expect(page.locator("tbody tr")).to_have_count(cases)
+    expect(page.locator(".matrix tbody tr")).to_have_count(cases)
     expect(page.locator(f"[name={name}]")).to_have_value(value)
     page.go_back()
-    expect(page.locator("tbody tr")).to_have_count(7)
+    expect(page.locator(".matrix tbody tr")).to_have_count(7)
 
 
 def test_search_and_open_a_failure_by_keyboard(visit, expect):
     page = visit()
     page.keyboard.press("/")
     page.keyboard.type("WHERE broad")
-    expect(page.locator("tbody th")).to_have_text(["Where"])
-    page.locator("tbody th a").focus()
+    expect(page.locator(".matrix tbody th")).to_have_text(["Where"])
+    page.locator(".matrix tbody th a").focus()
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
     line = page.locator(".cause .result")
@@ -156,7 +156,7 @@ def test_text_from_a_run_stays_text(visit, expect, tmp_path):
     )
     failure = result(HOSTILE, "fail", HOSTILE, op=HOSTILE, message=HOSTILE, detail=detail)
     page = visit(store(tmp_path / "run.jsonl", [failure], suites=[HOSTILE]))
-    page.locator("tbody .cell").click()
+    page.locator(".matrix tbody .cell").click()
     page.locator(".cause .result").click()
     expect(page.locator("dialog .got")).to_contain_text("<img src=x")
     assert page.locator("#case-title").text_content() == HOSTILE
@@ -183,8 +183,8 @@ def test_a_large_run_is_compressed_grouped_and_bounded(visit, expect, tmp_path, 
 def test_headers_stay_in_view_and_missing_results_count(visit, expect, tmp_path):
     results = [result(f"{number}", op=f"Op{number}") for number in range(100)]
     page = visit(store(tmp_path / "run.jsonl", results, cases=200))
-    expect(page.locator(".card")).to_contain_text("50%")
-    expect(page.locator(".card")).to_contain_text("100 not run")
+    expect(page.locator(".scores")).to_contain_text("50.0%")
+    expect(page.locator(".scores a.is-not-run")).to_have_text("100")
     page.get_by_role("link", name="Op99").scroll_into_view_if_needed()
-    expect(page.locator("thead th").last).to_be_in_viewport()
+    expect(page.locator(".matrix thead th").last).to_be_in_viewport()
     expect(page.get_by_role("link", name="Op0")).not_to_be_in_viewport()
