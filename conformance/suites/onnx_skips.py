@@ -19,6 +19,10 @@ _RANDOM = "the golden is one random draw, and ONNX doesn't define the generator"
 # Patterns of test names.
 _DISPUTED = {
     "test_image_decoder_decode_jpeg_*": "JPEG lets decoders round and upsample differently",
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "the node has no pads, yet the golden counts as padding the cells by which ceil_mode's "
+        "last window overhangs the input, which the definition doesn't call for"
+    ),
 }
 
 
