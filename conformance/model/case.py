@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, final
 
 import numpy as np
 
@@ -50,6 +50,7 @@ class Quant:
         )
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Tensor:
     """An input, or an output. Only an output may lack `data`, and then its `shape` too."""

@@ -1,0 +1,1 @@
+"""From a case and a backend's outputs to a verdict."""

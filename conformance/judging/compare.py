@@ -1,0 +1,84 @@
+"""Holds one output against what is expected of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from opconform.model.dtypes import Array, is_complex, is_float, is_integer, spacing
+from opconform.reference import Expected
+
+# One step of slack hides a kernel that floors or truncates, whose mean error is half a step.
+_BIAS_LIMIT = 0.3
+_BIAS_SAMPLE = 200
+_BIAS_DISTINCT_VALUES = 32
+_NEAR_A_TIE = 0.1
+
+
+@dataclass(frozen=True)
+class Comparison:
+    wrong: Array  # bool, for each element
+    distance: Array  # float64: |got - want|, and inf where only one of them is finite
+    ulp: float | None = None
+    bias: str = ""  # set when no element is wrong by itself, but they lean one way together
+
+
+def distance(got: Array, want: Array, dtype: str) -> Array:
+    if is_float(dtype) or is_complex(dtype):
+        wide = np.complex128 if is_complex(dtype) else np.float64
+        first, second = got.astype(wide), want.astype(wide)
+        apart = np.abs(first - second)
+        if np.isfinite(apart).all():
+            return np.asarray(apart)
+        same = (first == second) | (np.isnan(first) & np.isnan(second))
+        return np.where(same, 0.0, np.where(np.isnan(apart), np.inf, apart))
+    if is_integer(dtype):
+        # float64 can't tell large 64-bit integers apart, so subtract first. It wraps correctly.
+        whole = np.uint64 if dtype == "uint64" else np.int64
+        pair = got.astype(whole).reshape(-1), want.astype(whole).reshape(-1)
+        apart = (np.maximum(*pair) - np.minimum(*pair)).view(np.uint64)
+        return apart.astype(np.float64).reshape(got.shape)
+    return np.where(got == want, 0.0, 1.0)
+
+
+def compare(got: Array, expected: Expected) -> Comparison:
+    """`got` already has the right dtype and shape."""
+    dtype, want, allowed = expected.dtype, expected.want, expected.allowed
+    with np.errstate(all="ignore"):
+        apart = distance(got, want, dtype)
+        wrong = np.asarray(apart > allowed)
+        if not is_float(dtype):
+            if wrong.any() or expected.unrounded is None:
+                return Comparison(wrong, apart)
+            bias = _bias(got, want, expected.unrounded)
+            return Comparison(np.asarray(apart > 0) if bias else wrong, apart, bias=bias)
+        wide = want.astype(np.float64)
+        if expected.signed_zeros:
+            flipped = np.signbit(got.astype(np.float64)) != np.signbit(wide)
+            wrong = np.asarray(wrong | (flipped & (wide == 0) & (allowed == 0)))
+        return Comparison(wrong, apart, _worst_ulp(apart, wide, expected))
+
+
+def _worst_ulp(apart: Array, want: Array, expected: Expected) -> float | None:
+    measurable = expected.judged & np.isfinite(apart)
+    if not measurable.any():
+        return None
+    differing = measurable & (apart > 0)
+    if not differing.any():
+        return 0.0
+    worst = (apart[differing] / spacing(want[differing], expected.dtype)).max()
+    return float(f"{min(worst, 1e300):.3g}")
+
+
+def _bias(got: Array, want: Array, unrounded: Array) -> str:
+    telling = np.abs(unrounded - np.floor(unrounded) - 0.5) > _NEAR_A_TIE
+    steps = unrounded[telling]
+    if steps.size < _BIAS_SAMPLE or np.unique(steps).size < _BIAS_DISTINCT_VALUES:
+        return ""
+    off = got[telling].astype(np.int64) - want[telling].astype(np.int64)
+    for mean, direction in (
+        (off.mean(), ("too low", "too high")),
+        ((off * np.sign(steps)).mean(), ("too near zero", "too far from zero")),
+    ):
+        if abs(mean) > _BIAS_LIMIT:
+            return f"values are {abs(mean):.2f} steps {direction[int(mean > 0)]} on average"
+    return ""

@@ -1,0 +1,134 @@
+"""Combines a case's goldens and tolerances with the reference's bounds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from opconform.judging.compare import distance
+from opconform.model.case import Case, Tensor, Tolerance
+from opconform.model.dtypes import Array, float_info, is_complex, is_float, is_integer, spacing
+from opconform.reference import Expected, Invalid, NoReference, TooLarge, evaluate
+from opconform.spec.signature import required_outputs
+
+# For operators that the reference lacks: ONNX's own default, and room for cancellation.
+_UNDERIVED = Tolerance(rtol=1e-3, atol=1e-7)
+_UNDERIVED_ULPS_OF_LARGEST = 4
+
+
+class Unjudgeable(Exception):
+    """We can't say what the case must give."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    outputs: tuple[Expected | None, ...]
+    # The reference's own answer, or None where it lacks the operator.
+    derived: tuple[Expected | None, ...] | None
+
+
+def expect(case: Case, narrowing: Mapping[str, str] | None = None) -> Expectation:
+    """`narrowing` maps a dtype to the coarser format in which the device computes it."""
+    declared = [tensor for tensor in case.outputs if tensor]
+    try:
+        derived = evaluate(case, narrowing)
+    except NoReference as lack:
+        if not declared or any(tensor.data is None for tensor in declared):
+            raise Unjudgeable(f"the case has no golden, and {lack}") from lack
+        if narrowing and any(tensor.dtype in narrowing for tensor in case.tensors):
+            raise Unjudgeable(f"no bound for this precision: {lack}") from lack
+        return Expectation(tuple(each and _underived(case, each) for each in case.outputs), None)
+    except TooLarge as size:
+        raise Unjudgeable(f"too large: {size}") from size
+    except Invalid as fault:
+        raise Unjudgeable(f"the input breaks the definition of {case.op}: {fault}") from fault
+    if not case.outputs:
+        derived = derived[: required_outputs(case.op, case.opset, case.domain)]
+    tensors = case.outputs or [each and Tensor(each.dtype, None) for each in derived]
+    narrowed = bool(narrowing) and any(dtype in (narrowing or ()) for dtype in case.dtypes)
+    with np.errstate(all="ignore"):
+        outputs = [
+            tensor and bound and _combined(case, tensor, bound, narrowed)
+            for tensor, bound in zip(tensors, derived, strict=True)
+        ]
+    return Expectation(tuple(outputs), tuple(derived))
+
+
+def _allowance(tolerance: Tolerance, want: Array, dtype: str) -> Array:
+    if not (is_float(dtype) or is_complex(dtype) or is_integer(dtype)):
+        return np.zeros(want.shape)
+    size = np.abs(want if is_complex(dtype) else want.astype(np.float64)).astype(np.float64)
+    allowed = tolerance.atol + tolerance.rtol * size
+    if is_float(dtype):
+        allowed = np.maximum(allowed, tolerance.ulp * spacing(size, dtype))
+    elif is_integer(dtype):
+        allowed = np.maximum(allowed, tolerance.steps)
+    return np.where(np.isfinite(size), allowed, 0.0)
+
+
+def _authors(case: Case, tensor: Tensor, expected: Expected) -> Expected | None:
+    """The author's tolerance replaces every other, but makes nothing undefined defined."""
+    tolerance = tensor.tolerance or case.tolerance
+    if tolerance is None:
+        return None
+    allowed = _allowance(tolerance, expected.want, tensor.dtype)
+    if tensor.tolerance is None and is_integer(tensor.dtype) and _has_float_output(case):
+        # A case's rtol is meant for its floats, not for the indices beside them.
+        allowed = np.full(expected.want.shape, float(tolerance.steps))
+    return Expected(expected.want, np.where(expected.judged, allowed, np.inf), tolerance.exact)
+
+
+def _has_float_output(case: Case) -> bool:
+    return any(is_float(tensor.dtype) for tensor in case.outputs if tensor)
+
+
+def _sources(case: Case, tensor: Tensor, want: Array) -> Array | float:
+    """Another project's tolerance never loosens plain integers."""
+    tolerance = case.source.tolerance if case.source else None
+    if tolerance is None or (is_integer(tensor.dtype) and not tensor.quant):
+        return 0.0
+    return _allowance(tolerance, want, tensor.dtype)
+
+
+def _combined(case: Case, tensor: Tensor, bound: Expected, narrowed: bool) -> Expected:
+    golden = tensor.data
+    if golden is None:
+        if tensor.dtype != bound.dtype or tensor.shape not in (None, bound.want.shape):
+            raise Unjudgeable(
+                f"the case declares an output of another dtype or shape than {case.op} gives, "
+                f"which is {bound.dtype}{list(bound.want.shape)}"
+            )
+        golden = bound.want
+    elif tensor.dtype != bound.dtype or golden.shape != bound.want.shape:
+        return _underived(case, tensor)
+    if not narrowed and (authors := _authors(case, tensor, replace(bound, want=golden))):
+        return authors
+    if tensor.data is None and case.source is None:
+        return bound
+    sources = _sources(case, tensor, golden)
+    # A golden that is right within its own rounding must not use up the kernel's allowance.
+    offset = distance(golden, bound.want, tensor.dtype)
+    is_right = offset <= np.maximum(bound.allowed, sources)
+    allowed = bound.allowed + np.where(is_right & bound.judged, offset, 0.0)
+    if not narrowed:
+        allowed = np.maximum(allowed, sources)
+    return replace(bound, want=golden, allowed=np.asarray(allowed))
+
+
+def _underived(case: Case, tensor: Tensor) -> Expected:
+    golden = tensor.values
+    exact = Expected(golden, np.zeros(golden.shape))
+    with np.errstate(all="ignore"):
+        if authors := _authors(case, tensor, exact):
+            return authors
+        allowed = exact.allowed + _sources(case, tensor, golden)
+        if tensor.quant:
+            allowed = np.maximum(allowed, 1.0)
+        elif is_float(tensor.dtype):
+            size = np.abs(golden.astype(np.float64))
+            noise = float(float_info(tensor.dtype).eps) * size[np.isfinite(size)].max(initial=0)
+            floor = np.where(np.isfinite(size), _UNDERIVED_ULPS_OF_LARGEST * noise, 0.0)
+            if case.source is None or case.source.tolerance is None:
+                allowed = _allowance(_UNDERIVED, golden, tensor.dtype)
+            allowed = np.maximum(allowed, floor)
+    return replace(exact, allowed=np.asarray(allowed))

@@ -1,0 +1,60 @@
+"""Holds a case's own goldens against the reference."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from opconform.judging.expectation import Unjudgeable, expect
+from opconform.judging.verdict import Verdict, judge
+from opconform.model.case import Case
+from opconform.reference import Invalid, NoReference, ReferenceRefusal, evaluate
+from opconform.spec.signature import first_valid_opset
+
+
+@dataclass(frozen=True)
+class GoldenCheck:
+    # undefined: it agrees where the result is defined, but has values where that is open.
+    # invalid: the input breaks the operator's definition.
+    # unchecked: it has no goldens, or the reference has no answer.
+    verdict: Literal["agrees", "disagrees", "undefined", "invalid", "unchecked"]
+    message: str = ""
+
+
+def has_goldens(case: Case) -> bool:
+    return any(tensor.data is not None for tensor in case.outputs if tensor)
+
+
+def check_golden(case: Case) -> GoldenCheck:
+    if case.expect_error:
+        verdict = reference_refusal(case)
+        if verdict.status == "fail":
+            return GoldenCheck("disagrees", verdict.message)
+        return GoldenCheck("agrees" if verdict.status == "pass" else "unchecked", verdict.message)
+    try:
+        expectation = expect(case)
+    except Unjudgeable as reason:
+        is_invalid = reason.__cause__ is None or isinstance(reason.__cause__, Invalid)
+        return GoldenCheck("invalid" if is_invalid else "unchecked", str(reason))
+    if expectation.derived is None:
+        return GoldenCheck("unchecked", f"the reference lacks this form of {case.op}")
+    if not has_goldens(case):
+        return GoldenCheck("unchecked", "it takes its goldens from the reference")
+    derived = [each for each in expectation.derived if each]
+    verdict = judge([each.want for each in derived], expectation)
+    if verdict.status == "fail":
+        return GoldenCheck("disagrees", f"the reference disagrees: {verdict.message}")
+    if undefined := sum(int((~each.judged).sum()) for each in derived):
+        return GoldenCheck("undefined", f"{undefined} of its elements are undefined")
+    return GoldenCheck("agrees")
+
+
+def reference_refusal(case: Case) -> Verdict:
+    """The reference's verdict on a case that must be refused."""
+    if first_valid_opset(replace(case, expect_error=False)) is None:
+        return Verdict("pass", "refused: it breaks the operator's schema")
+    try:
+        evaluate(case)
+    except Invalid as fault:
+        return Verdict("pass", f"refused: {fault}")
+    except ReferenceRefusal as lack:
+        return Verdict("unsupported" if isinstance(lack, NoReference) else "skip", str(lack))
+    return Verdict("fail", "the reference takes this input, which is to be refused", "accepted")

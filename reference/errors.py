@@ -1,0 +1,34 @@
+"""The ways in which the reference declines a case."""
+
+import math
+from collections.abc import Iterable
+
+from opconform.model.case import MAX_TENSOR_BYTES
+
+
+class ReferenceRefusal(Exception):
+    """The reference has no answer for a case."""
+
+
+class NoReference(ReferenceRefusal):
+    """It lacks this operator, or this opset, attribute or dtype of it."""
+
+
+class Invalid(ReferenceRefusal):
+    """The input breaks the operator's definition."""
+
+
+class TooLarge(ReferenceRefusal):
+    """The answer, or a step towards it, would exceed the size limit."""
+
+
+def require(condition: object, cause: str) -> None:
+    if not condition:
+        raise Invalid(cause)
+
+
+def require_room(shape: Iterable[int], itemsize: int = 8) -> None:
+    """Call this before making an array that may be larger than the inputs."""
+    size = math.prod(map(int, shape)) * itemsize
+    if size > MAX_TENSOR_BYTES:
+        raise TooLarge(f"it needs an array of {size / 2**30:.1f} GiB, and the limit is 1 GiB")

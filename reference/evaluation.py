@@ -1,0 +1,151 @@
+"""Runs a case on the reference."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from opconform.model.case import ACTIVATION_RANGES, Case, Tensor
+from opconform.model.dtypes import Array, is_float, name_of
+from opconform.model.steering import steering_inputs
+from opconform.reference.errors import Invalid, NoReference, TooLarge, require_room
+from opconform.reference.expected import Expected, Output, settle
+from opconform.reference.formats import format_named, narrowed
+from opconform.reference.quantisation import dequantise, quantise
+from opconform.reference.real import Real
+from opconform.reference.registry import NEWEST_OPSET, Operator, operators
+
+
+def evaluate(case: Case, narrowing: Mapping[str, str] | None = None) -> list[Expected | None]:
+    """What each of the case's outputs must be, whatever goldens it has.
+
+    `narrowing` maps a dtype to the coarser format in which the device computes it.
+    Raises a `ReferenceRefusal`.
+    """
+    operator = _operator_for(case)
+    inputs = [tensor and _real_input(tensor) for tensor in case.inputs]
+    narrowing = narrowing or {}
+    try:
+        with np.errstate(all="ignore"), narrowed(narrowing):
+            expected = _outputs(operator, case, inputs)
+            if any(tensor.dtype in narrowing for tensor in case.tensors):
+                expected = _admit_narrowed_inputs(operator, case, inputs, expected, narrowing)
+            return expected
+    except MemoryError as error:
+        raise TooLarge("the reference ran out of memory") from error
+    except (ValueError, IndexError, ZeroDivisionError, OverflowError) as error:
+        # NumPy's complaints about shapes, axes and indices are the definition's too.
+        raise Invalid(str(error)) from error
+
+
+def _operator_for(case: Case) -> Operator:
+    operator = None if case.domain else operators().get(case.op)
+    if operator is None:
+        raise NoReference(f"the reference lacks {case.op}")
+    if not operator.since <= case.opset <= NEWEST_OPSET:
+        raise NoReference(f"the reference lacks {case.op} at opset {case.opset}")
+    if unknown := sorted(case.attrs.keys() - operator.keywords):
+        raise NoReference(f"the reference lacks {case.op}'s attribute {unknown[0]}")
+    return operator
+
+
+def _real_input(tensor: Tensor) -> Array:
+    require_room(tensor.dims)
+    values = dequantise(tensor.values, tensor.quant) if tensor.quant else tensor.values.view()
+    values.flags.writeable = False
+    return values
+
+
+def _outputs(
+    operator: Operator, case: Case, inputs: Sequence[Array | None]
+) -> list[Expected | None]:
+    context = {"opset": case.opset, "outputs": len(case.outputs) or 1}
+    asked = {key: value for key, value in context.items() if key in operator.keywords}
+    returned = operator.function(*inputs, **case.attrs, **asked)
+    outputs = list(returned) if isinstance(returned, Sequence) else [returned]
+    if not case.outputs:
+        return [None if output is None else _finish(case, output, None) for output in outputs]
+    finished: list[Expected | None] = []
+    for position, tensor in enumerate(case.outputs):
+        output = outputs[position] if position < len(outputs) else None
+        if tensor and output is None:
+            raise NoReference(f"the reference lacks output {position} of {case.op}")
+        finished.append(_finish(case, output, tensor) if tensor and output is not None else None)
+    return finished
+
+
+def _finish(case: Case, output: Output, declared: Tensor | None) -> Expected:
+    expected = settle(output)
+    if case.activation and is_float(expected.dtype):
+        bounded = Real(expected.want.astype(np.float64), expected.allowed, expected.dtype)
+        expected = settle(bounded.clip(*ACTIVATION_RANGES[case.activation]))
+    if declared is None or declared.quant is None:
+        return expected
+    scale, zero_point = declared.quant.arrays(expected.want.ndim)
+    moved = not isinstance(output, Real) and all(
+        tensor.quant in (None, declared.quant) for tensor in case.tensors
+    )
+    steps = expected.want.astype(np.float64) / scale
+    return quantise(steps, expected.allowed / scale, zero_point, declared.dtype, moved=moved)
+
+
+def _stored_as(values: Array, precision: str, to_integer: Callable[[Array], Array]) -> Array:
+    limits = format_named(precision)
+    wide = values.astype(np.float64)
+    step = limits.step(wide)
+    stored = to_integer(wide / step) * step
+    if to_integer is np.trunc:
+        stored = np.where(np.abs(stored) < limits.tiny, stored * 0, stored)
+    return np.where(np.abs(wide) > limits.largest, wide * np.inf, stored).astype(values.dtype)
+
+
+def _admit_narrowed_inputs(
+    operator: Operator,
+    case: Case,
+    inputs: Sequence[Array | None],
+    expected: list[Expected | None],
+    narrowing: Mapping[str, str],
+) -> list[Expected | None]:
+    """Widens the bounds to what the operator gives on inputs that the device has rounded.
+
+    `Real` covers arithmetic. This covers what is otherwise exact: moving, comparing, selecting.
+    """
+    steering = steering_inputs(case.op)
+    for to_integer in (np.rint, np.trunc):
+        stored = [
+            _stored_as(values, narrowing[name_of(values.dtype)], to_integer)
+            if values is not None and name_of(values.dtype) in narrowing and at not in steering
+            else values
+            for at, values in enumerate(inputs)
+        ]
+        others = _outputs(operator, case, stored)
+        expected = [
+            first and other and _spanning(first, other)
+            for first, other in zip(expected, others, strict=True)
+        ]
+    return [each and _admit_narrowed_output(each, narrowing) for each in expected]
+
+
+def _spanning(first: Expected, other: Expected) -> Expected:
+    if first.want.shape != other.want.shape:
+        raise NoReference("at this precision the output's shape depends on rounding")
+    same = (first.want == other.want) | ((first.want != first.want) & (other.want != other.want))
+    if is_float(first.dtype) or first.unrounded is not None:
+        apart = np.abs(first.want.astype(np.float64) - other.want.astype(np.float64))
+        apart = np.where(same, 0.0, np.where(np.isfinite(apart), apart, np.inf))
+    else:
+        apart = np.where(same, 0.0, np.inf)
+    allowed = np.where(other.judged, np.maximum(first.allowed, apart), np.inf)
+    return replace(first, allowed=allowed)
+
+
+def _admit_narrowed_output(expected: Expected, narrowing: Mapping[str, str]) -> Expected:
+    if expected.dtype not in narrowing:
+        return expected
+    precision = narrowing[expected.dtype]
+    want = expected.want.astype(np.float64)
+    limits = format_named(precision)
+    inexact = np.isfinite(want) & (_stored_as(want, precision, np.trunc) != want)
+    lost = np.where(np.abs(want) < limits.tiny, limits.tiny, limits.step(want))
+    lost = np.where(np.abs(want) > limits.largest, np.inf, lost)
+    return replace(expected, allowed=np.maximum(expected.allowed, np.where(inexact, lost, 0.0)))

@@ -1,0 +1,33 @@
+"""The elementary functions that several operators share, and the accuracy asked of them."""
+
+import numpy as np
+
+from opconform.model.dtypes import Array
+from opconform.reference.real import Accuracy, Real
+
+# The relative limits for float32 are WebNN's. The floors admit the rational and exp-based
+# approximations of production kernels, whose error near a zero or in a tail is absolute.
+EXP = Accuracy(32, 2, jitter=1)
+LOG = Accuracy(8, 2, floor=2)
+TANH = Accuracy(16, 2, floor=2)
+SIGMOID = Accuracy(34, 3, floor=2)
+
+
+def logistic(x: Array) -> Array:
+    return np.asarray(np.exp(-np.logaddexp(0.0, -x)))
+
+
+def exp(x: Real) -> Real:
+    return x.apply(np.exp, EXP)
+
+
+def log(x: Real) -> Real:
+    return x.apply(np.log, LOG, domain=(0.0, np.inf))
+
+
+def tanh(x: Real) -> Real:
+    return x.apply(np.tanh, TANH)
+
+
+def sigmoid(x: Real) -> Real:
+    return x.apply(logistic, SIGMOID)

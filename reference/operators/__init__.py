@@ -1,0 +1,1 @@
+"""One module for each family: its operators, their bounds and their recipes."""

@@ -1,0 +1,1 @@
+"""The vocabulary in which recipes draft the cases of the suite `generated`."""
