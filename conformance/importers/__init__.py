@@ -1,0 +1,1 @@
+"""Turns other projects' operator tests into specs, by reading their source."""

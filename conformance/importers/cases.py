@@ -1,0 +1,128 @@
+"""Turns a recorded run into a case, and holds it against the reference."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opconform.importers.limits import MAX_CASE_ELEMENTS, Unreadable
+from opconform.importers.operation import Operation, reshaped
+from opconform.importers.trace import EXACT, Run, widest
+from opconform.judging.golden import GoldenCheck, check_golden
+from opconform.model.case import Case, Source, Tensor, Tolerance
+from opconform.model.dtypes import is_float
+from opconform.model.steering import const_inputs
+from opconform.reference import ReferenceRefusal, evaluate
+from opconform.spec.signature import case_faults, default_opset, first_valid_opset, required_outputs
+
+DISAGREES = "disagrees"
+_SET_APART = {
+    "disagrees": DISAGREES,
+    "undefined": "rests on what the definition leaves open",
+    "unchecked": "can't be checked",
+}
+
+
+def case_of(run: Run, source: Source) -> Case:
+    """Raises Unreadable where the run has no faithful form as a case."""
+    operation = run.translate()
+    if run.must_fail:
+        operation = replace(operation, outputs=_without_values(operation))
+    case = _valid_case(operation)
+    if sum(each.values.size for each in case.tensors if each.data is not None) > MAX_CASE_ELEMENTS:
+        raise Unreadable(f"has more than {MAX_CASE_ELEMENTS:,} elements")
+    source = replace(source, note=operation.note, tolerance=_tolerance(run))
+    return replace(case, source=source, expect_error=run.must_fail)
+
+
+def checked(case: Case) -> Case:
+    """The case, set apart with the reason unless the reference confirms it."""
+    check: GoldenCheck = check_golden(case)
+    if check.verdict == "agrees":
+        return case
+    if case.expect_error:
+        raise Unreadable("expects a refusal that ONNX's definition does not call for")
+    if check.verdict == "invalid":
+        raise Unreadable(f"ONNX's definition refuses its input: {check.message.partition(': ')[2]}")
+    message = check.message.removeprefix("the reference disagrees: ")
+    return replace(case, skip=f"{_SET_APART[check.verdict]}: {message}")
+
+
+def declared_outputs(operation: Operation) -> list[Tensor]:
+    """The dtype and shape that the operator's definition gives each output. Never the values."""
+    case = _valid_case(replace(operation, outputs=[]))
+    try:
+        return [Tensor(each.dtype, each.want.shape) for each in evaluate(case) if each]
+    except ReferenceRefusal as refusal:
+        raise Unreadable(f"its result's shape is not known: {refusal}") from None
+
+
+def with_unit_axes(operation: Operation) -> Operation:
+    """For APIs that let a test add or drop axes of size 1 in an output's declared shape."""
+    try:
+        shapes = [each.dims for each in declared_outputs(operation)]
+    except Unreadable:
+        return operation
+    outputs = list(operation.outputs)
+    for position, (tensor, shape) in enumerate(zip(outputs, shapes, strict=False)):
+        if tensor and tensor.dims != shape and tensor.values.squeeze().shape == _squeezed(shape):
+            outputs[position] = reshaped(tensor, shape)
+    return replace(operation, outputs=outputs)
+
+
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for size in shape if size != 1)
+
+
+def _without_values(operation: Operation) -> list[Tensor | None]:
+    """What a refused call's outputs were to be matters only where their number does."""
+    opset = operation.opset or default_opset(operation.op)
+    if len(operation.outputs) <= required_outputs(operation.op, opset, operation.domain):
+        return []
+    return [each and Tensor(each.dtype, None) for each in operation.outputs]
+
+
+def _valid_case(operation: Operation) -> Case:
+    inputs = _trimmed(list(operation.inputs))
+    stated = [True if each and each.const else None for each in inputs]
+    const = const_inputs(operation.op, [each is not None for each in inputs], stated)
+    case = Case(
+        id="",
+        op=operation.op,
+        domain=operation.domain,
+        opset=operation.opset or default_opset(operation.op),
+        inputs=tuple(each and replace(each, const=at in const) for at, each in enumerate(inputs)),
+        outputs=tuple(_trimmed(list(operation.outputs))),
+        attrs={name: _as_stored(value) for name, value in operation.attrs.items()},
+        activation=operation.activation,
+    )
+    if operation.opset is None:
+        case = replace(case, opset=first_valid_opset(case) or case.opset)
+    if faults := case_faults(case):
+        raise Unreadable(f"does not fit the operator's signature in ONNX: {faults[0]}")
+    return case
+
+
+def _trimmed(tensors: list[Tensor | None]) -> list[Tensor | None]:
+    while tensors and tensors[-1] is None:
+        tensors.pop()
+    return tensors
+
+
+def _as_stored(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_as_stored(each) for each in value]
+    return float(np.float32(value)) if isinstance(value, float) else value
+
+
+def _tolerance(run: Run) -> Tolerance | None:
+    """Plain integers are always judged exactly, so a tolerance on them is dropped."""
+    total = EXACT
+    for result in run.results:
+        limits = result.tolerance
+        if result.quant:
+            total = widest(total, Tolerance(steps=max(limits.steps, math.floor(limits.atol))))
+        elif is_float(result.dtype):
+            total = widest(total, replace(limits, steps=0))
+    return None if total == EXACT or run.must_fail else total

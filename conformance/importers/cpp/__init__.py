@@ -1,0 +1,1 @@
+"""Reads C++ into the evaluator's syntax."""

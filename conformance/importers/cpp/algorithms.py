@@ -1,0 +1,137 @@
+"""<algorithm>, <numeric> and <cstring>."""
+
+from dataclasses import dataclass
+
+from opconform.importers.evaluator import numbers
+from opconform.importers.evaluator.arguments import (
+    between,
+    dtype_of,
+    expect,
+    from_memory,
+    integer,
+    items,
+    memory,
+    number,
+    write,
+)
+from opconform.importers.evaluator.objects import type_of
+from opconform.importers.evaluator.values import (
+    Builtin,
+    Call,
+    Host,
+    Pointer,
+    Type,
+    Unknown,
+    Value,
+    Vec,
+    known,
+)
+from opconform.importers.limits import Unreadable
+from opconform.model.dtypes import to_numpy
+
+
+@dataclass
+class _Appender(Host):
+    vec: Vec
+
+    def spoil(self, doubt: Unknown) -> None:
+        self.vec.doubt = doubt
+
+
+def store(call: Call, target: Value, values: list[Value]) -> Value:
+    """Writes through an output iterator, and gives the iterator past the last write."""
+    if isinstance(target, _Appender):
+        target.vec.items.extend(call.machine.sequence(target.vec.element, values).stored)
+        return target
+    start = pointer(target)
+    write(start, call.machine.sequence(start.vec.element, values).stored)
+    return Pointer(start.vec, start.offset + len(values))
+
+
+def pointer(value: Value) -> Pointer:
+    return Pointer(value) if isinstance(value, Vec) else expect(value, Pointer)
+
+
+def _range(first: Value, last: Value) -> list[Value]:
+    return between(pointer(first), last)
+
+
+def copy(call: Call, first: Value, last: Value, target: Value) -> Value:
+    return store(call, target, _range(first, last))
+
+
+def fill(call: Call, first: Value, last: Value, value: Value) -> Value:
+    return store(call, first, [value] * len(_range(first, last)))
+
+
+def _iota(call: Call, first: Value, last: Value, value: Value) -> None:
+    values = []
+    for _ in _range(first, last):
+        number(value)
+        values.append(value)
+        value = numbers.cast(known(numbers.binary("+", value, 1)), type_of(value).name)
+    store(call, first, values)
+
+
+def _transform(call: Call, first: Value, last: Value, *rest: Value) -> Value:
+    *others, target, function = rest
+    columns = [_range(first, last)]
+    columns += [items(other, len(columns[0])) for other in others]
+    results = [call.machine.call(function, row) for row in zip(*columns, strict=True)]
+    return store(call, target, results)
+
+
+def _generate(call: Call, first: Value, last: Value, function: Value) -> None:
+    store(call, first, [call.machine.call(function, []) for _ in _range(first, last)])
+
+
+def _operator(symbol: str) -> Builtin:
+    def apply(call: Call, left: Value, right: Value) -> Value:
+        number(left), number(right)
+        return numbers.binary(symbol, left, right)
+
+    return apply
+
+
+def _accumulate(call: Call, first: Value, last: Value, total: Value, step: Value = None) -> Value:
+    kind = type_of(total)
+    for value in _range(first, last):
+        total = call.machine.convert(
+            call.machine.call(step or _operator("+"), [total, value]), kind
+        )
+    return total
+
+
+def _memcpy(call: Call, target: Value, source: Value, byte_count: Value) -> Value:
+    start = pointer(target)
+    count, rest = divmod(integer(byte_count), to_numpy(dtype_of(start)).itemsize)
+    if rest:
+        raise Unreadable("copies part of an element")
+    start = Pointer(start.vec, start.offset)
+    if dtype_of(source) == dtype_of(start):
+        return store(call, start, items(source, count))
+    return store(call, start, list(from_memory(memory(source), dtype_of(start), (count,))))
+
+
+def _functor(symbol: str) -> Type:
+    return Type("functor", make=lambda call: _operator(symbol))
+
+
+ALGORITHMS: dict[str, Value] = {
+    "back_inserter": lambda call, vec: _Appender(expect(vec, Vec)),
+    "copy": copy,
+    "copy_n": lambda call, first, count, to: store(call, to, items(first, integer(count))),
+    "reverse_copy": lambda call, first, last, to: store(call, to, _range(first, last)[::-1]),
+    "reverse": lambda call, first, last: store(call, first, _range(first, last)[::-1]),
+    "fill": fill,
+    "fill_n": lambda call, first, count, value: fill(
+        call, first, Pointer(pointer(first).vec, pointer(first).offset + integer(count)), value
+    ),
+    "iota": _iota,
+    "transform": _transform,
+    "generate": _generate,
+    "accumulate": _accumulate,
+    "memcpy": _memcpy,
+    "multiplies": _functor("*"),
+    "plus": _functor("+"),
+}

@@ -1,0 +1,60 @@
+"""What a dialect provides, and what reading one file gives."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from opconform.importers.evaluator.values import Api
+from opconform.importers.limits import MAX_FILE_BYTES, Abandoned, Budget
+from opconform.importers.trace import Trace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    project: str
+    license: str
+    url: str
+    language: Literal["cpp", "csharp"] = "cpp"
+    folders: tuple[str, ...]  # where a checkout keeps its operator tests
+    files: tuple[str, ...]  # their names, as globs
+    marker: re.Pattern[str]  # text that only this project's tests hold
+    api: Api
+    macros: str = ""  # #defines that stand in for the project's own
+    enabled: Callable[[str], bool] = lambda flag: False  # which build flags count as defined
+
+
+@dataclass(frozen=True)
+class Block:
+    """One test. `read` follows it, and raises Abandoned where it can't go on."""
+
+    name: str
+    line: int
+    read: Callable[[Budget, Trace], None]
+
+
+@dataclass
+class TestFile:
+    blocks: list[Block]
+    error_line: int | None = None  # where it first fails to parse
+    missing: list[str] = field(default_factory=list)  # helper files that it includes in vain
+
+
+def unread(name: str, line: int, reason: str) -> Block:
+    def read(budget: Budget, trace: Trace) -> None:
+        raise Abandoned(reason)
+
+    return Block(name, line, read)
+
+
+def read_source(path: Path) -> str:
+    if not path.is_file():
+        raise Abandoned("is not a plain file")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise Abandoned(f"is larger than {MAX_FILE_BYTES >> 20} MiB")
+    # Only a comment or a string can hold what is not ASCII, and the reference checks strings.
+    source = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in source:
+        raise Abandoned("is not UTF-8 text; if it is UTF-16, save it as UTF-8")
+    return source

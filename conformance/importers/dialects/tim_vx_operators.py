@@ -1,0 +1,347 @@
+"""TIM-VX's operators in ONNX's terms.
+
+Each entry takes the inputs, the outputs and then the constructor's arguments. Tensors arrive
+row-major; axes and per-axis lists are still TIM-VX's, innermost first.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opconform.importers import operation as ops
+from opconform.importers.dialects.overloads import Translator, apply, bind, to_python
+from opconform.importers.evaluator.values import Value
+from opconform.importers.operation import Operation, int64s, operation, require, unless
+from opconform.importers.trace import Result
+from opconform.model.case import Tensor
+from opconform.model.dtypes import is_float
+
+Tensors = list[Tensor]
+_LAYOUTS = "/ multiplier layout:s kernel_layout:s"
+
+
+def translate(
+    name: str, arguments: list[Value], inputs: list[Tensor | None], results: list[Result]
+) -> Operation:
+    if name not in _OPERATORS:
+        raise ops.no_operator(name)
+    outputs = [each.golden() for each in results]
+    return apply(_OPERATORS[name], inputs, outputs, *map(to_python, arguments))
+
+
+def _axis(tensor: Tensor, axis: int) -> int:
+    require(axis >= 0, "a negative axis")
+    return len(tensor.dims) - 1 - axis
+
+
+def _direct(op: str, *names: str, **defaults: float) -> Translator:
+    def build(xs: Tensors, ys: Tensors, *args: float) -> Operation:
+        given = {name: float(arg) for name, arg in zip(names[: len(args)], args, strict=True)}
+        return operation(op, xs, ys, **(defaults | given))
+
+    return build
+
+
+def _predicate(op: str) -> Translator:
+    return lambda xs, ys: operation(op, xs, ops.as_dtype(ys[0], "bool"))
+
+
+def _unscaled(op: str, xs: Tensors, ys: Tensors, scale: float = 1.0) -> Operation:
+    require(scale == 1, "a scaled result")
+    return operation(op, xs, ys)
+
+
+def _in_order(tensor: Tensor, layout: str) -> Tensor:
+    """The tensor as N, C, D, H, W or Oc, Ic, D, H, W, given its layout innermost first."""
+    axes = re.findall(r"[A-Z]c?", layout)[::-1]
+    wanted = [each for each in ("N", "Oc", "C", "Ic", "D", "H", "W") if each in axes]
+    if axes == wanted:
+        return tensor
+    return ops.transposed(tensor, [axes.index(each) for each in wanted])
+
+
+def _listed(value: int | list[int]) -> list[int]:
+    return value[::-1] if isinstance(value, list) else [value]
+
+
+def _window(given: dict[str, Any]) -> dict[str, Any]:
+    """Pads come as left, right, top, bottom, and count only where the padding is AUTO."""
+    padding, pad = given.get("padding", "AUTO"), given.get("pad", [])
+    require(padding in ("AUTO", "NONE") or not any(pad), "both a kind of padding and pads")
+    dilations = [max(each, 1) for each in _listed(given.get("dilation", 1))]
+    attrs = ops.window(_listed(given["stride"]), dilations, pad[0::2][::-1] + pad[1::2][::-1])
+    return attrs | {"auto_pad": "SAME_UPPER" if padding == "SAME" else None}
+
+
+def _convolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
+    given = bind(signatures, args)
+    x, y = (_in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
+    weights = _in_order(xs[1], given.get("kernel_layout", ""))
+    group = given.get("group", 1)
+    if given.get("multiplier"):
+        group = x.dims[1]
+        require(1 in weights.dims[:2], "a depthwise filter with two channel axes")
+        weights = ops.reshaped(weights, (y.dims[1], 1, *weights.dims[2:]), channel_axis=0)
+    return operation("Conv", [x, weights, *xs[2:]], y, group=unless(1, group), **_window(given))
+
+
+def _plain_convolution(rank: int) -> Translator:
+    each = f":{rank}" if rank > 1 else ""
+    steps, pad = f"stride{each} dilation{each}", f"pad:{2 * rank}"
+    sized = f"weights padding:s ksize{each} {steps}"
+    heads = (f"padding:s {steps}", f"{pad} {steps}", sized, f"{sized} {pad}")
+    return partial(_convolution, [f"{head} {_LAYOUTS}" for head in heads])
+
+
+def _grouped_convolution(*heads: str) -> Translator:
+    return partial(_convolution, [f"{head} group / layout:s kernel_layout:s" for head in heads])
+
+
+def _deconvolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
+    given = bind(signatures, args)
+    x, y = (_in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
+    weights, group = _in_order(xs[1], given.get("kernel_layout", "")), given.get("group", 1)
+    require(group == 1 or weights.dims[:2] == (1, group), "groups that are not depthwise")
+    weights = ops.transposed(weights, (1, 0, *range(2, len(weights.dims))))
+    # The library goes by the pads, whatever the kind of padding says.
+    attrs = _window(given | {"padding": "AUTO"})
+    extra = unless(0, _listed(given["output_padding"]))
+    operands = [x, weights, *xs[2:]]
+    return operation(
+        "ConvTranspose", operands, y, group=unless(1, group), output_padding=extra, **attrs
+    )
+
+
+def _pool(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
+    given = bind(signatures, args)
+    x, y = (_in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
+    kind = given.get("kind", "MAX")
+    require(kind != "L2", "the root of a mean square")
+    attrs = _window(given) | {"ceil_mode": 1 if given.get("rounding") == "CEILING" else None}
+    if kind == "AVG" and (attrs["pads"] or attrs["auto_pad"]):
+        attrs["count_include_pad"] = 1
+    op = "MaxPool" if kind == "MAX" else "AveragePool"
+    return operation(op, [x], y, kernel_shape=_listed(given["ksize"]), **attrs)
+
+
+def _plain_pool(rank: int) -> Translator:
+    sizes = "ksize:2 stride:2" if rank == 2 else "ksize stride"
+    heads = ("padding:s", f"pad:{2 * rank}")
+    return partial(_pool, [f"kind:s {head} {sizes} / rounding:s layout:s" for head in heads])
+
+
+def _softmax(op: str, xs: Tensors, ys: Tensors, beta: float, axis: int) -> Operation:
+    require(beta == 1, "a beta other than 1")
+    return operation(op, xs, ys, axis=_axis(xs[0], axis))
+
+
+def _reduce(op: str, xs: Tensors, ys: Tensors, axes: list[int], keep: int) -> Operation:
+    return ops.reduction(op, xs[0], ys[0], [_axis(xs[0], each) for each in axes], keep)
+
+
+def _arg(op: str, xs: Tensors, ys: Tensors, axis: int) -> Operation:
+    return operation(op, xs, ops.as_dtype(ys[0], "int64"), axis=_axis(xs[0], axis), keepdims=0)
+
+
+def _broadcast(xs: Tensors, ys: Tensors, shape: list[int], axes: Sequence[int] = ()) -> Operation:
+    require(list(axes) == list(range(len(axes))), "a broadcast into chosen axes")
+    return operation("Expand", [xs[0], int64s(shape[::-1])], ys)
+
+
+def _pad(
+    xs: Tensors, ys: Tensors, front: list[int], back: list[int], value: float, mode: str = ""
+) -> Operation:
+    mode = mode.removeprefix("PAD_MODE_").lower() or "constant"
+    require(mode != "symmetric", "symmetric padding")
+    fill = ops.scalar_like(xs[0], value) if mode == "constant" else None
+    return operation("Pad", [xs[0], int64s(front[::-1] + back[::-1]), fill], ys, mode=mode)
+
+
+def _one_hot(
+    xs: Tensors, ys: Tensors, depth: int, on: float = 1, off: float = 0, axis: int = 0
+) -> Operation:
+    values = np.stack([ops.scalar_like(ys[0], each).values for each in (off, on)])
+    operands = [ops.plain(xs[0]), int64s(depth), Tensor.of(values, const=True)]
+    return operation("OneHot", operands, ys, axis=_axis(ys[0], axis))
+
+
+def _slice(
+    xs: Tensors, ys: Tensors, _: int, start: list[int], length: list[int], step: Sequence[int] = ()
+) -> Operation:
+    ends = [first + count for first, count in zip(start, length, strict=True)]
+    return ops.sliced(xs[0], ys[0], start[::-1], ends[::-1], step[::-1])
+
+
+def _strided_slice(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
+    require(not any(args[5:]), "a slice that drops or adds axes")
+    axes = range(len(args[0]))[::-1]
+    masks = [[mask >> axis & 1 for axis in axes] for mask in args[3:5]]
+    return ops.strided_slice(xs[0], ys[0], [each[::-1] for each in args[:3]], masks)
+
+
+def _resize(xs: Tensors, ys: Tensors, kind: str, factor: float, *args: Any) -> Operation:
+    require(kind != "AREA", "resizing by area")
+    layout = args[-1] if isinstance(args[-1], str) else ""
+    x, y = (_in_order(each, layout) for each in (xs[0], ys[0]))
+    return ops.resize(x, y, kind == "BILINEAR", args[0], args[1])
+
+
+def _flat(tensor: Tensor) -> Tensor:
+    return ops.reshaped(tensor, (tensor.values.size,))
+
+
+def _layer_norm(xs: Tensors, ys: Tensors, axis: int, epsilon: float = 1e-5) -> Operation:
+    require(axis == 0, "normalising one axis that is not the last")
+    x, bias, scale = xs
+    return operation(
+        "LayerNormalization", [x, _flat(scale), _flat(bias)], ys, epsilon=float(epsilon)
+    )
+
+
+def _normalization(
+    op: str, order: Sequence[int], xs: Tensors, ys: Tensors, epsilon: float = 1e-5, layout: str = ""
+) -> Operation:
+    operands = [_in_order(xs[0], layout), *(_flat(xs[position]) for position in order)]
+    return operation(op, operands, _in_order(ys[0], layout), epsilon=float(epsilon))
+
+
+def _fully_connected(xs: Tensors, ys: Tensors, axis: int, units: int = 0) -> Operation:
+    require(math.prod(xs[0].dims[_axis(xs[0], axis) :]) == xs[1].dims[-1], "a split row")
+    return ops.fully_connected(xs[0], xs[1], xs[2] if xs[2:] else None, ys[0])
+
+
+def _matmul(xs: Tensors, ys: Tensors, *flags: int) -> Operation:
+    require(not any(flags[2:]), "adjoint operands")
+    return ops.matmul(xs[0], xs[1], ys[0], *(*flags, 0, 0)[:2])
+
+
+def _mod(xs: Tensors, ys: Tensors, fmod: int = 0) -> Operation:
+    require(fmod or not (is_float(xs[0].dtype) or xs[0].quant), "fmod = 0 on real numbers")
+    return operation("Mod", xs, ys, fmod=unless(0, fmod))
+
+
+def _cumsum(
+    xs: Tensors, ys: Tensors, axis: int = 0, exclusive: int = 0, reverse: int = 0
+) -> Operation:
+    attrs = {"exclusive": unless(0, exclusive), "reverse": unless(0, reverse)}
+    return operation("CumSum", [xs[0], int64s(_axis(xs[0], axis))], ys, **attrs)
+
+
+def _top_k(xs: Tensors, ys: Tensors, k: int, axis: int = 0) -> Operation:
+    outputs = [ys[0], ops.as_dtype(ys[1], "int64")]
+    return operation("TopK", [xs[0], int64s([k])], outputs, axis=_axis(xs[0], axis))
+
+
+def _depth_to_space(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
+    named = [each for each in args[1:] if each.endswith("_mode")]
+    layout = args[-1] if len(args) > 1 + len(named) else ""
+    x, y = (_in_order(each, layout) for each in (xs[0], ys[0]))
+    require(named, "a mode that the call leaves to the library")
+    return operation("DepthToSpace", [x], y, blocksize=args[0], mode=named[0][:3])
+
+
+def _scatter(xs: Tensors, ys: Tensors, reduction: str = "REDUCTION_NONE") -> Operation:
+    require(reduction == "REDUCTION_NONE", "this reduction")
+    return operation("ScatterND", [xs[0], ops.as_dtype(xs[1], "int64"), xs[2]], ys)
+
+
+def _sum(xs: Tensors, ys: Tensors, count: int) -> Operation:
+    if count == 2 and not is_float(xs[0].dtype):  # ONNX's Sum takes only floats
+        return replace(operation("Add", xs, ys), note="AddN of two operands")
+    return operation("Sum", xs, ys)
+
+
+_SAME_NAME = "Abs Add Ceil Cos Erf Exp Floor HardSwish Log Mish Neg Pow Relu Round Sigmoid Sign Sin"
+_RENAMED = {"Minimum": "Min", "Maximum": "Max", "Rcp": "Reciprocal", "SoftSign": "Softsign"}
+_RENAMED |= {"SoftRelu": "Softplus", "ATan": "Atan", "ATanh": "Atanh", "ACosh": "Acosh"}
+_RENAMED |= {"LogicalAnd": "And", "LogicalOr": "Or", "LogicalNot": "Not", "Select": "Where"}
+_RENAMED |= {name: name for name in (*_SAME_NAME.split(), "Sqrt", "Sub", "Swish", "Tan", "Tanh")}
+_COMPARISONS = ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
+_REDUCTIONS = {"All": "Min", "Any": "Max"} | {x: x for x in ("Min", "Max", "Prod", "Mean", "Sum")}
+_DECONVOLUTION_2D = "channels padding:s ksize:2 stride:2 output_padding:2"
+_DECONVOLUTION_1D = (
+    "padding:s stride output_padding / group layout:s kernel_layout:s",
+    "pad:2 stride output_padding / group layout:s kernel_layout:s",
+    "channels padding:s ksize stride output_padding / pad:2 group",
+    "padding:s stride output_padding pad:2 group layout:s kernel_layout:s",
+)
+
+_OPERATORS: dict[str, Translator] = {
+    **{name: _direct(op) for name, op in _RENAMED.items()},
+    **{name: _predicate(name) for name in _COMPARISONS},
+    **{f"Reduce{name}": partial(_reduce, f"Reduce{op}") for name, op in _REDUCTIONS.items()},
+    **{name: _direct(name, "alpha") for name in ("Celu", "Elu", "LeakyRelu")},
+    **{name: partial(_arg, name) for name in ("ArgMax", "ArgMin")},
+    **{f"Conv{rank}d": _plain_convolution(rank) for rank in (1, 2, 3)},
+    **{f"Pool{rank}d": _plain_pool(rank) for rank in (1, 2)},
+    **dict.fromkeys(("Pad", "PadV2"), _pad),
+    **dict.fromkeys(("Resize", "Resize1d"), _resize),
+    "AddN": _sum,
+    "BatchNorm": partial(_normalization, "BatchNormalization", (3, 4, 1, 2)),
+    "Broadcast": _broadcast,
+    "Cast": lambda xs, ys: ops.cast(xs[0], ys[0]),
+    "Clip": lambda xs, ys, low, high: ops.clip(xs[0], ys[0], low, high),
+    "Concat": lambda xs, ys, axis, count: operation("Concat", xs, ys, axis=_axis(ys[0], axis)),
+    "CumSum": _cumsum,
+    "DataConvert": lambda xs, ys: ops.convert(xs[0], ys[0]),
+    "DeConv1d": partial(_deconvolution, _DECONVOLUTION_1D),
+    "DeConv2d": partial(
+        _deconvolution,
+        (
+            f"{_DECONVOLUTION_2D} / layout:s kernel_layout:s",
+            f"{_DECONVOLUTION_2D} pad:4 / group layout:s kernel_layout:s",
+        ),
+    ),
+    "DepthToSpace": _depth_to_space,
+    "Div": partial(_unscaled, "Div"),
+    "EmbeddingLookup": lambda xs, ys: ops.gather(xs[1], xs[0], ys[0], 0),
+    "FullyConnected": _fully_connected,
+    "Gather": lambda xs, ys, axis, batch_dims=0: ops.gather(
+        xs[0], xs[1], ys[0], _axis(xs[0], axis), batch_dims
+    ),
+    "GatherElements": lambda xs, ys, axis: operation(
+        "GatherElements", xs, ys, axis=_axis(xs[0], axis)
+    ),
+    "Gelu": lambda xs, ys, approximate=True: operation(
+        "Gelu", xs, ys, approximate="tanh" if approximate else None
+    ),
+    "GroupedConv1d": _grouped_convolution(
+        "padding:s stride dilation", "padding:s pad:2 stride dilation"
+    ),
+    "GroupedConv2d": _grouped_convolution(
+        "padding:s stride:2 dilation:2", "pad:4 stride:2 dilation:2"
+    ),
+    "HardSigmoid": _direct("HardSigmoid", "alpha", "beta"),
+    "InstanceNormalization": partial(_normalization, "InstanceNormalization", (2, 1)),
+    "L2Normalization": lambda xs, ys, axis: operation(
+        "LpNormalization", xs, ys, axis=_axis(xs[0], axis)
+    ),
+    "LayerNormalization": _layer_norm,
+    "LogSoftmax": lambda xs, ys, axis, beta=1: _softmax("LogSoftmax", xs, ys, beta, axis),
+    "Matmul": _matmul,
+    "MaxPool3d": partial(_pool, ["rounding:s ksize:3 stride:3 pad:6 padding:s / layout:s"]),
+    "Mod": _mod,
+    "Multiply": partial(_unscaled, "Mul"),
+    "OneHot": _one_hot,
+    "Relu1": lambda xs, ys: ops.clip(xs[0], ys[0], -1, 1),
+    "Relu6": lambda xs, ys: ops.clip(xs[0], ys[0], 0, 6),
+    "Reshape": lambda xs, ys, shape: ops.reshape(xs[0], ys[0], shape[::-1]),
+    "ScatterND_ONNX_V16": _scatter,
+    "Selu": _direct("Selu", "alpha", "gamma", alpha=1.67326, gamma=1.0507),
+    "Slice": _slice,
+    "Softmax": partial(_softmax, "Softmax"),
+    "Split": lambda xs, ys, axis, sizes: operation(
+        "Split", [xs[0], int64s(sizes)], ys, axis=_axis(xs[0], axis)
+    ),
+    "StridedSlice": _strided_slice,
+    "Tile": lambda xs, ys, multiples: operation("Tile", [xs[0], int64s(multiples[::-1])], ys),
+    "Topk": _top_k,
+    "Transpose": lambda xs, ys, order: operation(
+        "Transpose", xs, ys, perm=[_axis(xs[0], axis) for axis in order[::-1]]
+    ),
+}

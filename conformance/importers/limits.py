@@ -1,0 +1,52 @@
+"""How far the importer goes before it gives up. docs/importing.md states these limits."""
+
+MAX_FILE_BYTES = 8 << 20
+MAX_EXPANSION_BYTES = 16 << 20
+MAX_NESTING = 48  # of macros, includes and calls
+MAX_BLOCK_STEPS = 1_000_000
+MAX_FILE_STEPS = 8_000_000
+MAX_BLOCK_ELEMENTS = 4_000_000
+MAX_CASE_ELEMENTS = 250_000
+
+# Filling an element costs far less than evaluating an expression.
+_ELEMENTS_PER_STEP = 8
+
+
+class Unreadable(Exception):
+    """One value or call is not understood. What does not depend on it can still be read."""
+
+
+class Abandoned(Exception):
+    """Nothing after this point of the test block, or of the file, can be trusted."""
+
+
+class Budget:
+    """The work left to one file, and to the block that is being read."""
+
+    def __init__(self) -> None:
+        self._file_steps = MAX_FILE_STEPS
+        self._granted = self.steps = 0
+        self._elements = 0
+
+    def start_block(self) -> None:
+        self._file_steps -= self._granted - self.steps
+        self._granted = self.steps = min(MAX_BLOCK_STEPS, self._file_steps)
+        self._elements = MAX_BLOCK_ELEMENTS
+
+    def step(self, count: int = 1) -> None:
+        self.steps -= count
+        if self.steps >= 0:
+            return
+        if self._granted < MAX_BLOCK_STEPS:
+            raise Abandoned(f"its file takes more than {MAX_FILE_STEPS:,} steps")
+        raise Abandoned(f"takes more than {MAX_BLOCK_STEPS:,} steps")
+
+    def allocate(self, count: int) -> int:
+        """Call before making `count` elements."""
+        if count < 0:
+            raise Unreadable("asks for a negative number of elements")
+        self._elements -= count
+        if self._elements < 0:
+            raise Abandoned(f"allocates more than {MAX_BLOCK_ELEMENTS:,} elements")
+        self.step(count // _ELEMENTS_PER_STEP)
+        return count
