@@ -1,0 +1,82 @@
+"""Means and normalised exponentials, which reductions, normalisations and attention share."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from opconform.model.dtypes import Array
+from opconform.reference.errors import NoReference, require
+from opconform.reference.formats import format_named
+from opconform.reference.functions import exp, log
+from opconform.reference.real import Real, either, real
+from opconform.reference.sums import sum_over
+
+Axes = tuple[int, ...]
+
+_SINGLE = format_named("float32")
+_EXP_IS_ZERO_BELOW = -1000.0
+
+
+def checked_axes(axes: Sequence[int] | Array, rank: int) -> Axes:
+    require(all(-rank <= axis < rank for axis in axes), f"an axis is out of range for rank {rank}")
+    counted = tuple(int(axis) % rank for axis in axes)
+    if len(set(counted)) < len(counted):
+        raise NoReference("the definition says nothing of repeated axes")
+    return counted
+
+
+def coefficient(value: float, dtype: str) -> Real:
+    """A float attribute. Even a float64 kernel holds it as float32, or as its decimal default."""
+    return real(value, dtype).widened(abs(value) * _SINGLE.sum_unit)
+
+
+def mean_over(x: Real, axes: Axes, keepdims: bool = True) -> Real:
+    """Divides the sum, or else each term. The second also covers a running mean."""
+    count = math.prod(x.shape[axis] for axis in axes)
+    mean = sum_over(x, axes, keepdims) / count
+    if count == 0:
+        return mean.undefined_where(np.ones(mean.shape, bool))
+    if count.bit_count() == 1:
+        return mean
+    return either(mean, sum_over(x * (1 / count), axes, keepdims))
+
+
+def _below_greatest(x: Real, axes: Axes) -> tuple[Real, Array]:
+    """x less its greatest value, and that value. Any common shift cancels, so it has no error."""
+    top = x.value.max(axes, keepdims=True, initial=-np.inf)
+    gap = x.value - np.where(np.isinf(top), 0.0, top)
+    # Kernels that use exp2 scale x and the greatest value before they subtract.
+    prescaling = min(x.format.eps, _SINGLE.eps) * np.minimum(np.abs(x.value) + np.abs(top), 1e300)
+    error = np.where(np.isfinite(gap), x.error + x.format.eps * np.abs(gap) + prescaling, x.error)
+    return Real(gap, error, x.dtype), top
+
+
+def _powers(gap: Real) -> Real:
+    vanishes = gap.value + gap.error < _EXP_IS_ZERO_BELOW
+    value, error = np.where(vanishes, -np.inf, gap.value), np.where(vanishes, 0.0, gap.error)
+    return exp(Real(value, error, gap.dtype))
+
+
+def softmax_over(x: Real, axes: Axes) -> Real:
+    gap, top = _below_greatest(x, axes)
+    powers = _powers(gap)
+    # A polynomial exp clamps its argument, and so ends near the least normal number.
+    floor = 4 * min(x.format.tiny, _SINGLE.tiny)
+    return (powers / sum_over(powers, axes, True)).widened(floor).undefined_where(np.isinf(top))
+
+
+def log_softmax_over(x: Real, axes: Axes) -> Real:
+    gap, top = _below_greatest(x, axes)
+    total = log(sum_over(_powers(gap), axes, True))
+    # Kernels also take the log of the quotient, or subtract (greatest + total) in one piece.
+    rearranged = total.error + x.format.eps * np.abs(top)
+    return (gap - total).widened(rearranged).undefined_where(np.isinf(top))
+
+
+def log_sum_exp_over(x: Real, axes: Axes) -> Real:
+    """Keeps the reduced axes."""
+    gap, top = _below_greatest(x, axes)
+    shift = Real(np.where(np.isinf(top), 0.0, top), np.zeros(top.shape), x.dtype)
+    result = log(sum_over(_powers(gap), axes, True)) + shift
+    return Real(result.value, np.where(np.isinf(top), 0.0, result.error), x.dtype)
