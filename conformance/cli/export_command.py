@@ -1,0 +1,35 @@
+"""`opconform export`: freezes a selection as YAML specs, or in ONNX's test layout."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from opconform.cli.arguments import add_selection, selected
+from opconform.export.folder import publish
+from opconform.export.specs import yaml_files
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument(
+        "--format",
+        choices=("yaml", "onnx"),
+        default="yaml",
+        help="specs (the default), or model.onnx and test_data_set_0 for each case",
+    )
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to write")
+
+
+def main(args: argparse.Namespace) -> int:
+    refs = list(selected(args))
+    notes: Counter[str] = Counter()
+    if args.format == "onnx":
+        from opconform.export.onnx_layout import onnx_files
+
+        publish(args.out, onnx_files(refs, notes), whole_folders=True)
+    else:
+        publish(args.out, yaml_files(refs, notes), whole_folders=False)
+    print(f"Exported {len(refs):,} {'case' if len(refs) == 1 else 'cases'} to {args.out}")
+    for note, count in notes.most_common():
+        print(f"  {count:,} {note}")
+    return 0

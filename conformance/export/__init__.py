@@ -1,0 +1,1 @@
+"""Freezes cases as files: YAML specs, or ONNX's test layout."""

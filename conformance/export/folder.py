@@ -1,0 +1,82 @@
+"""An export's folder, in which only an earlier export's untouched files are ever replaced."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from opconform.model.errors import UsageError
+
+MANIFEST_NAME = ".opconform-export.json"
+_SHOWN = 10
+
+
+def publish(out: Path, files: Iterable[tuple[str, bytes]], *, whole_folders: bool) -> None:
+    """Writes all of `files`, by their paths from `out`, or none if another file is in the way.
+
+    With `whole_folders`, each top folder that is written loses what an earlier export left in it.
+    """
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is a file; --out takes a folder")
+    earlier = _read_manifest(out / MANIFEST_NAME)
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".opconform-export-", dir=out) as staging:
+        hashes = {}
+        for name, content in files:
+            staged = Path(staging, name)
+            staged.parent.mkdir(parents=True, exist_ok=True)
+            staged.write_bytes(content)
+            hashes[name] = hashlib.sha256(content).hexdigest()
+        _refuse_obstacles(out, hashes, earlier)
+        folders = {name.partition("/")[0] for name in hashes} if whole_folders else set()
+        for name in earlier.keys() - hashes.keys():
+            is_inside = name.partition("/")[0] in folders and ".." not in PurePosixPath(name).parts
+            if is_inside and _hash_of(out / name) == earlier[name]:
+                (out / name).unlink()
+                del earlier[name]
+        try:
+            for name, digest in hashes.items():
+                (out / name).parent.mkdir(parents=True, exist_ok=True)
+                Path(staging, name).replace(out / name)
+                earlier[name] = digest
+        finally:
+            manifest = Path(staging, MANIFEST_NAME)
+            manifest.write_text(json.dumps(earlier, indent=0, sort_keys=True) + "\n")
+            manifest.replace(out / MANIFEST_NAME)
+
+
+def _read_manifest(path: Path) -> dict[str, str]:
+    if not path.exists():
+        return {}
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, str])
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{path} is damaged ({error}); remove it, or export elsewhere") from None
+
+
+def _hash_of(path: Path) -> str | None:
+    if path.is_symlink() or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _refuse_obstacles(out: Path, hashes: dict[str, str], earlier: dict[str, str]) -> None:
+    def is_there(path: Path) -> bool:
+        return path.is_symlink() or path.exists()
+
+    folders = {out / folder for name in hashes for folder in PurePosixPath(name).parents}
+    obstacles = [folder for folder in folders if is_there(folder) and not folder.is_dir()]
+    for name, digest in hashes.items():
+        if is_there(out / name) and _hash_of(out / name) not in (digest, earlier.get(name, digest)):
+            obstacles.append(out / name)
+    if obstacles:
+        listing = "".join(f"\n  {path}" for path in sorted(obstacles)[:_SHOWN])
+        more = f"\n  and {len(obstacles) - _SHOWN} more" if len(obstacles) > _SHOWN else ""
+        raise UsageError(
+            "nothing was exported, since it would replace files that no export wrote, or that have "
+            f"been changed since; move them, or choose another --out:{listing}{more}"
+        )

@@ -1,0 +1,58 @@
+"""Cases as YAML specs: a folder for each suite, and in it a file for each operator."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from opconform.export.names import FileNames
+from opconform.judging.expectation import Unjudgeable, expect
+from opconform.judging.golden import has_goldens
+from opconform.model.case import Case, CaseRef
+from opconform.reference import Expected
+from opconform.spec.writer import spec_files
+
+_CASES_PER_FILE = 200
+
+
+def yaml_files(refs: Iterable[CaseRef], notes: Counter[str]) -> Iterator[tuple[str, bytes]]:
+    """Each file's path and content. `notes` counts the cases of which there is something to say."""
+    groups: defaultdict[tuple[str, str], list[CaseRef]] = defaultdict(list)
+    for ref in refs:
+        groups[ref.id.partition("/")[0] if "/" in ref.id else "cases", ref.op].append(ref)
+    folders, stems = FileNames(), FileNames()
+    for (suite, op), group in groups.items():
+        for part, start in enumerate(range(0, len(group), _CASES_PER_FILE)):
+            cases = [_frozen(ref.load(), notes) for ref in group[start : start + _CASES_PER_FILE]]
+            stem = stems.of(f"{op}.{part + 1}" if part else op)
+            for name, content in spec_files(f"{stem}.yaml", cases, pin_ids=True).items():
+                yield f"{folders.of(suite)}/{name}", content
+
+
+def _frozen(case: Case, notes: Counter[str]) -> Case:
+    """The case with the reference's values as its goldens, where that keeps its digest."""
+    is_complete = case.outputs and all(each.data is not None for each in case.outputs if each)
+    if is_complete or case.expect_error or case.skip:
+        return case
+    if not can_take_goldens(case):
+        notes["lack goldens, since adding them would change the digest"] += 1
+        return case
+    try:
+        expected = expect(case).outputs
+    except Unjudgeable:
+        notes["have no goldens, since the reference has no answer"] += 1
+        return case
+    return with_goldens(case, expected)
+
+
+def with_goldens(case: Case, expected: Sequence[Expected | None]) -> Case:
+    outputs = tuple(
+        replace(tensor, shape=each.want.shape, data=each.want) if tensor and each else None
+        for tensor, each in zip(case.outputs, expected, strict=True)
+    )
+    return replace(case, outputs=outputs, golden_from_reference=True)
+
+
+def can_take_goldens(case: Case) -> bool:
+    """Whether outputs lack values that can be filled in without changing the digest."""
+    is_lacking = any(each.data is None for each in case.outputs if each)
+    return is_lacking and (case.golden_from_reference or not has_goldens(case))
