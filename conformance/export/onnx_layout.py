@@ -76,7 +76,7 @@ def _without_goldens(case: Case, expected: Sequence[Expected | None]) -> Case:
 
 
 def _proto(values: Array, name: str) -> bytes:
-    return numpy_helper.from_array(np.array(values, order="C"), name).SerializeToString()
+    return bytes(numpy_helper.from_array(np.array(values, order="C"), name).SerializeToString())
 
 
 def _covering_tolerance(outputs: Sequence[Expected]) -> dict[str, float]:

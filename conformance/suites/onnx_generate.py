@@ -52,7 +52,8 @@ def _entry(test: Any) -> Entry:
         note=f"onnx {onnx.__version__}",
         tolerance=Tolerance(rtol=float(test.rtol), atol=float(test.atol)),
     )
-    case = node_case(case_id, test.model, *test.data_sets[0], source=source)
+    inputs, outputs = test.data_sets[0]
+    case = node_case(case_id, test.model, inputs, outputs, source)
     return Entry(case_id, op, case.dtypes, encode_case(case))
 
 
