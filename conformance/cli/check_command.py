@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from opconform.checking import Findings, check_cases
-from opconform.cli.arguments import add_selection, selected
+from opconform.cli.arguments import add_selection, filter_from
+from opconform.suites.selection import select
 
 _COUNTED = {
     ("agrees", "undefined"): "agree with the reference",
@@ -34,7 +35,7 @@ def _print_unchecked(findings: Findings, verbose: bool) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    findings = check_cases(selected(args))
+    findings = check_cases(select(args.targets, filter_from(args)))
     _print_unchecked(findings, args.verbose)
     for case_id, cause in findings.wrong.items():
         print(f"{case_id}: {cause}")

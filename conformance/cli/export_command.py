@@ -4,9 +4,10 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from opconform.cli.arguments import add_selection, selected
+from opconform.cli.arguments import add_selection, filter_from
 from opconform.export.folder import publish
 from opconform.export.specs import yaml_files
+from opconform.suites.selection import select
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    refs = list(selected(args))
+    refs = list(select(args.targets, filter_from(args)))
     notes: Counter[str] = Counter()
     if args.format == "onnx":
         from opconform.export.onnx_layout import onnx_files
