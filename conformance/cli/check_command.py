@@ -35,7 +35,10 @@ def _print_unchecked(findings: Findings, verbose: bool) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    findings = check_cases(select(args.targets, filter_from(args)))
+    selection = select(args.targets, filter_from(args))
+    findings = check_cases(each.ref for each in selection)
+    for note in selection.notes:
+        print(note)
     _print_unchecked(findings, args.verbose)
     for case_id, cause in findings.wrong.items():
         print(f"{case_id}: {cause}")

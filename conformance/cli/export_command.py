@@ -22,7 +22,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    refs = list(select(args.targets, filter_from(args)))
+    selection = select(args.targets, filter_from(args))
+    refs = [each.ref for each in selection]
+    for note in selection.notes:
+        print(note)
     notes: Counter[str] = Counter()
     if args.format == "onnx":
         from opconform.export.onnx_layout import onnx_files
