@@ -16,6 +16,7 @@ class Entry(msgspec.Struct, array_like=True):
     op: str
     dtypes: tuple[str, ...] = ()
     record: bytes = b""
+    digest: str = ""
     left_out: str | None = None
 
 

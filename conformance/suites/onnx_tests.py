@@ -32,8 +32,8 @@ _LENGTH_BYTES = 8
 class _Index(msgspec.Struct):
     """A cache file holds the records, then this, then this one's length."""
 
-    # id, op, dtypes, and the record's offset, size and checksum
-    cases: list[tuple[str, str, tuple[str, ...], int, int, int]]
+    # id, op, dtypes, digest, and the record's offset, size and checksum
+    cases: list[tuple[str, str, tuple[str, ...], str, int, int, int]]
     notes: list[str]
 
 
@@ -70,8 +70,9 @@ def onnx_cases() -> tuple[list[CaseRef], list[str]]:
             _CachedCase(case_id, path, offset, size, checksum)
             if path
             else partial(decode_case, content[offset : offset + size]),
+            digest,
         )
-        for case_id, op, dtypes, offset, size, checksum in index.cases
+        for case_id, op, dtypes, digest, offset, size, checksum in index.cases
     ]
     return refs, index.notes
 
@@ -96,7 +97,7 @@ def _index(content: bytes) -> _Index:
 def _records_by_id() -> dict[str, bytes]:
     content, _ = _content()
     rows = _index(content).cases
-    return {case_id: content[start : start + size] for case_id, _, _, start, size, _ in rows}
+    return {case_id: content[start : start + size] for case_id, *_, start, size, _ in rows}
 
 
 def _cache_key() -> str:
@@ -163,7 +164,7 @@ def _assemble(entries: list[Entry]) -> bytes:
     for entry in entries:
         if entry.left_out is None:
             place = len(records), len(entry.record), zlib.crc32(entry.record)
-            index.cases.append((entry.id, entry.op, entry.dtypes, *place))
+            index.cases.append((entry.id, entry.op, entry.dtypes, entry.digest, *place))
             records += entry.record
     reasons = Counter(entry.left_out for entry in entries if entry.left_out)
     if reasons:

@@ -67,6 +67,7 @@ def test_the_installed_tests():
     refs, (note,) = onnx_tests.onnx_cases()
     cases = {ref.id: ref.load() for ref in refs}
     assert len(cases) == len(refs) > 1500
+    assert all(ref.digest == cases[ref.id].digest() for ref in refs)
     assert "with a graph attribute" in note
     assert [fault for case in cases.values() for fault in case_faults(case)] == []
     assert cases["onnx/abs"].source.tolerance.rtol == 1e-3
