@@ -1,5 +1,7 @@
 """The elementary functions that several operators share, and the accuracy asked of them."""
 
+import math
+
 import numpy as np
 
 from opconform.model.dtypes import Array
@@ -11,6 +13,7 @@ EXP = Accuracy(32, 2, jitter=1)
 LOG = Accuracy(8, 2, floor=2)
 TANH = Accuracy(16, 2, floor=2)
 SIGMOID = Accuracy(34, 3, floor=2)
+ERF = Accuracy(16, 2, floor=2)
 
 
 def logistic(x: Array) -> Array:
@@ -31,3 +34,13 @@ def tanh(x: Real) -> Real:
 
 def sigmoid(x: Real) -> Real:
     return x.apply(logistic, SIGMOID)
+
+
+def _erf(x: Array) -> Array:
+    values = np.fromiter(map(math.erf, np.ravel(x).tolist()), np.float64, np.size(x))
+    return values.reshape(np.shape(x))
+
+
+def erf(x: Real) -> Real:
+    # Abramowitz and Stegun's 7.1.26, which vector kernels use, is off by up to 5 ULPs of 1.
+    return x.apply(_erf, ERF).widened(0.0 if x.format.is_half else 4 * x.format.eps)
