@@ -48,7 +48,9 @@ def _data(op: str, dtype: str, shape: Shape) -> Fill:
     if op == "ReduceLogSum":
         return fills.uniform(dtype, shape, 0.25, 4)
     if is_float(dtype) or op in _EXTREMES:
-        return fills.typical(dtype, shape) if op in _EXTREMES else fills.uniform(dtype, shape, -2, 4)
+        return (
+            fills.typical(dtype, shape) if op in _EXTREMES else fills.uniform(dtype, shape, -2, 4)
+        )
     if op == "ReduceL2":  # many of these norms are whole numbers
         return fills.choice(dtype, shape, [0, 0, 0, 3, 4, 12])
     # Multiples of 60, so that most means are whole numbers.
