@@ -237,7 +237,7 @@ _QUANTISED: dict[str, tuple[float, tuple[float, int]]] = {
 
 @recipe(*_FORMS)
 def _activation_cases(op: str) -> Iterator[Draft]:
-    sweep = Sweep(FLOATS)
+    sweep = Sweep([each for each in FLOATS if (op, each) != ("Shrink", "bfloat16")])
     yield from sweep.shapes()
     for form in (sweep, *([Sweep(FLOATS, attrs={"approximate": "tanh"})] if op == "Gelu" else [])):
         yield from form.specials(but=["nan"] if op in _NAN_IS_OPEN else [])

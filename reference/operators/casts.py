@@ -239,7 +239,7 @@ def _pairs_of_dtypes(op: str) -> Iterator[Draft]:
     for source, target in product(_CASTABLE, repeat=2):
         pair = {source, target}
         is_wanted = pair & set(hubs) or (pair <= set(everyday) and op == "Cast")
-        is_offered = op == "Cast" or not any(each.startswith("float6") for each in pair)
+        is_offered = op == "Cast" or not any(each.startswith("float6_") for each in pair)
         if is_wanted and is_offered and _has_defined_text(source, target):
             yield _draft(op, _in_range(source, target, (3, 21)), target, "typical", "basic")
     for target in ("float16", "int32", "int4"):
@@ -314,7 +314,7 @@ def _integer_edges(op: str) -> Iterator[Draft]:
     for source, target in product(
         INTEGERS, (*INTEGERS, *FLOATS, "bool", "string", "int4", "uint4")
     ):
-        if source != target and (target[-1] != "4" or _bits(target) > 4 or source == "int32"):
+        if source != target and (_bits(target) >= 8 or source == "int32"):
             limits = cycled(source, [*integer_limits(source), 0, 100])
             yield draft(limits, target, "integer-limits", "integer-limits")
     for source, target in product(WIDE_INTEGERS, ("float32", "float64", "int16")):
@@ -330,7 +330,7 @@ def _integer_edges(op: str) -> Iterator[Draft]:
 
 @recipe("BitCast")
 def _bit_cast_cases(op: str) -> Iterator[Draft]:
-    dtypes = [name for name in NAMES if name != "string" and not name.startswith("float6")]
+    dtypes = [name for name in NAMES if name != "string" and not name.startswith("float6_")]
     for source, target in product(dtypes, repeat=2):
         is_plain = is_integer(source) or is_integer(target) or _bits(source) != 8
         if _bits(source) != _bits(target) or not is_plain:
