@@ -43,7 +43,7 @@ def top_k(
     k: int | None = None,
     axis: int = -1,
     largest: int = 1,
-    sorted: int = 1,
+    sorted: int = 1,  # noqa: A002
 ) -> tuple[Expected, Expected]:
     axis = axis_of(axis, x.ndim)
     (k,) = listed(count, "K") if k is None else [k]

@@ -48,9 +48,9 @@ def dropout(
     seed: int = 0,
     opset: int,
 ) -> tuple[Array, Array | None]:
-    if training_mode is not None and training_mode.item():
-        if fed_ratio is None or float(fed_ratio.item()) != 0:
-            raise NoReference("Dropout draws at random in training mode")
+    training = training_mode is not None and training_mode.item()
+    if training and (fed_ratio is None or float(fed_ratio.item()) != 0):
+        raise NoReference("Dropout draws at random in training mode")
     # Before opset 12 the definition doesn't say what the mask holds in inference.
     return data, np.ones(data.shape, bool) if opset >= 12 else None
 

@@ -124,7 +124,7 @@ def non_zero_cases(_: str) -> Iterator[Draft]:
 
 
 @operator("Unique", since=11)
-def unique(x: Array, *, axis: int | None = None, sorted: int = 1) -> list[Output]:
+def unique(x: Array, *, axis: int | None = None, sorted: int = 1) -> list[Output]:  # noqa: A002
     dtype = name_of(x.dtype)
     keys = x.astype(np.float64) if is_float(dtype) else x
     if (keys != keys).any():
