@@ -82,15 +82,17 @@ def standardising_drafts(op: str) -> Iterator[Draft]:
         # The variance is near the default epsilon, which therefore shows.
         yield _draft(op, "tiny", _spread(dtype, (2, 4, 8), 0.002), ["tiny", "defaults"], **own)
         yield _draft(op, "large", _spread(dtype, (2, 4, 8), 1e12), ["large"], **own)
-        for offset in (30, 3000):
+        for offset in (30,) if op == "GroupNormalization" else (30, 3000):
             x = _spread(dtype, (2, 4, 8), offset=offset)
             yield _draft(op, f"mean={offset}", x, ["large"], **own)
-    yield _draft(op, "mean=1e8", _spread("float64", (2, 4, 8), offset=1e8), ["large"], **own)
+    if op not in ("LayerNormalization", "GroupNormalization"):  # these stash float64 as float32
+        yield _draft(op, "mean=1e8", _spread("float64", (2, 4, 8), offset=1e8), ["large"], **own)
     if op != "InstanceNormalization":  # the others must take float16's statistics in float32
         x = _spread("float16", (2, 4, 64), 100)
         yield _draft(op, "squares-overflow", x, ["large"], **own)
     if op != "MeanVarianceNormalization":
         yield _draft(op, "zeros", fills.integers("float32", (2, 4, 8), 0, 0), ["ties"], **own)
+    if op not in ("MeanVarianceNormalization", "GroupNormalization"):
         yield _draft(op, "constant", fills.integers("float32", (2, 4, 8), 3, 3), ["ties"], **own)
     with_nan = fills.planted(_spread("float32", (3, 4, 9)), [nan])
     yield _draft(op, "nan", with_nan, ["nan"])

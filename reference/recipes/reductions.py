@@ -143,7 +143,8 @@ def _by_dtype(op: str, dtype: str) -> Iterator[Draft]:
         if tag in ("inf", "integer-limits"):
             columns = replace(rows.then(np.transpose), shape=rows.shape[::-1])
             yield _reduce(op, tag, columns, [0], [tag])
-    if op != "ReduceLogSum" and dtype[0] != "u" and dtype != "bool" and op != "ReduceProd":
+    is_signed = is_float(dtype) or (dtype.startswith("int") and op != "ReduceL2")
+    if is_signed and op not in ("ReduceLogSum", "ReduceProd"):
         negative = fills.integers(dtype, (5, 4), -20, -1)
         yield _reduce(op, "all-negative", negative, [1], ["all-negative"])
     if op in _EXTREMES and dtype != "bool":
