@@ -191,10 +191,10 @@ def power(x: Array, y: Array) -> Output:
     is_whole = exponent == np.floor(exponent)
     if not holds_floats(x):
         undefined = ~is_whole | ~(exponent >= 0) | (exponent > 2**24)
-        result = without_overflow(np.power, x, np.where(undefined, 0, exponent).astype(x.dtype))
+        powers = without_overflow(np.power, x, np.where(undefined, 0, exponent).astype(x.dtype))
         if holds_floats(y):
-            undefined |= np.abs(result.want.astype(np.float64)) > 2**24
-        return exact(result.want, undefined=undefined | ~result.judged)
+            undefined |= np.abs(powers.want.astype(np.float64)) > 2**24
+        return exact(powers.want, undefined=undefined | ~powers.judged)
     base = real(x)
     value = np.power(base.value, exponent)
     size = np.abs(base.value)

@@ -189,8 +189,8 @@ def _granularities(op: str) -> Iterator[Draft]:
         for axis, size in product((0, 1, -1), (2, 3, 32)):
             blocks = [6, 7, 8]
             blocks[axis] = -(-blocks[axis] // size)
-            form = {"axis": axis, "block_size": size}
-            yield _draft(op, stored, (6, 7, 8), tuple(blocks), "attributes", **form)  # type: ignore[arg-type]
+            form: dict[str, Any] = {"axis": axis, "block_size": size}
+            yield _draft(op, stored, (6, 7, 8), tuple(blocks), "attributes", **form)
         for scale_shape in ((), (5,)):
             draft = _draft(op, stored, (2, 5, 19), scale_shape)
             x, *parameters = draft.inputs
@@ -223,14 +223,14 @@ def _quantize_edges(op: str) -> Iterator[Draft]:
             yield _variant(draft, "saturate=0", tag, attrs={"saturate": 0})
     for stored in QUANTISED:
         draft = _draft(op, stored, (7, 73), ())
-        x, scale, zero_point = draft.inputs
+        floats, scale, zero_point = draft.inputs
         whole = [integers("int32", (255,), -900, 900), literal("float32", 7.0), zero_point]
         yield _variant(draft, "int32", "basic", inputs=whole, dtype="int32")
-        powers = [x, literal(E8M0, 2.0**-5), zero_point]
+        powers = [floats, literal(E8M0, 2.0**-5), zero_point]
         yield _variant(draft, "e8m0_scale", "basic", inputs=powers)
         halved = [uniform("float16", (7, 73), -4, 4), scale, zero_point]
         yield _variant(draft, "float16_input", "basic", inputs=halved)
-        short = [x, uniform("float16", (), 0.02, 0.05), zero_point]
+        short = [floats, uniform("float16", (), 0.02, 0.05), zero_point]
         yield _variant(draft, "precision=1", "attributes", inputs=short, attrs={"precision": 1})
 
 
@@ -256,7 +256,7 @@ def dynamic_quantize_linear(x: Array) -> tuple[Expected, Real, Expected]:
         raise NoReference("the definition gives no scale for empty or non-finite data")
     low, high = real(x.min(initial=0)), real(x.max(initial=0))
     span = float(high.value - low.value)
-    scale = (high - low) / 255.0 if span else real(np.float32(1))
+    scale = (high - low) / 255.0 if span else real(1.0, "float32")
     if np.frexp(scale.value)[0] == 0.5 and scale.value >= scale.format.tiny:
         # Nothing is rounded on the way to a power of two, so ties are ties.
         divisor = real(scale.value, "float32").widened(low.error + high.error)

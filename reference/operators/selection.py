@@ -78,8 +78,8 @@ def clip(
     low: Array | None = None,
     high: Array | None = None,
     *,
-    min: float | None = None,
-    max: float | None = None,
+    min: float | None = None,  # noqa: A002
+    max: float | None = None,  # noqa: A002
     opset: int,
 ) -> Expected:
     """`min` and `max` are the limits as attributes, before opset 11."""
