@@ -38,7 +38,7 @@ def element_coordinates(data: Array, indices: Array, axis: int) -> tuple[Array, 
     """Each index's own coordinates, with the one along `axis` replaced by its value."""
     require(indices.ndim == data.ndim, "data and indices differ in rank")
     axis = axis_of(axis, data.ndim)
-    coordinates = list(np.indices(indices.shape, sparse=True))
+    coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
     coordinates[axis] = positions(indices, data.shape[axis])
     return tuple(coordinates)
 

@@ -31,7 +31,7 @@ from opconform.reference.sums import summed
 def eye_like(x: Array, *, dtype: int | None = None, k: int = 0) -> Array:
     require(x.ndim == 2, "the input must have rank 2")
     require(dtype is None or dtype in BY_ONNX_NUMBER, f"there is no dtype {dtype}")
-    rows, columns = np.indices(x.shape, sparse=True)
+    rows, columns = np.indices(x.shape)
     ones = np.asarray(columns - rows == k)
     return ones.astype(x.dtype if dtype is None else to_numpy(BY_ONNX_NUMBER[dtype]))
 
@@ -184,7 +184,8 @@ def one_hot_cases(_: str) -> Iterator[Draft]:
     for axis in (None, 0, 1, 2, -1, -2, -3):
         yield draft("2x3", tag_for((2, 3), axis), integers("int64", (2, 3), 0, 4), axis=axis)
         yield draft("negative", "negative-index", integers("int64", (3, 4), -5, 4), axis=axis)
-    for shape in ((), (0, 3), (67,), (2, 3, 1, 2, 3)):
+    # No scalar: the definition allows one, but ONNX's own shape inference refuses it.
+    for shape in ((0, 3), (67,), (2, 3, 1, 2, 3)):
         yield draft(words(shape), tag_for(shape), integers("int64", shape, 0, 4))
     for depth in (1, 17, 1000):
         yield draft(

@@ -122,7 +122,17 @@ def expand_cases(_: str) -> Iterator[Draft]:
     main = _repeated((5, 1, 7), [2, 5, 3, 7])
     yield from on_every_payload(main)
     yield from on_quantised(main)
-    targets = ([], [1], [5], [4, 1], [3, 4, 5], [1, 1, 1], [2, 1, 1, 1], [2, 3, 4, 5], [0, 5])
+    targets: tuple[list[int], ...] = (
+        [],
+        [1],
+        [5],
+        [4, 1],
+        [3, 4, 5],
+        [1, 1, 1],
+        [2, 1, 1, 1],
+        [2, 3, 4, 5],
+        [0, 5],
+    )
     moves = [_repeated((3, 1, 5), to) for to in targets]
     moves += [
         main.with_const(False),

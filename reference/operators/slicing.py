@@ -122,7 +122,7 @@ def slice_of(
         distinct_axes(chosen, data.ndim), firsts, limits, strides, strict=True
     ):
         windows[axis] = _window(start, end, step, data.shape[axis])
-    return data[(*windows, ...)].copy()
+    return np.array(data[tuple(windows)], data.dtype)
 
 
 def _slice(
@@ -137,7 +137,7 @@ def _slice(
     name = name.replace(str(INT64_MIN), "min").replace(str(INT64_MAX), "max")
     steering = [optional_ints(each, index) for each in (starts, ends, axes, steps)]
     otherwise: Tag = "negative-index" if min(starts + ends) < 0 else "attributes"
-    tag = tag_for(shape, *(axes or [None]), otherwise=otherwise)
+    tag = tag_for(shape, min(axes) if axes else None, otherwise=otherwise)
     move = Move(name, trimmed(shape, *steering), tag=tag)
     return move if index == "int64" else move.variant(index, move.tag)
 
@@ -208,7 +208,7 @@ def _sources(wanted: Array, first: int, end: int, mode: str) -> Array:
     if mode == "edge" or size == 1:
         return np.asarray(np.clip(wanted, first, end - 1))
     if mode == "wrap":
-        return (wanted - first) % size + first
+        return np.asarray((wanted - first) % size + first)
     return np.asarray(end - 1 - np.abs((wanted - first) % (2 * size - 2) - (size - 1)))
 
 
@@ -301,7 +301,7 @@ def pad_cases(_: str) -> Iterator[Draft]:
         moves = [_pad(shape, pads, mode, value) for shape, pads in _BORDERS]
         moves += [
             _pad((3, 4, 5), [1, 2], mode, False, [-1]),
-            _pad((3, 4, 5), [3, 1, 0, 2], mode, value, [2, 0], "int32"),
+            _pad((3, 4, 5), [3, 1, 0, 2], mode, value, [2, 0]),
             _pad((4, 5), [1, 2, 2, 1], mode, value).with_const(False),
         ]
         if mode != "wrap":
@@ -314,6 +314,8 @@ def pad_cases(_: str) -> Iterator[Draft]:
         rows = (_pad((3, n), [0, left, 0, right], mode, value) for n, left, right in _LONG_ROWS)
         yield from on_dtypes((replace(row, tag="boundary") for row in rows), WIDTHS)
     yield from on_dtypes([_pad((0, 3), [1, 0, 1, 1], value=True), _pad((4, 3), [-2, 0, -2, 0])])
+    narrow_axes = _pad((3, 4), [1, 2], axes=[1], index="int32").variant("int32", "attributes")
+    yield narrow_axes.draft("float32")
     constants: tuple[tuple[str, Tag, float], ...] = (
         ("float32", "inf", -np.inf),
         ("float32", "nan", np.nan),
@@ -341,7 +343,7 @@ def center_crop_pad(data: Array, shape: Array, *, axes: Sequence[int] | None = N
 @recipe("CenterCropPad")
 def center_crop_pad_cases(_: str) -> Iterator[Draft]:
     def move(shape: Shape, to: list[int], axes: list[int] | None, index: str = "int64") -> Move:
-        tag = tag_for(shape, *(axes or [None]))
+        tag = tag_for(shape, min(axes) if axes else None)
         return Move(words(shape, to=to, axes=axes), [shape, ints(to, index)], given(axes=axes), tag)
 
     main = move((8, 5, 3), [5, 8, 3], None)
@@ -352,7 +354,8 @@ def center_crop_pad_cases(_: str) -> Iterator[Draft]:
     moves += [
         main.with_const(False),
         move((4, 5, 6), [3], [-1]),
-        move((4, 5, 6), [9, 1], [2, 0], "int32"),
+        move((4, 5, 6), [9, 1], [2, 0]),
+        move((4, 5), [3, 6], None, "int32").variant("int32", "attributes"),
         move((4, 5, 6), [2, 7], [-2, -3]),
         move((2, 3, 1, 4, 3, 2), [2, 1], [2, 3]),
         move((3, 128, 96), [112, 112], [1, 2]),

@@ -19,7 +19,7 @@ from opconform.reference.recipes.fills import (
 )
 from opconform.reference.recipes.randomness import Random
 
-STORABLE = tuple(name for name in NAMES if not name.startswith("float6"))
+STORABLE = tuple(name for name in NAMES if not name.startswith("float6_"))
 # Copying kernels are specialised by the size of an element: 4, 1, 2 and 8 bytes.
 WIDTHS = ("float32", "uint8", "float16", "int64")
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
