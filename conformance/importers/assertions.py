@@ -34,7 +34,7 @@ def _expect_sequence(actual: Vec | Pointer, wanted: Value, tolerance: Tolerance)
         result.flaw = f"its golden does not fit its output: {len(golden)} values for {result.size}"
     for element, value in zip(observed, golden, strict=False):
         if isinstance(element, Observed):
-            element.expect(value, tolerance)
+            expect_close(element, value, tolerance)
 
 
 def expect_true(claim: Value) -> None:

@@ -11,7 +11,7 @@ from opconform.importers.operation import Operation, reshaped
 from opconform.importers.trace import EXACT, Run, widest
 from opconform.judging.golden import GoldenCheck, check_golden
 from opconform.model.case import Case, Source, Tensor, Tolerance
-from opconform.model.dtypes import is_float
+from opconform.model.dtypes import is_float, is_integer
 from opconform.model.steering import const_inputs
 from opconform.reference import ReferenceRefusal, evaluate
 from opconform.spec.signature import case_faults, default_opset, first_valid_opset, required_outputs
@@ -117,12 +117,14 @@ def _as_stored(value: Any) -> Any:
 
 
 def _tolerance(run: Run) -> Tolerance | None:
-    """Plain integers are always judged exactly, so a tolerance on them is dropped."""
+    """The widest that the test allows any output. On integers it is counted in steps."""
+    if run.must_fail:
+        return None
     total = EXACT
     for result in run.results:
         limits = result.tolerance
-        if result.quant:
+        if is_integer(result.dtype):
             total = widest(total, Tolerance(steps=max(limits.steps, math.floor(limits.atol))))
         elif is_float(result.dtype):
             total = widest(total, replace(limits, steps=0))
-    return None if total == EXACT or run.must_fail else total
+    return Tolerance(exact=True) if total == EXACT else total

@@ -176,7 +176,8 @@ class _Importer:
                     self.first_seen[digest] = f"{credit.file}:{block.line}"
             except Unreadable as error:
                 left.append(str(error))
-        left = ended + trace.refusals + left
+        # A test may run twice and check once, so that says least.
+        left = ended + trace.refusals + sorted(left, key=lambda each: each.startswith("checks "))
         apart = [case.skip for case in made if case.skip]
         status: Status = "imported"
         if len(apart) == len(made):

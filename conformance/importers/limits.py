@@ -3,8 +3,10 @@
 MAX_FILE_BYTES = 8 << 20
 MAX_EXPANSION_BYTES = 16 << 20
 MAX_NESTING = 48  # of macros, includes and calls
-MAX_BLOCK_STEPS = 1_000_000
-MAX_FILE_STEPS = 8_000_000
+MAX_BLOCK_STEPS = 600_000
+# Once a file's blocks have taken this many together, each of the rest gets only a few.
+MAX_FILE_STEPS = 1_500_000
+FEW_STEPS = 30_000
 MAX_BLOCK_ELEMENTS = 4_000_000
 MAX_CASE_ELEMENTS = 250_000
 
@@ -30,16 +32,13 @@ class Budget:
 
     def start_block(self) -> None:
         self._file_steps -= self._granted - self.steps
-        self._granted = self.steps = min(MAX_BLOCK_STEPS, self._file_steps)
+        self._granted = self.steps = MAX_BLOCK_STEPS if self._file_steps > 0 else FEW_STEPS
         self._elements = MAX_BLOCK_ELEMENTS
 
     def step(self, count: int = 1) -> None:
         self.steps -= count
-        if self.steps >= 0:
-            return
-        if self._granted < MAX_BLOCK_STEPS:
-            raise Abandoned(f"its file takes more than {MAX_FILE_STEPS:,} steps")
-        raise Abandoned(f"takes more than {MAX_BLOCK_STEPS:,} steps")
+        if self.steps < 0:
+            raise Abandoned(f"takes too many steps: more than {self._granted:,}")
 
     def allocate(self, count: int) -> int:
         """Call before making `count` elements."""
@@ -48,5 +47,8 @@ class Budget:
         self._elements -= count
         if self._elements < 0:
             raise Abandoned(f"allocates more than {MAX_BLOCK_ELEMENTS:,} elements")
-        self.step(count // _ELEMENTS_PER_STEP)
+        self.walk(count)
         return count
+
+    def walk(self, count: int) -> None:
+        self.step(count // _ELEMENTS_PER_STEP)

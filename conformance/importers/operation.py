@@ -39,7 +39,7 @@ def noted(made: Operation, note: str) -> Operation:
 
 
 def no_operator(name: str) -> Unreadable:
-    return Unreadable(f"ONNX has no such operator: {name}")
+    return Unreadable(f"has no counterpart among our operators: {name}")
 
 
 def require(condition: object, difference: str) -> None:
@@ -204,6 +204,39 @@ def resize(x: Tensor, y: Tensor, linear: bool, corners: object, half_pixel: obje
     )
 
 
+def local_response_norm(
+    x: Tensor, y: Tensor, size: int, alpha: float, beta: float, bias: float
+) -> Operation:
+    """TensorFlow's, whose alpha is not divided by the size."""
+    require(size % 2, "a window of even size")
+    factors = {"alpha": float(alpha * size), "beta": float(beta), "bias": float(bias)}
+    return operation("LRN", [x], y, size=size, **factors)
+
+
+def floored_mod(a: Tensor, b: Tensor, y: Tensor) -> Operation:
+    """Real operands are defined from opset 28, though the signature took them before."""
+    return replace(operation("Mod", [a, b], y), opset=28 if is_float(a.dtype) or a.quant else None)
+
+
+def with_unit_axis(tensor: Tensor, axis: int) -> Tensor:
+    return reshaped(tensor, np.expand_dims(tensor.values, axis).shape)
+
+
+def stack(xs: Sequence[Tensor], y: Tensor, axis: int) -> Operation:
+    require(len({x.dims for x in xs}) == 1, "operands of several shapes")
+    made = operation("Concat", [with_unit_axis(x, axis) for x in xs], y, axis=axis)
+    return noted(made, "a stack; each input is given the new axis, with size 1")
+
+
+def unstack(x: Tensor, ys: Sequence[Tensor], axis: int) -> Operation:
+    require(len(ys) == x.dims[axis], "another number of outputs than of pieces")
+    shape = list(x.dims)
+    shape[axis] = 1
+    outputs = [reshaped(y, tuple(shape)) for y in ys]
+    made = operation("Split", [x], outputs, axis=axis, num_outputs=len(ys))
+    return noted(made, "an unstack; each output keeps the axis, with size 1")
+
+
 def gather(x: Tensor, indices: Tensor, y: Tensor, axis: int, batch_dims: int = 0) -> Operation:
     op = "BatchGather" if batch_dims else "Gather"
     return operation(op, [x, plain(indices)], y, axis=axis, batch_dims=batch_dims or None)
@@ -222,4 +255,5 @@ def fully_connected(x: Tensor, weights: Tensor, bias: Tensor | None, y: Tensor) 
     units, depth = weights.dims
     rows = x.values.size // depth
     operands = [reshaped(x, (rows, depth)), weights, bias]
-    return operation("Gemm", operands, reshaped(y, (rows, units)), transB=1)
+    made = operation("Gemm", operands, reshaped(y, (rows, units)), transB=1)
+    return made if x.dims == (rows, depth) else noted(made, "the input is flattened to rows")

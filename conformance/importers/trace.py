@@ -6,7 +6,9 @@ sets one against a number makes that number the golden.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import array
@@ -67,14 +69,18 @@ class Result:
 
 @dataclass(eq=False)
 class Observed(Host):
+    """One element of a result. A test may dequantise it, to `(stored - offset) * gain`."""
+
     result: Result
     index: int
     read_as: str
+    offset: float = 0
+    gain: float | None = None
 
     def as_number(self, dtype: str) -> Value:
         narrow = to_numpy(self.read_as).itemsize <= 2
-        keeps_value = dtype in (self.read_as, "float64") or (narrow and dtype == "float32")
-        return self if keeps_value else _DERIVED
+        keeps_value = dtype == "float64" or (narrow and dtype == "float32")
+        return self if keeps_value or (dtype == self.read_as and not self.gain) else _DERIVED
 
     def truth(self) -> bool:
         raise Unreadable("branches on the result")
@@ -84,7 +90,13 @@ class Observed(Host):
             return other.operate(operator, self, not reflected)
         if operator == "==":
             return Claim(self, other)
-        return Distance(self, other) if operator == "-" else _DERIVED
+        if operator == "-":
+            return Distance(other, self) if reflected else Distance(self, other)
+        scales = operator == "*" or (operator == "/" and not reflected)
+        is_real = numbers.DTYPE_OF.get(type(other)) in numbers.FLOATS and 0 < other < math.inf
+        if scales and is_real and self.result.quant and not self.gain:
+            return replace(self, gain=float(other) if operator == "*" else 1 / float(other))
+        return _DERIVED
 
     def expect(self, value: Value, tolerance: Tolerance) -> None:
         result = self.result
@@ -92,6 +104,9 @@ class Observed(Host):
             result.flaw = result.flaw or value.reason
         if not numbers.is_number(value):
             return
+        if self.gain:
+            value = float(np.rint(float(value) / self.gain + self.offset))
+            tolerance = Tolerance(steps=round(tolerance.atol / self.gain))
         if self.read_as != result.dtype and "bool" not in (self.read_as, result.dtype):
             value = array([value], self.read_as).view(to_numpy(result.dtype))[0]
         elif result.dtype not in numbers.FLOATS and numbers.cast(value, result.dtype) != value:
@@ -117,13 +132,17 @@ class Claim(Host):
 
 @dataclass(eq=False)
 class Distance(Host):
-    """`a - b` on its way to `abs(a - b) < limit`."""
+    """`a - b` on its way to `abs(a - b) < limit`, or to being dequantised."""
 
     left: Value
     right: Value
     absolute: bool = False
 
     def operate(self, operator: str, other: Value, reflected: bool) -> Value:
+        if isinstance(self.left, Observed) and numbers.is_number(self.right) and operator == "*":
+            if self.absolute or self.left.gain:
+                return _DERIVED
+            return replace(self.left, offset=float(self.right)).operate("*", other, reflected)
         bounds = operator in ((">", ">=") if reflected else ("<", "<="))
         if self.absolute and bounds and numbers.is_number(other):
             return Claim(self.left, self.right, Tolerance(atol=as_written(other)))

@@ -1,5 +1,6 @@
 """<algorithm>, <numeric> and <cstring>."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from opconform.importers.evaluator import numbers
@@ -14,8 +15,9 @@ from opconform.importers.evaluator.arguments import (
     number,
     write,
 )
-from opconform.importers.evaluator.objects import type_of
+from opconform.importers.evaluator.objects import truth, type_of
 from opconform.importers.evaluator.values import (
+    Address,
     Builtin,
     Call,
     Host,
@@ -103,14 +105,32 @@ def _accumulate(call: Call, first: Value, last: Value, total: Value, step: Value
 
 
 def _memcpy(call: Call, target: Value, source: Value, byte_count: Value) -> Value:
+    if isinstance(target, Address):
+        variable = Vec(target.place.type, [target.place.value])
+        _memcpy(call, variable, source, byte_count)
+        target.place.value = variable.stored[0]
+        return target
     start = pointer(target)
     count, rest = divmod(integer(byte_count), to_numpy(dtype_of(start)).itemsize)
     if rest:
         raise Unreadable("copies part of an element")
     start = Pointer(start.vec, start.offset)
-    if dtype_of(source) == dtype_of(start):
+    if not isinstance(source, Address) and dtype_of(source) == dtype_of(start):
         return store(call, start, items(source, count))
     return store(call, start, list(from_memory(memory(source), dtype_of(start), (count,))))
+
+
+def _tests(call: Call, first: Value, last: Value, predicate: Value) -> list[bool]:
+    return [truth(call.machine.call(predicate, [each])) for each in _range(first, last)]
+
+
+def _extreme(pick: Callable[..., int]) -> Builtin:
+    def find(call: Call, first: Value, last: Value) -> Value:
+        values = [number(each) for each in _range(first, last)]
+        start = pointer(first)
+        return Pointer(start.vec, start.offset + pick(range(len(values)), key=values.__getitem__))
+
+    return find
 
 
 def _functor(symbol: str) -> Type:
@@ -128,6 +148,11 @@ ALGORITHMS: dict[str, Value] = {
         call, first, Pointer(pointer(first).vec, pointer(first).offset + integer(count)), value
     ),
     "iota": _iota,
+    "any_of": lambda call, *args: any(_tests(call, *args)),
+    "all_of": lambda call, *args: all(_tests(call, *args)),
+    "min_element": _extreme(min),
+    "max_element": _extreme(max),
+    "distance": lambda call, first, last: numbers.cast(len(_range(first, last)), "int64"),
     "transform": _transform,
     "generate": _generate,
     "accumulate": _accumulate,

@@ -59,13 +59,16 @@ class _Reader(ExpressionReader):
             if specifier.type in _CLASSES and specifier.child_by_field_name("name"):
                 made = self._class(specifier, template or [])
                 into.classes[made.name].append(made)
+                for name, nested in made.members.classes.items():
+                    into.classes[name] += nested
             elif specifier.type == "enum_specifier":
                 statements = self._enumeration(specifier)
         is_static = bool(statements) or node.type in _ALIASES or "static" in _specifiers(node)
         if node.has_error:
             return
-        if node.type in _ALIASES and not template:
-            statements.append(self._alias(node))
+        if node.type in _ALIASES:
+            kind, name, target = self._alias(node)
+            statements.append((kind, name, ("template", template, target) if template else target))
         elif node.type in ("declaration", "field_declaration"):
             for declarator in node.children_by_field_name("declarator"):
                 if self._add_function(node, declarator, into, template) or template:
@@ -146,6 +149,11 @@ class _Reader(ExpressionReader):
                 name = name or next((x for x in each.named_children if x != default), None)
             else:
                 name, spec = self.declared(each, each.child_by_field_name("declarator"))
+                if name is not None and name.type == "function_declarator":
+                    name, spec = (
+                        self.declared(each, name.child_by_field_name("declarator"))[0],
+                        AUTO,
+                    )
                 if spec.extents and not spec.reference:  # an array decays
                     spec = spec._replace(pointers=1, extents=())
             word = text(name) if name else f"unnamed {index}"

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 
+from opconform.importers.cpp.preprocessor import UNTYPED
 from opconform.importers.evaluator.program import AUTO, Node, TypeSpec, name_node
 from opconform.importers.evaluator.values import Unknown
 from opconform.importers.grammar import (
@@ -123,6 +124,8 @@ class ExpressionReader(ABC):
             node = node.child_by_field_name("name")
 
     def _read_number_literal(self, node: Syntax) -> Node:
+        if "_" in text(node):
+            return self._read_user_defined_literal(node)
         return ("value", number_literal(text(node)))
 
     def _read_string_literal(self, node: Syntax) -> Node:
@@ -143,12 +146,13 @@ class ExpressionReader(ABC):
         return ("value", ord(letter) if is_plain else Unknown("has a wide character"))
 
     def _read_user_defined_literal(self, node: Syntax) -> Node:
-        value, suffix = node.named_children
-        return ("call", name_node(f'operator""{text(suffix)}'), [self.expression(value)])
+        digits, _, suffix = text(node).partition("_")
+        return ("call", name_node(f'operator""_{suffix}'), [("value", number_literal(digits))])
 
     def _read_initializer_list(self, node: Syntax) -> Node:
         written = text(node)
-        if _ONLY_NUMBERS.fullmatch(written):  # most of a test file, so worth a short cut
+        # Such lists are most of a test file, so they are worth a short cut.
+        if "_" not in written and _ONLY_NUMBERS.fullmatch(written):
             return ("numbers", [*map(number_literal, written[1:-1].replace(",", " ").split())])
         return ("braces", self.listed(node))
 
@@ -160,6 +164,8 @@ class ExpressionReader(ABC):
         return ("named", name, self.part(node, "value"))
 
     def _read_compound_literal_expression(self, node: Syntax) -> Node:
+        if text(node.child_by_field_name("type")) == UNTYPED:
+            return self.part(node, "value")
         return ("construct", self.part(node, "type"), self.part(node, "value"))
 
     def _read_cast_expression(self, node: Syntax) -> Node:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from opconform.importers.assertions import expect_close, expect_true
 from opconform.importers.cpp.library import IGNORED, ignore
-from opconform.importers.evaluator.values import Builtin, Call, Type, Value
+from opconform.importers.evaluator.values import ANY, Builtin, Call, Type, Value
 from opconform.importers.limits import Abandoned
 from opconform.importers.trace import EXACT, Approximately, as_written
 from opconform.model.case import Tolerance
@@ -31,8 +31,8 @@ MACROS = """
 #define BOOST_AUTO_TEST_SUITE_END()
 """
 
-# doctest::Approx passes when |a - b| < epsilon * (1 + max(|a|, |b|)), by default 100 float epsilons.
-APPROX = Tolerance(rtol=1.19e-5, atol=1.19e-5)
+# doctest::Approx allows epsilon * (1 + max(|a|, |b|)); its default is 100 float32 epsilons.
+APPROX = Tolerance(rtol=1.1920929e-5, atol=1.1920929e-5)
 
 
 class _Approx(Approximately):
@@ -91,6 +91,7 @@ ASSERTIONS: dict[str, Value] = {
     **{f"{level}_{name}": each for name, each in _GOOGLE.items() for level in ("EXPECT", "ASSERT")},
     "ElementsAreArray": _elements,
     "FloatNear": _within,
+    "Matcher": ANY,
     "testing::Types": Type("types"),
     **dict.fromkeys(("CHECK", "REQUIRE", "CHECK_MESSAGE", "BOOST_CHECK", "BOOST_REQUIRE"), _holds),
     **dict.fromkeys(("CHECK_EQ", "BOOST_CHECK_EQUAL", "BOOST_REQUIRE_EQUAL"), _GOOGLE["EQ"]),

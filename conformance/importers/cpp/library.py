@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from opconform.importers.cpp.algorithms import ALGORITHMS
+from opconform.importers.cpp.maps import MAPS
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import dtype_of, expect, integer, items, number
 from opconform.importers.evaluator.containers import size
@@ -33,6 +34,7 @@ from opconform.model.dtypes import float_info, integer_range
 _WIDTHS = (8, 16, 32, 64)
 _INTEGERS = {f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in _WIDTHS}
 _NUMBER_TYPES = _INTEGERS | {
+    **{f"u_int{bits}_t": f"uint{bits}" for bits in _WIDTHS},
     "bool": "bool",
     "char": "int8",
     "int": "int32",
@@ -111,6 +113,8 @@ def _limit(owner: Type, name: str) -> Value:
         limits = {"min": low, "lowest": low, "max": high, "infinity": 0, "quiet_NaN": 0}
     else:
         return MISSING
+    if name == "is_signed":
+        return bool(limits["lowest"] < 0)
     if name in ("is_integer", "has_infinity", "has_quiet_NaN"):
         return (dtype in numbers.FLOATS) == (name != "is_integer")
     return constant(numbers.cast(limits[name], dtype)) if name in limits else MISSING
@@ -171,6 +175,8 @@ _REAL_FUNCTIONS: dict[str, Callable[..., float]] = {
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
     "pow": np.power,
+    "fmax": np.fmax,
+    "fmin": np.fmin,
     "erf": math.erf,
     "nearbyint": np.rint,
     "round": _round_half_away,
@@ -206,7 +212,7 @@ LIBRARY: dict[str, Value] = {
     ),
     **traits("is_unsigned", "value", lambda of: dtype_of(of).startswith(("uint", "bool"))),
     **traits("conditional", "type", lambda test, yes, no: yes if truth(test) else no),
-    **traits("enable_if", "type", lambda test, of=Type("void"): of if truth(test) else ILL_FORMED),
+    **traits("enable_if", "type", lambda test, of=ANY: of if truth(test) else ILL_FORMED),
     **_LIMIT_MACROS,
     **_FLOAT_MACROS,
     "INFINITY": np.float32("inf"),
@@ -248,6 +254,7 @@ LIBRARY: dict[str, Value] = {
     ),
     "opconform_new_array": lambda call, of: call.machine.default(of),
     **dict.fromkeys(("cout", "cerr", "endl"), IGNORED),
-    **dict.fromkeys(("printf", "assert"), ignore),
+    **dict.fromkeys(("printf", "assert", "opconform_log"), ignore),
     **ALGORITHMS,
+    **MAPS,
 }

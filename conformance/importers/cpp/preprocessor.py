@@ -1,7 +1,7 @@
 """The C preprocessor, keeping every line where it was.
 
-It also replaces each test macro by a plain function's head, which spares the grammar test names
-that start with a digit and doctest's `TEST_CASE("...")`.
+It also rewrites what the grammar stumbles on: each test macro becomes a plain function's head,
+whatever its name, and a default argument in braces gets a type.
 """
 
 import re
@@ -16,6 +16,10 @@ _COMMENT = re.compile(rf"{_QUOTED}|(?P<comment>//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z
 _WORD = re.compile(rf"{_QUOTED}|(?<!\w)(?<!\d\.)(?P<word>[A-Za-z_]\w*)", re.DOTALL)
 _NESTING = re.compile(rf"{_QUOTED}|[(),]", re.DOTALL)
 _PARAMETER = re.compile(rf"{_QUOTED}|(?P<before>##\s*|#\s*)?\b(?P<word>\w+)(?P<after>\s*(?=##))?")
+_BRACED_DEFAULT = re.compile(
+    _QUOTED + r"|(?P<equals>=)(?=\s*\{(?:[^{};]++|\{[^{};]*+\})*+\}\s*[,)])", re.DOTALL
+)
+UNTYPED = "opconform_untyped"
 _OPENING = re.compile(r"\s*\(")
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:\\[ \t]*\n|[^\n])*)", re.MULTILINE)
 _DEFINITION = re.compile(r"(\w+)(?:\(([^)]*)\))?(.*)")
@@ -80,7 +84,7 @@ class Preprocessor:
                 pieces.append("\n" * directive[0].count("\n"))
                 line += code.count("\n") + directive[0].count("\n")
                 position = directive.end()
-        return "".join(pieces)
+        return _BRACED_DEFAULT.sub(_typed_default, "".join(pieces))
 
     def _obey(self, word: str, rest: str, conditions: list[tuple[bool, bool]]) -> None:
         if word in ("if", "ifdef", "ifndef"):
@@ -100,9 +104,8 @@ class Preprocessor:
         elif word == "undef" and rest not in self.fixed:
             self.macros.pop(rest, None)
         elif word == "define" and (parts := _DEFINITION.match(rest)):
-            if parts[1] not in self.fixed:
-                names = None if parts[2] is None else tuple(re.findall(r"\w+|\.\.\.", parts[2]))
-                self.macros[parts[1]] = Macro(names, parts[3].strip())
+            names = None if parts[2] is None else tuple(re.findall(r"\w+|\.\.\.", parts[2]))
+            self.macros[parts[1]] = self.fixed.get(parts[1], Macro(names, parts[3].strip()))
 
     def _holds(self, word: str, rest: str) -> bool:
         def defined(name: str) -> bool:
@@ -181,6 +184,10 @@ class Preprocessor:
         if self._expanded > MAX_EXPANSION_BYTES:
             raise Abandoned(f"its macros expand to more than {MAX_EXPANSION_BYTES >> 20} MiB")
         return text
+
+
+def _typed_default(match: re.Match[str]) -> str:
+    return f"= {UNTYPED}" if match["equals"] else match[0]
 
 
 def _blank_comment(match: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Reads a C++ test file, with the helper files that it includes, into test blocks."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -109,7 +110,7 @@ class Reader:
 
     def _find(self, name: str, folder: Path) -> Path | None:
         candidates = [folder / name]
-        if "test" in name.lower():
+        if "test" in Path(name).parts[:-1] or re.fullmatch(r"[^/]*test[^/]*", name, re.IGNORECASE):
             # A project's includes may start with its own name, whatever its checkout is called.
             for parent in (folder, *folder.parents):
                 candidates += [parent / name, parent / name.partition("/")[2]]
@@ -133,8 +134,6 @@ class Reader:
         name = ".".join(words[:1] if head.macro.startswith("BOOST") else words[:2])
         if head.function is None:
             return unread(name, head.line, "is inside an #if that is false")
-        if "DISABLED_" in name:
-            return unread(name, head.line, "upstream disables it")
         if head.macro in _PARAMETERISED:
             return unread(name, head.line, f"is a parameterised test: {head.macro}")
         bodies = [each for each in unit.declarations.functions[head.function] if each.read_body]

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from opconform.importers.csharp.syntax import NUMBER_TYPES, TestMethod, read_classes
-from opconform.importers.dialect import Block, Dialect, TestFile, read_source, unread
+from opconform.importers.dialect import Block, Dialect, TestFile, read_source
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import expect, integer
 from opconform.importers.evaluator.objects import type_of
@@ -24,9 +24,14 @@ from opconform.importers.evaluator.values import (
     Value,
     Vec,
 )
-from opconform.importers.grammar import first_error_line, parse
+from opconform.importers.grammar import Syntax, first_error_line, parse
 from opconform.importers.limits import Abandoned, Budget
 from opconform.importers.trace import Trace
+
+
+def _parse(source: str) -> Syntax:
+    # The grammar takes `async` for a keyword even where it names a parameter.
+    return parse("c_sharp", re.sub(r"\basync(?=\s*[,)])", "async_", source))
 
 
 def _leaves(value: Value) -> list[Value]:
@@ -77,7 +82,7 @@ class Reader:
         self._classes: dict[Path, list[Class]] = {}
 
     def read(self, path: Path, source: str) -> TestFile:
-        root = parse("c_sharp", source)
+        root = _parse(source)
         classes, tests = read_classes(root)
         program = Declarations()
         for each in classes:
@@ -94,15 +99,13 @@ class Reader:
         for other in others:
             if other not in self._classes:
                 try:
-                    self._classes[other] = read_classes(parse("c_sharp", read_source(other)))[0]
+                    self._classes[other] = read_classes(_parse(read_source(other)))[0]
                 except (Abandoned, OSError):  # reported when its own turn comes
                     self._classes[other] = []
         return [each for other in others for each in self._classes[other] if each.name == name]
 
     def _block(self, test: TestMethod, program: Declarations) -> Block:
         name = f"{test.owner}.{test.function.name}"
-        if "Ignore" in test.attributes:
-            return unread(name, test.line, "upstream disables it")
         return Block(name, test.line, partial(self._run, test, program))
 
     def _run(self, test: TestMethod, program: Declarations, budget: Budget, trace: Trace) -> None:

@@ -37,7 +37,6 @@ class TestMethod:
     owner: str
     function: Function
     line: int
-    attributes: set[str]
     rows: list[list[Node]]  # the arguments of each [DataRow]
 
 
@@ -92,7 +91,7 @@ def _test(owner: str, node: Syntax, function: Function) -> TestMethod | None:
         for each in attributes
         if _name(each) == "DataRow"
     ]
-    return TestMethod(owner, function, line_of(node.child_by_field_name("name")), names, rows)
+    return TestMethod(owner, function, line_of(node.child_by_field_name("name")), rows)
 
 
 def _type(node: Syntax | None) -> TypeSpec:
@@ -223,7 +222,7 @@ def _expression(node: Syntax) -> Node:
         case "object_creation_expression" if field("type").type == "array_type":
             return _array(field("type"), field("initializer"))
         case "object_creation_expression" if not field("initializer"):
-            return ("call", name_node(text(field("type"))), _arguments(field("arguments")))
+            return ("call", name_node(f"new {text(field('type'))}"), _arguments(field("arguments")))
         case "cast_expression":
             return ("cast", _type(field("type")), _expression(field("value")))
         case "sizeof_expression":

@@ -16,7 +16,7 @@ from opconform.importers.dialect import Dialect
 from opconform.importers.dialects import tflite_model
 from opconform.importers.dialects.armnn_drivers import COMPARE_DATA, DRIVERS
 from opconform.importers.dialects.tflite_model import Model, Table
-from opconform.importers.dialects.tflite_operators import translate
+from opconform.importers.dialects.tflite_operators import require_operator, translate
 from opconform.importers.evaluator.arguments import (
     array,
     dtype_of,
@@ -113,6 +113,7 @@ class _Interpreter(Host):
         try:
             known(self.doubt)
             name, options, operands, produced = model.only_operator()
+            require_operator(name)
             inputs = [None if index < 0 else self._input(index) for index in operands]
         except Unreadable as error:
             self.doubt = trace.refuse(str(error))

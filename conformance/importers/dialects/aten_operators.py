@@ -53,8 +53,8 @@ def _div(ys: Tensors, a: Tensor, b: Tensor, rounding: str | None = None) -> Oper
 
 
 def _remainder(ys: Tensors, a: Tensor, b: Tensor) -> Operation:
-    require(not is_float(a.dtype), "a floored remainder of floats")
-    return _elementwise("Mod", ys, a, b)
+    _alike(a, b, ys[0])
+    return ops.floored_mod(a, b, ys[0])
 
 
 def _clamp(ys: Tensors, x: Tensor, low: Any, high: Any) -> Operation:
@@ -371,6 +371,9 @@ OPERATORS: dict[str, Translator] = {
     "pixel_shuffle": lambda ys, x, size: operation(
         "DepthToSpace", [x], ys, blocksize=size, mode="CRD"
     ),
+    "pixel_unshuffle": lambda ys, x, size: operation(
+        "SpaceToDepth", [x], ys, blocksize=size, mode="CRD"
+    ),
     "remainder": _remainder,
     "repeat": _repeat,
     "scatter": partial(_scatter, None),
@@ -378,6 +381,8 @@ OPERATORS: dict[str, Translator] = {
     "select_copy": lambda ys, x, axis, index: ops.gather(x, int64s(index), ys[0], axis),
     "slice_copy": _slice,
     "squeeze_copy": _squeeze,
+    "stack": lambda ys, xs, axis: ops.stack(xs, ys[0], axis),
+    "unbind_copy": lambda ys, x, axis: ops.unstack(x, ys, axis),
     "sub": partial(_with_alpha, "Sub"),
     "t_copy": _t,
     "topk": lambda ys, x, k, axis, largest, in_order: operation(

@@ -26,7 +26,6 @@ from opconform.importers.operation import (
     operation,
     reduction,
     require,
-    unless,
 )
 from opconform.importers.trace import Observed, Result
 from opconform.model.case import Tensor
@@ -82,9 +81,13 @@ def _product(
     step: int,
 ) -> None:
     alpha, beta = (float(number(each)) for each in factors)
-    # BLAS does not read C at beta = 0.
-    addend = _read(call, c, shape, step, 1) if beta else None
-    attrs = {"alpha": unless(1.0, alpha), "beta": unless(1.0, beta) if addend else None}
+    try:
+        addend = _read(call, c, shape, step, 1)
+    except Unreadable:
+        if beta:
+            raise
+        addend = None  # BLAS does not read C at beta = 0, so a test need not fill it
+    attrs = {"alpha": alpha, "beta": beta}
     _produce(call, c, shape, (step, 1), lambda y: operation("Gemm", [a, b, addend], y, **attrs))
 
 

@@ -72,6 +72,7 @@ class _Tensor(Host):
     shape: Shape
     content: Array | Result | Unknown
     type: Type = _TENSOR
+    _sizes: Vec | None = None
 
     def spoil(self, doubt: Unknown) -> None:
         self.content = doubt
@@ -87,7 +88,9 @@ class _Tensor(Host):
         return self.values.shape
 
     def on_sizes(self, call: Call) -> Value:
-        return Vec(Type("int32"), list(self._dims()))
+        if self._sizes is None or tuple(self._sizes.stored) != self._dims():
+            self._sizes = Vec(Type("int32"), list(self._dims()))
+        return self._sizes  # the same each time, since begin() and end() are asked separately
 
     def on_size(self, call: Call, axis: Value) -> Value:
         return np.int64(self._dims()[integer(axis)])
@@ -203,15 +206,19 @@ def _operation(name: str, operands: list[Value], results: list[Result], fails: b
     return made
 
 
+def _is_result(value: Value) -> bool:
+    return isinstance(value, _Tensor) and isinstance(value.content, Result)
+
+
 def _expect_tensors(call: Call, first: Value, second: Value, *limits: Value) -> Value:
     if "LISTS" in call.name:
         for pair in zip(items(first), items(second), strict=True):
             _expect_tensors(replace(call, name=call.name.replace("LISTS", "")), *pair, *limits)
         return IGNORED
     for actual, wanted in ((first, second), (second, first)):
-        if isinstance(actual, _Tensor) and isinstance(actual.content, Result):
-            if not (isinstance(wanted, _Tensor) and isinstance(wanted.content, Result)):
-                _expect_golden(call.name, actual.content, wanted, limits)
+        # Two results set against each other check aliasing, and give no golden.
+        if _is_result(actual) and not _is_result(wanted):
+            _expect_golden(call.name, actual.content, wanted, limits)
     return IGNORED
 
 
@@ -264,7 +271,9 @@ def _dtype_macros() -> str:
 def _resolve(scope: str, name: str) -> Value:
     if scope in ("ScalarType", "TensorShapeDynamism", "MemoryFormat"):
         return Symbol(name)
-    if scope in ("aten", "native") and name.endswith(("_outf", "_out", "_")):
+    if scope in ("aten", "native", "dim_order_ops", "et_copy") and name.endswith(
+        ("_outf", "_out", "_")
+    ):
         return partial(_kernel, name.removesuffix("_outf"))
     return MISSING
 
@@ -292,7 +301,7 @@ DIALECT = Dialect(
         #define ET_EXPECT_KERNEL_FAILURE(...) OPCONFORM_FAILS(__VA_ARGS__)
         #define ET_EXPECT_KERNEL_FAILURE_WITH_MSG(...) OPCONFORM_FAILS(__VA_ARGS__)
         #define ET_EXPECT_DEATH(statement, ...) OPCONFORM_FAILS(statement)
-        #define ET_SKIP_IF(...) std::cout
+        #define ET_SKIP_IF(...) opconform_log()
         #define ET_LOG(...)
         #define ET_CHECK_MSG(...)
         #define ET_DCHECK_MSG(...)

@@ -82,7 +82,8 @@ class _Tester(Host):
     def on_AddAttribute(self, call: Call, name: Value, value: Value) -> None:
         if call.template:
             value = call.machine.convert(value, as_type(call.template[0]))
-        self.attrs[expect(name, str)] = _attribute(value)
+        if (name, value) != ("auto_pad", ""):  # the tests' way to leave it unset
+            self.attrs[expect(name, str)] = _attribute(value)
 
     def on_AddInput(self, call: Call, name: Value, dims: Value, data: Value, *rest: Value) -> None:
         tensor, rest = _tensor(call, dims, data, rest)
@@ -234,7 +235,7 @@ DIALECT = Dialect(
     macros="""
         #define ORT_ENFORCE(...)
         #define ORT_UNUSED_PARAMETER(...)
-        #define LOGS_DEFAULT(...) std::cout
+        #define LOGS_DEFAULT(...) opconform_log()
         #define ASSERT_STATUS_OK(...) __VA_ARGS__
     """,
     api=Api(
@@ -247,12 +248,12 @@ DIALECT = Dialect(
             "ExpectResult::kExpectFailure": _FAILURE,
             "MLFloat16": _HALF,
             "BFloat16": _BFLOAT,
-            **dict.fromkeys(("SessionOptions", "RunOptions", "ResolveOptions"), _OPTIONS),
             **dict.fromkeys(("HasCudaEnvironment", "HasTensorCore"), constant(False)),
             "NeedSkipIfCudaArchLowerThan": constant(False),
             **_DOMAINS,
         },
         library={
+            **dict.fromkeys(("SessionOptions", "RunOptions", "ResolveOptions"), _OPTIONS),
             "InlinedVector": Type("vector"),
             "TensorShapeVector": Type("vector", (Type("int64"),)),
             "MakeString": constant(""),

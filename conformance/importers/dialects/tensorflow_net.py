@@ -72,7 +72,8 @@ class _Array(Host):
 
     def element(self, indices: list[Value]) -> Value:
         try:
-            return replace(self, cells=self.cells[(*map(integer, indices), ...)])
+            place: Any = (*map(integer, indices), ...)
+            return replace(self, cells=self.cells[place])
         except IndexError:
             return Unknown("indexes past the end of an array")
 
@@ -90,7 +91,7 @@ class _Array(Host):
     def on_numpy(self, call: Call) -> Value:
         return self
 
-    on_eval = on_numpy
+    on_eval = on_Dispose = on_numpy
 
     def on_ToArray(self, call: Call) -> Value:
         return Vec(Type(self.dtype), list(self.cells.flat))
@@ -234,7 +235,8 @@ class _Namespace(Host):
         if self.path == "keras.layers":
             return lambda call, *args, **named: _Layer(LAYERS.get(name, name), args, named)
         if name in _FUNCTIONS:
-            return _FUNCTIONS[name]
+            builtin: Builtin = _FUNCTIONS[name]
+            return builtin
         if self.path in _OPERATOR_HOMES and name in OPERATORS:
             return partial(_run, name)
         return partial(_unknown_function, f"{self.path}.{name}")
@@ -302,9 +304,9 @@ _OPERATOR_HOMES = (
 _IDLE = "TF_NewStatus TF_GetCode TF_Message TFE_NewContextOptions TFE_NewContext TFE_OpSetAttrType"
 _IDLE += " TFE_ContextOptionsSetAsync TFE_DeleteContextOptions TFE_DeleteOp TFE_DeleteTensorHandle"
 _IDLE += " TF_DeleteTensor TFE_TensorHandleDataType enable_eager_execution"
-_FUNCTIONS: dict[str, Builtin] = {
+_FUNCTIONS: dict[str, Value] = {
     **dict.fromkeys(_IDLE.split(), ignore),
-    **dict.fromkeys(("constant", "convert_to_tensor", "NDArray"), _constant),
+    **dict.fromkeys(("constant", "convert_to_tensor", "new NDArray"), _constant),
     **dict.fromkeys(("TFE_NewTensorHandle", "TFE_TensorHandleResolve", "TF_TensorData"), _same),
     **dict.fromkeys(("AreEqual", "AssetSequenceEqual", "assertAllEqual"), _assert_equal),
     **dict.fromkeys(("EXPECT_EQ", "ASSERT_EQ", "CHECK_EQ"), _assert_equal),
@@ -315,8 +317,8 @@ _FUNCTIONS: dict[str, Builtin] = {
     "array": _numpy_array,
     "arange": _arange,
     "convert_n_to_tensor": _same,
-    "Axis": _same,
-    "Shape": lambda call, *sizes: Vec(ANY, list(sizes)),
+    "new Axis": _same,
+    "new Shape": lambda call, *sizes: Vec(ANY, list(sizes)),
     "Session": lambda call: _Session(),
     "memcpy": _memcpy,
     "TF_AllocateTensor": _allocate,

@@ -1,6 +1,5 @@
 """TensorFlow Lite's flatbuffer builders, as far as a one-operator model needs them."""
 
-import math
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -141,7 +140,7 @@ class Model:
         data = expect(self._buffers[position], Table).get("data")
         if not isinstance(data, _Bytes):
             data = _Bytes(memory(data) if data is not None and items(data) else b"")
-        if not data.data and math.prod(declared.dims):
+        if not data.data and 0 not in declared.dims:
             raise Unreadable("runs on a tensor that was never filled")
         values = from_memory(data.data, declared.dtype, declared.dims)
         return replace(declared, data=values, const=True)
@@ -194,4 +193,5 @@ NAMES: dict[str, Value] = {
     "FlatBufferBuilder": Type("FlatBufferBuilder", make=lambda call: _Builder()),
     "GetModel": lambda call, buffer: items(buffer)[0],
     "TFLITE_SCHEMA_VERSION": 3,
+    "kTfLiteOptionalTensor": -1,
 }

@@ -24,11 +24,15 @@ Tensors = list[Tensor]
 _WITH_BIAS = ("CONV_2D", "CONV_3D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
 
 
+def require_operator(name: str) -> None:
+    if name not in _OPERATORS:
+        raise ops.no_operator(name)
+
+
 def translate(
     name: str, options: list[Any], inputs: list[Tensor | None], results: list[Result]
 ) -> Operation:
-    if name not in _OPERATORS:
-        raise ops.no_operator(name)
+    require_operator(name)
     outputs = [each.golden() for each in results]
     if name not in _WITH_BIAS:  # elsewhere the kernels take int32 as plain integers
         inputs = [each and _unscaled(each) for each in inputs]
@@ -134,9 +138,8 @@ def _softmax(xs: Tensors, ys: Tensors, beta: float) -> Operation:
 def _lrn(
     xs: Tensors, ys: Tensors, radius: int, bias: float, alpha: float, beta: float
 ) -> Operation:
-    size = 2 * radius + 1  # ONNX divides alpha by it
-    attrs = {"size": size, "bias": float(bias), "alpha": float(alpha * size), "beta": float(beta)}
-    return operation("LRN", [channels_first(xs[0])], channels_first(ys[0]), **attrs)
+    x, y = channels_first(xs[0]), channels_first(ys[0])
+    return ops.local_response_norm(x, y, 2 * radius + 1, alpha, beta, bias)
 
 
 def _reduce(op: str, xs: Tensors, ys: Tensors, keep: int = 0) -> Operation:
@@ -240,6 +243,8 @@ _OPERATORS: dict[str, Translator] = {
     "LEAKY_RELU": lambda xs, ys, alpha: operation("LeakyRelu", xs, ys, alpha=float(alpha)),
     "LOCAL_RESPONSE_NORMALIZATION": _lrn,
     "MAX_POOL_2D": partial(_pool, "MaxPool"),
+    "PACK": lambda xs, ys, count, axis=0: ops.stack(xs, ys[0], axis),
+    "UNPACK": lambda xs, ys, count, axis=0: ops.unstack(xs[0], ys, axis),
     "RELU6": lambda xs, ys: ops.clip(xs[0], ys[0], 0, 6),
     "RELU_N1_TO_1": lambda xs, ys: ops.clip(xs[0], ys[0], -1, 1),
     "RESHAPE": _reshape,

@@ -123,6 +123,10 @@ class _Tensor(Host):
         write(target, expect(self.content, Result).observe(call.machine.budget, dtype_of(target)))
         return True
 
+    def on_SetScalar(self, call: Call, is_scalar: Value) -> None:
+        if integer(is_scalar):
+            self.spec.shape = ()
+
     def on_GetShape(self, call: Call) -> Value:
         return call.machine.sequence(Type("uint32"), self.spec.shape[::-1])
 
@@ -201,7 +205,7 @@ class _Graph(Host):
         results = []
         for tensor in filter(None, operator.outputs):
             spec = expect(tensor, _Tensor).spec
-            if not spec.shape or 0 in spec.shape:
+            if 0 in spec.shape:
                 raise Unreadable("leaves its output's shape to the runtime")
             tensor.content = Result(spec.dtype, spec.shape, spec.quant)
             results.append(tensor.content)
@@ -226,7 +230,9 @@ class _Context(Host):
 
 
 def _resolve(scope: str, name: str) -> Value:
-    if scope in _ENUMS + _ENUMS_TOO or re.fullmatch(r"PAD_MODE_\w+|(DCR|CRD)_mode|k[A-Z]+", name):
+    if scope in _ENUMS + _ENUMS_TOO or re.fullmatch(
+        r"PAD_MODE_\w+|CONSTANT|INPUT|OUTPUT|(DCR|CRD)_mode|k[A-Z]+", name
+    ):
         return Symbol(name)
     return Type(name) if scope == "ops" else MISSING
 

@@ -35,8 +35,7 @@ def translate(
 
 
 def _axis(tensor: Tensor, axis: int) -> int:
-    require(axis >= 0, "a negative axis")
-    return len(tensor.dims) - 1 - axis
+    return len(tensor.dims) - 1 - axis if axis >= 0 else -1 - axis
 
 
 def _direct(op: str, *names: str, **defaults: float) -> Translator:
@@ -149,8 +148,15 @@ def _arg(op: str, xs: Tensors, ys: Tensors, axis: int) -> Operation:
 
 
 def _broadcast(xs: Tensors, ys: Tensors, shape: list[int], axes: Sequence[int] = ()) -> Operation:
-    require(list(axes) == list(range(len(axes))), "a broadcast into chosen axes")
-    return operation("Expand", [xs[0], int64s(shape[::-1])], ys)
+    """`axes` says where the input's axes go; the others are inserted with size 1."""
+    places = [axis % len(shape) for axis in axes]
+    require(places == sorted(places), "a broadcast that reorders axes")
+    sizes = dict(zip(places, xs[0].dims[::-1], strict=False))
+    aligned = tuple(sizes.get(axis, 1) for axis in range(len(shape)))[::-1]
+    if places == list(range(len(places))):
+        return operation("Expand", [xs[0], int64s(shape[::-1])], ys)
+    made = operation("Expand", [ops.reshaped(xs[0], aligned), int64s(shape[::-1])], ys)
+    return ops.noted(made, "the input is given axes of size 1, to line it up with the output")
 
 
 def _pad(
@@ -220,9 +226,24 @@ def _matmul(xs: Tensors, ys: Tensors, *flags: int) -> Operation:
     return ops.matmul(xs[0], xs[1], ys[0], *(*flags, 0, 0)[:2])
 
 
+def _lrn(
+    xs: Tensors, ys: Tensors, size: int, alpha: float, beta: float, bias: float, axis: int
+) -> Operation:
+    at, dims = _axis(xs[0], axis), xs[0].dims
+    shape = (math.prod(dims[:at]), dims[at], math.prod(dims[at + 1 :]), 1)
+    x, y = (ops.reshaped(each, shape) for each in (xs[0], ys[0]))
+    made = ops.local_response_norm(x, y, size, alpha, beta, bias)
+    return ops.noted(made, "reshaped so that the normalised axis is the channels'")
+
+
+def _max_pool_with_indices(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
+    """Its indices count through the whole input, as ONNX's do."""
+    made = _pool(["padding:s ksize:2 stride:2 / rounding:s"], xs, ys, *args)
+    return replace(made, outputs=[ys[0], ops.as_dtype(ys[1], "int64")])
+
+
 def _mod(xs: Tensors, ys: Tensors, fmod: int = 0) -> Operation:
-    require(fmod or not (is_float(xs[0].dtype) or xs[0].quant), "fmod = 0 on real numbers")
-    return operation("Mod", xs, ys, fmod=unless(0, fmod))
+    return operation("Mod", xs, ys, fmod=1) if fmod else ops.floored_mod(xs[0], xs[1], ys[0])
 
 
 def _cumsum(
@@ -325,6 +346,8 @@ _OPERATORS: dict[str, Translator] = {
     "LogSoftmax": lambda xs, ys, axis, beta=1: _softmax("LogSoftmax", xs, ys, beta, axis),
     "Matmul": _matmul,
     "MaxPool3d": partial(_pool, ["rounding:s ksize:3 stride:3 pad:6 padding:s / layout:s"]),
+    "LocalResponseNormalization": _lrn,
+    "MaxpoolWithArgmax2": _max_pool_with_indices,
     "Mod": _mod,
     "Multiply": partial(_unscaled, "Mul"),
     "OneHot": _one_hot,
@@ -338,6 +361,8 @@ _OPERATORS: dict[str, Translator] = {
     "Split": lambda xs, ys, axis, sizes: operation(
         "Split", [xs[0], int64s(sizes)], ys, axis=_axis(xs[0], axis)
     ),
+    "Stack": lambda xs, ys, axis, count: ops.stack(xs, ys[0], len(xs[0].dims) - axis),
+    "Unstack": lambda xs, ys, axis, count: ops.unstack(xs[0], ys, _axis(xs[0], axis)),
     "StridedSlice": _strided_slice,
     "Tile": lambda xs, ys, multiples: operation("Tile", [xs[0], int64s(multiples[::-1])], ys),
     "Topk": _top_k,

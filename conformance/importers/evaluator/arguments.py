@@ -58,6 +58,8 @@ def items(value: Value, count: int | None = None) -> list[Value]:
         found = value.vec.items[value.offset : None if count is None else value.offset + count]
     elif isinstance(value, Address):
         found = [value.place.value]
+    elif isinstance(value, Host):
+        found = value.elements()
     elif value is None and not count:
         found = []
     elif isinstance(value, Braces):

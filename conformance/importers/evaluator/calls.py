@@ -113,13 +113,22 @@ class Calls(Names):
         bound = dict(zip(names, args.template, strict=False))
         for parameter, value in zip(function.parameters, values, strict=False):
             if parameter.type:
-                _deduce(parameter.type, value, names, bound)
+                _deduce(self._unaliased(parameter.type), value, names, bound)
         if not self.bind_template(function.template, bound, scope):
             return False
         guards = [function.returns, *(each.type for each in function.template + left_over)]
         types = [self.evaluate(spec, scope) for spec in guards if spec]
         types += [cell.value for cell in scope.names.values()]
         return not any(each is ILL_FORMED for each in types)
+
+    def _unaliased(self, spec: TypeSpec) -> TypeSpec:
+        """Sees through an alias template, so that its arguments can be deduced."""
+        statements = self.program.variables.get(spec.base[1]) if spec.base[0] == "name" else None
+        if not statements or statements[0][0] != "alias" or statements[0][2][0] != "template":
+            return spec
+        _, parameters, target = statements[0][2]
+        given = dict(zip((each.name for each in parameters), spec.base[2] or (), strict=False))
+        return spec._replace(base=_substituted(target.base, given))
 
     def _cost(self, function: Function, args: Arguments, scope: Scope) -> tuple[int, bool]:
         """Lower is a better match; a template loses a tie."""
@@ -201,28 +210,42 @@ class Calls(Names):
         return instance
 
 
+def _substituted(node: Node, given: dict[str, Node]) -> Node:
+    node = node.base if isinstance(node, TypeSpec) else node
+    if node[0] != "name":
+        return node
+    arguments = node[2] and [_substituted(each, given) for each in node[2]]
+    return given.get(node[1], ("name", node[1], arguments, node[3]))
+
+
 def _deduce(spec: Node, value: Value, names: list[str], bound: dict[str, Value]) -> None:
-    """Matches `T`, `T*`, `T[N]` and `container<T>` against an argument."""
-    if not isinstance(spec, TypeSpec) or spec.base[0] != "name":
+    """Matches a parameter's type, such as `T`, `T*` or `array<T, N>`, against an argument."""
+    if not isinstance(spec, TypeSpec):
         return
-    _, word, arguments, _ = spec.base
-    if isinstance(value, Pointer):
-        value = value.vec if spec.pointers or spec.extents else value
-    elements = value.stored if isinstance(value, Vec) else getattr(value, "items", None)
-    sample = elements[0] if isinstance(elements, list) and elements else None
-    element = value.element if isinstance(value, Vec) else type_of(sample)
-    if word in names:
-        bound.setdefault(word, element if spec.pointers or spec.extents else type_of(value))
-    elif arguments and isinstance(arguments[0], TypeSpec):
-        if arguments[0].base[1] not in names:
-            _deduce(arguments[0], sample, names, bound)
-        elif element is not ANY:
-            bound.setdefault(arguments[0].base[1], element)
-    sizes = [*(arguments or [])[1:], *spec.extents]
-    if sizes and sizes[0] and isinstance(value, Vec):
-        size = sizes[0].base if isinstance(sizes[0], TypeSpec) else sizes[0]
-        if size[0] == "name" and size[1] in names:
-            bound.setdefault(size[1], len(value.stored))
+    of = getattr(value, "type", None) or type_of(value)
+    if isinstance(value, Braces) and value.items:
+        of = Type("array", (type_of(value.items[0]), len(value.items)))
+    elif isinstance(value, Vec) and value.element is ANY and value.stored:  # perhaps a pair
+        of = Type("tuple", tuple(map(type_of, value.stored)))
+    elif isinstance(value, Vec) and not (spec.base[1] in names and not spec.extents):
+        of = Type("array", (value.element, len(value.stored)))
+    if (spec.pointers or spec.extents) and of.args:
+        for extent, size in zip(spec.extents, of.args[1:], strict=False):
+            _match(extent or ("value",), size, names, bound)
+        of = of.args[0]
+    if of is not ANY:
+        _match(spec, of, names, bound)
+
+
+def _match(node: Node, actual: Value, names: list[str], bound: dict[str, Value]) -> None:
+    node = node.base if isinstance(node, TypeSpec) else node
+    if node[0] != "name":
+        return
+    if node[1] in names:
+        bound.setdefault(node[1], actual)
+    elif node[2] and isinstance(actual, Type):
+        for argument, given in zip(node[2], actual.args, strict=False):
+            _match(argument, given, names, bound)
 
 
 def _distance(value: Value, to: Type) -> int:

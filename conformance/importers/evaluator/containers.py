@@ -32,7 +32,7 @@ def _push(call: Call, vec: Vec, *parts: Value) -> None:
     if call.name == "emplace_back":
         vec.items.append(call.machine.construct(vec.element, Braces(list(parts)), braced=False))
     else:
-        vec.items.append(call.machine.convert(*parts, vec.element))
+        vec.items.append(call.machine.convert(parts[0], vec.element))
 
 
 def _resize(call: Call, vec: Vec, count: Value, *fill: Value) -> None:

@@ -7,7 +7,7 @@ from opconform.importers.evaluator import containers, numbers
 from opconform.importers.evaluator.arguments import dtype_of, expect, integer
 from opconform.importers.evaluator.calls import Arguments, Calls
 from opconform.importers.evaluator.objects import as_type, truth, type_of
-from opconform.importers.evaluator.program import Function, Node
+from opconform.importers.evaluator.program import Function, Node, Parameter
 from opconform.importers.evaluator.values import (
     ILL_FORMED,
     Address,
@@ -23,6 +23,7 @@ from opconform.importers.evaluator.values import (
     Scope,
     Slot,
     Symbol,
+    Template,
     Type,
     Unknown,
     Value,
@@ -168,6 +169,15 @@ class Expressions(Calls):
             size = () if extent is None else (self.evaluate(extent, scope),)
             made = Type("array", (as_type(made), *size))
         return made
+
+    def _eval_template(self, scope: Scope, parameters: list[Parameter], target: Node) -> Value:
+        def apply(*args: Value) -> Value:
+            inner = Scope(scope)
+            given = {each.name: arg for each, arg in zip(parameters, args, strict=False)}
+            self.bind_template(parameters, given, inner)
+            return self.evaluate(target, inner)
+
+        return Template(apply)
 
     def _eval_decltype(self, scope: Scope, node: Node) -> Value:
         if node[0] not in ("name", "member", "index"):  # it must not run

@@ -70,9 +70,10 @@ class Names(Objects):
         word = qualifier[1] if qualifier[0] == "name" else ""
         if word == "std":
             return self.api.library.get(name, MISSING)
-        if (found := self._unqualified(f"{word}::{name}")) is not MISSING:
-            if not (isinstance(found, Overloads) and word in self.program.classes):
-                return found
+        found = self._unqualified(f"{word}::{name}")
+        is_method = isinstance(found, Overloads) and word in self.program.classes
+        if found is not MISSING and not is_method:
+            return found
         if (found := self.api.resolve(word, name)) is not MISSING:
             return found
         owner = self.evaluate(qualifier, scope)
@@ -96,9 +97,9 @@ class Names(Objects):
         except Unreadable as error:
             return Unknown(str(error))
         found = members[name].value if name in members else MISSING
-        if isinstance(found, Overloads) and (this := scope.find("this")):
-            if isinstance(this.value, Instance) and name in this.value.scope.names:
-                return Overloads(found.functions, this.value.scope)  # Base::method()
+        this = (scope.find("this") or Cell(None)).value
+        if isinstance(found, Overloads) and isinstance(this, Instance) and name in this.scope.names:
+            return Overloads(found.functions, this.scope)  # Base::method()
         return found
 
     def global_variable(self, name: str) -> Place | None:

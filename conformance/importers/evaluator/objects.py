@@ -99,6 +99,8 @@ class Objects(ABC):
         self, builtin: Builtin, call: Call, args: Braces, receiver: Value = None
     ) -> Value:
         plain = [each.value if isinstance(each, Maybe) else each for each in args.items]
+        if receiver is None or isinstance(receiver, Host):  # it may walk all that it is given
+            self.budget.walk(sum(map(_extent, plain)))
         try:
             return builtin(call, *plain, **args.named)
         except Unreadable as error:
@@ -156,6 +158,8 @@ class Objects(ABC):
             if _parameter(to) in (value.element, ANY):
                 return value if to.name == "span" else self.copy(value)
             return self.sequence(_parameter(to), value.items)
+        if to.name == "array" and isinstance(value, str):
+            return value
         if to.name == "span" and numbers.is_number(value):
             return self.sequence(_parameter(to), [value])
         if to.name == "tuple" and isinstance(value, Vec):
@@ -255,6 +259,12 @@ class Objects(ABC):
         if of.name == "array" and len(of.args) > 1:
             made.stored += self.repeat(element, integer(of.args[1]) - len(given), Braces([]))
         return made
+
+
+def _extent(value: Value) -> int:
+    if isinstance(value, Pointer):
+        return max(len(value.vec.stored) - value.offset, 0)
+    return len(value.stored) if isinstance(value, Vec) else 0
 
 
 def _not_understood(of: Type) -> Unknown:

@@ -182,6 +182,9 @@ class Host:
     def element(self, indices: list[Value]) -> Value:
         return Unknown("indexes an object that is not understood")
 
+    def elements(self) -> list[Value]:
+        raise Unreadable("walks through an object that is not understood")
+
     def operate(self, operator: str, other: Value, reflected: bool) -> Value:
         if operator in ("==", "!=") and other is None:
             return operator == "!="
