@@ -84,6 +84,8 @@ def test_every_dtype_that_the_schema_allows_has_a_case(op):
     }
     constraints = onnx.defs.get_schema(op, NEWEST_OPSET).type_constraints
     allowed = {names[t] for each in constraints for t in each.allowed_type_strs if t in names}
+    if op == "Attention":  # its schema takes integer masks, to which its text gives no meaning
+        allowed = {dtype for dtype in allowed if not is_integer(dtype)}
     assert allowed <= {dtype for ref in generated_cases(ops=[op]) for dtype in ref.dtypes}
 
 
