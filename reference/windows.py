@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from types import EllipsisType
 from typing import TypeAlias
 
 import numpy as np
@@ -11,6 +12,10 @@ from opconform.model.dtypes import Array, Shape
 from opconform.reference.errors import NoReference, require, require_room
 
 Ints: TypeAlias = Sequence[int] | None
+
+
+def _trailing(slices: Sequence[slice]) -> tuple[EllipsisType | slice, ...]:
+    return (..., *slices)
 
 
 @dataclass(frozen=True)
@@ -62,20 +67,20 @@ class Window:
         leading = image.shape[:-rank]
         require_room((*leading, *self.counts, *self.kernel))
         canvas = self._canvas(leading, image, fill)
-        canvas[(..., *self._image)] = image
+        canvas[_trailing(self._image)] = image
         spans = [axis.span for axis in self.axes]
-        view = sliding_window_view(canvas, spans, tuple(range(-rank, 0)))  # type: ignore[call-overload]
+        view = sliding_window_view(canvas, spans, tuple(range(-rank, 0)))
         starts = (slice(0, axis.count * axis.stride, axis.stride) for axis in self.axes)
         taps = (slice(None, None, axis.dilation) for axis in self.axes)
-        picked = view[(..., *starts, *taps)]
+        picked = view[_trailing([*starts, *taps])]
         return np.asarray(picked.reshape(*leading, *self.counts, np.prod(self.kernel)))
 
     def scatter(self, columns: Array, zero: object = 0) -> Array:
         """(N, C, taps, *counts) to (N, C, *sizes), adding where windows overlap."""
         canvas = self._canvas(columns.shape[:2], columns, zero)
         for tap, places in enumerate(self._places()):
-            canvas[(..., *places)] += columns[:, :, tap]
-        return canvas[(..., *self._image)]
+            canvas[_trailing(places)] += columns[:, :, tap]
+        return canvas[_trailing(self._image)]
 
     def _places(self) -> Iterator[list[slice]]:
         for tap in np.ndindex(self.kernel):
@@ -127,7 +132,7 @@ def require_one_padding(auto_pad: str, pads: Ints) -> None:
 
 def sliding(
     sizes: Sequence[int],
-    kernel: Ints,
+    kernel_shape: Ints,
     strides: Ints = None,
     dilations: Ints = None,
     pads: Ints = None,
@@ -140,7 +145,7 @@ def sliding(
     require_one_padding(auto_pad, pads)
     axes = []
     for size, taps, stride, dilation, before, after in per_axis(
-        sizes, kernel, strides, dilations, pads
+        sizes, kernel_shape, strides, dilations, pads
     ):
         span = (taps - 1) * dilation + 1
         if auto_pad.startswith("SAME"):

@@ -177,8 +177,9 @@ def convolution_attributes(op: str) -> Iterator[Draft]:
             stride = attrs.get("strides", [1])[-1]
             yield _layer(op, "attributes", x, 8, (2, 2, 3)[-rank:], attrs, const=stride != 2)
         for dtype, const, bias in product(FLOATS, (True, False), (True, False)):
-            x, tag = factor(dtype, (2, 2, *image)), "defaults" if bias else "optional"
-            yield _layer(op, tag, x, 3, (1, 2, 3)[-rank:], {}, const=const, bias=bias)  # type: ignore[arg-type]
+            x = factor(dtype, (2, 2, *image))
+            tag: Tag = "defaults" if bias else "optional"
+            yield _layer(op, tag, x, 3, (1, 2, 3)[-rank:], {}, const=const, bias=bias)
     for dtype in FLOATS:
         attrs = {"kernel_shape": [2, 3], "strides": [2, 1], "pads": [0, 1, 1, 2], "group": 2}
         yield _layer(op, "attributes", factor(dtype, (2, 4, 6, 7)), 6, (2, 3), attrs)

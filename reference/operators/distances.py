@@ -34,7 +34,7 @@ def cdist(x1: Array, x2: Array, *, p: float = 2.0) -> Real:
     require(x1.shape[-1] == x2.shape[-1], "the rows must have the same length")
     require(p >= 0, "p must not be negative")
     gaps = abs(real(x1)[..., :, None, :] - real(x2)[..., None, :, :])
-    has_nan = np.isnan(gaps.value).any(-1)
+    has_nan = np.asarray(np.isnan(gaps.value).any(-1))
     if p == 0:
         differs = Real((gaps.value != 0) * 1.0, gaps.may_change_sign() * 1.0, gaps.dtype)
         return sum_over(differs, -1).undefined_where(has_nan)

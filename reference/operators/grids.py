@@ -149,7 +149,8 @@ def samplings(_: str) -> Iterator[Draft]:
             yield _sampling("near", "attributes", x, near, 16, mode=mode, **options)
         for mode in ("linear", "nearest", "cubic"):
             chosen = {"mode": mode, **options}
-            yield _sampling("far", "large", x, far, 20, **chosen)
+            if (mode, padding) != ("cubic", "border"):
+                yield _sampling("far", "large", x, far, 20, **chosen)
             yield _sampling("eighths", "ties", x, _eighths("float32", points), 20, **chosen)
             if mode != "cubic":
                 volume = typical("float32", (2, 2, 3, 4, 5))

@@ -139,6 +139,14 @@ def _pool(name: str, tag: Tag, x: Fill, attrs: dict[str, Any], **more: Any) -> D
     return Draft(x.dtype, words(name, x.shape, **attrs), [x], attrs, tags=[tag], **more)
 
 
+def _has_late_window(image: Shape, attrs: dict[str, Any]) -> bool:
+    try:
+        sliding(image, **attrs)
+    except NoReference:
+        return True
+    return False
+
+
 @recipe("AveragePool", "MaxPool", "LpPool")
 def pool_attributes(op: str) -> Iterator[Draft]:
     for rank, image in IMAGES.items():
@@ -149,14 +157,7 @@ def pool_attributes(op: str) -> Iterator[Draft]:
             if "ceil_mode" in attrs and (automatic or "strides" not in attrs):
                 continue
             opset = 19 if op == "AveragePool" and (automatic or "ceil_mode" in attrs) else None
-            try:
-                sliding(
-                    image,
-                    attrs["kernel_shape"],
-                    *map(attrs.get, ("strides", "dilations", "pads")),
-                    ceil_mode=attrs.get("ceil_mode", 0),
-                )
-            except NoReference:
+            if _has_late_window(image, attrs):
                 if op == "LpPool":
                     continue
                 opset = 22

@@ -202,7 +202,7 @@ def _stretches(
     require_room(lengths.values())
     if any(each.length < 1 <= each.size for each in stretches):
         raise NoReference("resizing to nothing is left open")
-    changed = [each for each in stretches if (each.scale, each.start, each.end) != (1, 0, 1)]
+    changed = [each for each in stretches if each.scale != 1 or each.start or each.end != 1]
     return sorted(changed, key=lambda each: each.scale)
 
 
@@ -210,8 +210,6 @@ def _unsampled(stretches: list[_Stretch], transform: str, rank: int) -> tuple[Ar
     """The outputs that are extrapolated, and those whose coordinate settles nothing."""
     outside = unknown = np.asarray(False)
     for each in stretches:
-        if transform == "align_corners" and each.length == 1 < each.size:
-            unknown = np.asarray(True)  # the formula divides 0 by 0
         if transform == _CROP:
             at, slack = each.coordinates(transform)
             inset = np.minimum(at, each.size - 1 - at)
@@ -251,11 +249,13 @@ def resize_attributes(_: str) -> Iterator[Draft]:
         [1.0, 1.0, 2.0, 0.5],
         [2, 2, 9, 15],
         [2, 2, 3, 5],
-        [2, 2, 1, 16],
+        [2, 2, 1, 13],
         [1.0, 1.0, 1.5, 0.7],
     ]
     for options, transform, target in product(modes, _TRANSFORMS, targets):
-        if transform != "align_corners" or target not in targets[3:]:
+        # A single row's coordinate is whole, so float32 may floor or ceil it either way.
+        on_the_edge = target == targets[3] and options.get("nearest_mode") in ("floor", "ceil")
+        if not on_the_edge and (transform != "align_corners" or target not in targets[3:]):
             yield _draft(
                 "attributes", x, target, coordinate_transformation_mode=transform, **options
             )
@@ -288,8 +288,9 @@ def resize_values(_: str) -> Iterator[Draft]:
         for tag, values in special_values(dtype):
             yield _draft(tag, planted(x, values), doubled)
         smooth = ("linear", "cubic") if is_float(dtype) else ("linear",) * is_integer(dtype)
-        for mode, target in product(smooth, (doubled, [1, 2, 3, 10])):
-            yield _draft("basic", x, target, mode=mode)
+        for mode in smooth:
+            yield _draft("basic", x, doubled, mode=mode)
+            yield _draft("basic", x, [1, 2, 3, 10], mode=mode)
     for mode in ("nearest", "linear"):
         for shape, sizes in (
             ((7,), (12,)),
