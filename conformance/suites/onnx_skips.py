@@ -18,6 +18,10 @@ _RANDOM = "the golden is one random draw, and ONNX doesn't define the generator"
 
 # Patterns of test names.
 _DISPUTED = {
+    "test_maxunpool_export_with_output_shape": (
+        "the golden counts the indices in the shape that output_shape replaces, and the "
+        "definition doesn't say in which of the two they count"
+    ),
     "test_image_decoder_decode_jpeg_*": "JPEG lets decoders round and upsample differently",
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "the node has no pads, yet the golden counts as padding the cells by which ceil_mode's "
