@@ -28,12 +28,13 @@ from opconform.reference.registry import operator, recipe
 
 
 @operator("Trilu", since=14)
-def trilu(x: Array, k: Array | None = None, *, upper: int = 1) -> Array:
+def trilu(x: Array, k: Array | None = None, *, upper: int = 1) -> Output:
     require(x.ndim >= 2, "the input must have rank 2 or more")
     rows, columns = np.indices(x.shape[-2:])
     diagonal = 0 if k is None else k.item()
     kept = columns - rows >= diagonal if upper else columns - rows <= diagonal
-    return np.where(kept, x, zeros_like(x))
+    # The definition doesn't say which string is zero.
+    return exact(np.where(kept, x, zeros_like(x)), undefined=~kept & (x.dtype == object))
 
 
 @recipe("Trilu")

@@ -337,7 +337,12 @@ def center_crop_pad(data: Array, shape: Array, *, axes: Sequence[int] | None = N
         growth = size - data.shape[axis]
         before = growth // 2 if growth >= 0 else -(-growth // 2)
         borders[axis] = before, growth - before
-    return _padded(data, borders, "constant", zeros_like(data))
+    padded = _padded(data, borders, "constant", zeros_like(data))
+    if data.dtype != object:
+        return padded
+    # The definition doesn't say which string is zero.
+    added = _padded(np.zeros(data.shape, bool), borders, "constant", np.array(True))
+    return exact(padded.want, undefined=added.want)
 
 
 @recipe("CenterCropPad")
