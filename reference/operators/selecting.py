@@ -34,7 +34,8 @@ def trilu(x: Array, k: Array | None = None, *, upper: int = 1) -> Output:
     diagonal = 0 if k is None else k.item()
     kept = columns - rows >= diagonal if upper else columns - rows <= diagonal
     # The definition doesn't say which string is zero.
-    return exact(np.where(kept, x, zeros_like(x)), undefined=~kept & (x.dtype == object))
+    unknown = np.asarray(~kept & (x.dtype == object))
+    return exact(np.where(kept, x, zeros_like(x)), undefined=unknown)
 
 
 @recipe("Trilu")
