@@ -117,7 +117,8 @@ def attention(
         dtype, BY_ONNX_NUMBER.get(softmax_precision or 0, dtype), key=lambda n: format_named(n).eps
     )
     weights = softmax_over(biased.cast(coarsest), (3,)).cast(dtype)
-    weights = where(np.isneginf(bias).all(-1, keepdims=True), real(0.0, dtype), weights)
+    sees_nothing = np.asarray(np.isneginf(bias).all(-1, keepdims=True))
+    weights = where(sees_nothing, real(0.0, dtype), weights)
     values = real(np.repeat(v, group, 1))
     if values.format.eps > weights.format.eps:
         weights = weights.cast(values.dtype)

@@ -70,7 +70,7 @@ def _trailing(axis: int, x: Array, *parameters: Array | None) -> Axes:
     for each in parameters:
         fits = each is None or np.broadcast_shapes(each.shape, x.shape) == x.shape
         require(fits, "scale and bias must broadcast to the input")
-    return tuple(range(*checked_axes([axis], x.ndim), x.ndim))
+    return tuple(range(checked_axes([axis], x.ndim)[0], x.ndim))
 
 
 @operator("BatchNormalization", since=9)
@@ -191,7 +191,7 @@ def lp_normalization(x: Array, *, axis: int = -1, p: int = 2) -> Real:
     require(p in (1, 2), "p must be 1 or 2")
     data, axes = real(x), checked_axes([axis], x.ndim)
     norm = sum_over(abs(data), axes, True) if p == 1 else sum_over(data * data, axes, True).sqrt()
-    return where(~data.value.any(axes, keepdims=True), data, data / norm)
+    return where(np.abs(data.value).sum(axes, keepdims=True) == 0, data, data / norm)
 
 
 @operator("LRN", since=1)

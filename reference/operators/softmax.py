@@ -79,11 +79,12 @@ def softmax_cases(op: str) -> Iterator[Draft]:
     few = fills.sparse(fills.uniform("float32", (2, 4099), 1, 4), 1, 8)
     mostly_masked = few.then(lambda x: np.where(x == 0, -inf, x))
     yield Draft("float32", "mostly-masked", [mostly_masked], tags=["long", "inf"])
-    for dtype, scale, size in product(QUANTISED, (0.02, 0.1), ((128, 5), (2, 16, 19))):
+    sizes: tuple[Shape, ...] = ((128, 5), (2, 16, 19))
+    for dtype, scale, dims in product(QUANTISED, (0.02, 0.1), sizes):
         low = 0 if dtype == "uint8" else -128
-        scores = fills.quantised(dtype, size, fills.per_tensor(scale, low + 120))
+        scores = fills.quantised(dtype, dims, fills.per_tensor(scale, low + 120))
         quant = fills.per_tensor(*((1 / 256, low) if op == "Softmax" else (1 / 16, low + 255)))
-        yield Draft(dtype, words(size, scale=scale), [scores], tags=["quantised"], quant=quant)
+        yield Draft(dtype, words(dims, scale=scale), [scores], tags=["quantised"], quant=quant)
 
 
 def _loss(

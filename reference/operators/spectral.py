@@ -39,7 +39,9 @@ def _transform(x: Real, length: int, *, inverse: bool, onesided: bool) -> Real:
     require(not onesided or x.shape[-1] == 1 + inverse, "onesided is for real signals only")
     require_room((*x.shape[:-2], length, 2))
     to_real = inverse and onesided
-    x = x[..., : length // 2 + 1 if to_real else length, :].as_operand()
+    if to_real and x.shape[-2] > length // 2 + 1:
+        raise NoReference("the definition is unclear on which of the surplus bins are used")
+    x = x[..., :length, :].as_operand()
     signal = x.value[..., 0] + (1j * x.value[..., 1] if x.shape[-1] == 2 else 0)
 
     def total(values: Array) -> Array:
@@ -203,7 +205,10 @@ def dft_cases(_: str) -> Iterator[Draft]:
     for row in in_pairs(
         kind=tuple(_KINDS), axis=(None, 0, 1, -2, -3), length=(None, 3, 8), opset=(20, 17)
     ):
-        yield _dft_draft("float32", "attributes", shape=(3, 4, 6), **row)
+        if row["kind"] != "irfft" or "length" not in row:
+            yield _dft_draft("float32", "attributes", shape=(3, 4, 6), **row)
+    for length in (6, 7, 12):
+        yield _dft_draft("float32", "attributes", "irfft", (3, 4), length=length)
     yield _dft_draft("float64", "boundary", "complex", (2, 13))
     yield _dft_draft("float32", "boundary", "complex", (2, 1))
     yield _dft_draft("float32", "high-rank", "complex", (2, 3, 4, 1, 2), axis=2)

@@ -77,7 +77,7 @@ def _attention(dtype: str, tag: Tag, **settings: Any) -> Draft:
     if form["nonpad"]:
         inputs[6] = fills.literal("int64", form["nonpad"])
     if "qk_matmul_output_mode" in attrs:
-        gives = [*gives, None, None][:3] + [dtype]
+        gives = [*gives, *[None] * (3 - len(gives)), dtype]
     name = words(tag, **settings)
     return Draft(dtype, name, trimmed(inputs), attrs, tags=[tag], gives=gives, opset=form["opset"])
 
@@ -115,8 +115,8 @@ def attention_drafts(_: str) -> Iterator[Draft]:
         yield _attention("float32", "boundary", batch=1, sizes=(length, length + 2))
         if length < 100:
             yield _attention("float32", "boundary", batch=1, lengths=(length, length), is_causal=1)
-    for nonpad, causal, mask in product(([4, 3], [2, 4]), (0, 1), (None, "bool", "float-short")):
-        yield _attention("float32", "optional", nonpad=nonpad, is_causal=causal, mask=mask)
+    for nonpad, causal, kind in product(([4, 3], [2, 4]), (0, 1), (None, "bool", "float-short")):
+        yield _attention("float32", "optional", nonpad=nonpad, is_causal=causal, mask=kind)
     for mask in ("bool-short", "float-short"):
         yield _attention("float32", "optional", mask=mask, opset=24)
     for row in in_pairs(

@@ -1,6 +1,7 @@
 """What the recipes of reductions, normalisations and network layers share."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from opconform.model.dtypes import Shape
 from opconform.reference.recipes.coverage import BOUNDARY_LENGTHS, FLOATS
@@ -25,7 +26,7 @@ def axis_tags(*axes: int | None) -> list[Tag]:
     return ["negative-axis" if any(axis and axis < 0 for axis in axes) else "attributes"]
 
 
-def given(**attrs: object) -> dict[str, object]:
+def given(**attrs: object) -> dict[str, Any]:
     return {name: value for name, value in attrs.items() if value is not None}
 
 

@@ -166,7 +166,9 @@ def mean_variance_drafts(op: str) -> Iterator[Draft]:
 
 def lp_drafts(_: str) -> Iterator[Draft]:
     def draft(label: str, x: Fill, tags: Sequence[Tag], **attrs: int | None) -> Draft:
-        return Draft(x.dtype, words(label, x.shape, **attrs), [x], given(**attrs), tags=tags)
+        # Opset 1, the only earlier one, predates the Cast with which runtimes widen float16.
+        name, opset = words(label, x.shape, **attrs), 22 if x.dtype == "float16" else None
+        return Draft(x.dtype, name, [x], given(**attrs), tags=tags, opset=opset)
 
     for dtype, p in product(FLOATS, (None, 1)):
         yield draft("basic", _spread(dtype, (3, 4)), ["basic"], p=p)

@@ -158,13 +158,13 @@ def cases(op, dtype, names=""):
             yield ref.load()
 
 
+@np.errstate(all="ignore")
 def status(case, kernel, through, narrowing=None):
     dtype = case.outputs[0].dtype
     given = [
         t and (t.values.astype(through) if t.dtype == dtype else t.values) for t in case.inputs
     ]
-    with np.errstate(all="ignore"):
-        got = kernel(*given)
+    got = kernel(*given)
     got = [np.asarray(each).astype(dtype) for each in (got if isinstance(got, list) else [got])]
     return judge(got, expect(case, narrowing)).status
 
