@@ -1,0 +1,18 @@
+from opconform.adapters.adapter import RUNNERS, Adapter, Option
+
+ADAPTER = Adapter(
+    name="litert",
+    summary="LiteRT (TensorFlow Lite): its own kernels, XNNPACK, or an external delegate",
+    lowering="opconform.adapters.lowerings.tflite:lower",
+    runner=RUNNERS / "litert_runner.py",
+    install='pip install "opconform[litert]"',
+    distributions=("ai-edge-litert", "ai-edge-litert-nightly"),
+    options={
+        "kernels": Option(
+            "whose kernels run", default="optimized", choices=("reference", "optimized", "xnnpack")
+        ),
+        "delegate": Option("an external delegate's shared library", in_label=False),
+        "delegate.*": Option("an option of that delegate, such as delegate.backends=CpuAcc"),
+        "threads": Option("threads within one operator", default="1"),
+    },
+)

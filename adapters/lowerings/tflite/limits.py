@@ -1,0 +1,141 @@
+"""What TFLite documents that its operators take, from its quantisation spec and `tfl_ops.td`.
+
+Kernels don't check all of it: outside these limits some abort, or quietly compute something else.
+"""
+
+import numpy as np
+
+from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.tflite.graph import Node, NoIntegerKernel, Value
+from opconform.model.case import Quant
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_COMPARISONS = _names("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL")
+# These never look at a scale, so they take plain integers too.
+_MOVING = _names(
+    "ARG_MAX ARG_MIN BROADCAST_TO CONCATENATION DEPTH_TO_SPACE EXPAND_DIMS GATHER GATHER_ND "
+    "MAXIMUM MINIMUM MIRROR_PAD PAD PADV2 REDUCE_MAX REDUCE_MIN RESHAPE RESIZE_NEAREST_NEIGHBOR "
+    "REVERSE_SEQUENCE SELECT_V2 SHAPE SLICE SPACE_TO_DEPTH SPLIT SPLIT_V SQUEEZE STRIDED_SLICE "
+    "TILE TOPK_V2 TRANSPOSE"
+)
+KEEPS_SCALE = _MOVING | _names("AVERAGE_POOL_2D MAX_POOL_2D RESIZE_BILINEAR")
+_WEIGHTED = _names("CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV")
+_RESCALING = {
+    "int8": _COMPARISONS
+    | _names(
+        "ABS ADD BATCH_MATMUL DIV ELU EXP GELU HARD_SWISH LEAKY_RELU LOG MEAN MUL PRELU "
+        "REDUCE_PROD RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 SQRT SUB SUM"
+    ),
+    "uint8": _COMPARISONS
+    | _names(
+        "ADD DIV GELU HARD_SWISH LEAKY_RELU MEAN MUL PRELU RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
+        "SUB SUM"
+    ),
+    "int16": _names(
+        "ABS ADD BATCH_MATMUL DIV EQUAL EXP LEAKY_RELU MEAN MUL NOT_EQUAL REDUCE_PROD RELU SQRT "
+        "SUB SUM"
+    ),
+}
+# The one (scale, zero point) that the output may have, for each dtype.
+_UNIT = {"int8": (1 / 256, -128), "uint8": (1 / 256, 0), "int16": (1 / 32768, 0)}
+_SIGNED_UNIT = {"int8": (1 / 128, 0), "uint8": (1 / 128, 128)}
+_FIXED_OUTPUT = {
+    "LOGISTIC": _UNIT,
+    "SOFTMAX": _UNIT,
+    "TANH": {**_SIGNED_UNIT, "int16": (1 / 32768, 0)},
+    "L2_NORMALIZATION": _SIGNED_UNIT,
+    "LOG_SOFTMAX": {"int8": (1 / 16, 127), "uint8": (1 / 16, 255)},
+}
+_READS_SCALE = (_RESCALING["int8"] | _WEIGHTED | KEEPS_SCALE | _FIXED_OUTPUT.keys()) - _MOVING
+_TAKES_PLAIN_INT16 = _names("ABS ADD EQUAL GREATER_EQUAL LESS MUL")
+
+_BROADCAST_RANKS = {
+    **dict.fromkeys(_COMPARISONS | _names("FLOOR_MOD POW PRELU"), 4),
+    **dict.fromkeys(_names("MAXIMUM MINIMUM SELECT_V2"), 5),
+    **dict.fromkeys(_names("ADD DIV MUL SUB"), 6),
+}
+_RANKS = {"BATCH_MATMUL": 5, "PAD": 5, "PADV2": 5, "SLICE": 6, "BROADCAST_TO": 8, "TRANSPOSE": 8}
+
+
+def check(node: Node) -> None:
+    """Raises NoLowering, or NoIntegerKernel, for a node that TFLite doesn't define."""
+    _check_rank(node)
+    if node.role == "layout" or node.builtin in ("QUANTIZE", "DEQUANTIZE"):
+        return
+    tensors = [*node.inputs, *node.outputs]
+    if any(tensor.quant for tensor in tensors):
+        operands = [
+            each for each in tensors if each.quant or each.dtype not in ("int32", "int64", "bool")
+        ]
+        if not _has_integer_kernel(node, operands):
+            raise NoIntegerKernel(f"TFLite defines no {node.builtin} for this quantisation")
+    elif node.builtin in _READS_SCALE:
+        dtype = node.inputs[0].dtype
+        if dtype in _RESCALING and not (dtype == "int16" and node.builtin in _TAKES_PLAIN_INT16):
+            raise NoLowering(f"TFLite's {node.builtin} takes {dtype} only as quantised")
+
+
+def _check_rank(node: Node) -> None:
+    limit = _RANKS.get(node.builtin)
+    if len({each.shape for each in node.inputs}) > 1:
+        limit = _BROADCAST_RANKS.get(node.builtin, limit)
+    if limit and max(each.rank for each in node.inputs) > limit:
+        raise NoLowering(f"TFLite defines this {node.builtin} for at most {limit} dimensions")
+
+
+def _is_activation(value: Value) -> bool:
+    if not value.quant or value.quant.axis is not None or value.dtype not in _RESCALING:
+        return False
+    return value.dtype != "int16" or value.quant.zero_point == (0,)
+
+
+def _has_integer_kernel(node: Node, operands: list[Value]) -> bool:
+    if node.builtin in _WEIGHTED:
+        return _takes_weights(node)
+    dtype = operands[0].dtype
+    if not all(_is_activation(each) and each.dtype == dtype for each in operands):
+        return False
+    if node.builtin in KEEPS_SCALE:
+        return len({each.quant for each in operands}) == 1
+    if fixed := _FIXED_OUTPUT.get(node.builtin, {}).get(dtype):
+        return node.outputs[0].quant == Quant((fixed[0],), (fixed[1],))
+    return node.builtin in _RESCALING[dtype]
+
+
+def _takes_weights(node: Node) -> bool:
+    inputs = list(node.inputs)
+    if node.builtin == "TRANSPOSE_CONV":
+        inputs = [inputs[2], inputs[1], *inputs[3:]]
+    x, weights, *bias = inputs
+    if not (x.quant and weights.quant and _is_activation(x) and _is_activation(node.outputs[0])):
+        return False
+    if x.dtype == "uint8":
+        fits = weights.dtype == "uint8" and weights.quant.axis is None
+    else:
+        channel_axis = 3 if node.builtin == "DEPTHWISE_CONV_2D" else 0
+        fits = weights.dtype == "int8" and weights.quant.axis in (None, channel_axis)
+        fits = fits and not any(weights.quant.zero_point)
+    product = bias_scale(x.quant, weights.quant)
+    return fits and x.dtype == node.outputs[0].dtype and all(_is_bias(b, x, product) for b in bias)
+
+
+def bias_scale(x: Quant, weights: Quant) -> tuple[float, ...]:
+    return tuple(float(np.float32(x.scale[0] * each)) for each in weights.scale)
+
+
+def _is_bias(bias: Value, x: Value, scale: tuple[float, ...]) -> bool:
+    if not bias.quant or bias.dtype != ("int64" if x.dtype == "int16" else "int32"):
+        return False
+    matches = np.allclose(bias.quant.scale, scale, rtol=1e-6, atol=0)
+    return bool(matches) and not any(bias.quant.zero_point)
+
+
+def require_symmetric_range(weights: Value) -> None:
+    """Kernels may rely on int8 weights being within ±127."""
+    is_int8 = weights.quant and weights.dtype == "int8"
+    if is_int8 and weights.data is not None and (weights.data == -128).any():
+        raise NoIntegerKernel("TFLite's int8 weights exclude -128")

@@ -1,0 +1,13 @@
+from __future__ import annotations
+
+from . import litert_runner
+from .protocol import Unsupported
+
+
+class Runner(litert_runner.Runner):
+    def __init__(self, options: dict[str, str]) -> None:
+        if "delegate.backends" in options:
+            # Given several, Arm NN falls back from one to the next without a word.
+            raise Unsupported("choose Arm NN's one backend with compute=, not delegate.backends=")
+        super().__init__({**options, "delegate.backends": options["compute"]})
+        self.device = f"{options['compute']} ({self.device})"

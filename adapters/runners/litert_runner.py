@@ -1,0 +1,125 @@
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+import ai_edge_litert
+from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
+
+from .protocol import Reply, Request, Skip, Tensor, Unsupported
+
+_RESOLVERS = {
+    "reference": OpResolverType.BUILTIN_REF,
+    "optimized": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    "xnnpack": OpResolverType.BUILTIN,
+}
+# LiteRT has no error codes. A kernel says so in words, or quotes its failed check of a type.
+_LACKS = re.compile(
+    r"Didn't find op|unsupported|not (currently )?support|doesn't support|only\b.*\bsupport"
+    r"|requires float|Unknown (input|\w+ data|index output data) type|is_supported_type"
+    r"|type == kTfLite\w+ was not true|type != kTfLite",
+    re.IGNORECASE,
+)
+_FAILED_NODE = re.compile(r"Node number (\d+) \(")
+
+
+def _load(path: str, options: dict[str, str]) -> Any:
+    path = os.path.expanduser(path)
+    # The loader takes a bare name for one on its search path, even if the file is right here.
+    library = os.path.abspath(path) if os.path.exists(path) else path
+    try:
+        return load_delegate(library, options)
+    except (OSError, ValueError, AttributeError) as error:
+        raise Unsupported(f"can't load the delegate {path}: {error}") from error
+
+
+def _delegated_nodes(interpreter: Any) -> set[int]:
+    """The model's nodes that lie between the inputs and the outputs of a delegate's node."""
+    graph = interpreter._interpreter  # the public API doesn't show the nodes
+    nodes = range(graph.NumNodes())
+    delegates = [node for node in nodes if graph.NodeName(node) == "DELEGATE"]
+    producers = {
+        tensor: node
+        for node in nodes
+        if node not in delegates
+        for tensor in graph.NodeOutputs(node)
+    }
+    taken = set()
+    for delegate in delegates:
+        seen, pending = set(graph.NodeInputs(delegate)), list(graph.NodeOutputs(delegate))
+        while pending:
+            tensor = pending.pop()
+            if tensor in producers and tensor not in seen:
+                seen.add(tensor)
+                taken.add(producers[tensor])
+                pending.extend(graph.NodeInputs(producers[tensor]))
+    return taken
+
+
+class Runner:
+    def __init__(self, options: dict[str, str]) -> None:
+        self.version = ai_edge_litert.__version__
+        kernels, threads = options.get("kernels", "optimized"), options.get("threads", "1")
+        if not threads.isdecimal() or int(threads) < 1:
+            raise Unsupported(f"threads={threads} is not a positive whole number")
+        settings = {
+            key.partition(".")[2]: value
+            for key, value in options.items()
+            if key.startswith("delegate.")
+        }
+        self._threads, self._resolver = int(threads), _RESOLVERS[kernels]
+        self._delegates = []
+        self.device = f"cpu ({kernels})"
+        if "delegate" in options:
+            if kernels == "xnnpack":
+                raise Unsupported("kernels=xnnpack and delegate= would compete for the operator")
+            self._delegates = [_load(options["delegate"], settings)]
+            self.device = os.path.basename(options["delegate"])
+            self.version = f"LiteRT {self.version}"  # a delegate doesn't tell its own
+        elif settings:
+            raise Unsupported(f"delegate.{min(settings)}= needs delegate=")
+        self._must_delegate = kernels == "xnnpack" or bool(self._delegates)
+
+    def run(self, request: Request) -> Reply:
+        if self._must_delegate and not request.meta["shapes_declared"]:
+            raise Skip("a delegate relies on the output's shape, and an invalid case has none")
+        if self._delegates:
+            request.warming_up()  # it may compile each model
+        try:
+            interpreter = Interpreter(
+                model_content=request.payload,
+                experimental_delegates=list(self._delegates),
+                experimental_op_resolver_type=self._resolver,
+                num_threads=self._threads,
+            )
+            interpreter.allocate_tensors()
+            if self._must_delegate:
+                self._require_delegated(_delegated_nodes(interpreter), request)
+            for about, tensor in zip(interpreter.get_input_details(), request.inputs):
+                interpreter.set_tensor(about["index"], tensor.typed())
+            interpreter.invoke()
+        except (RuntimeError, ValueError) as error:
+            self._explain(" ".join(str(error).split()), request)
+            raise
+        outputs = [
+            interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()
+        ]
+        return Reply([Tensor.of(output) for output in outputs], self.device)
+
+    def _require_delegated(self, taken: set[int], request: Request) -> None:
+        for node in request.meta["operator_nodes"]:
+            if node not in taken:
+                raise Unsupported(f"the delegate did not take {request.meta['nodes'][node]}")
+
+    def _explain(self, message: str, request: Request) -> None:
+        """Raises a truer verdict, unless the fault is that of the kernel under test."""
+        if _LACKS.search(message):
+            raise Unsupported(message)
+        failed = _FAILED_NODE.search(message)
+        if not failed or int(failed[1]) >= len(request.meta["nodes"]):  # delegates' come last
+            return
+        if int(failed[1]) not in request.meta["operator_nodes"]:
+            raise Skip(f"a node around the operator failed: {message}")
+        if self._must_delegate:
+            raise Unsupported(f"the delegate did not get the node, which LiteRT refused: {message}")
