@@ -37,8 +37,6 @@ def mean_over(x: Real, axes: Axes, keepdims: bool = True) -> Real:
     mean = sum_over(x, axes, keepdims) / count
     if count == 0:
         return mean.undefined_where(np.ones(mean.shape, bool))
-    if count.bit_count() == 1:
-        return mean
     return either(mean, sum_over(x * (1 / count), axes, keepdims))
 
 

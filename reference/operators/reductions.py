@@ -151,7 +151,7 @@ def reduce_l1(data: Array, axes: Axes, keepdims: bool) -> Output:
 
 
 @_reduction("ReduceSumSquare")
-def reduce_sum_square(data: Array, axes: Axes, keepdims: bool) -> Real | Expected:
+def reduce_sum_square(data: Array, axes: Axes, keepdims: bool) -> Output:
     total = _over(np.sum, axes, keepdims)
     if _is_integral(data):
         return _integer_sum(total, _unbounded(data) ** 2, data.dtype)
@@ -161,12 +161,14 @@ def reduce_sum_square(data: Array, axes: Axes, keepdims: bool) -> Real | Expecte
 
 @_reduction("ReduceL2")
 def reduce_l2(data: Array, axes: Axes, keepdims: bool) -> Output:
-    squares = reduce_sum_square(data, axes, keepdims)
-    if isinstance(squares, Real):
-        # Where the squares underflow, a kernel that rescales still finds the norm.
-        l1 = np.abs(data.astype(np.float64)).sum(axes, keepdims=keepdims)
-        return squares.sqrt().widened(np.where(squares.value < squares.format.tiny, l1, 0.0))
-    assert isinstance(squares, Expected)
+    if not _is_integral(data):
+        # Kernels may first divide by the greatest magnitude. Then no sum is exact, and the norm
+        # survives where the squares underflow.
+        x = real(data) * 1.0
+        total = sum_over(x * x, axes, keepdims)
+        l1 = np.abs(x.value).sum(axes, keepdims=keepdims)
+        return total.sqrt().widened(np.where(total.value < x.format.tiny, l1, 0.0))
+    squares = _integer_sum(_over(np.sum, axes, keepdims), _unbounded(data) ** 2, data.dtype)
     root = np.rint(np.sqrt(squares.want)).astype(data.dtype)
     # The function body takes the root in float32.
     inexact = (root * root != squares.want) | (squares.want > 2**24)

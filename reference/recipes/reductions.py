@@ -145,7 +145,7 @@ def _by_dtype(op: str, dtype: str) -> Iterator[Draft]:
             yield _reduce(op, tag, columns, [0], [tag])
     is_signed = is_float(dtype) or (dtype.startswith("int") and op != "ReduceL2")
     if is_signed and op not in ("ReduceLogSum", "ReduceProd"):
-        negative = fills.integers(dtype, (5, 4), -20, -1)
+        negative = fills.integers(dtype, (5, 4), -9, -1).then(lambda values: values * 4)
         yield _reduce(op, "all-negative", negative, [1], ["all-negative"])
     if op in _EXTREMES and dtype != "bool":
         yield _reduce(op, "all-positive", fills.integers(dtype, (3, 37), 5, 99), [1], ["ties"])
