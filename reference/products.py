@@ -38,7 +38,9 @@ def contract(form: Callable[..., Any], *factors: Array) -> Output:
 def norm(x: Real, p: float, add_up: Callable[[Array], Array]) -> Real:
     """The p-norm, for a finite p above 0, of each group of elements that `add_up` sums."""
     if p == 1:
-        return summed(add_up, abs(x))
+        total = summed(add_up, abs(x))
+        # Even an exact sum is rounded twice by kernels that scale a mean back up.
+        return total.widened(2 * total.format.eps * total.value)
     if p == 2:
         return summed(add_up, x * x).sqrt()
     powers = abs(x).apply(lambda base: base**p, _POWER, (0.0, np.inf))
