@@ -1,6 +1,7 @@
 """The cases of Attention and RotaryEmbedding."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -132,6 +133,8 @@ def attention_drafts(_: str) -> Iterator[Draft]:
     yield _attention("float32", "large", reach=16.0, softcap=5.0)
     yield _attention("float32", "large", mask="large")
     yield _attention("float32", "empty", batch=0)
+    cached = _attention("float32", "invalid", past=2)
+    yield replace(cached, name="past-key-alone", inputs=cached.inputs[:5], expect_error=True)
     real_size: dict[str, Any] = {"batch": 1, "heads": (8, 2), "sizes": (64, 64), "is_causal": 1}
     yield _attention("float32", "model-size", lengths=(48, 48), **real_size)
     yield _attention("float32", "model-size", lengths=(1, 1), past=300, **real_size)
