@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.geometry import Slide, centred, slides_of
 from opconform.adapters.lowerings.tflite import limits, windows
 from opconform.adapters.lowerings.tflite.conversions import quantised_as
 from opconform.adapters.lowerings.tflite.graph import RULES, Graph, Value, lowers, parameter
 from opconform.adapters.lowerings.tflite.schema import VALID
-from opconform.adapters.lowerings.tflite.windows import Slide
 from opconform.model.case import Quant
 
 
@@ -49,7 +49,7 @@ def _conv(
     _require_elements(graph, x, weights)
     limits.require_symmetric_range(weights)
     sizes = x.shape[2:], graph.result.shape[2:], weights.shape[2:]
-    slides = windows.slides_of(*sizes, strides, dilations, pads, auto_pad)
+    slides = slides_of(*sizes, strides, dilations, pads, auto_pad)
     image, mode = windows.channels_last(graph, x), windows.padding_mode(slides)
     if mode is None:
         image, mode = windows.padded(graph, image, slides), VALID
@@ -110,11 +110,11 @@ def _conv_transpose(
     limits.require_symmetric_range(weights)
     # It is the gradient of a convolution from this operator's output to its input.
     sizes = graph.result.shape[2:], x.shape[2:], weights.shape[2:]
-    slides = windows.slides_of(*sizes, strides, dilations, pads, "NOTSET")
+    slides = slides_of(*sizes, strides, dilations, pads, "NOTSET")
     if any(slide.extent != slide.size for slide in slides):
         raise NoLowering("TFLite's transposed convolution has no dilation")
     if output_shape or auto_pad.startswith("SAME"):
-        slides = _centred(graph, slides, output_padding, auto_pad)
+        slides = centred(graph.case.opset, slides, output_padding, auto_pad)
     mode = windows.padding_mode(slides)
     whole = slides if mode is not None else [_uncropped(slide) for slide in slides]
     shape = windows.output_shape(graph, [slide.length for slide in whole])
@@ -134,19 +134,6 @@ def _conv_transpose(
         begin = parameter([0, *(slide.before for slide in slides), 0])
         y = graph.add("SLICE", y, begin, parameter(kept), shape=kept, role="bridge")
     return windows.channels_first(graph, y)
-
-
-def _centred(
-    graph: Graph, slides: Sequence[Slide], output_padding: Sequence[int], auto_pad: str
-) -> list[Slide]:
-    extras = [*[0] * (len(slides) - len(output_padding)), *output_padding]
-    totals = [slide.overhang + extra for slide, extra in zip(slides, extras, strict=True)]
-    if graph.case.opset < 11 or min(totals) < 0:
-        raise NoLowering("ONNX doesn't say clearly where this output lies")
-    return [
-        replace(slide, before=(total + (auto_pad != "SAME_UPPER")) // 2)
-        for slide, total in zip(slides, totals, strict=True)
-    ]
 
 
 def _uncropped(slide: Slide) -> Slide:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.geometry import slice_span
 from opconform.adapters.lowerings.tflite.graph import Graph, Node, Value, lowers, parameter, scalar
 from opconform.adapters.lowerings.tflite.schema import REFLECT, SYMMETRIC, TENSOR_TYPES
 from opconform.model.dtypes import Array
@@ -52,8 +53,8 @@ def _squeeze(
 
 @lowers("Transpose")
 def _transpose(graph: Graph, x: Value, *, perm: Sequence[int] | None = None) -> Value:
-    if perm and min(perm) < 0:
-        raise NoLowering("TFLite takes negative axes in a permutation")
+    if not x.rank or (perm and min(perm) < 0):
+        raise NoLowering("TFLite's TRANSPOSE takes no scalar, but does take negative axes")
     return graph.add("TRANSPOSE", x, parameter(range(x.rank)[::-1] if perm is None else perm))
 
 
@@ -86,15 +87,6 @@ def _split(
     return parts
 
 
-def _span(length: int, start: int, end: int, step: int) -> range:
-    start, end = (each + length if each < 0 else each for each in (start, end))
-    lowest, highest = (0, length) if step > 0 else (-1, length - 1)
-    span = range(min(max(start, 0), highest), min(max(end, lowest), highest), step)
-    if len(span) > 1:
-        return span
-    return range(span.start, span.start + 1) if span else range(0)
-
-
 @lowers("Slice")
 def _slice(
     graph: Graph,
@@ -109,7 +101,7 @@ def _slice(
         starts, ends, axes, steps = (each.ints if each else () for each in (*given, None, None)[:4])
     spans = [range(length) for length in x.shape]
     for at, axis in enumerate(axes or range(len(starts))):
-        spans[axis] = _span(x.shape[axis], starts[at], ends[at], steps[at] if steps else 1)
+        spans[axis] = slice_span(x.shape[axis], starts[at], ends[at], steps[at] if steps else 1)
     begin = parameter([span.start for span in spans], *given)
     if all(span.step == 1 for span in spans):
         return graph.add("SLICE", x, begin, parameter([len(span) for span in spans], *given))
@@ -134,8 +126,8 @@ def _pad(
     amounts = np.zeros((x.rank, 2), np.int64)
     listed = np.reshape(given.ints if given else pads, (2, -1)).T
     amounts[axes.ints if axes else slice(None)] = listed
-    if (amounts < 0).any():
-        raise NoLowering("TFLite's padding is never negative")
+    if (amounts < 0).any() or x.dtype == "string":
+        raise NoLowering("TFLite pads neither strings nor by a negative amount")
     paddings = parameter(amounts, given, axes)
     if mode == "constant":
         fill = fill if value is None else scalar(value, x)
@@ -143,7 +135,7 @@ def _pad(
             return graph.add("PAD", x, paddings)
         return graph.add("PADV2", x, paddings, graph.reshape(fill, ()))
     widest = amounts.max(axis=1)
-    if mode == "reflect" and ((widest < x.shape) | (widest == 0)).all():
+    if mode == "reflect" and (widest < x.shape).all():
         return graph.add("MIRROR_PAD", x, paddings, mode=REFLECT)
     if mode == "edge" and (widest <= 1).all():
         return graph.add("MIRROR_PAD", x, paddings, mode=SYMMETRIC)

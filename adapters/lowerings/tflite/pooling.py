@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.geometry import Slide, slides_of
 from opconform.adapters.lowerings.tflite import windows
 from opconform.adapters.lowerings.tflite.graph import Graph, Value, lowers, parameter
 from opconform.adapters.lowerings.tflite.schema import VALID
@@ -28,9 +29,7 @@ def _pool(
     storage_order: int = 0,
 ) -> Value:
     counts = graph.result.shape[2:]
-    slides = windows.slides_of(
-        x.shape[2:], counts, kernel_shape, strides, dilations, pads, auto_pad
-    )
+    slides = slides_of(x.shape[2:], counts, kernel_shape, strides, dilations, pads, auto_pad)
     if len(slides) != 2 or any(slide.extent != slide.size for slide in slides):
         raise NoLowering("TFLite pools over one or two axes, without dilation")
     image, mode = windows.channels_last(graph, x), windows.padding_mode(slides)
@@ -63,7 +62,7 @@ def _global_pool(graph: Graph, x: Value) -> Value:
     spatial = range(1, x.rank - 1)
     shape = windows.output_shape(graph, [1] * len(spatial))
     if builtin == "REDUCE_MAX" and x.rank == 4:
-        slides = [windows.Slide(size=length) for length in x.shape[2:]]
+        slides = [Slide(size=length) for length in x.shape[2:]]
         options: dict[str, Any] = windows.window_options(slides, stride="stride", filter="size")
         pooled = graph.add("MAX_POOL_2D", image, shape=shape, padding=VALID, **options)
     else:

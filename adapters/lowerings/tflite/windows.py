@@ -1,62 +1,11 @@
 """What convolution and pooling share: channels come last, and padding is SAME or VALID."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from opconform.adapters.lowerings.geometry import Slide
 from opconform.adapters.lowerings.tflite.graph import Graph, Value, parameter
 from opconform.adapters.lowerings.tflite.schema import SAME, VALID
 from opconform.model.dtypes import Shape
-
-
-@dataclass(frozen=True)
-class Slide:
-    """A window's way along one axis."""
-
-    length: int = 1  # of the axis
-    count: int = 1  # of the window's positions
-    size: int = 1
-    stride: int = 1
-    dilation: int = 1
-    before: int = 0  # the padding ahead of the axis
-
-    @property
-    def extent(self) -> int:
-        return (self.size - 1) * self.dilation + 1
-
-    @property
-    def overhang(self) -> int:
-        """How far the windows reach past both ends together; negative if they stop short."""
-        return (self.count - 1) * self.stride + self.extent - self.length
-
-    @property
-    def after(self) -> int:
-        return max(self.overhang - self.before, 0)
-
-    def is_valid(self) -> bool:
-        return self.before == 0 and -self.stride < self.overhang <= 0
-
-    def is_same(self) -> bool:
-        covers = self.count == -(-self.length // self.stride)
-        return covers and self.before == max(self.overhang, 0) // 2
-
-
-def slides_of(
-    lengths: Shape,
-    counts: Shape,
-    kernel: Sequence[int],
-    strides: Sequence[int],
-    dilations: Sequence[int],
-    pads: Sequence[int],
-    auto_pad: str,
-) -> list[Slide]:
-    """One for each spatial axis, and at least two: a line is an image of one row."""
-    slides = [] if len(lengths) > 1 else [Slide()]
-    for axis, sizes in enumerate(zip(lengths, counts, kernel, strict=True)):
-        steps = strides[axis] if strides else 1, dilations[axis] if dilations else 1
-        overhang = max(Slide(*sizes, *steps).overhang, 0)
-        automatic = {"SAME_UPPER": overhang // 2, "SAME_LOWER": (overhang + 1) // 2, "VALID": 0}
-        slides.append(Slide(*sizes, *steps, automatic.get(auto_pad, pads[axis] if pads else 0)))
-    return slides
 
 
 def padding_mode(slides: Sequence[Slide]) -> int | None:

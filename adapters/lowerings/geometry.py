@@ -1,0 +1,82 @@
+"""Where ONNX's windows and slices lie, for lowerings that must say so in other terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from opconform.adapters.adapter import NoLowering
+from opconform.model.dtypes import Shape
+
+
+@dataclass(frozen=True)
+class Slide:
+    """A window's way along one axis."""
+
+    length: int = 1  # of the axis
+    count: int = 1  # of the window's positions
+    size: int = 1
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0  # the padding ahead of the axis
+
+    @property
+    def extent(self) -> int:
+        return (self.size - 1) * self.dilation + 1
+
+    @property
+    def overhang(self) -> int:
+        """How far the windows reach past both ends together; negative if they stop short."""
+        return (self.count - 1) * self.stride + self.extent - self.length
+
+    @property
+    def after(self) -> int:
+        return max(self.overhang - self.before, 0)
+
+    def is_valid(self) -> bool:
+        return self.before == 0 and -self.stride < self.overhang <= 0
+
+    def is_same(self) -> bool:
+        covers = self.count == -(-self.length // self.stride)
+        return covers and self.before == max(self.overhang, 0) // 2
+
+
+def slides_of(
+    lengths: Shape,
+    counts: Shape,
+    kernel: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
+    pads: Sequence[int],
+    auto_pad: str,
+) -> list[Slide]:
+    """One for each spatial axis, and at least two: a line is an image of one row."""
+    slides = [] if len(lengths) > 1 else [Slide()]
+    for axis, sizes in enumerate(zip(lengths, counts, kernel, strict=True)):
+        steps = strides[axis] if strides else 1, dilations[axis] if dilations else 1
+        overhang = max(Slide(*sizes, *steps).overhang, 0)
+        automatic = {"SAME_UPPER": overhang // 2, "SAME_LOWER": (overhang + 1) // 2, "VALID": 0}
+        slides.append(Slide(*sizes, *steps, automatic.get(auto_pad, pads[axis] if pads else 0)))
+    return slides
+
+
+def centred(
+    opset: int, slides: Sequence[Slide], output_padding: Sequence[int], auto_pad: str
+) -> list[Slide]:
+    """For a ConvTranspose whose padding follows from its output's shape."""
+    extras = [*[0] * (len(slides) - len(output_padding)), *output_padding]
+    totals = [slide.overhang + extra for slide, extra in zip(slides, extras, strict=True)]
+    if opset < 11 or min(totals) < 0:
+        raise NoLowering("ONNX doesn't say clearly where this output lies")
+    return [
+        replace(slide, before=(total + (auto_pad != "SAME_UPPER")) // 2)
+        for slide, total in zip(slides, totals, strict=True)
+    ]
+
+
+def slice_span(length: int, start: int, end: int, step: int) -> range:
+    """The positions that Slice takes along one axis, without huge numbers."""
+    start, end = (each + length if each < 0 else each for each in (start, end))
+    lowest, highest = (0, length) if step > 0 else (-1, length - 1)
+    span = range(min(max(start, 0), highest), min(max(end, lowest), highest), step)
+    if len(span) > 1:
+        return span
+    return range(span.start, span.start + 1) if span else range(0)
