@@ -1,1 +1,50 @@
-"""Operator conformance tests for ML runtimes."""
+"""Operator conformance tests for ML runtimes.
+
+The names in `__all__`, here and in `opconform.adapters`, are the public API.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from opconform.api import Session, cases, run
+    from opconform.model.case import Case, Quant, Source, Tensor, Tolerance
+    from opconform.model.errors import BackendError, SpecError, UsageError
+    from opconform.model.result import Result
+    from opconform.running.run import Run
+    from opconform.suites.selection import Filter
+
+__all__ = [
+    "BackendError",
+    "Case",
+    "Filter",
+    "Quant",
+    "Result",
+    "Run",
+    "Session",
+    "Source",
+    "SpecError",
+    "Tensor",
+    "Tolerance",
+    "UsageError",
+    "cases",
+    "run",
+]
+
+_HOMES = {
+    "api": ("Session", "cases", "run"),
+    "model.case": ("Case", "Quant", "Source", "Tensor", "Tolerance"),
+    "model.errors": ("BackendError", "SpecError", "UsageError"),
+    "model.result": ("Result",),
+    "running.run": ("Run",),
+    "suites.selection": ("Filter",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # pytest imports this package in every project that has it installed, so it must be light.
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,6 +11,7 @@ import numpy as np
 from opconform.model.dtypes import Array, Shape, name_of
 
 MAX_TENSOR_BYTES = 1 << 30
+_HASHED_AT_ONCE = 1 << 20
 
 Activation = Literal["relu", "relu6", "relu_n1_to_1"]
 ACTIVATION_RANGES: dict[str, tuple[float, float]] = {
@@ -145,8 +146,12 @@ class Case:
                 add((name_of(value.dtype), value.shape))
                 if value.dtype == object:
                     add(value.tolist())
+                elif value.flags.c_contiguous:
+                    hasher.update(value.reshape(-1).view(np.uint8).data)
                 else:
-                    hasher.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+                    # In pieces, since a `fill` takes no memory until it is copied.
+                    for start in range(0, value.size, _HASHED_AT_ONCE):
+                        hasher.update(value.flat[start : start + _HASHED_AT_ONCE].tobytes())
             else:
                 hasher.update(repr(value).encode() + b"\0")
 
@@ -183,10 +188,11 @@ class CaseRef:
     dtypes: tuple[str, ...]
     tags: tuple[str, ...]
     load: Callable[[], Case]
+    digest: str = ""  # of its content, where that is known without building it
 
     @classmethod
     def of(cls, case: Case) -> "CaseRef":
-        return cls(case.id, case.op, case.dtypes, case.tags, _Loaded(case))
+        return cls(case.id, case.op, case.dtypes, case.tags, _Loaded(case), case.digest())
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,67 @@
+"""What describes a backend, and what a lowering makes of a case."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from opconform.model.case import Case
+from opconform.model.dtypes import Array
+from opconform.model.result import Route
+
+RUNNERS = Path(__file__).parent / "runners"
+
+
+class NoLowering(Exception):
+    """The case has no faithful form for this runtime, so it is skipped."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Program:
+    """A case in the form that a runtime takes."""
+
+    form: str  # such as "onnx" or "tflite"
+    payload: bytes = b""  # the model, for forms that have one
+    meta: Mapping[str, Any] = field(default_factory=dict)  # plain JSON for the runner
+    inputs: Sequence[tuple[str, Array]] = ()  # the tensors to feed, by name
+    outputs: Sequence[tuple[str, str]] = ()  # the name and dtype of each tensor to fetch
+    route: Route = "native"
+    opset: int | None = None  # as run, where that differs from the case's
+
+
+# It gets the case without its goldens: each output has a dtype, a shape and perhaps `quant`.
+# In a case that expects an error, an output's shape may be None.
+Lowering = Callable[[Case], Program]
+
+
+@dataclass(frozen=True)
+class Option:
+    help: str
+    default: str | None = None
+    choices: tuple[str, ...] = ()
+    required: bool = False
+    in_label: bool = True  # False for paths and commands, which differ from machine to machine
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    """A backend. The host imports this, so defining it must not import the runtime."""
+
+    name: str
+    summary: str
+    # "module:function" of a `Lowering`, imported when first needed; or a function that picks one
+    # from the options. Backends that name the same one share its work.
+    lowering: str | Callable[[Mapping[str, str]], str]
+    # A Python file that defines `Runner`, or a function from the options to a command line.
+    runner: Path | Callable[[Mapping[str, str]], Sequence[str]]
+    install: str = ""  # the command that installs the runtime
+    # Any one of these Python distributions means that it is installed.
+    distributions: tuple[str, ...] = ()
+    # A name that ends in ".*" takes every option with that prefix.
+    options: Mapping[str, Option] = field(default_factory=dict)
+    # Other defaults for the options that every backend takes, such as `jobs` and `python`.
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    # Variables for the runner's environment, from the options; the user's own settings win.
+    environment: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda _: {}
+    # Where `distributions` can't tell: gives the installed version, or None.
+    probe: Callable[[], str | None] | None = None

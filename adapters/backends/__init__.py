@@ -1,0 +1,1 @@
+"""One module for each backend, which defines its `ADAPTER`."""

@@ -1,0 +1,24 @@
+from opconform.adapters.adapter import RUNNERS, Adapter, Option
+
+ADAPTER = Adapter(
+    name="onnxruntime",
+    summary="ONNX Runtime, on any of its execution providers",
+    lowering="opconform.adapters.lowerings.onnx_model:lower",
+    runner=RUNNERS / "onnxruntime_runner.py",
+    install="pip install onnxruntime",
+    distributions=tuple(
+        f"onnxruntime{build}" for build in ("", "-gpu", "-openvino", "-qnn", "-directml")
+    ),
+    options={
+        "provider": Option("the execution provider, such as CUDA", default="CPU"),
+        "provider.*": Option("a setting of that provider, such as provider.device_id=1"),
+        "session.*": Option("a session config entry, such as session.set_denormal_as_zero=1"),
+        "config.*": Option("any other config entry, by its whole key after the dot"),
+        "optimization": Option(
+            "graph optimisation; auto is none, but all for quantised cases, whose kernels need it",
+            default="auto",
+            choices=("auto", "none", "basic", "extended", "all"),
+        ),
+        "threads": Option("threads within one operator", default="1"),
+    },
+)

@@ -1,0 +1,104 @@
+"""The little of ONNX's file format that a runner needs where the onnx package is absent."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .protocol import Tensor, storage_dtype
+
+# In the order of their numbers in TensorProto.DataType, from 1.
+DTYPES = (
+    *("float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool"),
+    *("float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16"),
+    *("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "uint4", "int4"),
+    *("float4_e2m1fn", "float8_e8m0fnu", "uint2", "int2", "float6_e2m3fn", "float6_e3m2fn"),
+)
+_PACKED_BITS = {
+    **dict.fromkeys(("int2", "uint2"), 2),
+    **dict.fromkeys(("int4", "uint4", "float4_e2m1fn"), 4),
+    **dict.fromkeys(("float6_e2m3fn", "float6_e3m2fn"), 6),
+}
+_MODEL_GRAPH, _GRAPH_NODE, _NODE_OP_TYPE = 7, 1, 4
+
+
+def raw_length(dtype: str, shape: Sequence[int]) -> int:
+    bits = _PACKED_BITS.get(dtype, 8 * storage_dtype(dtype).itemsize)
+    return -(-math.prod(shape) * bits // 8)
+
+
+def to_raw(tensor: Tensor) -> bytes:
+    """ONNX packs types under 8 bits, lowest bits first."""
+    if tensor.dtype not in _PACKED_BITS:
+        return tensor.array.tobytes()
+    column = tensor.array.reshape(-1, 1)
+    bits = np.unpackbits(column, axis=1, count=_PACKED_BITS[tensor.dtype], bitorder="little")
+    return np.packbits(bits, bitorder="little").tobytes()
+
+
+def from_raw(dtype: str, shape: Sequence[int], raw: bytes) -> Tensor:
+    array = np.frombuffer(raw, storage_dtype(dtype))
+    if dtype in _PACKED_BITS:
+        width = _PACKED_BITS[dtype]
+        bits = np.unpackbits(array, count=math.prod(shape) * width, bitorder="little")
+        array = np.packbits(bits.reshape(-1, width), axis=1, bitorder="little")
+    return Tensor(dtype, array.reshape(shape))
+
+
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
+
+
+def _field(number: int, value: int | bytes) -> bytes:
+    if isinstance(value, int):
+        return _varint(number << 3) + _varint(value)
+    return _varint(number << 3 | 2) + _varint(len(value)) + value
+
+
+def model_giving(tensor: Tensor) -> bytes:
+    """A model without nodes, whose one output is `tensor`."""
+    number, name = DTYPES.index(tensor.dtype) + 1, b"value"
+    initializer = b"".join(_field(1, length) for length in tensor.array.shape)
+    initializer += _field(2, number) + _field(8, name)
+    if tensor.dtype == "string":
+        initializer += b"".join(_field(6, text.encode()) for text in tensor.array.flat)
+    else:
+        initializer += _field(9, to_raw(tensor))
+    output = _field(1, name) + _field(2, _field(1, _field(1, number)))
+    graph = _field(2, name) + _field(5, initializer) + _field(12, output)
+    ir_version, opset_import = _field(1, 8), _field(8, _field(2, 13))
+    return ir_version + opset_import + _field(_MODEL_GRAPH, graph)
+
+
+def _submessages(message: bytes, wanted: int) -> Iterator[bytes]:
+    at = 0
+
+    def varint() -> int:
+        nonlocal at
+        value = shift = 0
+        while True:
+            byte, at = message[at], at + 1
+            value, shift = value | (byte & 127) << shift, shift + 7
+            if byte < 128:
+                return value
+
+    while at < len(message):
+        number, wire_type = divmod(varint(), 8)
+        if wire_type == 0:
+            varint()
+            continue
+        length = varint() if wire_type == 2 else {1: 8, 5: 4}[wire_type]
+        at += length
+        if number == wanted:
+            yield message[at - length : at]
+
+
+def operators_in(model: bytes) -> list[str]:
+    return [
+        op_type.decode()
+        for graph in _submessages(model, _MODEL_GRAPH)
+        for node in _submessages(graph, _GRAPH_NODE)
+        for op_type in _submessages(node, _NODE_OP_TYPE)
+    ]

@@ -1,0 +1,147 @@
+"""The public Python API. The command line and the pytest plugin are shells over it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from opconform.backend import REFERENCE, parse_backends
+from opconform.model.case import Case
+from opconform.model.errors import UsageError, did_you_mean
+from opconform.model.result import BackendInfo, Result
+from opconform.running.examiner import Examiner
+from opconform.running.prepared import Prepared
+from opconform.running.run import OnResult, OnStart, Plan, Run, default_jobs, execute
+from opconform.running.settings import DEFAULT_TIMEOUT, Settings
+from opconform.suites.selection import Filter, Target, select
+
+DEFAULT_BACKENDS = (REFERENCE, "onnxruntime")
+
+
+def _targets(targets: Target | Sequence[Target]) -> Sequence[Target]:
+    return [targets] if isinstance(targets, str | os.PathLike) else targets
+
+
+def _words(words: str | Sequence[str]) -> Sequence[str]:
+    return [words] if isinstance(words, str) else words
+
+
+def cases(targets: Target | Sequence[Target] = (), where: Filter | None = None) -> Iterator[Case]:
+    """The cases of suites, spec files and folders. Faults in them are raised at the end."""
+    return (selected.ref.load() for selected in select(_targets(targets), where))
+
+
+def run(
+    targets: Target | Sequence[Target] = (),
+    backends: str | Sequence[str] = (),
+    where: Filter | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory_limit: int | None = None,
+    repeat: int = 1,
+    run_skipped: bool = False,
+    require_support: bool = False,
+    baseline: str | os.PathLike[str] | None = None,
+    update_baseline: bool = False,
+    resume: bool = False,
+    scheduler: str | None = None,
+    on_start: OnStart | None = None,
+    on_result: OnResult | None = None,
+) -> Run:
+    """Does what `opconform run` does. Without `out` it writes nothing, and keeps the results.
+
+    Raises UsageError for bad input, or for a backend that can't start.
+    """
+    if update_baseline and baseline is None:
+        raise UsageError("--update-baseline needs --baseline FILE")
+    if resume and out is None:
+        raise UsageError("resuming needs the folder of the run, as `out`")
+    named = _words(backends)
+    parsed = parse_backends(named or DEFAULT_BACKENDS)
+    known = None
+    if baseline is not None:
+        from opconform.baseline.storage import baseline_for
+
+        labels = [backend.label for backend in parsed]
+        known = baseline_for(Path(baseline), labels, updating=update_baseline)
+    plan = Plan(
+        selection=select(_targets(targets), where),
+        wanted=where or Filter(),
+        backends=parsed,
+        named=frozenset(backend.label for backend in parsed if backend.text in named),
+        settings=Settings(
+            timeout=timeout,
+            memory_limit=memory_limit,
+            repeat=repeat,
+            run_skipped=run_skipped,
+            jobs=default_jobs() if jobs is None else jobs,
+        ),
+        out=None if out is None else Path(out),
+        resume=resume,
+        scheduler=scheduler,
+        require_support=require_support,
+        baseline=known,
+        update_baseline=update_baseline,
+    )
+    return execute(plan, on_start, on_result)
+
+
+class Session:
+    """Keeps a worker for each backend, to run cases one at a time. Use it in a `with` block.
+
+    Sessions in different processes that share a device should share `shared_folder`, a private
+    temporary folder, so that one learns when another has found the device dead.
+    """
+
+    def __init__(
+        self,
+        backends: str | Sequence[str],
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        memory_limit: int | None = None,
+        repeat: int = 1,
+        run_skipped: bool = False,
+        shared_folder: str | None = None,
+    ) -> None:
+        settings = Settings(
+            timeout=timeout,
+            memory_limit=memory_limit,
+            repeat=repeat,
+            run_skipped=run_skipped,
+            shared_folder=shared_folder,
+        )
+        self._examiner = Examiner(parse_backends(_words(backends)), settings)
+        try:
+            self.backends: list[BackendInfo] = self._examiner.describe()
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, case: Case, backend: str | None = None) -> Result:
+        """`backend` is a label, and needed only in a session that has several.
+
+        Raises BackendError once that backend's device is dead.
+        """
+        labels = [each.label for each in self.backends]
+        label = labels[0] if backend is None and len(labels) == 1 else backend
+        if label is None or label not in labels:
+            hint = did_you_mean(label or "", labels)
+            raise UsageError(f"name one of this session's backends: {', '.join(labels)}{hint}")
+        return self._examiner.examine(Prepared(case), label)
+
+    def close(self) -> None:
+        self._examiner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()

@@ -1,0 +1,136 @@
+"""Reads a backend as users type it: NAME[:key=value,...]."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from opconform.adapters import Adapter, Option
+from opconform.adapters.registry import adapter_names, find_adapter, installed_version
+from opconform.model.errors import UsageError, did_you_mean
+
+REFERENCE = "reference"
+EVERY_INSTALLED = "all"
+
+COMMON_OPTIONS: dict[str, Option] = {
+    "label": Option("its column name and baseline key", in_label=False),
+    "python": Option("its runner's interpreter", in_label=False),
+    "precision": Option("what it computes float32 in", choices=("float16", "bfloat16", "tf32")),
+    "jobs": Option("how many workers may share it", in_label=False),
+    "reset": Option("a shell command that revives its device", in_label=False),
+}
+
+_SETTING = re.compile(r'\s*([^=,\s]+)\s*=\s*(?:"((?:[^"]|"")*)"\s*|([^,"][^,]*|))(?:,|$)')
+
+
+@dataclass(frozen=True)
+class Backend:
+    text: str  # as typed
+    name: str
+    label: str
+    given: Mapping[str, str]
+    options: Mapping[str, str]  # with defaults
+
+    @property
+    def adapter(self) -> Adapter:
+        adapter = find_adapter(self.name)
+        if adapter is None:
+            raise UsageError(f"unknown backend {self.name!r}")
+        return adapter
+
+    @property
+    def runner_options(self) -> dict[str, str]:
+        return {key: value for key, value in self.options.items() if key not in COMMON_OPTIONS}
+
+    @property
+    def narrowing(self) -> dict[str, str]:
+        return {"float32": self.options["precision"]} if "precision" in self.options else {}
+
+    def worker_limit(self, jobs: int) -> int:
+        # A device that needs resetting is one device.
+        default = 1 if "reset" in self.options else jobs
+        return min(jobs, int(self.options.get("jobs", default)))
+
+
+def _settings(text: str) -> dict[str, re.Match[str]]:
+    settings: dict[str, re.Match[str]] = {}
+    rest = text.partition(":")[2]
+    while rest.strip():
+        match = _SETTING.match(rest)
+        if match is None:
+            raise UsageError(
+                f"backend {text!r}: expected key=value at {rest!r}; "
+                "a value that holds a comma needs double quotes"
+            )
+        if settings.setdefault(match[1], match) is not match:
+            raise UsageError(f"backend {text!r} sets {match[1]} twice")
+        rest = rest[match.end() :]
+    return settings
+
+
+def _option(name: str, key: str, known: Mapping[str, Option]) -> Option:
+    option = known.get(key) or ("." in key and known.get(f"{key.partition('.')[0]}.*"))
+    if not option:
+        hint = did_you_mean(key, known) or f"; it takes {', '.join(known)}"
+        raise UsageError(f"backend {name} has no option {key!r}{hint}")
+    return option
+
+
+def _checked(name: str, key: str, value: str, option: Option) -> str:
+    if option.choices:
+        for choice in option.choices:
+            if choice.casefold() == value.casefold():
+                return choice
+        raise UsageError(f"{name}: {key} is {value!r}, not one of {', '.join(option.choices)}")
+    if not value:
+        raise UsageError(f"{name}: {key} needs a value")
+    if key in ("jobs", "threads") and not (value.isdecimal() and int(value) > 0):
+        raise UsageError(f"{name}: {key} is {value!r}, not a positive whole number")
+    return value
+
+
+def parse_backend(text: str) -> Backend:
+    name = text.partition(":")[0].strip()
+    adapter = None if name == REFERENCE else find_adapter(name)
+    if adapter is None and name != REFERENCE:
+        hint = did_you_mean(name, [REFERENCE, *adapter_names()]) or "; see `opconform backends`"
+        raise UsageError(f"unknown backend {name!r}{hint}")
+    known = {**COMMON_OPTIONS, **(adapter.options if adapter else {})}
+    given, shown = {}, []
+    for key, match in _settings(text).items():
+        option = _option(name, key, known)
+        value = match[3].strip() if match[2] is None else match[2].replace('""', '"')
+        given[key] = _checked(name, key, value, option)
+        if option.in_label and not value.startswith(("/", "./", "../", "~")):
+            shown.append(match[0].strip().removesuffix(","))
+    for key, option in known.items():
+        if option.required and key not in given:
+            raise UsageError(f"backend {name} needs {key}= ({option.help})")
+    defaults = {key: each.default for key, each in known.items() if each.default is not None}
+    label = given.get("label") or (f"{name}:{','.join(shown)}" if shown else name)
+    options = {**defaults, **(adapter.defaults if adapter else {}), **given}
+    return Backend(text, name, label, given, options)
+
+
+def installed_backends() -> list[str]:
+    """Those that can start without being given an option."""
+    adapters = filter(None, map(find_adapter, adapter_names()))
+    return [REFERENCE] + [
+        adapter.name
+        for adapter in adapters
+        if not any(option.required for option in adapter.options.values())
+        and installed_version(adapter) is not None
+    ]
+
+
+def parse_backends(texts: Iterable[str]) -> list[Backend]:
+    texts = list(texts)
+    backends = [parse_backend(text) for text in texts if text != EVERY_INSTALLED]
+    labels = [backend.label for backend in backends]
+    for label in labels:
+        if labels.count(label) > 1:
+            raise UsageError(f"two backends have the label {label!r}; tell them apart with label=")
+    if EVERY_INSTALLED in texts:
+        backends[:0] = [parse_backend(name) for name in installed_backends() if name not in labels]
+    if not backends:
+        raise UsageError("no backend was given")
+    return backends

@@ -1,0 +1,1 @@
+"""Baselines: what is known not to pass, so that only a change fails a run."""

@@ -1,0 +1,29 @@
+"""`opconform list`: one id a line, so that it can be piped."""
+
+import argparse
+import sys
+
+from opconform.cli.arguments import add_selection, filter_from
+from opconform.reports.console import Console
+from opconform.suites.selection import select
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument("--long", action="store_true", help="with operator, dtypes and tags")
+
+
+def main(args: argparse.Namespace) -> int:
+    selection = select(args.targets, filter_from(args))
+    # Nothing is printed until every spec has been found sound.
+    lines = [
+        f"{ref.id}  {ref.op}  {','.join(ref.dtypes)}  {','.join(ref.tags)}" if args.long else ref.id
+        for ref in (selected.ref for selected in selection)
+    ]
+    console = Console(sys.stdout)
+    for line in lines:
+        console.line(line)
+    sys.stdout.flush()
+    for note in (f"{len(lines)} cases", *selection.notes):
+        Console(sys.stderr).line(note)
+    return 0

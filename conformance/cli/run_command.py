@@ -1,0 +1,98 @@
+"""`opconform run`."""
+
+import argparse
+import signal
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from opconform import api
+from opconform.cli.arguments import (
+    add_selection,
+    filter_from,
+    memory_size,
+    positive_integer,
+    seconds,
+)
+from opconform.cli.progress import Progress
+from opconform.reports.console import Console, warn
+from opconform.running.out_folder import REPORT_NAME
+from opconform.running.settings import DEFAULT_TIMEOUT
+
+_STALE_SHOWN = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    add = parser.add_argument
+    add(
+        "-b",
+        "--backend",
+        action="append",
+        default=[],
+        help="NAME[:key=value,...], or `all`; repeatable (default: reference and onnxruntime)",
+    )
+    add(
+        "--out", type=Path, default=Path("opconform-results"), metavar="DIR", help="for the results"
+    )
+
+    add = parser.add_argument_group("running").add_argument
+    add("--jobs", "-j", type=positive_integer, metavar="N", help="default: the cores, up to 8")
+    add(
+        "--timeout",
+        type=seconds,
+        default=DEFAULT_TIMEOUT,
+        metavar="S",
+        help=f"seconds for one case (default: {DEFAULT_TIMEOUT:g})",
+    )
+    add("--memory-limit", type=memory_size, metavar="SIZE", help="for one worker, such as 2G")
+    add("--repeat", type=positive_integer, default=1, metavar="N", help="to find flaky cases")
+    add("--run-skipped", action="store_true", help="also run the cases that have `skip`")
+    add("--resume", action="store_true", help="continue the run that --out holds")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+    add = parser.add_argument_group("what fails the run").add_argument
+    add("--exit-zero", action="store_true", help="exit 0 where it would be 1")
+    add("--require-support", action="store_true", help="unsupported and skip fail, too")
+    add("--baseline", type=Path, metavar="FILE", help="only changes from this file fail")
+    add("--update-baseline", action="store_true", help="write this run's outcome to that file")
+
+
+def main(args: argparse.Namespace) -> int:
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
+    with closing(Progress()) as progress:
+        run = api.run(
+            args.targets,
+            args.backend,
+            filter_from(args),
+            out=args.out,
+            jobs=args.jobs,
+            timeout=args.timeout,
+            memory_limit=args.memory_limit,
+            repeat=args.repeat,
+            run_skipped=args.run_skipped,
+            require_support=args.require_support,
+            baseline=args.baseline,
+            update_baseline=args.update_baseline,
+            resume=args.resume,
+            scheduler=args.scheduler,
+            on_start=progress.start,
+            on_result=progress.advance,
+        )
+    run.print_summary(sys.stdout, require_support=args.require_support)
+    console = Console(sys.stdout)
+    if run.stale:
+        console.heading(f"Stale baseline entries: {len(run.stale)}")
+        for entry in run.stale[:_STALE_SHOWN]:
+            console.line("  ", entry)
+    if args.update_baseline:
+        console.line(f"Baseline updated: {args.baseline}")
+    console.line(f"Report: {args.out / REPORT_NAME}")
+    sys.stdout.flush()
+    for text in (*run.warnings, *(f"no case was judged on {label}" for label in run.unjudged)):
+        warn(text)
+    for cause in run.stopped.values():
+        Console(sys.stderr).line(f"opconform: {cause}")
+    return 0 if args.exit_zero and run.exit_code == 1 else run.exit_code

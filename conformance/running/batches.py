@@ -1,0 +1,69 @@
+"""Cuts a run into batches, and works through one."""
+
+import pickle
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from opconform.model.errors import BackendError
+from opconform.model.result import BackendInfo, Result
+from opconform.running.examiner import Examiner
+from opconform.running.prepared import Prepared
+from opconform.running.spool import Spool
+from opconform.suites.selection import Selected
+
+_MOST_CASES = 32
+_MOST_BYTES = 1 << 20
+
+# Each case, pickled, with the labels of the backends that are to run it.
+Batch: TypeAlias = list[tuple[bytes, Sequence[str]]]
+IsWanted: TypeAlias = Callable[[str, str], bool]  # of a case's id and a label
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A backend's device is dead."""
+
+    label: str
+    cause: str
+
+
+class Executor(Protocol):
+    """Somewhere to run cases: this process, child processes, or a cluster."""
+
+    def start(self) -> list[BackendInfo]: ...
+
+    def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]: ...
+
+    def close(self) -> None: ...
+
+
+def batches(
+    spool: Spool, labels: Collection[str], is_wanted: IsWanted, workers: int
+) -> Iterator[Batch]:
+    """They shrink towards the end, so that the workers finish together."""
+    batch: Batch = []
+    size = 0
+    for position, (case_id, pickled) in enumerate(spool):
+        if wanted := [label for label in labels if is_wanted(case_id, label)]:
+            batch.append((pickled, wanted))
+            size += len(pickled)
+        most = min(_MOST_CASES, (len(spool) - position) // (4 * workers))
+        if batch and (len(batch) >= most or size >= _MOST_BYTES):
+            yield batch
+            batch, size = [], 0
+
+
+def work_through(batch: Batch, examiner: Examiner) -> Iterator[Result | Stopped]:
+    for pickled, labels in batch:
+        selected: Selected = pickle.loads(pickled)
+        prepared = Prepared(selected.ref.load())
+        for label in labels:
+            try:
+                result = examiner.examine(prepared, label, selected.suite)
+            except BackendError as error:
+                yield Stopped(label, str(error))
+                continue
+            yield result
+            if result.incident and (cause := examiner.cause_of_death(label)):
+                yield Stopped(label, cause)

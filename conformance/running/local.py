@@ -1,0 +1,150 @@
+"""Runs cases on this machine.
+
+Building, lowering and judging a case can cost more than its kernel, so each job is a process of
+its own, a lane, with its own worker for each backend.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from opconform.backend import REFERENCE, Backend
+from opconform.model.errors import UsageError
+from opconform.model.result import BackendInfo, Result
+from opconform.running.batches import IsWanted, Stopped, batches, work_through
+from opconform.running.examiner import Examiner
+from opconform.running.prepared import load_lowering, lowering_name
+from opconform.running.process import describe_exit, die_with_parent
+from opconform.running.settings import Settings
+from opconform.running.spool import Spool
+
+_SECONDS_TO_STOP = 5
+
+
+class InProcess:
+    """One job, which needs no lane."""
+
+    def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
+        self._examiner = Examiner(backends, settings)
+
+    def start(self) -> list[BackendInfo]:
+        return self._examiner.describe()
+
+    def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
+        for batch in batches(spool, self._examiner.backends, is_wanted, 1):
+            yield from work_through(batch, self._examiner)
+
+    def close(self) -> None:
+        self._examiner.close()
+
+
+def _serve_lane(
+    host: Connection, parent: int, backends: Sequence[Backend], settings: Settings
+) -> None:
+    """Sends its backends' descriptions; then, for each batch, its results and None."""
+
+    def leave(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise SystemExit
+
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGHUP, lambda *_: None)
+    signal.signal(signal.SIGTERM, leave)
+    die_with_parent(parent, signal.SIGTERM)
+    with suppress(EOFError, ConnectionError):
+        try:
+            with closing(Examiner(backends, settings)) as examiner:
+                host.send(examiner.describe())
+                while True:
+                    for event in work_through(host.recv(), examiner):
+                        host.send(event)
+                    host.send(None)
+        except (UsageError, OSError) as error:
+            host.send(error)
+
+
+@dataclass
+class _Lane:
+    process: BaseProcess
+    connection: Connection
+
+    def receive(self) -> Any:
+        try:
+            message = self.connection.recv()
+        except (EOFError, ConnectionError) as error:
+            self.process.join()
+            ended = describe_exit(self.process.exitcode or 0)
+            raise UsageError(f"one of opconform's own processes {ended}") from error
+        if isinstance(message, Exception):
+            raise message
+        return message
+
+
+class Lanes:
+    def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="opconform-")
+        settings = replace(settings, shared_folder=self._folder.name)
+        self._limits = {each.label: each.worker_limit(settings.jobs) for each in backends}
+        self._lanes: list[_Lane] = []
+        for backend in backends:
+            if backend.name != REFERENCE:
+                load_lowering(lowering_name(backend))  # once, and not in every lane
+        # Forking spares each lane the imports, but is safe only on Linux.
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        for number in range(max(self._limits.values())):
+            ours, theirs = context.Pipe()
+            own = [each for each in backends if number < self._limits[each.label]]
+            process = context.Process(target=_serve_lane, args=(theirs, os.getpid(), own, settings))
+            process.start()
+            theirs.close()
+            self._lanes.append(_Lane(process, ours))
+
+    def start(self) -> list[BackendInfo]:
+        described: list[list[BackendInfo]] = [lane.receive() for lane in self._lanes]
+        return described[0]
+
+    def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
+        # Backends that may use the same lanes go together, and share the work on each case.
+        queues = {
+            limit: batches(
+                spool, [key for key, own in self._limits.items() if own == limit], is_wanted, limit
+            )
+            for limit in sorted(set(self._limits.values()))
+        }
+        busy: dict[object, int] = {}
+
+        def feed(number: int) -> None:
+            connection = self._lanes[number].connection
+            busy.pop(connection, None)
+            for limit, queue in queues.items():
+                if number < limit and (batch := next(queue, None)):
+                    connection.send(batch)
+                    busy[connection] = number
+                    return
+
+        for number in range(len(self._lanes)):
+            feed(number)
+        while busy:
+            for connection in wait([self._lanes[number].connection for number in busy.values()]):
+                event = self._lanes[busy[connection]].receive()
+                if event is None:
+                    feed(busy[connection])
+                else:
+                    yield event
+
+    def close(self) -> None:
+        for lane in self._lanes:
+            lane.process.terminate()
+        for lane in self._lanes:
+            lane.process.join(_SECONDS_TO_STOP)
+            lane.process.kill()
+            lane.connection.close()
+        self._folder.cleanup()

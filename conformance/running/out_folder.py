@@ -1,0 +1,80 @@
+"""The folder that a run writes: its lock, its results and those of the run before."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from opconform.model.errors import UsageError
+from opconform.model.result import Header, Result
+from opconform.model.results_file import RESULTS_NAME, ResultsFile, encode_line
+
+REPORT_NAME = "index.html"
+PREVIOUS_NAME = "results.previous.jsonl"
+
+
+class OutFolder:
+    """Locked from creation until `close`, or until this process dies."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.results_path = path / RESULTS_NAME
+        self._results: int | None = None
+        if path.exists() and not path.is_dir():
+            raise UsageError(f"{path} is a file; results need a folder")
+        path.mkdir(parents=True, exist_ok=True)
+        self._lock = os.open(path / ".lock", os.O_CREAT | os.O_RDWR, 0o666)
+        try:
+            # Unlike flock's, this lock doesn't pass to forked children that may outlive us.
+            fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError) as error:
+            os.close(self._lock)
+            raise UsageError(f"{path} is locked: another run is writing to it") from error
+
+    def stored(self) -> ResultsFile | None:
+        """What an earlier run left, if it got as far as its header."""
+        if not self.results_path.exists():
+            return None
+        with self.results_path.open("rb") as lines:
+            return ResultsFile(self.results_path) if lines.readline().endswith(b"\n") else None
+
+    def begin(self, header: Header) -> None:
+        if self.results_path.exists():
+            self.results_path.replace(self.path / PREVIOUS_NAME)
+        # It would show the old results until the new ones are in.
+        (self.path / REPORT_NAME).unlink(missing_ok=True)
+        self._open()
+        self.append(header)
+
+    def resume(self) -> None:
+        with self.results_path.open("rb") as lines:
+            whole = sum(len(line) for line in lines if line.endswith(b"\n"))
+        os.truncate(self.results_path, whole)
+        self._open()
+
+    def _open(self) -> None:
+        self._results = os.open(self.results_path, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o666)
+
+    def append(self, line: Header | Result) -> None:
+        assert self._results is not None
+        unwritten = encode_line(line)
+        with writing(self.results_path):
+            while unwritten:
+                unwritten = unwritten[os.write(self._results, unwritten) :]
+
+    def close(self) -> None:
+        for descriptor in (self._results, self._lock):
+            if descriptor is not None:
+                os.close(descriptor)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"can't write {path}: {error.strerror}. The results so far are kept, "
+            "and --resume continues the run"
+        ) from error

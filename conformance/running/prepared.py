@@ -1,0 +1,106 @@
+"""The work on a case that its backends share: expectations and lowered programs."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import TypeVar
+
+from opconform.adapters import NoLowering, Program
+from opconform.adapters.adapter import Lowering
+from opconform.backend import Backend
+from opconform.judging.expectation import Expectation, Unjudgeable, expect
+from opconform.model.case import Case, Tensor
+from opconform.spec.schemas import schema_at
+
+T = TypeVar("T")
+
+
+def lowering_name(backend: Backend) -> str:
+    lowering = backend.adapter.lowering
+    return lowering if isinstance(lowering, str) else lowering(backend.options)
+
+
+@cache
+def load_lowering(name: str) -> Lowering:
+    lowering: Lowering = pkgutil.resolve_name(name)
+    return lowering
+
+
+def _declared_outputs(case: Case) -> tuple[Tensor | None, ...]:
+    """For a case that must be refused, and so has no outputs to take a shape from."""
+    if case.outputs:
+        return tuple(each and replace(each, data=None) for each in case.outputs)
+    schema = schema_at(case.op, case.opset, case.domain)
+    dtypes = [tensor.dtype for tensor in case.inputs if tensor]
+    if schema is None or not dtypes:
+        raise Unjudgeable("give this case's outputs a dtype")
+    return tuple(
+        Tensor(next((each for each in dtypes if each in output.dtypes), min(output.dtypes)), None)
+        for output in schema.outputs[: max(1, schema.output_counts.start)]
+    )
+
+
+class Prepared:
+    """Its methods raise Unjudgeable, also for a fault of our own: that is never a runtime's."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self._expectations: dict[str | None, Expectation | Unjudgeable] = {}
+        self._programs: dict[str, Program | Unjudgeable] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        return self.case.digest()
+
+    @cached_property
+    def twin(self) -> "Prepared | None":
+        from opconform.running.twins import find_twin
+
+        twin = find_twin(self.case)
+        return None if twin is None else Prepared(twin)
+
+    def expectation(self, backend: Backend | None = None) -> Expectation:
+        precision = backend.options.get("precision") if backend else None
+        if precision not in self._expectations:
+            narrowing = backend.narrowing if backend else None
+            self._expectations[precision] = _attempt(lambda: expect(self.case, narrowing))
+        return _unwrap(self._expectations[precision])
+
+    def program(self, lowering: str) -> Program:
+        if lowering not in self._programs:
+            self._programs[lowering] = _attempt(lambda: load_lowering(lowering)(self._blind))
+        return _unwrap(self._programs[lowering])
+
+    @cached_property
+    def _blind(self) -> Case:
+        """The case as a lowering sees it, without its goldens."""
+        case = self.case
+        if case.expect_error:
+            return replace(case, outputs=_declared_outputs(case))
+        expectation = self.expectation()
+        # The reference's shapes come first, so that a wrong golden can't spoil the program.
+        sources = expectation.derived or expectation.outputs
+        quants = [tensor and tensor.quant for tensor in case.outputs] or [None] * len(sources)
+        outputs = tuple(
+            each and Tensor(each.dtype, each.want.shape, quant=quant)
+            for each, quant in zip(sources, quants, strict=True)
+        )
+        return replace(case, outputs=outputs)
+
+
+def _attempt(work: Callable[[], T]) -> T | Unjudgeable:
+    try:
+        return work()
+    except Unjudgeable as reason:
+        return reason
+    except NoLowering as reason:
+        return Unjudgeable(f"no lowering: {reason}")
+    except Exception as error:
+        return Unjudgeable(f"a fault in opconform, not in the runtime: {error!r}")
+
+
+def _unwrap(outcome: T | Unjudgeable) -> T:
+    if isinstance(outcome, Unjudgeable):
+        raise outcome
+    return outcome

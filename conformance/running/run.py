@@ -1,0 +1,193 @@
+"""One run, from its selection to its exit code."""
+
+import os
+import platform
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import TextIO
+
+from opconform.backend import Backend
+from opconform.baseline.entries import Baseline
+from opconform.model.errors import UsageError
+from opconform.model.result import UNJUDGED, BackendInfo, Header, Result, Status
+from opconform.model.results_file import ResultsFile
+from opconform.reports.html import write_html
+from opconform.reports.merge import Run as Report
+from opconform.reports.merge import open_runs
+from opconform.reports.tally import fails_run
+from opconform.reports.terminal import print_summary
+from opconform.running.batches import Executor, Stopped
+from opconform.running.local import InProcess, Lanes
+from opconform.running.out_folder import REPORT_NAME, OutFolder
+from opconform.running.resuming import check_same_cases, check_same_run
+from opconform.running.settings import Settings
+from opconform.running.spool import Spool
+from opconform.suites.selection import Filter, Selection
+
+# Called once with the header and how many results are already in, then with each new result.
+OnStart = Callable[[Header, int], None]
+OnResult = Callable[[Result], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    selection: Selection
+    wanted: Filter
+    backends: Sequence[Backend]
+    named: frozenset[str]  # the labels of those that the user asked for by name
+    settings: Settings
+    out: Path | None = None
+    resume: bool = False
+    scheduler: str | None = None
+    require_support: bool = False
+    baseline: Baseline | None = None
+    update_baseline: bool = False
+
+
+@dataclass
+class Run:
+    """A finished run. Iterating gives its results."""
+
+    header: Header
+    counts: dict[str, Counter[Status]]  # by backend label
+    failures: int = 0  # results that fail the run
+    stopped: dict[str, str] = field(default_factory=dict)  # label to why its device is dead
+    unjudged: list[str] = field(default_factory=list)  # named backends with no case judged
+    stale: list[str] = field(default_factory=list)  # baseline entries whose case is gone
+    warnings: list[str] = field(default_factory=list)  # about the stored results
+    _report: Report | None = field(default=None, repr=False)
+    _results: list[Result] | ResultsFile = field(default_factory=list, repr=False)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._results)
+
+    def print_summary(self, file: TextIO, *, require_support: bool = False) -> None:
+        """The matrix and the first failures, as the command line shows them. It needs `out`."""
+        if self._report is None:
+            raise UsageError("a summary needs a run that was given `out`")
+        print_summary(self._report, file, require_support=require_support)
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.stopped else int(bool(self.failures or self.unjudged))
+
+
+def default_jobs() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # Each job holds a copy of every runtime in memory.
+    return min(usable or 1, 8)
+
+
+def _executor(plan: Plan, cases: int) -> Executor:
+    if plan.scheduler:
+        from opconform.running.cluster import Cluster
+
+        return Cluster(plan.scheduler, plan.backends, plan.settings)
+    settings = replace(plan.settings, jobs=max(1, min(plan.settings.jobs, cases)))
+    if all(backend.worker_limit(settings.jobs) == 1 for backend in plan.backends):
+        return InProcess(plan.backends, settings)
+    return Lanes(plan.backends, settings)
+
+
+def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
+    versions = {name: version(name) for name in ("opconform", "numpy", "onnx")}
+    return Header(
+        versions={**versions, "python": platform.python_version()},
+        host={
+            "system": platform.system(),
+            "machine": platform.machine(),
+            "cpus": str(os.cpu_count()),
+        },
+        backends=backends,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        suites=plan.selection.suites,
+        seed=plan.wanted.seed,
+        cases=cases,
+        selection=plan.selection.digest,
+        shard=plan.wanted.shard,
+        baseline=None if plan.baseline is None else str(plan.baseline.path),
+        notes=plan.selection.notes,
+    )
+
+
+def execute(plan: Plan, on_start: OnStart | None = None, on_result: OnResult | None = None) -> Run:
+    with ExitStack() as stack:
+        spool = stack.enter_context(closing(Spool(plan.selection)))
+        folder = stack.enter_context(closing(OutFolder(plan.out))) if plan.out else None
+        workers = stack.enter_context(ExitStack())
+        executor = workers.enter_context(closing(_executor(plan, len(spool))))
+        header = _header(plan, executor.start(), len(spool))
+        run = Run(header, {backend.label: Counter() for backend in plan.backends})
+        done: set[tuple[str, str]] = set()
+
+        def count(result: Result) -> None:
+            run.counts[result.backend][result.status] += 1
+            run.failures += fails_run(result, plan.require_support)
+
+        if folder and plan.resume and (stored := folder.stored()):
+            check_same_run(stored.header, header)
+            check_same_cases(stored, spool)
+            folder.resume()
+            run.header = stored.header
+            for result in stored:
+                done.add((result.case, result.backend))
+                count(result)
+        elif folder:
+            folder.begin(header)
+        if on_start:
+            on_start(run.header, len(done))
+
+        def is_wanted(case_id: str, label: str) -> bool:
+            return label not in run.stopped and (case_id, label) not in done
+
+        kept: list[Result] = []
+        keep = folder.append if folder else kept.append
+        try:
+            for event in executor.run(spool, is_wanted):
+                if isinstance(event, Stopped):
+                    run.stopped.setdefault(event.label, event.cause)
+                    continue
+                result = plan.baseline.marked(event) if plan.baseline else event
+                keep(result)
+                count(result)
+                if on_result:
+                    on_result(result)
+        except KeyboardInterrupt:
+            workers.close()
+            if folder:
+                _write_report(folder, run)
+            raise
+        workers.close()
+        if folder:
+            _write_report(folder, run)
+        run._results = ResultsFile(folder.results_path) if folder else kept
+        run.unjudged = [
+            label
+            for label, counts in run.counts.items()
+            if label in plan.named and counts and counts.keys() <= UNJUDGED
+        ]
+        if plan.baseline:
+            _review_baseline(plan, plan.baseline, run)
+        return run
+
+
+def _review_baseline(plan: Plan, baseline: Baseline, run: Run) -> None:
+    from opconform.baseline.review import review
+    from opconform.baseline.storage import write_baseline
+
+    finished = (result for result in run if result.backend not in run.stopped)
+    reviewed = review(baseline, finished, plan.selection.suites, plan.wanted)
+    run.stale = reviewed.stale
+    if plan.update_baseline and reviewed.updated.backends:
+        write_baseline(reviewed.updated)
+        run.failures = 0
+
+
+def _write_report(folder: OutFolder, run: Run) -> None:
+    run._report = open_runs([folder.results_path], run.warnings.append)
+    write_html(run._report, folder.path / REPORT_NAME)

@@ -1,0 +1,148 @@
+"""Keeps a backend's worker alive, and decides when a case is to blame for what happened to it."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from opconform.adapters import Program
+from opconform.backend import Backend
+from opconform.judging.verdict import Verdict, judge
+from opconform.model.errors import BackendError
+from opconform.model.result import FAILING
+from opconform.running.device_board import DeviceBoard
+from opconform.running.process import describe_exit
+from opconform.running.settings import Settings
+from opconform.running.worker import Answer, Worker
+
+_RESET_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Attempt:
+    verdict: Verdict
+    answer: Answer
+    incident: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict.status in FAILING
+
+
+class Supervisor:
+    def __init__(self, backend: Backend, settings: Settings) -> None:
+        assert settings.shared_folder
+        self._backend = backend
+        self._settings = settings
+        self.board = DeviceBoard(settings.shared_folder, backend.label)
+        self._worker: Worker | None = Worker(backend, settings)
+        self._is_ready = False
+
+    def worker(self) -> Worker:
+        if self._worker is None:
+            self._worker, self._is_ready = Worker(self._backend, self._settings), False
+        if not self._is_ready:
+            try:
+                self._worker.wait_until_ready()
+            except BackendError:
+                self.close()
+                raise
+            self._is_ready = True
+        return self._worker
+
+    def close(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.close()
+
+    def run(self, case_id: str, program: Program, assess: Callable[[Answer], Verdict]) -> Attempt:
+        """A failure stands only if the backend can still pass an earlier case right after it.
+
+        Raises BackendError once the device is dead.
+        """
+        if cause := self.board.cause_of_death():
+            raise BackendError(cause)
+
+        def attempt() -> Attempt:
+            answer = self._ask(program)
+            return Attempt(assess(answer), answer)
+
+        first = attempt()
+        if not first.failed or (not first.answer.died and self._passes_a_witness()):
+            return first
+        self.close()
+        last = attempt()
+        if last.failed and not self._is_alive():
+            if "reset" not in self._backend.options:
+                return self._give_up(case_id, first, "pass reset= to revive it")
+            with self.board.reset_lock():
+                if fault := self._revive():
+                    return self._give_up(case_id, first, fault)
+                self.close()
+                last = attempt()
+                if last.failed and (fault := self._revive()):
+                    return self._give_up(case_id, last, fault)
+        if last.verdict.status == first.verdict.status:
+            return last
+        said = first.answer.stderr.strip()[-500:]
+        incident = f"{first.verdict.message}; that did not recur in a fresh worker"
+        return replace(last, incident=f"{first.verdict.status}: {incident}\n{said}".strip())
+
+    def _ask(self, program: Program) -> Answer:
+        try:
+            answer = self.worker().run(program)
+        except BackendError as error:
+            return Answer("error", str(error), died=True)
+        if answer.died:
+            self.close()
+        return answer
+
+    def _passes_a_witness(self) -> bool:
+        witnesses = self.board.witnesses()
+        for witness in witnesses:
+            answer = self._ask(witness.program)
+            if (
+                answer.status is None
+                and judge(answer.outputs, witness.expectation).status == "pass"
+            ):
+                return True
+        return not witnesses
+
+    def _is_alive(self) -> bool:
+        """A worker may be spoilt, as a CUDA context is by one bad access, and its device sound."""
+        if self._worker and self._passes_a_witness():
+            return True
+        self.close()
+        try:
+            self.worker()
+        except BackendError:
+            return False
+        return self._passes_a_witness()
+
+    def _revive(self) -> str | None:
+        """Says why, if the device stays dead."""
+        if self._is_alive():
+            return None
+        self.close()
+        try:
+            reset = subprocess.run(
+                self._backend.options["reset"],
+                shell=True,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                timeout=_RESET_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            return f"reset= did not end in {_RESET_SECONDS} s"
+        return None if self._is_alive() else f"reset= {describe_exit(reset.returncode)}, in vain"
+
+    def _give_up(self, case_id: str, attempt: Attempt, remedy: str) -> Attempt:
+        self.close()
+        cause = self.board.cause_of_death() or (
+            f"backend {self._backend.label} was stopped, because it no longer passes a case that "
+            f"it passed before; {remedy}. It was running {case_id}: {attempt.verdict.message}"
+        )
+        self.board.declare_dead(cause)
+        if self._backend.worker_limit(self._settings.jobs) > 1 or not attempt.answer.died:
+            # Another worker's case, or none, may be what killed it.
+            raise BackendError(cause)
+        return replace(attempt, incident="the device has been dead since this case")

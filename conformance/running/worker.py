@@ -1,0 +1,156 @@
+"""The host's side of the runner protocol."""
+
+import os
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from opconform.adapters import Program
+from opconform.adapters.adapter import RUNNERS
+from opconform.adapters.runners import protocol
+from opconform.backend import Backend
+from opconform.model.dtypes import NAMES, Array
+from opconform.model.errors import BackendError
+from opconform.model.result import Route, Status
+from opconform.running.process import Death, FramedProcess
+from opconform.running.settings import Settings
+
+TELEMETRY_OFF = {
+    "ORT_DISABLE_TELEMETRY": "1",
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
+    "ENABLE_RUNTIME_UPTIME_TELEMETRY": "0",
+}
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_START_SECONDS = 120.0
+_WARMING_SECONDS = 600.0
+# A worker's first case also pays for whatever its runtime sets up lazily.
+_FIRST_CASE_FACTOR, _FIRST_CASE_MOST_EXTRA = 4, 60.0
+_MESSAGE_LIMIT = 2000
+_STATUSES: dict[str, Status | None] = {
+    "ok": None,
+    "error": "error",
+    "unsupported": "unsupported",
+    "skip": "skip",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status | None  # None: it gave outputs, which are yet to be judged
+    message: str = ""
+    outputs: list[Array] = field(default_factory=list)
+    device: str = ""
+    route: Route | None = None
+    stderr: str = ""
+    died: bool = False
+
+
+def runner_environment(backend: Backend) -> dict[str, str]:
+    """The variables that a runner gets where the user has not set them."""
+    threads = _ONE_THREAD if backend.options.get("threads", "1") == "1" else {}
+    return {**threads, **backend.adapter.environment(backend.options)}
+
+
+def _command(backend: Backend) -> list[str]:
+    runner = backend.adapter.runner
+    if not isinstance(runner, Path):
+        return list(runner(backend.options))
+    python = os.path.expanduser(backend.options.get("python", sys.executable))
+    return [python, str(RUNNERS / "bootstrap.py"), str(runner)]
+
+
+def _text(value: object) -> str:
+    return str(value or "")[:_MESSAGE_LIMIT].encode(errors="replace").decode()
+
+
+class Worker:
+    """One runner process. It is launched at once, and `wait_until_ready` must come before `run`."""
+
+    def __init__(self, backend: Backend, settings: Settings) -> None:
+        self._backend = backend
+        self._timeout = settings.timeout
+        self._requests = 0
+        self.version = self.device = ""
+        command = _command(backend)
+        # A runner that is killed can't tidy up after itself.
+        self._scratch = tempfile.mkdtemp(prefix="worker-", dir=settings.shared_folder)
+        environment = {**runner_environment(backend), **os.environ, **TELEMETRY_OFF}
+        environment["TMPDIR"] = self._scratch
+        try:
+            self._process = FramedProcess(command, environment, settings.memory_limit)
+        except OSError as error:
+            shutil.rmtree(self._scratch)
+            raise self._cannot_start(f"{command[0]}: {error.strerror}") from error
+        start = {"type": "start", "protocol": protocol.VERSION, "options": backend.runner_options}
+        self._process.send(protocol.pack(start))
+
+    def _cannot_start(self, cause: str) -> BackendError:
+        install = self._backend.adapter.install
+        hint = f"\n  to install it: {install}" if install else ""
+        return BackendError(f"backend {self._backend.label} can't start: {cause}{hint}")
+
+    def wait_until_ready(self) -> None:
+        try:
+            header, _, _ = self._process.receive(max(_START_SECONDS, self._timeout))
+        except Death as death:
+            said = self._process.tail.strip()[-_MESSAGE_LIMIT:]
+            raise self._cannot_start(f"its runner {death}" + (said and f":\n{said}")) from death
+        if header.get("type") != "ready":
+            raise self._cannot_start(_text(header.get("message")) or "its runner sent no `ready`")
+        if header.get("protocol") != protocol.VERSION:
+            spoken = f"{header.get('protocol')!r}, and this release speaks {protocol.VERSION}"
+            raise self._cannot_start(f"its runner speaks protocol {spoken}")
+        self.version, self.device = _text(header.get("version")), _text(header.get("device"))
+
+    def run(self, program: Program) -> Answer:
+        """After an answer that says `died`, the worker must be closed."""
+        seconds = self._timeout
+        if self._requests == 0:
+            seconds += min(_FIRST_CASE_FACTOR * seconds, _FIRST_CASE_MOST_EXTRA)
+        self._requests += 1
+        self._process.send(request_frame(program, self._requests))
+        try:
+            header, _, tensors = self._process.receive(seconds)
+            if header.get("type") == "warming":
+                header, _, tensors = self._process.receive(max(_WARMING_SECONDS, seconds))
+            return self._answer(header, tensors)
+        except Death as death:
+            return Answer(death.status, f"the runner {death}", stderr=self._process.tail, died=True)
+
+    def _answer(self, header: dict[str, Any], tensors: list[protocol.Tensor]) -> Answer:
+        status, route = str(header.get("status")), header.get("route")
+        if header.get("type") != "result" or header.get("id") != self._requests:
+            raise Death("error", f"broke the protocol: this is no result for id {self._requests}")
+        if status not in _STATUSES or route not in (None, *get_args(Route)):
+            raise Death("error", f"broke the protocol: status {status!r}, route {route!r}")
+        return Answer(
+            _STATUSES[status],
+            _text(header.get("message")),
+            [each.typed() if each.dtype in NAMES else _unknown(each) for each in tensors],
+            _text(header.get("device")) or self.device,
+            route,
+            self._process.tail,
+        )
+
+    def close(self) -> None:
+        self._process.kill()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _unknown(tensor: protocol.Tensor) -> Array:
+    raise Death("error", f"broke the protocol: no dtype is called {tensor.dtype!r}")
+
+
+def request_frame(program: Program, number: int) -> bytes:
+    header = {
+        "type": "run",
+        "id": number,
+        "form": program.form,
+        "meta": program.meta,
+        "outputs": [{"name": name, "dtype": dtype} for name, dtype in program.outputs],
+    }
+    feeds = [protocol.Tensor.of(values, name) for name, values in program.inputs]
+    return protocol.pack(header, program.payload, feeds)

@@ -1,0 +1,40 @@
+import os
+import shutil
+from importlib.util import find_spec
+
+import pytest
+
+from opconform.adapters.registry import find_adapter, installed_version
+from opconform.running.worker import TELEMETRY_OFF
+
+pytest_plugins = ["pytester"]
+
+os.environ.update(TELEMETRY_OFF, JAX_PLATFORMS="cpu")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all", action="store_true", help="also run the slow tests, and need every runtime"
+    )
+
+
+def is_installed(name):
+    """`name` is a backend's, a program's or a Python package's."""
+
+    if adapter := find_adapter(name):
+        return installed_version(adapter) is not None
+    return bool(shutil.which(name) or find_spec(name))
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=[it for it in items if it.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("runtime"):
+        if not is_installed(marker.args[0]):
+            outcome = pytest.fail if item.config.getoption("--all") else pytest.skip
+            outcome(f"{marker.args[0]} is not installed")
