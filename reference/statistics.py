@@ -1,7 +1,7 @@
 """Means and normalised exponentials, which reductions, normalisations and attention share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from opconform.model.dtypes import Array
 from opconform.reference.errors import NoReference, require
 from opconform.reference.formats import format_named
 from opconform.reference.functions import exp, log
-from opconform.reference.real import Real, either, real
+from opconform.reference.real import Real, either, real, where
 from opconform.reference.sums import sum_over
 
 Axes = tuple[int, ...]
@@ -29,6 +29,16 @@ def checked_axes(axes: Sequence[int] | Array, rank: int) -> Axes:
 def coefficient(value: float, dtype: str) -> Real:
     """A float attribute. Even a float64 kernel holds it as float32, or as its decimal default."""
     return real(value, dtype).widened(abs(value) * _SINGLE.sum_unit)
+
+
+def outgrowing_float16(formula: Callable[[Real], Real], x: Real) -> Real:
+    """Where a step overflows float16, ONNX's own tests ask for the result from a wider float."""
+    native = formula(x)
+    lost = np.isinf(native.error)
+    if x.dtype != "float16" or not lost.any():
+        return native
+    wide = formula(x.cast("float32")).cast(x.dtype)
+    return where(lost, wide.widened(4 * x.format.eps * (np.abs(wide.value) + 1)), native)
 
 
 def mean_over(x: Real, axes: Axes, keepdims: bool = True) -> Real:

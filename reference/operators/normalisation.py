@@ -10,7 +10,13 @@ from opconform.reference.formats import format_named
 from opconform.reference.real import Accuracy, Real, either, real, where
 from opconform.reference.recipes import normalisation as cases
 from opconform.reference.registry import operator, recipe
-from opconform.reference.statistics import Axes, checked_axes, coefficient, mean_over
+from opconform.reference.statistics import (
+    Axes,
+    checked_axes,
+    coefficient,
+    mean_over,
+    outgrowing_float16,
+)
 from opconform.reference.sums import sum_over, summed
 
 _EPSILON = float(np.float32(1e-5))
@@ -112,10 +118,12 @@ def batch_normalization(
 def instance_normalization(
     x: Array, scale: Array, bias: Array, *, epsilon: float = _EPSILON
 ) -> Real:
-    data = real(x)
-    mean, variance = _moments(data, tuple(range(2, x.ndim)))
-    inverse = _inverse_root(variance, epsilon)
-    return _affine(data, mean, inverse, _per_channel(scale, x), _per_channel(bias, x))
+    def normalise(data: Real) -> Real:
+        mean, variance = _moments(data, tuple(range(2, x.ndim)))
+        inverse = _inverse_root(variance, epsilon)
+        return _affine(data, mean, inverse, _per_channel(scale, x), _per_channel(bias, x))
+
+    return outgrowing_float16(normalise, real(x))
 
 
 @operator("LayerNormalization", since=17)
@@ -204,7 +212,7 @@ def lrn(
     bias: float = 1.0,
 ) -> Real:
     require(size > 0 and x.ndim >= 2, "LRN needs a positive size and a channel axis")
-    data, channels = real(x), x.shape[1]
+    channels = x.shape[1]
 
     def over_regions(terms: Array) -> Array:
         total = np.zeros(terms.shape)
@@ -213,12 +221,15 @@ def lrn(
             total[:, low:high] += terms[:, low + offset : high + offset]
         return total
 
-    weight = coefficient(alpha, data.dtype) / size
-    base = summed(over_regions, data * data) * weight + coefficient(bias, data.dtype)
-    # Kernels slide the region: each channel adds one square to the base and takes one away.
-    peak = np.maximum.accumulate(np.abs(base.value), 1)
-    sliding = 2 * min(data.format.sum_unit, format_named("float32").sum_unit)
-    base = base.widened(sliding * (np.cumsum(peak, 1) + size * peak))
-    power = base.apply(lambda value: value**beta, _POWER, domain=(0.0, np.inf))
-    # A power is exp(beta * log(base)).
-    return data / power.widened(2 * data.format.eps * np.abs(power.value * np.log(power.value)))
+    def normalise(data: Real) -> Real:
+        weight = coefficient(alpha, data.dtype) / size
+        base = summed(over_regions, data * data) * weight + coefficient(bias, data.dtype)
+        # Kernels slide the region: each channel adds one square to the base and takes one away.
+        peak = np.maximum.accumulate(np.abs(base.value), 1)
+        sliding = 2 * min(data.format.sum_unit, format_named("float32").sum_unit)
+        base = base.widened(sliding * (np.cumsum(peak, 1) + size * peak))
+        power = base.apply(lambda value: value**beta, _POWER, domain=(0.0, np.inf))
+        # A power is exp(beta * log(base)).
+        return data / power.widened(2 * data.format.eps * np.abs(power.value * np.log(power.value)))
+
+    return outgrowing_float16(normalise, real(x))

@@ -14,7 +14,13 @@ from opconform.reference.functions import EXP, LOG, log
 from opconform.reference.real import Real, real
 from opconform.reference.recipes.reductions import REDUCTIONS, reduction_drafts, scan_drafts
 from opconform.reference.registry import operator, recipe
-from opconform.reference.statistics import Axes, checked_axes, log_sum_exp_over, mean_over
+from opconform.reference.statistics import (
+    Axes,
+    checked_axes,
+    log_sum_exp_over,
+    mean_over,
+    outgrowing_float16,
+)
 from opconform.reference.sums import sum_over, summed
 
 Form: TypeAlias = Callable[[Array], Array]
@@ -183,7 +189,7 @@ def reduce_log_sum(data: Array, axes: Axes, keepdims: bool) -> Output:
 
 @_reduction("ReduceLogSumExp")
 def reduce_log_sum_exp(data: Array, axes: Axes, keepdims: bool) -> Output:
-    result = log_sum_exp_over(_floats(data), axes)
+    result = outgrowing_float16(partial(log_sum_exp_over, axes=axes), _floats(data))
     beyond = np.isfinite(result.value) & (np.abs(result.value) > _EXP_STAYS_IN_FLOAT64)
     result = result.undefined_where(beyond)
     return result if keepdims else result.moved(lambda array: array.squeeze(axes))
