@@ -1,0 +1,11 @@
+from opconform.adapters.adapter import RUNNERS, Adapter, Option
+
+ADAPTER = Adapter(
+    name="executorch",
+    summary="ExecuTorch's CPU kernels, called directly from a .pte program",
+    lowering="opconform.adapters.lowerings.aten:lower",
+    runner=RUNNERS / "executorch_runner.py",
+    install='pip install "opconform[executorch]"',
+    distributions=("executorch",),
+    options={"threads": Option("threads within one operator", default="1")},
+)

@@ -1,0 +1,19 @@
+from opconform.adapters.adapter import RUNNERS, Adapter, Option
+
+ADAPTER = Adapter(
+    name="torch",
+    summary="PyTorch's eager ATen operators, on any of its devices",
+    lowering="opconform.adapters.lowerings.aten:lower",
+    runner=RUNNERS / "torch_runner.py",
+    install='pip install "opconform[torch]"',
+    distributions=("torch",),
+    options={
+        "device": Option("a torch device, such as cuda, cuda:1 or mps", default="cpu"),
+        "math": Option(
+            "full turns TF32 and reduced-precision sums off; default leaves PyTorch's own settings",
+            default="full",
+            choices=("full", "default"),
+        ),
+        "threads": Option("threads within one operator", default="1"),
+    },
+)

@@ -1,0 +1,191 @@
+"""Writes ATen calls as an ExecuTorch program, with one KernelCall for each."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec
+from typing import Any, NamedTuple
+
+from .aten_calls import decoded, operator, torch
+from .protocol import Request, Unsupported
+
+# The package's __init__ imports the whole exporter, which takes twice as long as torch itself.
+# Its schema and serialiser need none of that, so the package is registered without running it.
+_EXIR = find_spec("executorch.exir")
+if _EXIR is not None:
+    sys.modules.setdefault(_EXIR.name, module_from_spec(_EXIR))
+schema = import_module("executorch.exir.schema")
+_serialiser = import_module("executorch.exir._serialize._program")
+
+_ALIGNMENT = 16
+_ARENA = 1  # memory 0 is reserved
+_FACTORY_OPTIONS = frozenset({"dtype", "layout", "device", "pin_memory"})
+_SCALAR_TYPES = {
+    "uint8": "BYTE",
+    "int8": "CHAR",
+    "int16": "SHORT",
+    "int32": "INT",
+    "int64": "LONG",
+    "float16": "HALF",
+    "float32": "FLOAT",
+    "float64": "DOUBLE",
+}
+
+
+class _Index(NamedTuple):
+    """A tensor's place in the program's table of values."""
+
+    at: int
+
+
+def _parameters(op: Any) -> list[tuple[str, str]]:
+    arguments = [each for each in op._schema.arguments if not each.is_out]
+    is_factory = any(each.name == "layout" for each in arguments)
+    return [
+        (each.name, str(each.type))
+        for each in arguments
+        if not (is_factory and each.name in _FACTORY_OPTIONS)
+    ]
+
+
+@cache
+def _out_variant(name: str, registered: frozenset[str]) -> Any:
+    """The registered kernel that takes the same arguments, and writes to `out` tensors."""
+    base, wanted = name.partition(".")[0], _parameters(operator(name))
+    for kernel in sorted(registered):
+        if kernel.startswith(f"aten::{base}."):
+            candidate = operator(kernel.removeprefix("aten::"))
+            if _parameters(candidate) == wanted:
+                return candidate
+    raise Unsupported(f"no kernel is registered for aten::{name}")
+
+
+class _Writer:
+    def __init__(self, request: Request, registered: frozenset[str]) -> None:
+        self._described = request.meta["values"]
+        self._registered = registered
+        self._weights = {
+            each.name: each.array.tobytes()
+            for each in request.inputs
+            if each.name in request.meta["constants"] and each.array.size
+        }
+        self._tensors: dict[str, _Index] = {}
+        self.fed = [each for each in request.inputs if each.name not in self._weights]
+        self.values: list[Any] = []
+        self.buffers = [schema.Buffer(b"")]  # buffer 0 means none
+        self.operators: list[Any] = []
+        self.instructions: list[Any] = []
+        self.arena_bytes = 0
+
+    def _add(self, value: Any) -> int:
+        self.values.append(schema.EValue(value))
+        return len(self.values) - 1
+
+    def tensor(self, name: str) -> _Index:
+        if name not in self._tensors:
+            self._tensors[name] = _Index(self._add(self._new_tensor(name)))
+        return self._tensors[name]
+
+    def _new_tensor(self, name: str) -> Any:
+        dtype, shape = self._described[name]
+        buffer, allocation = 0, None
+        # Bounded, so that an output comes back with the shape that the kernel gave it.
+        dynamism = schema.TensorShapeDynamism.DYNAMIC_BOUND
+        if name in self._weights:
+            buffer, dynamism = len(self.buffers), schema.TensorShapeDynamism.STATIC
+            self.buffers.append(schema.Buffer(self._weights[name]))
+        else:
+            high, low = divmod(self.arena_bytes, 1 << 32)
+            allocation = schema.AllocationDetails(_ARENA, low, high)
+            size = torch.Size(shape).numel() * getattr(torch, dtype).itemsize
+            self.arena_bytes += (size // _ALIGNMENT + 1) * _ALIGNMENT
+        return schema.Tensor(
+            scalar_type=_scalar_type(dtype),
+            storage_offset=0,
+            sizes=shape,
+            dim_order=list(range(len(shape))),
+            requires_grad=False,
+            layout=0,
+            data_buffer_idx=buffer,
+            allocation_info=allocation,
+            shape_dynamism=dynamism,
+        )
+
+    def _argument(self, value: Any, kind: str) -> int:
+        """`kind` is its type in the operator's schema, such as "Optional[List[int]]"."""
+        if isinstance(value, _Index):
+            return value.at
+        if isinstance(value, list):
+            if "Optional[Tensor]" in kind:
+                return self._add(schema.OptionalTensorList([x.at if x else -1 for x in value]))
+            holder = schema.TensorList if "Tensor" in kind else schema.IntList
+            return self._add(holder([self._argument(each, "") for each in value]))
+        if value is None:
+            return self._add(schema.Null())
+        if isinstance(value, torch.dtype):
+            dtype = str(value).removeprefix("torch.")
+            return self._add(schema.Int(int(_scalar_type(dtype))))
+        if isinstance(value, float) or "float" in kind:
+            return self._add(schema.Double(float(value)))
+        holders = {bool: schema.Bool, int: schema.Int, str: schema.String}
+        return self._add(holders[type(value)](value))
+
+    def call(self, call: dict[str, Any]) -> None:
+        kernel = _out_variant(call["op"], self._registered)._schema
+        names = [each.name for each in operator(call["op"])._schema.arguments]
+        given = {**dict(zip(names, call["args"])), **call["kwargs"]}
+        arguments = []
+        for each in kernel.arguments:
+            if not each.is_out:
+                value = decoded(given.get(each.name, each.default_value), self.tensor)
+                arguments.append(self._argument(value, str(each.type)))
+        results = [self.tensor(name).at for name in call["results"]]
+        # After the `out` arguments comes one more slot, for what the kernel returns.
+        if not kernel.returns:
+            arguments += [self._add(schema.TensorList(results))] * 2
+        elif len(results) == 1:
+            arguments += results * 2
+        else:
+            arguments += [*results, self._add(schema.TensorList(results))]
+        self.instructions.append(
+            schema.Instruction(schema.KernelCall(len(self.operators), arguments))
+        )
+        self.operators.append(schema.Operator(kernel.name, kernel.overload_name))
+
+
+def _scalar_type(dtype: str) -> Any:
+    name = _SCALAR_TYPES.get(dtype, dtype.upper().replace("_", ""))
+    if name not in schema.ScalarType.__members__:
+        raise Unsupported(f"ExecuTorch has no {dtype}")
+    return schema.ScalarType[name]
+
+
+def write(request: Request, registered: frozenset[str]) -> tuple[bytes, list[Any]]:
+    """The .pte file's bytes, and the tensors that its `forward` must be fed."""
+    writer = _Writer(request, registered)
+    for call in request.meta["calls"]:
+        writer.call(call)
+    inputs = [writer.tensor(each.name).at for each in writer.fed]
+    outputs = [writer.tensor(name).at for name, _ in request.outputs]
+    plan = schema.ExecutionPlan(
+        name="forward",
+        container_meta_type=schema.ContainerMetadata("", ""),
+        values=writer.values,
+        inputs=inputs,
+        outputs=outputs,
+        chains=[schema.Chain(inputs, outputs, writer.instructions, None)],
+        operators=writer.operators,
+        delegates=[],
+        non_const_buffer_sizes=[0, writer.arena_bytes],
+    )
+    program = schema.Program(
+        version=0,
+        execution_plan=[plan],
+        constant_buffer=writer.buffers,
+        backend_delegate_data=[],
+        segments=[],
+        constant_segment=schema.SubsegmentOffsets(0, []),
+    )
+    return bytes(_serialiser.serialize_pte_binary(_serialiser.PTEFile(program))), writer.fed

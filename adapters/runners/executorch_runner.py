@@ -1,0 +1,67 @@
+from __future__ import annotations
+
+import io
+import re
+import sys
+from contextlib import redirect_stderr
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+from .aten_calls import from_torch, to_torch
+from .executorch_program import write
+from .protocol import Reply, Request, Unsupported
+
+# Kernels return one code for a dtype that they lack and for a bad argument. Only the log differs.
+_LACKS = re.compile(r"Unhandled dtype|Expected to find .* type, but tensor has type")
+
+_PROGRESS = re.compile(
+    r"^\[(method|program|pybindings|cpuinfo_utils|threadpool)\.cpp:.*(arg \d+ with type|KernelCall failed)"
+)
+
+
+def _bindings() -> Any:
+    """The extension itself, since its wrapper `portable_lib` would import the exporter."""
+    package = "executorch.extension.pybindings"
+    return import_module(
+        f"{package}._C" if find_spec(f"{package}._C") else f"{package}._portable_lib"
+    )
+
+
+class _Log(io.StringIO):
+    """The bindings send the native log to sys.stderr. It is passed on, in case of an abort."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._stderr = sys.stderr
+
+    def write(self, text: str) -> int:
+        self._stderr.write(text)
+        return super().write(text)
+
+
+class Runner:
+    device = "cpu"
+
+    def __init__(self, options: dict[str, str]) -> None:
+        self.version = version("executorch")
+        self._runtime = _bindings()
+        self._runtime._unsafe_reset_threadpool(int(options["threads"]))
+        self._registered = frozenset(self._runtime._get_operator_names())
+
+    def run(self, request: Request) -> Reply:
+        program, fed = write(request, self._registered)
+        inputs = [to_torch(each) for each in fed]
+        log = _Log()
+        try:
+            with redirect_stderr(log):
+                module = self._runtime._load_for_executorch_from_buffer(program)
+                outputs = module.forward(inputs)
+        except RuntimeError as error:
+            lines = [line for line in log.getvalue().splitlines() if not _PROGRESS.search(line)]
+            cause = "; ".join(lines) or str(error)
+            if _LACKS.search(cause):
+                raise Unsupported(cause) from error
+            raise RuntimeError(cause) from error
+        return Reply([from_torch(each) for each in outputs], self.device)

@@ -1,0 +1,92 @@
+from __future__ import annotations
+
+import os
+import re
+import sys
+import warnings
+from typing import Any
+
+from .aten_calls import decoded, from_torch, operator, to_torch, torch
+from .protocol import Reply, Request, Skip, Unsupported
+
+# How PyTorch says that a kernel lacks a dtype or a device, where it is no NotImplementedError.
+_LACKS = re.compile(
+    r"not implemented for|is not (currently |yet )?(implemented|supported)|are not supported"
+    r"|does(n't| not) support|[Uu]nsupported (input )?(dtype|type|scalar)"
+    r"|[Ll]ow precision dtypes not supported|Promotion for .* not supported"
+    r"|expected scalar type Long but found Int|Expected dtype int64 for index"
+    r"|expected target dtype to be Long or Byte"
+)
+
+
+def _present(name: str) -> Any:
+    """The device, with its index filled in."""
+    try:
+        device = torch.ones(1, device=name).device
+        torch.ones(1, device=device).cpu()
+    except Exception as error:
+        raise Unsupported(f"PyTorch {torch.__version__} can't use {name}: {error}") from error
+    return device
+
+
+def _use_full_precision() -> None:
+    torch.backends.cudnn.allow_tf32 = False
+    matmul = torch.backends.cuda.matmul
+    matmul.allow_tf32 = False
+    matmul.allow_fp16_reduced_precision_reduction = False
+    matmul.allow_bf16_reduced_precision_reduction = False
+
+
+class Runner:
+    def __init__(self, options: dict[str, str]) -> None:
+        self.version = torch.__version__
+        self._device = _present(options["device"])
+        self._is_cpu = self._device.type == "cpu"
+        self.device = str(self._device)
+        if self._device.type == "cuda":
+            self.device += f" ({torch.cuda.get_device_name(self._device)})"
+        self._seen: set[str] = set()
+        torch.set_num_threads(int(options["threads"]))
+        torch.set_grad_enabled(False)
+        if options["math"] == "full":
+            _use_full_precision()
+        warnings.simplefilter("ignore")
+        # MPS and XPU compute some operators on the CPU, and only warn.
+        warnings.filterwarnings("error", message="(?s).*(fall back to run on|fallback from XPU to)")
+
+    def run(self, request: Request) -> Reply:
+        if request.meta["invalid"] and not self._is_cpu:
+            raise Skip("an accelerator refuses a bad index by an assertion that ends its context")
+        try:
+            values = {each.name: to_torch(each).to(self._device) for each in request.inputs}
+            for call in request.meta["calls"]:
+                if not self._is_cpu and call["op"] not in self._seen:
+                    self._seen.add(call["op"])
+                    request.warming_up()
+                values.update(zip(call["results"], self._call(call, values)))
+            return Reply([from_torch(values[name]) for name, _ in request.outputs], self.device)
+        except (RuntimeError, TypeError, UserWarning) as error:
+            self._end_if_device_is_lost(error)
+            if isinstance(error, (NotImplementedError, UserWarning)) or _LACKS.search(str(error)):
+                raise Unsupported(str(error).partition("\n")[0]) from error
+            raise
+
+    def _call(self, call: dict[str, Any], values: dict[str, Any]) -> list[Any]:
+        op = operator(call["op"])
+        kwargs = {key: decoded(each, values.__getitem__) for key, each in call["kwargs"].items()}
+        if any(argument.name == "device" for argument in op._schema.arguments):
+            kwargs["device"] = self._device
+        made = op(*decoded(call["args"], values.__getitem__), **kwargs)
+        results = [made] if isinstance(made, torch.Tensor) else list(made)
+        for result in results:
+            if result.device != self._device:
+                raise Unsupported(f"aten::{call['op']} left its result on {result.device}")
+        return results
+
+    def _end_if_device_is_lost(self, cause: Exception) -> None:
+        """After an illegal access every later call fails too, so only a new process is fair."""
+        try:
+            torch.ones(1, device=self._device).cpu()
+        except RuntimeError:
+            print(cause, file=sys.stderr, flush=True)
+            os._exit(1)
