@@ -21,7 +21,7 @@ def schema_of(op: str, opset: int, domain: str = "") -> onnx.defs.OpSchema | Non
 @cache
 def _attribute_types(op: str, opset: int, domain: str) -> dict[str, Any]:
     schema = schema_of(op, opset, domain)
-    return {name: int(each.type) for name, each in schema.attributes.items()} if schema else {}
+    return {name: each.type.value for name, each in schema.attributes.items()} if schema else {}
 
 
 @cache
@@ -104,4 +104,4 @@ class Graph:
         return [node.op_type for node in self._graph.node]
 
     def serialised(self) -> bytes:
-        return self._model.SerializeToString()
+        return bytes(self._model.SerializeToString())

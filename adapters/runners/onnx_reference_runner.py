@@ -5,7 +5,7 @@ import warnings
 import onnx
 from onnx.reference import ReferenceEvaluator
 
-from .protocol import Reply, Request, Tensor, Unsupported
+from .protocol import Reply, Request, Skip, Tensor, Unsupported
 
 # Matched by name, because the classes have moved between releases.
 _LACKS = ("RuntimeImplementationError", "RuntimeContextError", "NotImplementedError")
@@ -23,7 +23,9 @@ class Runner:
         try:
             outputs = ReferenceEvaluator(onnx.load_from_string(request.payload)).run(None, feeds)
         except Exception as error:
-            if type(error).__name__ in _LACKS:
+            if type(error).__name__ in _LACKS or "No implementation for operator" in str(error):
                 raise Unsupported(str(error)) from error
+            if isinstance(error, ImportError):
+                raise Skip(str(error)) from error
             raise
         return Reply([Tensor.of(output) for output in outputs])

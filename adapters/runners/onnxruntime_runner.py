@@ -94,6 +94,8 @@ class Runner:
         except Exception as error:
             if says_unsupported(error):
                 raise Unsupported(str(error)) from error
+            if "Failed to construct locale" in str(error):
+                raise Skip("this machine lacks the locale that the kernel needs") from error
             raise
 
     def _route(self, session: Any, options: Any, request: Request) -> str | None:

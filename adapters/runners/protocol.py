@@ -69,7 +69,7 @@ class Tensor:
         try:
             import ml_dtypes
 
-            return self.array.view(getattr(ml_dtypes, self.dtype))
+            return np.asarray(self.array.view(getattr(ml_dtypes, self.dtype)))
         except (ImportError, AttributeError) as error:
             raise Skip(f"the runner's environment has no ml_dtypes with {self.dtype}") from error
 

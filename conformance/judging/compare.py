@@ -8,7 +8,7 @@ from opconform.model.dtypes import Array, is_complex, is_float, is_integer, spac
 from opconform.reference import Expected
 
 # One step of slack hides a kernel that floors or truncates, whose mean error is half a step.
-_BIAS_LIMIT = 0.3
+BIAS_LIMIT = 0.3
 _BIAS_SAMPLE = 200
 _BIAS_DISTINCT_VALUES = 32
 _NEAR_A_TIE = 0.1
@@ -69,16 +69,24 @@ def _worst_ulp(apart: Array, want: Array, expected: Expected) -> float | None:
     return float(f"{min(worst, 1e300):.3g}")
 
 
-def _bias(got: Array, want: Array, unrounded: Array) -> str:
+def telling_of_bias(unrounded: Array) -> Array:
+    """The elements whose mean error shows how a kernel rounds; none, if they are too few."""
     telling = np.abs(unrounded - np.floor(unrounded) - 0.5) > _NEAR_A_TIE
     steps = unrounded[telling]
-    if steps.size < _BIAS_SAMPLE or np.unique(steps).size < _BIAS_DISTINCT_VALUES:
+    is_enough = steps.size >= _BIAS_SAMPLE and np.unique(steps).size >= _BIAS_DISTINCT_VALUES
+    return np.asarray(telling & is_enough)
+
+
+def _bias(got: Array, want: Array, unrounded: Array) -> str:
+    telling = telling_of_bias(unrounded)
+    if not telling.any():
         return ""
+    steps = unrounded[telling]
     off = got[telling].astype(np.int64) - want[telling].astype(np.int64)
     for mean, direction in (
         (off.mean(), ("too low", "too high")),
         ((off * np.sign(steps)).mean(), ("too near zero", "too far from zero")),
     ):
-        if abs(mean) > _BIAS_LIMIT:
+        if abs(mean) > BIAS_LIMIT:
             return f"values are {abs(mean):.2f} steps {direction[int(mean > 0)]} on average"
     return ""

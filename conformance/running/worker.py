@@ -54,7 +54,7 @@ def runner_environment(backend: Backend) -> dict[str, str]:
     return {**threads, **backend.adapter.environment(backend.options)}
 
 
-def _command(backend: Backend) -> list[str]:
+def runner_command(backend: Backend) -> list[str]:
     runner = backend.adapter.runner
     if not isinstance(runner, Path):
         return list(runner(backend.options))
@@ -74,7 +74,7 @@ class Worker:
         self._timeout = settings.timeout
         self._requests = 0
         self.version = self.device = ""
-        command = _command(backend)
+        command = runner_command(backend)
         # A runner that is killed can't tidy up after itself.
         self._scratch = tempfile.mkdtemp(prefix="worker-", dir=settings.shared_folder)
         environment = {**runner_environment(backend), **os.environ, **TELEMETRY_OFF}
@@ -84,8 +84,7 @@ class Worker:
         except OSError as error:
             shutil.rmtree(self._scratch)
             raise self._cannot_start(f"{command[0]}: {error.strerror}") from error
-        start = {"type": "start", "protocol": protocol.VERSION, "options": backend.runner_options}
-        self._process.send(protocol.pack(start))
+        self._process.send(protocol.pack(start_header(backend)))
 
     def _cannot_start(self, cause: str) -> BackendError:
         install = self._backend.adapter.install
@@ -111,7 +110,9 @@ class Worker:
         if self._requests == 0:
             seconds += min(_FIRST_CASE_FACTOR * seconds, _FIRST_CASE_MOST_EXTRA)
         self._requests += 1
-        self._process.send(request_frame(program, self._requests))
+        feeds = [protocol.Tensor.of(values, name) for name, values in program.inputs]
+        request = request_header(program, self._requests)
+        self._process.send(protocol.pack(request, program.payload, feeds))
         try:
             header, _, tensors = self._process.receive(seconds)
             if header.get("type") == "warming":
@@ -144,13 +145,15 @@ def _unknown(tensor: protocol.Tensor) -> Array:
     raise Death("error", f"broke the protocol: no dtype is called {tensor.dtype!r}")
 
 
-def request_frame(program: Program, number: int) -> bytes:
-    header = {
+def start_header(backend: Backend) -> dict[str, Any]:
+    return {"type": "start", "protocol": protocol.VERSION, "options": backend.runner_options}
+
+
+def request_header(program: Program, number: int) -> dict[str, Any]:
+    return {
         "type": "run",
         "id": number,
         "form": program.form,
         "meta": program.meta,
         "outputs": [{"name": name, "dtype": dtype} for name, dtype in program.outputs],
     }
-    feeds = [protocol.Tensor.of(values, name) for name, values in program.inputs]
-    return protocol.pack(header, program.payload, feeds)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from opconform.model.case import CaseRef
+from opconform.model.case import Case, CaseRef
 from opconform.model.dtypes import NAMES
 from opconform.model.errors import Fault, SpecError, UsageError, did_you_mean
 
@@ -157,6 +157,20 @@ class Selection:
                     raise UsageError(
                         f"no case has the {kind} {value!r}{did_you_mean(value, known)}"
                     )
+
+
+def find_case(case_id: str, targets: Sequence[Target] = (), seed: int = 0) -> Case:
+    """Without `targets`, it is looked for in the bundled suite that its id starts with."""
+    suite, _, rest = case_id.partition("/")
+    if not targets and suite not in SUITES:
+        raise UsageError(f"{case_id} is in no bundled suite; name the spec file or its folder too")
+    ops = [rest.partition("/")[0]] if suite == "generated" and not targets else []
+    ids = []
+    for selected in Selection(targets or [suite], Filter(ops=ops, seed=seed)):
+        if selected.ref.id == case_id:
+            return selected.ref.load()
+        ids.append(selected.ref.id)
+    raise UsageError(f"no case has the id {case_id!r}{did_you_mean(case_id, ids)}")
 
 
 def select(targets: Sequence[Target], wanted: Filter | None = None) -> Selection:

@@ -1,0 +1,67 @@
+"""`opconform repro`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from opconform.api import Session
+from opconform.backend import REFERENCE, parse_backend
+from opconform.cli.arguments import seconds
+from opconform.model.errors import UsageError
+from opconform.model.result import FAILING, UNJUDGED
+from opconform.model.results_file import RESULTS_NAME, ResultsFile
+from opconform.reports.console import Console
+from opconform.reports.wording import verdict_of
+from opconform.repro.bundle import check_destination, write_bundle
+from opconform.repro.shrinking import shrink
+from opconform.running.settings import DEFAULT_TIMEOUT
+from opconform.suites.selection import SUITES, find_case
+
+_LAST_RUN = Path("opconform-results", RESULTS_NAME)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("case", metavar="CASE_ID")
+    add("paths", nargs="*", metavar="PATH", help="the specs that hold it, if they are your own")
+    add("--suite", action="append", default=[], metavar="PATH", help="the same as PATH")
+    add("-b", "--backend", required=True, help="NAME[:key=value,...]")
+    add("--out", type=Path, default=Path("repro"), metavar="DIR", help="default: repro")
+    add("--shrink", action="store_true", help="first reduce it while it fails in the same way")
+    add("--seed", type=int, default=0, help="that of the run, for a case of `generated`")
+    add("--timeout", type=seconds, default=DEFAULT_TIMEOUT, metavar="S", help="for one attempt")
+
+
+def _targets(args: argparse.Namespace) -> list[str]:
+    given: list[str] = args.paths + args.suite
+    if given or args.case.partition("/")[0] in SUITES or not _LAST_RUN.exists():
+        return given
+    return [result.suite for result in ResultsFile(_LAST_RUN) if result.case == args.case][:1]
+
+
+def main(args: argparse.Namespace) -> int:
+    backend = parse_backend(args.backend)
+    if backend.name == REFERENCE:
+        raise UsageError("a reproducer is for a runtime, and the reference is part of opconform")
+    check_destination(args.out)
+    original = case = find_case(args.case, _targets(args), args.seed)
+    console = Console(sys.stdout)
+    with Session(backend.text, timeout=args.timeout) as session:
+        result = session.run(case)
+        console.line(f"{verdict_of(result)} {case.id} on {backend.label}: {result.message}")
+        if result.status in UNJUDGED:
+            raise UsageError(f"the case is {result.status} there, so nothing can be reproduced")
+        if args.shrink and result.status in FAILING:
+            case, result = shrink(case, result, session.run)
+            before, after = (
+                sum(tensor.values.size for tensor in each.inputs if tensor)
+                for each in (original, case)
+            )
+            console.line(f"Shrunk from {before} input values to {after}: {result.message}")
+    about, was_shrunk = session.backends[0], case is not original
+    write_bundle(
+        args.out, case, result, backend, about, timeout=args.timeout, was_shrunk=was_shrunk
+    )
+    note = "" if result.status in FAILING else "; the case passes, so repro.py exits 0"
+    console.line(f"Wrote {args.out}{note}")
+    return 0

@@ -1,0 +1,1 @@
+"""Reproducers: what a bug report to a runtime needs."""

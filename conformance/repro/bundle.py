@@ -1,0 +1,151 @@
+"""Writes a reproducer's folder."""
+
+import json
+import re
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opconform.adapters import Program
+from opconform.adapters.adapter import RUNNERS
+from opconform.adapters.runners import protocol
+from opconform.backend import Backend
+from opconform.judging.compare import BIAS_LIMIT, telling_of_bias
+from opconform.model.case import Case, Tensor
+from opconform.model.dtypes import Array, to_numpy
+from opconform.model.errors import UsageError
+from opconform.model.result import BackendInfo, Result
+from opconform.reference import Expected
+from opconform.repro.summary import bug_report
+from opconform.running import worker
+from opconform.running.prepared import Prepared, lowering_name
+from opconform.spec.writer import write_spec
+
+_SETUP_NAME = "program.json"
+_START_ALLOWANCE = 60
+_RELATIVE_IMPORT = re.compile(r"^\s*from \.(\w*) import ([\w, ]*)", re.MULTILINE)
+
+
+def _stored(values: Array) -> Array:
+    """As NumPy alone can load it, without pickle."""
+    array = protocol.Tensor.of(values).array
+    return array.astype(str) if array.dtype == object else array
+
+
+def _copy_runner(file: Path, folder: Path) -> None:
+    """With the neighbours that it imports."""
+    if not file.is_file() or (folder / file.name).exists():
+        return
+    shutil.copyfile(file, folder / file.name)
+    for module, names in _RELATIVE_IMPORT.findall(file.read_text("utf-8")):
+        for name in [module] if module else names.split(","):
+            _copy_runner(file.with_name(f"{name.strip()}.py"), folder)
+
+
+def _save_expected(path: Path, expected: Expected) -> None:
+    want = _stored(expected.want)
+    arrays: dict[str, Any] = {"want": want, "allowed": expected.allowed}
+    if expected.dtype not in ("string", want.dtype.name):
+        every_pattern = np.arange(np.iinfo(want.dtype).max + 1).astype(want.dtype)
+        with np.errstate(all="ignore"):
+            arrays["meaning"] = every_pattern.view(to_numpy(expected.dtype)).astype(np.float64)
+    if expected.unrounded is not None and (telling := telling_of_bias(expected.unrounded)).any():
+        mean = telling / telling.sum()
+        arrays["leanings"] = [mean, mean * np.sign(np.nan_to_num(expected.unrounded))]
+        arrays["leaning_limit"] = BIAS_LIMIT
+    np.savez(path, signed_zeros=expected.signed_zeros, **arrays)
+
+
+def _with_goldens(prepared: Prepared) -> Case:
+    case = prepared.case
+    if case.expect_error or any(each.data is not None for each in case.outputs if each):
+        return case
+    wanted = prepared.expectation().outputs
+    declared = case.outputs or [each and Tensor(each.dtype, None) for each in wanted]
+    outputs = tuple(
+        tensor and expected and replace(tensor, shape=expected.want.shape, data=expected.want)
+        for tensor, expected in zip(declared, wanted, strict=True)
+    )
+    return replace(case, outputs=outputs, golden_from_reference=True)
+
+
+def _write_tensors(
+    folder: Path, program: Program, prepared: Prepared, backend: Backend
+) -> dict[str, Any]:
+    inputs, outputs = [], []
+    for name in ("inputs", "expected"):
+        (folder / name).mkdir()
+    for at, (name, values) in enumerate(program.inputs):
+        np.save(folder / "inputs" / f"{at}.npy", _stored(values))
+        inputs.append(
+            {"name": name, "dtype": protocol.Tensor.of(values).dtype, "file": f"{at}.npy"}
+        )
+    wanted = () if prepared.case.expect_error else prepared.expectation(backend).outputs
+    for at, expected in enumerate(wanted):
+        if expected:
+            _save_expected(folder / "expected" / f"{at}.npz", expected)
+            outputs.append({"name": at, "dtype": expected.dtype, "file": f"{at}.npz"})
+    return {"inputs": inputs, "expected": outputs}
+
+
+def _write_program(folder: Path, prepared: Prepared, backend: Backend, timeout: float) -> None:
+    program, runner = prepared.program(lowering_name(backend)), backend.adapter.runner
+    (folder / "runner").mkdir()
+    for file in (RUNNERS / "bootstrap.py", RUNNERS / "serving.py", runner):
+        if isinstance(file, Path):
+            _copy_runner(file, folder / "runner")
+    payload = f"model.{program.form}" if program.payload else None
+    if payload:
+        (folder / payload).write_bytes(program.payload)
+    setup = {
+        "runner": runner.name if isinstance(runner, Path) else None,
+        "command": None if isinstance(runner, Path) else worker.runner_command(backend),
+        "environment": {**worker.runner_environment(backend), **worker.TELEMETRY_OFF},
+        "timeout": timeout + _START_ALLOWANCE,
+        "start": worker.start_header(backend),
+        "request": worker.request_header(program, 1),
+        "payload": payload,
+        "must_refuse": prepared.case.expect_error,
+        **_write_tensors(folder, program, prepared, backend),
+    }
+    (folder / _SETUP_NAME).write_text(json.dumps(setup, indent=1), "utf-8")
+    shutil.copyfile(Path(__file__).with_name("script.py"), folder / "repro.py")
+
+
+def check_destination(out: Path) -> None:
+    is_ours = (out / _SETUP_NAME).is_file() and (out / "runner" / "protocol.py").is_file()
+    if out.exists() and not is_ours and (not out.is_dir() or any(out.iterdir())):
+        raise UsageError(f"{out} holds other files; give a new or empty folder")
+
+
+def write_bundle(
+    out: Path,
+    case: Case,
+    result: Result,
+    backend: Backend,
+    about: BackendInfo,
+    *,
+    timeout: float,
+    was_shrunk: bool,
+) -> None:
+    """Over an earlier reproducer, it replaces that one's files and leaves any others."""
+    prepared = Prepared(case)
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        _write_program(draft, prepared, backend, timeout)
+        write_spec(draft / "case.yaml", [_with_goldens(prepared)])
+        spec = (draft / "case.yaml").read_text("utf-8")
+        (draft / "README.md").write_text(bug_report(result, about, spec, was_shrunk), "utf-8")
+        for folder, suffix in (("inputs", "npy"), ("expected", "npz")):
+            for earlier in (out / folder).glob(f"[0-9]*.{suffix}"):
+                earlier.unlink()
+        out.mkdir(parents=True, exist_ok=True)
+        for path in draft.iterdir():
+            if path.is_dir():
+                shutil.copytree(path, out / path.name, dirs_exist_ok=True)
+            else:
+                shutil.copyfile(path, out / path.name)
