@@ -8,9 +8,15 @@ import pyarmnn as armnn
 from .protocol import Reply, Request, Skip, Tensor, Unsupported
 
 _LACKS = re.compile(
-    r"not supported|Unsupported data type|Invalid operator code"
+    r"not supported|doesn't supp+ort|Unsupported data type|Operator code .? is out of range"
     r"|Failed to assign a backend to each layer"
+    r"|MaxNumOfTensorDimensions|(maximum|unexpected) number of dimensions"
+    r"|inputs.size\(\) = \d+ is not valid",  # an optional input of a later operator version
+    re.DOTALL,
 )
+# The parser reads weights, axes and shapes from the model, and finds none for a tensor that is fed.
+_WANTS_CONSTANT = "Buffer #0 has 0 bytes"
+_QUANTISED_ONLY = frozenset({"int8", "uint8", "int16"})
 
 
 class Runner:
@@ -27,11 +33,15 @@ class Runner:
     def run(self, request: Request) -> Reply:
         if not request.meta["shapes_declared"]:
             raise Skip("Arm NN relies on the output's shape, and an invalid case has none")
+        if request.meta["scalar_output"] or request.meta["empty_tensor"]:
+            raise Skip("Arm NN's parser reads a shape that is empty, or has a zero, as unknown")
         try:
             return self._run(request)
         except (RuntimeError, ValueError) as error:
             if _LACKS.search(str(error)):
                 raise Unsupported(str(error)) from error
+            if _WANTS_CONSTANT in str(error):
+                raise Unsupported(f"this input must be a constant: {error}") from error
             raise
 
     def _run(self, request: Request) -> Reply:
@@ -40,6 +50,8 @@ class Runner:
             file.write(request.payload)
             file.flush()
             network = parser.CreateNetworkFromBinaryFile(file.name)
+        if plain := sorted(_QUANTISED_ONLY.intersection(request.meta["plain_dtypes"])):
+            raise Skip(f"Arm NN has {plain[0]} only as a quantised type")
         # With one backend in the list, there is none to fall back to.
         backends, device = [armnn.BackendId(self.device)], self._runtime.GetDeviceSpec()
         optimised, _ = armnn.Optimize(network, backends, device, armnn.OptimizerOptions())

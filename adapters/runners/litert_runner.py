@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import ai_edge_litert
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 
 from .protocol import Reply, Request, Skip, Tensor, Unsupported
@@ -22,6 +23,10 @@ _LACKS = re.compile(
     re.IGNORECASE,
 )
 _FAILED_NODE = re.compile(r"Node number (\d+) \(")
+# These kernels refuse a dtype without giving a reason.
+_TACIT = re.compile(r"Node number \d+ \((SUM|MEAN|REDUCE_\w+|ONE_HOT)\) failed to \w+\.")
+_COMMON_DTYPES = frozenset({"float32", "int32", "int64", "int8", "uint8", "bool"})
+_FIRST_USER_DTYPE = 256
 
 
 def _load(path: str, options: dict[str, str]) -> Any:
@@ -57,6 +62,18 @@ def _delegated_nodes(interpreter: Any) -> set[int]:
     return taken
 
 
+def _require_bfloat16() -> None:
+    """LiteRT's binding takes NumPy's first user-defined dtype for bfloat16."""
+    if Tensor("bfloat16", np.zeros(0, np.uint16)).typed().dtype.num != _FIRST_USER_DTYPE:
+        raise Skip("LiteRT's Python binding can't pass bfloat16 in this environment")
+
+
+def _fetch(interpreter: Any, about: dict[str, Any]) -> Tensor:
+    if 0 in about["shape"]:  # the binding can't read a tensor that was given no memory
+        return Tensor.of(np.empty(about["shape"], about["dtype"]))
+    return Tensor.of(interpreter.get_tensor(about["index"]))
+
+
 class Runner:
     def __init__(self, options: dict[str, str]) -> None:
         self.version = ai_edge_litert.__version__
@@ -84,8 +101,11 @@ class Runner:
     def run(self, request: Request) -> Reply:
         if self._must_delegate and not request.meta["shapes_declared"]:
             raise Skip("a delegate relies on the output's shape, and an invalid case has none")
+        if "bfloat16" in request.meta["plain_dtypes"]:
+            _require_bfloat16()
         if self._delegates:
             request.warming_up()  # it may compile each model
+        interpreter = None
         try:
             interpreter = Interpreter(
                 model_content=request.payload,
@@ -94,20 +114,22 @@ class Runner:
                 num_threads=self._threads,
             )
             interpreter.allocate_tensors()
-            if self._must_delegate:
-                self._require_delegated(_delegated_nodes(interpreter), request)
+            self._require_delegated(interpreter, request)
             for about, tensor in zip(interpreter.get_input_details(), request.inputs):
                 interpreter.set_tensor(about["index"], tensor.typed())
             interpreter.invoke()
         except (RuntimeError, ValueError) as error:
             self._explain(" ".join(str(error).split()), request)
+            if interpreter:
+                self._require_delegated(interpreter, request)
             raise
-        outputs = [
-            interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()
-        ]
-        return Reply([Tensor.of(output) for output in outputs], self.device)
+        outputs = [_fetch(interpreter, about) for about in interpreter.get_output_details()]
+        return Reply(outputs, self.device)
 
-    def _require_delegated(self, taken: set[int], request: Request) -> None:
+    def _require_delegated(self, interpreter: Any, request: Request) -> None:
+        if not self._must_delegate:
+            return
+        taken = _delegated_nodes(interpreter)
         for node in request.meta["operator_nodes"]:
             if node not in taken:
                 raise Unsupported(f"the delegate did not take {request.meta['nodes'][node]}")
@@ -116,6 +138,9 @@ class Runner:
         """Raises a truer verdict, unless the fault is that of the kernel under test."""
         if _LACKS.search(message):
             raise Unsupported(message)
+        rare = sorted(set(request.meta["plain_dtypes"]) - _COMMON_DTYPES)
+        if rare and _TACIT.fullmatch(message):
+            raise Unsupported(f"no kernel for {rare[0]}: {message}")
         failed = _FAILED_NODE.search(message)
         if not failed or int(failed[1]) >= len(request.meta["nodes"]):  # delegates' come last
             return

@@ -21,6 +21,8 @@ def _from_the_front(graph: Graph, indices: Value, lengths: int | tuple[int, ...]
 def _gather(
     graph: Graph, data: Value, indices: Value, *, axis: int = 0, batch_dims: int = 0
 ) -> Value:
+    if data.dtype == "string" and data.rank > 1:
+        raise NoLowering("TFLite gathers strings only from a vector")
     if -data.rank <= axis < data.rank:
         axis %= data.rank
         indices = _from_the_front(graph, indices, data.shape[axis])

@@ -8,12 +8,16 @@ from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings.tflite import limits
 from opconform.adapters.lowerings.tflite.conversions import quantised_as
 from opconform.adapters.lowerings.tflite.graph import RULES, Graph, Value, lowers, scalar
+from opconform.model.dtypes import is_integer
 
 
 def _fully_connected(graph: Graph, a: Value, b: Value, transposed: bool, *bias: Value) -> Value:
+    if is_integer(a.dtype) and not a.quant:
+        raise NoLowering("TFLite has no product of plain integers")
     limits.require_symmetric_range(b)
     weights = b if transposed else graph.transpose(b, (1, 0))
-    return graph.add("FULLY_CONNECTED", a, weights, *bias, shape=(a.shape[0], weights.shape[0]))
+    shape = (*a.shape[:-1], weights.shape[0])
+    return graph.add("FULLY_CONNECTED", a, weights, *bias, shape=shape, keep_num_dims=a.rank != 2)
 
 
 def _are_weights(a: Value, b: Value) -> bool:
@@ -64,15 +68,13 @@ def _gemm(
     transA: int = 0,
     transB: int = 0,
 ) -> Value:
-    a = graph.transpose(a, (1, 0)) if transA else a
-    columns = graph.result.shape[1]
+    a = graph.move_axis(a, -1, -2) if transA and a.rank > 1 else a
+    columns = graph.result.shape[-1]
     if alpha == 1 and c is None:
         return _fully_connected(graph, a, b, bool(transB))
     if c and alpha == beta == 1 and c.shape in ((columns,), (1, columns)):
         return _fully_connected(graph, a, b, bool(transB), graph.reshape(c, (columns,)))
     graph.require_moderate_inputs()
-    if a.dtype != "float32" and not a.quant:
-        raise NoLowering("TFLite has no product of plain integers")
     y = _fully_connected(graph, a, b, bool(transB))
     if alpha != 1:
         y = graph.add("MUL", y, scalar(alpha, y))

@@ -139,7 +139,7 @@ def _pad(
         return graph.add("MIRROR_PAD", x, paddings, mode=REFLECT)
     if mode == "edge" and (widest <= 1).all():
         return graph.add("MIRROR_PAD", x, paddings, mode=SYMMETRIC)
-    raise NoLowering(f"TFLite has no {mode} padding this wide")
+    raise NoLowering(f"TFLite has no {mode} padding of this width")
 
 
 def _is_zero_bits(data: Array) -> bool:

@@ -22,14 +22,15 @@ from opconform.model.dtypes import is_float
 _PASS_FAULTS_ON = frozenset(
     {"Add", "Sub", "Mul", "Div", "Concat", "Gather", "GatherND", "MatMul", "Reshape", "Transpose"}
 )
-_FIRST_OPSET_WITH_NUMPY_BROADCASTING = 7
+# Older forms of other operators have attributes that their rules lack.
+_FIRST_OPSETS = {"PRelu": 7, "Tile": 6}
 
 
 def lower(case: Case) -> Program:
     if case.domain or case.op not in RULES:
         raise NoLowering(f"TFLite has no counterpart of {case.op}")
-    if case.opset < _FIRST_OPSET_WITH_NUMPY_BROADCASTING:
-        raise NoLowering(f"the TFLite lowering lacks opset {case.opset}")
+    if case.opset < _FIRST_OPSETS.get(case.op, 1):
+        raise NoLowering(f"the TFLite lowering lacks {case.op} at opset {case.opset}")
     if unknown := sorted(case.attrs.keys() - (RULES[case.op].__kwdefaults__ or {}).keys()):
         raise NoLowering(f"the TFLite lowering of {case.op} lacks the attribute {unknown[0]}")
     if case.expect_error and case.op not in _PASS_FAULTS_ON:
@@ -130,7 +131,9 @@ def _program(graph: Graph, outputs: Sequence[Value]) -> Program:
         meta={
             "nodes": [node.builtin for node in nodes],
             "operator_nodes": working,
-            "output_ranks": [each.rank for each in outputs],
+            "plain_dtypes": sorted({each.dtype for each in (*used, *outputs) if not each.quant}),
+            "scalar_output": any(not each.rank for each in outputs),
+            "empty_tensor": any(0 in each.shape for each in (*used, *outputs)),
             "shapes_declared": all(each.shape is not None for each in graph.case.tensors),
         },
         inputs=[(input_names[value], data) for value, data in fed],

@@ -76,7 +76,7 @@ BUILTINS = {
     "FILL": Builtin(94, 68),
     "FLOOR": Builtin(8),
     "FLOOR_MOD": Builtin(95, 72),
-    "FULLY_CONNECTED": Builtin(9, 8, _FUSED),
+    "FULLY_CONNECTED": Builtin(9, 8, f"{_FUSED} weights_format:b keep_num_dims:?"),
     "GATHER": Builtin(36, 23, "axis:i batch_dims:i"),
     "GATHER_ND": Builtin(107, 83),
     "GELU": Builtin(150, 116, "approximate:?"),

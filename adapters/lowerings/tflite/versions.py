@@ -32,7 +32,7 @@ _BY_GROUP: dict[str, dict[str, int]] = {
     "DIV": {"broadcast_5d": 2},
     "EQUAL": {"int8": 2, "string": 3, "int16": 5},
     "FILL": {"bool": 2, "string": 2, "int8": 3, "int16": 3, "float16": 4},
-    "FULLY_CONNECTED": {"int8": 4, "two_inputs": 6, "int16": 7},
+    "FULLY_CONNECTED": {"int8": 4, "keep_num_dims": 5, "two_inputs": 6, "int16": 7},
     "GATHER": {"int8": 2, "bool": 3, "int16": 4, "batch_dims": 5},
     "GATHER_ND": {"string": 2, "int16": 3, "bool": 5},
     "GELU": {"int8": 2, "uint8": 2, "float16": 3},

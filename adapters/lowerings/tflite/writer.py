@@ -75,6 +75,9 @@ class _Writer:
                 (6, "i", quant.axis or 0),
             )
             fields.append((4, "*", parameters))
+        elif value.dtype in ("int8", "uint8", "int16"):
+            # TFLite's converter writes an empty table, and some readers count on one.
+            fields.append((4, "*", self.table()))
         return self.table(*fields)
 
     def operator_code(self, builtin: str, since: int) -> int:
