@@ -1,0 +1,24 @@
+from opconform.adapters.adapter import RUNNERS, Adapter, Option
+
+_SWITCH = ("false", "true")
+
+ADAPTER = Adapter(
+    name="tensorflow",
+    summary="TensorFlow's eager C API, as TensorFlow.NET calls it",
+    lowering="opconform.adapters.lowerings.tensorflow:lower",
+    runner=RUNNERS / "tensorflow_runner.py",
+    install="pip install tensorflow-cpu",
+    distributions=("tensorflow-cpu", "tensorflow", "tf-nightly-cpu", "tf-nightly"),
+    options={
+        "async": Option("queue each op and wait only for the result", "false", _SWITCH),
+        "device": Option("where every op must run, such as GPU:0", default="CPU:0"),
+        "onednn": Option(
+            "let oneDNN's kernels replace TensorFlow's; auto leaves that to TensorFlow",
+            default="false",
+            choices=(*_SWITCH, "auto"),
+        ),
+        "tf32": Option("let an NVIDIA GPU compute float32 products in TF32", "false", _SWITCH),
+        "library": Option("a libtensorflow to load instead of the package's", in_label=False),
+        "threads": Option("threads within one operator", default="1"),
+    },
+)

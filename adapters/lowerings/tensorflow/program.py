@@ -1,0 +1,83 @@
+"""From a case to a program: applies the operator's rule, and names the tensors."""
+
+from collections.abc import Sequence
+
+from opconform.adapters.adapter import NoLowering, Program
+from opconform.adapters.lowerings.tensorflow.calls import RULES, Calls, Value
+from opconform.model.case import ACTIVATION_RANGES, Case
+from opconform.model.dtypes import is_float
+
+# Their rules hand invalid input to the kernel as it is, so that a refusal is the runtime's.
+_PASS_FAULTS_ON = frozenset(
+    {"Add", "Sub", "Mul", "Div", "Concat", "Det", "Einsum", "Gather", "GatherND", "MatMul"}
+    | {"BatchGather", "Reshape", "Transpose"}
+)
+_FIRST_OPSET_WITH_NUMPY_BROADCASTING = 7
+
+
+def lower(case: Case) -> Program:
+    rule = None if case.domain else RULES.get(case.op)
+    if rule is None:
+        raise NoLowering(f"the TensorFlow lowering lacks {case.op}")
+    if case.is_quantised:
+        raise NoLowering("TensorFlow's tensors carry no scale and zero point")
+    if case.opset < _FIRST_OPSET_WITH_NUMPY_BROADCASTING and "broadcast" in case.attrs:
+        raise NoLowering("TensorFlow broadcasts only as NumPy does")
+    for name in case.attrs:
+        if name not in (rule.__kwdefaults__ or ()):
+            raise NoLowering(f"the TensorFlow lowering of {case.op} lacks the attribute {name}")
+    if case.expect_error and case.op not in _PASS_FAULTS_ON:
+        raise NoLowering("the invalid input would not reach a TensorFlow kernel unchanged")
+
+    tf = Calls(case)
+    inputs = [tensor and Value(tensor.dtype, tensor.values) for tensor in case.inputs]
+    while inputs and inputs[-1] is None:
+        inputs.pop()
+    returned = rule(tf, *inputs, **case.attrs)
+    given = [returned] if isinstance(returned, Value) else returned
+    if any(case.outputs[len(given) :]):
+        raise NoLowering(f"the TensorFlow lowering of {case.op} lacks the later outputs")
+    if not any(call.role == "operator" for call in tf.made):
+        raise NoLowering("no TensorFlow op would run")
+    if case.expect_error and len(tf.made) > 1:
+        raise NoLowering("another op than the operator's own might refuse the input")
+    outputs = [each for each, wanted in zip(given, case.outputs, strict=False) if wanted]
+    if case.activation:
+        outputs = [_activated(tf, each, case.activation) for each in outputs]
+    return _program(tf, outputs)
+
+
+def _activated(tf: Calls, y: Value, activation: str) -> Value:
+    if not is_float(y.dtype):
+        return y
+    if activation == "relu_n1_to_1":
+        return tf.bridge("ClipByValue", y, *ACTIVATION_RANGES[activation])
+    return tf.bridge(activation.capitalize(), y)
+
+
+def _program(tf: Calls, outputs: Sequence[Value]) -> Program:
+    names: dict[Value, str] = {}
+
+    def named(value: Value) -> str:
+        return names.setdefault(value, f"t{len(names)}")
+
+    calls = [
+        {
+            "op": call.op,
+            "inputs": [
+                list(map(named, each)) if isinstance(each, list) else named(each)
+                for each in call.inputs
+            ],
+            "attrs": call.attrs,
+            "outputs": list(map(named, call.outputs)),
+            "role": call.role,
+        }
+        for call in tf.made
+    ]
+    return Program(
+        form="tensorflow",
+        meta={"calls": calls, "cpu_only": tf.cpu_only},
+        inputs=[(name, value.data) for value, name in names.items() if value.data is not None],
+        outputs=[(names[value], value.dtype) for value in outputs],
+        route="native" if sum(call.role != "layout" for call in tf.made) == 1 else "composed",
+    )

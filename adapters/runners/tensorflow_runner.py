@@ -1,0 +1,105 @@
+"""Runs a list of raw ops through TensorFlow's eager C API, without `import tensorflow`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import ExitStack
+from importlib.util import find_spec
+from typing import Any
+
+from .protocol import Reply, Request, Skip, Unsupported
+from .tensorflow_c_api import Context, TensorFlowError
+
+_LIBRARY = "libtensorflow_cc.2.dylib" if sys.platform == "darwin" else "libtensorflow_cc.so.2"
+_LACKS = ("NOT_FOUND", "UNIMPLEMENTED")
+# TensorFlow also says that it lacks something under other codes, in these words.
+_LACKS_IN_WORDS = ("not in the list of allowed values",)
+_MOST_THREADS = 1024
+
+
+def _packaged_library() -> str:
+    package = find_spec("tensorflow")
+    if package is None or package.origin is None:
+        raise Unsupported("no package named tensorflow, and no library= option")
+    return os.path.join(os.path.dirname(package.origin), _LIBRARY)
+
+
+def _says_unsupported(error: TensorFlowError) -> bool:
+    return error.code in _LACKS or any(words in str(error) for words in _LACKS_IN_WORDS)
+
+
+def _short(device: str) -> str:
+    """`/job:localhost/replica:0/task:0/device:CPU:0`, `/cpu:0` and `cpu` are all `CPU:0`."""
+    name = device.upper().rpartition("/")[2].removeprefix("DEVICE:")
+    return name if ":" in name else f"{name}:0"
+
+
+def _thread_count(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= _MOST_THREADS):
+        raise Unsupported(f"threads must be a number from 1 to {_MOST_THREADS}, not {text!r}")
+    return int(text)
+
+
+class Runner:
+    def __init__(self, options: dict[str, str]) -> None:
+        # These are read once, as the library loads. The label names the options, so they win.
+        if options["onednn"] != "auto":
+            os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(int(options["onednn"] == "true"))
+        if options["tf32"] == "false":
+            os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+        # Otherwise the first worker takes all of a GPU's memory.
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+        self._context = Context(
+            os.path.expanduser(options.get("library") or _packaged_library()),
+            is_async=options["async"] == "true",
+            threads=_thread_count(options["threads"]),
+        )
+        self.version = self._context.version
+        devices = {_short(name): name for name in self._context.devices()}
+        wanted = _short(options["device"])
+        if wanted not in devices:
+            raise Unsupported(f"TensorFlow sees no device {wanted}, only {', '.join(devices)}")
+        self._placement = devices[wanted]
+        self.device = f"{wanted}, async" if self._context.is_async else wanted
+
+    def run(self, request: Request) -> Reply:
+        if request.meta["cpu_only"] and not self.device.startswith("CPU"):
+            raise Skip(request.meta["cpu_only"])
+        with ExitStack() as scope:
+            try:
+                return self._run(request, scope)
+            except TensorFlowError as error:
+                if _says_unsupported(error):
+                    raise Unsupported(str(error)) from error
+                raise
+            finally:
+                self._context.recover()
+
+    def _run(self, request: Request, scope: ExitStack) -> Reply:
+        context, calls = self._context, request.meta["calls"]
+        handles = {tensor.name: context.upload(tensor, scope) for tensor in request.inputs}
+        for call in calls:
+            handles.update(zip(call["outputs"], self._execute(call, handles, scope)))
+        context.wait()
+        for call in calls:
+            ran_on = context.device_of(handles[call["outputs"][0]])
+            if ran_on != self._placement:
+                raise Unsupported(f"TensorFlow ran {call['op']} on {_short(ran_on)} instead")
+        outputs = [context.download(handles[name], scope) for name, _ in request.outputs]
+        return Reply(outputs, self.device)
+
+    def _execute(
+        self, call: dict[str, Any], handles: dict[str, int], scope: ExitStack
+    ) -> list[int]:
+        inputs = [
+            [handles[name] for name in each] if isinstance(each, list) else handles[each]
+            for each in call["inputs"]
+        ]
+        op, count = call["op"], len(call["outputs"])
+        try:
+            return self._context.execute(op, inputs, call["attrs"], count, self._placement, scope)
+        except TensorFlowError as error:
+            if call["role"] != "operator" and _says_unsupported(error):
+                raise Skip(f"the lowering needs {op} around the operator: {error}") from error
+            raise
