@@ -1,0 +1,120 @@
+"""Counts the planted kernel faults that our suites catch, beside ONNX's node tests.
+
+    python benchmarks/fault_detection.py [--batch common|subtle] [-k TEXT] [--precision float16]
+
+Needs onnxruntime. docs/fault-detection.md has the method and the figures.
+"""
+
+import argparse
+import os
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from planted_faults import backend
+from planted_faults.catalogue import BATCHES
+
+from opconform import Case, Filter, Session
+from opconform.adapters.lowerings.onnx_model import lower
+from opconform.model.case import CaseRef
+from opconform.suites.selection import select
+
+TARGET = 0.95
+
+
+def by_operator(suites: Sequence[str], seed: int) -> dict[str, list[CaseRef]]:
+    refs = defaultdict(list)
+    for selected in select(suites, Filter(seed=seed)):
+        refs[selected.ref.op].append(selected.ref)
+    return refs
+
+
+def session_on(device: str, precision: str | None) -> Session:
+    suffix = f"@{precision},precision={precision}" if precision else ""
+    return Session(f"onnx-backend:module={backend.__name__},device={device}{suffix}")
+
+
+def our_catch(refs: list[CaseRef], faulty: Session, honest: Session) -> str | None:
+    """The first case that the fault turns from a pass into a wrong answer."""
+    for ref in refs:
+        case = ref.load()
+        if case.expect_error:
+            continue
+        if faulty.run(case).status == "fail" and honest.run(case).status == "pass":
+            return case.id
+    return None
+
+
+def onnx_accepts(case: Case, device: str) -> bool | None:
+    """By the comparison in ONNX's own test runner; None if the backend raises."""
+    program = lower(case)
+    try:
+        model = backend.prepare(onnx.load_from_string(program.payload), device)
+        outputs = model.run([values for _, values in program.inputs])
+    except Exception:
+        return None
+    assert case.source
+    assert case.source.tolerance
+    rtol, atol = case.source.tolerance.rtol, case.source.tolerance.atol
+    for got, want in zip(outputs, (each.values for each in case.outputs if each), strict=True):
+        if got.shape != want.shape or got.dtype != want.dtype:
+            return False
+        if want.dtype == object:
+            is_close = np.array_equal(got, want)
+        else:
+            pair = got.astype(np.float64), want.astype(np.float64)
+            is_close = np.allclose(*pair, rtol, atol, equal_nan=True)
+        if not is_close:
+            return False
+    return True
+
+
+def onnx_catches(refs: list[CaseRef], device: str) -> bool:
+    return any(
+        onnx_accepts(case, device) is False and onnx_accepts(case, backend.HONEST)
+        for case in (ref.load() for ref in refs)
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--batch", choices=BATCHES)
+    parser.add_argument("-k", default="", help="only the faults whose name holds this text")
+    parser.add_argument("--precision", choices=("float16", "bfloat16", "tf32"))
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    chosen = [
+        (f"{batch}: {kind}", fault)
+        for batch, kinds in BATCHES.items()
+        for kind, faults in kinds.items()
+        for fault in faults
+        if args.batch in (None, batch) and args.k in fault.name
+    ]
+    if not chosen:
+        parser.error(f"no fault's name holds {args.k!r}")
+    paths = [str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+    ours, theirs = by_operator(["ops", "generated"], args.seed), by_operator(["onnx"], 0)
+    tally: dict[str, Counter[str]] = defaultdict(Counter)
+    with session_on(backend.HONEST, args.precision) as honest:
+        for kind, fault in chosen:
+            with session_on(fault.name, args.precision) as faulty:
+                caught_by = our_catch(ours[fault.op], faulty, honest)
+            by_onnx = onnx_catches(theirs[fault.op], fault.name)
+            tally[kind].update(faults=1, ours=int(bool(caught_by)), onnx=int(by_onnx))
+            onnx_word = "caught" if by_onnx else "missed"
+            print(f"{fault.name:46} onnx: {onnx_word}  ours: {caught_by or 'MISSED'}", flush=True)
+
+    total = sum(tally.values(), Counter())
+    print("\n| Kind | Faults | `ops` + `generated` | ONNX's node tests |\n|---|--:|--:|--:|")
+    for kind, counts in {**tally, "all": total}.items():
+        print(f"| {kind} | {counts['faults']} | {counts['ours']} | {counts['onnx']} |")
+    return int(not args.precision and total["ours"] < TARGET * total["faults"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
