@@ -1,0 +1,56 @@
+"""A case as a short list of JAX calls.
+
+The program's `meta` holds `calls`, each with `function` (its path below `jax`), `args`, `kwargs`
+and the name of its `result`. An argument is plain JSON, where a list stands for a tuple, or
+`{"value": name}`, `{"function": path}` or `{"float": "inf"}`. Weights are inputs too.
+"""
+
+import inspect
+
+from opconform.adapters.adapter import NoLowering, Program
+from opconform.adapters.lowerings.aten.graph import Value, need
+from opconform.adapters.lowerings.jax import (
+    activations,
+    conversions,
+    elementwise,
+    indexing,
+    linear,
+    movement,
+    normalisation,
+    reductions,
+    windows,
+)
+from opconform.adapters.lowerings.jax.calls import Call, argument, jnp, program
+from opconform.model.case import ACTIVATION_RANGES, Case
+
+__all__ = ["RULES", "lower"]
+
+RULES = {
+    **activations.RULES,
+    **conversions.RULES,
+    **elementwise.RULES,
+    **indexing.RULES,
+    **linear.RULES,
+    **movement.RULES,
+    **normalisation.RULES,
+    **reductions.RULES,
+    **windows.RULES,
+}
+
+
+def lower(case: Case) -> Program:
+    need(case.op in RULES, f"{case.op} has no JAX form here")
+    need(not case.is_quantised, "JAX has no quantised tensors")
+    need(not case.expect_error, "a compiled JAX function refuses nothing, not even a bad index")
+    inputs = [tensor and argument(tensor.values) for tensor in case.inputs]
+    try:
+        bound = inspect.signature(RULES[case.op]).bind(case, *inputs, **case.attrs)
+    except TypeError as error:
+        raise NoLowering(f"this form of {case.op} has no JAX form here: {error}") from error
+    made = RULES[case.op](*bound.args, **bound.kwargs)
+    first, *others = [made] if isinstance(made, Value | Call) else made
+    need(not any(case.outputs[1 + len(others) :]), f"JAX's form of {case.op} lacks an output")
+    if case.activation:
+        low, high = ACTIVATION_RANGES[case.activation]
+        first = jnp.clip(first, int(low), None if case.activation == "relu" else int(high))
+    return program(case, [first, *others])
