@@ -7,59 +7,30 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering, Program
+from opconform.adapters.adapter import Program
+from opconform.adapters.lowerings.rules import Ints, RuleTable, Value, need, single
 from opconform.model.case import Case, Tensor
-from opconform.model.dtypes import NAMES, Array, Shape, is_float
+from opconform.model.dtypes import NAMES, Array, Shape
+
+__all__ = [
+    "DType",
+    "Graph",
+    "Ints",
+    "Rule",
+    "Rules",
+    "Value",
+    "last_first",
+    "need",
+    "padded",
+    "single",
+]
 
 # ATen has no strings, and only placeholders or packed forms of the types under 8 bits.
 _DTYPES = frozenset(name for name in NAMES[:20] if name != "string") | {"float8_e8m0fnu"}
-_LAYOUT_CHANGES = frozenset({"view_copy", "permute_copy", "expand_copy", "select_copy.int"})
-
-
-def need(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise NoLowering(otherwise)
-
-
-@dataclass(frozen=True, eq=False)
-class Value:
-    name: str
-    dtype: str
-    shape: Shape
-    data: Array | None = None  # of an input
-    const: bool = False
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def is_float(self) -> bool:
-        return is_float(self.dtype)
-
-    @property
-    def values(self) -> Array:
-        assert self.data is not None
-        return self.data
-
-    def ints(self) -> list[int]:
-        """ATen takes axes, sizes and the like as plain arguments, whether or not they are fed."""
-        return [int(each) for each in self.values.reshape(-1)]
-
-    def item(self) -> Any:
-        number = self.values.reshape(())
-        return float(number) if self.is_float else number.item()
-
-    def axis(self, axis: int) -> int:
-        return axis + self.rank if axis < 0 else axis
-
-    def resized(self, axis: int, length: int) -> Shape:
-        axis = self.axis(axis)
-        return (*self.shape[:axis], length, *self.shape[axis + 1 :])
+_LAYOUT_CHANGES = frozenset(
+    {"view_copy", "permute_copy", "expand_copy", "select_copy.int"}
+    | {"view_as_real_copy", "view_as_complex_copy"}
+)
 
 
 @dataclass(frozen=True)
@@ -70,18 +41,7 @@ class DType:
 
 
 Rule: TypeAlias = Callable[..., Value | Sequence[Value]]
-Ints: TypeAlias = Sequence[int] | None
-
-
-class Rules(dict[str, Rule]):
-    """A rule takes the graph, the operator's inputs, and its attributes by keyword."""
-
-    def of(self, *ops: str) -> Callable[[Rule], Rule]:
-        def register(rule: Rule) -> Rule:
-            self.update(dict.fromkeys(ops, rule))
-            return rule
-
-        return register
+Rules = RuleTable[Rule]
 
 
 class Graph:
@@ -206,8 +166,3 @@ def padded(x: Value, borders: Sequence[tuple[int, int]]) -> Shape:
 def last_first(borders: Sequence[tuple[int, int]]) -> list[int]:
     """ATen's order of pads."""
     return [amount for border in reversed(borders) for amount in border]
-
-
-def single(number: float) -> float:
-    """An attribute's default, as ONNX holds it."""
-    return float(np.float32(number))

@@ -8,7 +8,6 @@ and the name of its `result`. An argument is plain JSON, where a list stands for
 import inspect
 
 from opconform.adapters.adapter import NoLowering, Program
-from opconform.adapters.lowerings.aten.graph import Value, need
 from opconform.adapters.lowerings.jax import (
     activations,
     conversions,
@@ -21,6 +20,7 @@ from opconform.adapters.lowerings.jax import (
     windows,
 )
 from opconform.adapters.lowerings.jax.calls import Call, argument, jnp, program
+from opconform.adapters.lowerings.rules import Value, need
 from opconform.model.case import ACTIVATION_RANGES, Case
 
 __all__ = ["RULES", "lower"]

@@ -1,7 +1,7 @@
 """The activation functions that take attributes or a second input."""
 
-from opconform.adapters.lowerings.aten.graph import Value, need, single
 from opconform.adapters.lowerings.jax.calls import Rules, Term, cast, jnp, nn, widened
+from opconform.adapters.lowerings.rules import Value, need, single
 from opconform.model.case import Case
 
 RULES = Rules()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from opconform.adapters.adapter import Program
-from opconform.adapters.lowerings.aten.graph import Value
+from opconform.adapters.lowerings.rules import RuleTable, Value
 from opconform.model.case import Case, Tensor
 from opconform.model.dtypes import Array
 
@@ -42,6 +42,8 @@ lax, jnp, nn, image = Name("lax"), Name("numpy"), Name("nn"), Name("image")
 at = Name("at")
 
 Term: TypeAlias = Value | Call
+# A rule's context is the case.
+Rules = RuleTable[Callable[..., Term | Sequence[Term]]]
 
 
 def argument(data: Array) -> Value:
@@ -106,20 +108,6 @@ def program(case: Case, results: Sequence[Term]) -> Program:
     return Program(
         form="jax", meta={"calls": calls}, inputs=inputs, outputs=outputs, route="unknown"
     )
-
-
-Rule: TypeAlias = Callable[..., Term | Sequence[Term]]
-
-
-class Rules(dict[str, Rule]):
-    """A rule takes the case, the operator's inputs, and its attributes by keyword."""
-
-    def of(self, *ops: str) -> Callable[[Rule], Rule]:
-        def register(rule: Rule) -> Rule:
-            self.update(dict.fromkeys(ops, rule))
-            return rule
-
-        return register
 
 
 def result_of(case: Case) -> Tensor:

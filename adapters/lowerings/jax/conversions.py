@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.graph import Value, need
 from opconform.adapters.lowerings.jax.calls import Rules, Term, along, cast, jnp, lax, result_of
+from opconform.adapters.lowerings.rules import Value, need
 from opconform.model.case import Case
 from opconform.model.dtypes import float_info, integer_range, is_integer
 

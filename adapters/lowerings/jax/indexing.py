@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from opconform.adapters.lowerings.aten.graph import Value, need
 from opconform.adapters.lowerings.jax.calls import Rules, Term, at, jnp, lax, nn
+from opconform.adapters.lowerings.rules import Value, need
 from opconform.model.case import Case
 from opconform.model.dtypes import is_integer
 

@@ -1,7 +1,7 @@
 """Matrix products and Fourier transforms."""
 
-from opconform.adapters.lowerings.aten.graph import Value, need
 from opconform.adapters.lowerings.jax.calls import Rules, Term, cast, jnp, lax, widened
+from opconform.adapters.lowerings.rules import Value, need
 from opconform.model.case import Case
 
 RULES = Rules()

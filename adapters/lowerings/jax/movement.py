@@ -5,9 +5,9 @@ from math import prod
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.graph import Ints, Value, need
 from opconform.adapters.lowerings.geometry import slice_span
 from opconform.adapters.lowerings.jax.calls import Rules, Term, argument, jnp, lax
+from opconform.adapters.lowerings.rules import Ints, Value, need
 from opconform.model.case import Case
 from opconform.model.dtypes import Array, to_numpy
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from opconform.adapters.lowerings.aten.graph import Value, need, single
 from opconform.adapters.lowerings.jax.calls import Rules, Term, along, cast, jnp, lax, nn, widened
+from opconform.adapters.lowerings.rules import Value, need, single
 from opconform.model.case import Case
 from opconform.model.dtypes import BY_ONNX_NUMBER
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from opconform.adapters.lowerings.aten.graph import Value, need
 from opconform.adapters.lowerings.jax.calls import Call, Rules, Term, cast, jnp, lax, nn, widened
+from opconform.adapters.lowerings.rules import Value, need
 from opconform.model.case import Case
 
 RULES = Rules()

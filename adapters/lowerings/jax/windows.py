@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.graph import Value, need
 from opconform.adapters.lowerings.geometry import Slide, centred, slides_of
 from opconform.adapters.lowerings.image_resizing import plan_resize
 from opconform.adapters.lowerings.jax.calls import (
@@ -23,6 +22,7 @@ from opconform.adapters.lowerings.jax.calls import (
     widened,
 )
 from opconform.adapters.lowerings.jax.linear import offset
+from opconform.adapters.lowerings.rules import Value, need
 from opconform.model.case import Case
 from opconform.model.dtypes import Shape, integer_range
 
@@ -30,8 +30,9 @@ RULES = Rules()
 
 
 def _slides(case: Case, source: Shape, result: Shape, kernel: Sequence[int]) -> list[Slide]:
-    steps = (case.attrs.get(name, ()) for name in ("strides", "dilations", "pads"))
-    slides = slides_of(source[2:], result[2:], kernel, *steps, case.attrs.get("auto_pad", "NOTSET"))
+    strides, dilations, pads = (case.attrs.get(key, ()) for key in ("strides", "dilations", "pads"))
+    auto_pad = case.attrs.get("auto_pad", "NOTSET")
+    slides = slides_of(source[2:], result[2:], kernel, strides, dilations, pads, auto_pad)
     return slides[-len(kernel) :]
 
 
