@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,7 +15,12 @@ from .tensorflow_c_api import Context, TensorFlowError
 _LIBRARY = "libtensorflow_cc.2.dylib" if sys.platform == "darwin" else "libtensorflow_cc.so.2"
 _LACKS = ("NOT_FOUND", "UNIMPLEMENTED")
 # TensorFlow also says that it lacks something under other codes, in these words.
-_LACKS_IN_WORDS = ("not in the list of allowed values",)
+_LACKS_IN_WORDS = (
+    "not in the list of allowed values",
+    "do not yet support dilation",
+    "only supports dilated rates of 1",
+    "Unhandled input dimensions",
+)
 _MOST_THREADS = 1024
 
 
@@ -66,21 +72,30 @@ class Runner:
     def run(self, request: Request) -> Reply:
         if request.meta["cpu_only"] and not self.device.startswith("CPU"):
             raise Skip(request.meta["cpu_only"])
-        with ExitStack() as scope:
-            try:
-                return self._run(request, scope)
-            except TensorFlowError as error:
-                if _says_unsupported(error):
-                    raise Unsupported(str(error)) from error
+        try:
+            with self._uploaded(request) as (handles, scope):
+                return self._run(request, handles, scope)
+        except TensorFlowError as error:
+            if not _says_unsupported(error):
                 raise
+            call = self._first_to_fail(request)
+            if call and call["role"] != "operator":
+                raise Skip(f"the lowering needs {call['op']} as well: {error}") from error
+            raise Unsupported(str(error)) from error
+
+    @contextmanager
+    def _uploaded(self, request: Request) -> Iterator[tuple[dict[str, int], ExitStack]]:
+        with ExitStack() as scope:
+            handles = {each.name: self._context.upload(each, scope) for each in request.inputs}
+            try:
+                yield handles, scope
             finally:
                 self._context.recover()
 
-    def _run(self, request: Request, scope: ExitStack) -> Reply:
+    def _run(self, request: Request, handles: dict[str, int], scope: ExitStack) -> Reply:
         context, calls = self._context, request.meta["calls"]
-        handles = {tensor.name: context.upload(tensor, scope) for tensor in request.inputs}
         for call in calls:
-            handles.update(zip(call["outputs"], self._execute(call, handles, scope)))
+            self._execute(call, handles, scope)
         context.wait()
         for call in calls:
             ran_on = context.device_of(handles[call["outputs"][0]])
@@ -89,17 +104,24 @@ class Runner:
         outputs = [context.download(handles[name], scope) for name, _ in request.outputs]
         return Reply(outputs, self.device)
 
-    def _execute(
-        self, call: dict[str, Any], handles: dict[str, int], scope: ExitStack
-    ) -> list[int]:
+    def _first_to_fail(self, request: Request) -> dict[str, Any] | None:
+        """A queued op's error surfaces at any later call, so this waits for each in turn."""
+        with self._uploaded(request) as (handles, scope):
+            for call in request.meta["calls"]:
+                try:
+                    self._execute(call, handles, scope)
+                    self._context.wait()
+                except TensorFlowError:
+                    return dict(call)
+        return None
+
+    def _execute(self, call: dict[str, Any], handles: dict[str, int], scope: ExitStack) -> None:
         inputs = [
             [handles[name] for name in each] if isinstance(each, list) else handles[each]
             for each in call["inputs"]
         ]
-        op, count = call["op"], len(call["outputs"])
-        try:
-            return self._context.execute(op, inputs, call["attrs"], count, self._placement, scope)
-        except TensorFlowError as error:
-            if call["role"] != "operator" and _says_unsupported(error):
-                raise Skip(f"the lowering needs {op} around the operator: {error}") from error
-            raise
+        names = call["outputs"]
+        made = self._context.execute(
+            call["op"], inputs, call["attrs"], len(names), self._placement, scope
+        )
+        handles.update(zip(names, made))

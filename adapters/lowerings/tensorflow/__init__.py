@@ -9,6 +9,7 @@ from opconform.adapters.lowerings.tensorflow import (  # noqa: F401 (each regist
     movement,
     normalisations,
     reductions,
+    signals,
     windows,
 )
 from opconform.adapters.lowerings.tensorflow.program import lower

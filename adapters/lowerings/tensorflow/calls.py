@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -145,11 +145,12 @@ def _dtypes(inputs: Sequence[Operand]) -> list[str]:
 
 # It takes the calls, the operator's inputs in order (None if omitted), and attributes by keyword.
 Rule = Callable[..., Value | Sequence[Value]]
+SomeRule = TypeVar("SomeRule", bound=Rule)
 RULES: dict[str, Rule] = {}
 
 
-def lowers(*ops: str) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
+def lowers(*ops: str) -> Callable[[SomeRule], SomeRule]:
+    def register(rule: SomeRule) -> SomeRule:
         RULES.update(dict.fromkeys(ops, rule))
         return rule
 

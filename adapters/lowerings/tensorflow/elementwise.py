@@ -23,6 +23,7 @@ _DIRECT = {name: name for name in _NAMESAKES.split()} | {
     "LessOrEqual": "LessEqual",
     "Not": "LogicalNot",
     "Or": "LogicalOr",
+    "StringConcat": "Add",
     "Where": "SelectV2",
     "Xor": "NotEqual",
 }
@@ -67,6 +68,11 @@ def _is_inf(tf: Calls, x: Value, *, detect_negative: int = 1, detect_positive: i
         raise NoLowering("the result is a constant")
     has_sign = tf.bridge("Greater" if detect_positive else "Less", x, 0, gives="bool")
     return tf.bridge("LogicalAnd", tf.op("IsInf", x, gives="bool"), has_sign)
+
+
+@lowers("RegexFullMatch")
+def _regex_full_match(tf: Calls, x: Value, *, pattern: str = "") -> Value:
+    return tf.op("RegexFullMatch", x, constant(pattern, "string"), gives="bool")
 
 
 @lowers("BitShift")

@@ -98,8 +98,8 @@ def _slice(
     ends: Sequence[int] = (),
     axes: Sequence[int] = (),
 ) -> Value:
-    lists = [each.ints if each else [] for each in given] or [starts, ends, axes]
-    starts, ends, axes, steps = [*lists, [], []][:4]
+    lists: list[Sequence[int]] = [each.ints if each else [] for each in given]
+    starts, ends, axes, steps = [*(lists or [starts, ends, axes]), [], []][:4]
     spans = list(map(range, x.shape))
     for at, axis in enumerate(axes or range(len(starts))):
         spans[axis] = slice_span(x.shape[axis], starts[at], ends[at], steps[at] if steps else 1)

@@ -12,7 +12,8 @@ _PASS_FAULTS_ON = frozenset(
     {"Add", "Sub", "Mul", "Div", "Concat", "Det", "Einsum", "Gather", "GatherND", "MatMul"}
     | {"BatchGather", "Reshape", "Transpose"}
 )
-_FIRST_OPSET_WITH_NUMPY_BROADCASTING = 7
+# These once had other inputs or defaults, which no attribute gives away.
+_FIRST_OPSETS = {"BatchNormalization": 9, "PRelu": 7, "Selu": 6, "Split": 2, "Tile": 6}
 
 
 def lower(case: Case) -> Program:
@@ -21,8 +22,8 @@ def lower(case: Case) -> Program:
         raise NoLowering(f"the TensorFlow lowering lacks {case.op}")
     if case.is_quantised:
         raise NoLowering("TensorFlow's tensors carry no scale and zero point")
-    if case.opset < _FIRST_OPSET_WITH_NUMPY_BROADCASTING and "broadcast" in case.attrs:
-        raise NoLowering("TensorFlow broadcasts only as NumPy does")
+    if case.opset < _FIRST_OPSETS.get(case.op, 1):
+        raise NoLowering(f"the TensorFlow lowering of {case.op} lacks opset {case.opset}")
     for name in case.attrs:
         if name not in (rule.__kwdefaults__ or ()):
             raise NoLowering(f"the TensorFlow lowering of {case.op} lacks the attribute {name}")

@@ -45,7 +45,8 @@ def _reduce(
         kept = tf.cast(_log_sum_exp(tf, tf.widened(x), constant(chosen)), x.dtype)
         return kept if keepdims else tf.squeeze(kept, *chosen)
     before, op, after = _REDUCTIONS[tf.case.op]
-    terms = tf.op(before, x) if before else x
+    is_needless = before == "Abs" and x.dtype.startswith("uint")
+    terms = tf.op(before, x) if before and not is_needless else x
     op = _ON_BOOLEANS[op] if x.dtype == "bool" else op
     reduced = tf.op(op, terms, constant(chosen), keep_dims=bool(keepdims))
     return tf.op(after, reduced) if after else reduced
@@ -91,7 +92,8 @@ def _scan(tf: Calls, x: Value, axis: Value, *, exclusive: int = 0, reverse: int 
 
 @lowers("LogCumSumExp")
 def _log_cum_sum_exp(tf: Calls, x: Value, *, axis: int = 0) -> Value:
-    return tf.op("CumulativeLogsumexp", x, constant(axis))
+    # The definition accumulates in at least float32, and TensorFlow in the tensor's dtype.
+    return tf.cast(tf.op("CumulativeLogsumexp", tf.widened(x), constant(axis)), x.dtype)
 
 
 def _along_last_axis(tf: Calls, rows: Value, length: int) -> Value:

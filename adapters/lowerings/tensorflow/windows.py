@@ -30,8 +30,12 @@ def _channels_first(tf: Calls, y: Value, rank: int) -> Value:
     return tf.squeeze(y, 2) if rank == 3 else y
 
 
-def _each_axis(slides: Sequence[Slide], field: str) -> list[int]:
-    return [1, *(getattr(slide, field) for slide in slides), 1]
+def _listed(slides: Sequence[Slide], **fields: str) -> dict[str, Any]:
+    """Attributes with a number for every axis, given `ksize="size"`: the field to read."""
+    return {
+        attribute: [1, *(getattr(slide, field) for slide in slides), 1]
+        for attribute, field in fields.items()
+    }
 
 
 def _amounts(slides: Sequence[Slide]) -> list[tuple[int, int]]:
@@ -69,6 +73,8 @@ def _conv(
     auto_pad: str = "NOTSET",
     group: int = 1,
 ) -> Value:
+    if x.rank == 5 and group > 1:
+        raise NoLowering("TensorFlow's Conv3D has no groups")
     _require_elements(x, weights)
     sizes = x.shape[2:], tf.result.dims[2:], weights.shape[2:]
     slides = slides_of(*sizes, strides, dilations, pads, auto_pad)
@@ -76,7 +82,7 @@ def _conv(
     padding = _padding(slides, explicit=len(slides) == 2)
     if not padding:
         image, padding = tf.bridge("Pad", image, constant(_amounts(slides))), {"padding": "VALID"}
-    steps = {"strides": _each_axis(slides, "stride"), "dilations": _each_axis(slides, "dilation")}
+    steps = _listed(slides, strides="stride", dilations="dilation")
     op = f"Conv{len(slides)}D"
     # The depthwise op takes one stride for both axes, and on the CPU no dilation.
     is_plain = max(steps["dilations"]) == 1 and slides[0].stride == slides[1].stride
@@ -126,8 +132,7 @@ def _conv_transpose(
         _rearranged(tf, weights, [], [1, 0]),
         _channels_last(tf, x),
         gives=x.dtype,
-        strides=_each_axis(slides, "stride"),
-        dilations=_each_axis(slides, "dilation"),
+        **_listed(slides, strides="stride", dilations="dilation"),
         **(padding or {"padding": "VALID"}),
     )
     if not padding:
@@ -171,7 +176,7 @@ def _pool(
         image, padding = tf.bridge("Pad", image, amounts), {}
     elif not padding:
         raise NoLowering("TensorFlow leaves only SAME padding out of an average")
-    steps = {"ksize": _each_axis(slides, "size"), "strides": _each_axis(slides, "stride")}
+    steps = _listed(slides, ksize="size", strides="stride")
     y = tf.op(op, image, **steps, **(padding or {"padding": "VALID"}))
     return _channels_first(tf, y, x.rank)
 
