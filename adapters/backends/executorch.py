@@ -8,4 +8,6 @@ ADAPTER = Adapter(
     install='pip install "opconform[executorch]"',
     distributions=("executorch",),
     options={"threads": Option("threads within one operator", default="1")},
+    # It uses no device plugin of PyTorch's, so starts sooner without looking for them.
+    environment=lambda _: {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"},
 )

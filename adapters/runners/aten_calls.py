@@ -17,6 +17,8 @@ import torch  # noqa: E402
 gc.freeze()
 gc.enable()
 
+__all__ = ["decoded", "from_torch", "operator", "to_torch", "torch"]
+
 
 def operator(name: str) -> Any:
     """The overload that "add.Tensor" or "relu" names."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from functools import cache
 from importlib import import_module
@@ -9,7 +10,7 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any, NamedTuple
 
 from .aten_calls import decoded, operator, torch
-from .protocol import Request, Unsupported
+from .protocol import Request, Skip, Unsupported
 
 # The package's __init__ imports the whole exporter, which takes twice as long as torch itself.
 # Its schema and serialiser need none of that, so the package is registered without running it.
@@ -128,6 +129,8 @@ class _Writer:
             dtype = str(value).removeprefix("torch.")
             return self._add(schema.Int(int(_scalar_type(dtype))))
         if isinstance(value, float) or "float" in kind:
+            if value == 0 and math.copysign(1, value) < 0:
+                raise Skip("the serialiser writes a scalar -0.0 as 0.0, so no kernel would see it")
             return self._add(schema.Double(float(value)))
         holders = {bool: schema.Bool, int: schema.Int, str: schema.String}
         return self._add(holders[type(value)](value))

@@ -13,12 +13,13 @@ from .aten_calls import from_torch, to_torch
 from .executorch_program import write
 from .protocol import Reply, Request, Unsupported
 
-# Kernels return one code for a dtype that they lack and for a bad argument. Only the log differs.
-_LACKS = re.compile(r"Unhandled dtype|Expected to find .* type, but tensor has type")
-
-_PROGRESS = re.compile(
-    r"^\[(method|program|pybindings|cpuinfo_utils|threadpool)\.cpp:.*(arg \d+ with type|KernelCall failed)"
+# A dtype or rank that a kernel lacks has the same code as a bad argument. Only the log differs.
+_LACKS = re.compile(
+    r"Unhandled dtype|Unsupported input dtype|Expected to find .* type, but tensor has type"
+    r"|Expected dtype int64 for index|Expect input tensor to be 3-D or 4-D"
 )
+# After a kernel's own words, the executor lists the call's arguments.
+_EXECUTOR = "[method.cpp:"
 
 
 def _bindings() -> Any:
@@ -59,7 +60,7 @@ class Runner:
                 module = self._runtime._load_for_executorch_from_buffer(program)
                 outputs = module.forward(inputs)
         except RuntimeError as error:
-            lines = [line for line in log.getvalue().splitlines() if not _PROGRESS.search(line)]
+            lines = [line for line in log.getvalue().splitlines() if not line.startswith(_EXECUTOR)]
             cause = "; ".join(lines) or str(error)
             if _LACKS.search(cause):
                 raise Unsupported(cause) from error

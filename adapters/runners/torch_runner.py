@@ -11,11 +11,9 @@ from .protocol import Reply, Request, Skip, Unsupported
 
 # How PyTorch says that a kernel lacks a dtype or a device, where it is no NotImplementedError.
 _LACKS = re.compile(
-    r"not implemented for|is not (currently |yet )?(implemented|supported)|are not supported"
-    r"|does(n't| not) support|[Uu]nsupported (input )?(dtype|type|scalar)"
-    r"|[Ll]ow precision dtypes not supported|Promotion for .* not supported"
-    r"|expected scalar type Long but found Int|Expected dtype int64 for index"
-    r"|expected target dtype to be Long or Byte"
+    r"not implemented for|[Ll]ow precision dtypes not supported|[Uu]nsupported dtype"
+    r"|expected target dtype to be Long or Byte|expected scalar type Long but found Int"
+    r"|Expected dtype int64 for index"
 )
 
 

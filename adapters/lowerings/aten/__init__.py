@@ -22,6 +22,7 @@ from opconform.adapters.lowerings.aten import (
     normalisation,
     reductions,
     sampling,
+    sequences,
     windows,
 )
 from opconform.adapters.lowerings.aten.graph import Graph, Rule, Value, need
@@ -40,6 +41,7 @@ RULES: dict[str, Rule] = {
         normalisation,
         reductions,
         sampling,
+        sequences,
         windows,
     )
     for op, rule in family.RULES.items()

@@ -1,4 +1,4 @@
-"""Convolution and pooling. ATen pads both ends of an axis alike; other padding is a call of its own."""
+"""Convolution and pooling. ATen pads both ends of an axis alike; other pads take a call."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
