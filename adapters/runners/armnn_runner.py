@@ -33,7 +33,7 @@ class Runner:
     def run(self, request: Request) -> Reply:
         if not request.meta["shapes_declared"]:
             raise Skip("Arm NN relies on the output's shape, and an invalid case has none")
-        if request.meta["scalar_output"] or request.meta["empty_tensor"]:
+        if request.meta["scalar_result"] or request.meta["empty_tensor"]:
             raise Skip("Arm NN's parser reads a shape that is empty, or has a zero, as unknown")
         try:
             return self._run(request)

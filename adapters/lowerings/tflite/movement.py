@@ -1,6 +1,7 @@
 """Operators that rearrange data, or make it from a shape."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from opconform.model.dtypes import Array
 
 
 def _reshaped(graph: Graph, x: Value, target: Value) -> Value:
-    options = {"new_shape": target.ints} if target.const else {}
+    options: dict[str, Any] = {"new_shape": target.ints} if target.const else {}
     return graph.add("RESHAPE", x, target, **options)
 
 

@@ -132,7 +132,7 @@ def _program(graph: Graph, outputs: Sequence[Value]) -> Program:
             "nodes": [node.builtin for node in nodes],
             "operator_nodes": working,
             "plain_dtypes": sorted({each.dtype for each in (*used, *outputs) if not each.quant}),
-            "scalar_output": any(not each.rank for each in outputs),
+            "scalar_result": any(not each.rank for node in nodes for each in node.outputs),
             "empty_tensor": any(0 in each.shape for each in (*used, *outputs)),
             "shapes_declared": all(each.shape is not None for each in graph.case.tensors),
         },
