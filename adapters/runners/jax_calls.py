@@ -57,7 +57,8 @@ def _primitives(jaxpr: Any) -> Iterator[str]:
 
 def _types_a_scalar(equation: Any) -> bool:
     """Whether it only gives a dtype to one of the program's Python numbers."""
-    return equation.primitive.name == "convert_element_type" and equation.invars[0].aval.weak_type
+    is_conversion = equation.primitive.name == "convert_element_type"
+    return bool(is_conversion and equation.invars[0].aval.weak_type)
 
 
 def route_of(jaxpr: Any) -> str:

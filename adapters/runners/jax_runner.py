@@ -49,7 +49,7 @@ class Runner:
         if self._device.platform != "cpu":
             self.device += f" ({self._device.device_kind})"
         self._executables: dict[str, tuple[Any, str]] = {}
-        self._compilations = 0
+        self._seen: set[str] = set()
         warnings.simplefilter("ignore")
 
     def run(self, request: Request) -> Reply:
@@ -75,15 +75,20 @@ class Runner:
         types = [(each.dtype, each.array.shape) for each in request.inputs]
         key = json.dumps([request.meta["calls"], names, types])
         if key not in self._executables:
-            self._compilations += 1
-            if self._compilations % _MOST_EXECUTABLES == 0:
+            if len(self._executables) == _MOST_EXECUTABLES:
                 self._executables.clear()
                 jax.clear_caches()
-            request.warming_up()
-            traced = jax.jit(function_of(request.meta["calls"], *names)).trace(*arguments)
-            route = route_of(traced.jaxpr)
-            self._executables[key] = traced.lower().compile(), route
+            self._announce_new_functions(request)
+            function = jax.jit(function_of(request.meta["calls"], *names))
+            self._executables[key] = function, route_of(function.trace(*arguments).jaxpr)
         return self._executables[key]
+
+    def _announce_new_functions(self, request: Request) -> None:
+        """An accelerator loads a library, such as cuDNN, when it first meets a use for it."""
+        functions = {call["function"] for call in request.meta["calls"]}
+        if self._device.platform != "cpu" and not functions <= self._seen:
+            self._seen |= functions
+            request.warming_up()
 
     def _end_if_device_is_lost(self, cause: Exception) -> None:
         """A GPU that has faulted fails every later case, so that counts as a crash."""
