@@ -50,7 +50,8 @@ class Adapter:
     name: str
     summary: str
     # "module:function" of a `Lowering`, imported when first needed; or a function that picks one
-    # from the options. Backends that name the same one share its work.
+    # from the options. Backends that name the same one share its work. Where there is an option
+    # `form` and the user gives none, the runner may name one of its choices when it is ready.
     lowering: str | Callable[[Mapping[str, str]], str]
     # A Python file that defines `Runner`, or a function from the options to a command line.
     runner: Path | Callable[[Mapping[str, str]], Sequence[str]]
@@ -63,5 +64,7 @@ class Adapter:
     defaults: Mapping[str, str] = field(default_factory=dict)
     # Variables for the runner's environment, from the options; the user's own settings win.
     environment: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda _: {}
+    # Turns the backend's own options into those that its runner is started with.
+    runner_options: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda options: options
     # Where `distributions` can't tell: gives the installed version, or None.
     probe: Callable[[], str | None] | None = None

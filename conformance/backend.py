@@ -39,7 +39,8 @@ class Backend:
 
     @property
     def runner_options(self) -> dict[str, str]:
-        return {key: value for key, value in self.options.items() if key not in COMMON_OPTIONS}
+        own = {key: value for key, value in self.options.items() if key not in COMMON_OPTIONS}
+        return dict(self.adapter.runner_options(own))
 
     @property
     def narrowing(self) -> dict[str, str]:

@@ -102,7 +102,10 @@ def _encoded(tensor: Tensor) -> bytes:
 def _decoded(dtype: str, shape: Sequence[int], data: memoryview) -> NDArray[Any]:
     if any(not isinstance(length, int) or length < 0 for length in shape):
         raise ValueError(f"{shape} is no shape")
+    misfit = "{} bytes are no tensor of dtype {!r} and shape {}"
     if dtype != "string":
+        if len(data) != math.prod(shape) * storage_dtype(dtype).itemsize:
+            raise ValueError(misfit.format(len(data), dtype, shape))
         # The copy is aligned and writable.
         return np.frombuffer(data, storage_dtype(dtype)).reshape(shape).copy()
     texts, start = [], 0
@@ -110,6 +113,8 @@ def _decoded(dtype: str, shape: Sequence[int], data: memoryview) -> NDArray[Any]
         (length,) = _LENGTH.unpack_from(data, start)
         start += _LENGTH.size + length
         texts.append(bytes(data[start - length : start]).decode(errors="replace"))
+    if start != len(data):
+        raise ValueError(misfit.format(len(data), dtype, shape))
     return np.array(texts, object).reshape(shape)
 
 
@@ -140,7 +145,11 @@ def unpack(text: bytes, body: bytes) -> tuple[dict[str, Any], bytes, list[Tensor
             array = _decoded(each["dtype"], each["shape"], data)
             tensors.append(Tensor(each["dtype"], array, each.get("name", "")))
             start += each["bytes"]
-    except (AttributeError, KeyError, TypeError, RecursionError, struct.error) as error:
+    except json.JSONDecodeError as error:
+        raise ValueError(f"the header is not JSON: {error}") from error
+    except KeyError as error:
+        raise ValueError(f"a tensor lacks {error}") from error
+    except (AttributeError, TypeError, RecursionError, struct.error) as error:
         raise ValueError(f"{type(error).__name__}: {error}") from error
     if start != len(body):
         raise ValueError(f"the header describes {start} bytes, but the body has {len(body)}")

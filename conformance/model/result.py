@@ -24,6 +24,7 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
     options: dict[str, str] = {}  # as given, `precision` included
     device: str = ""
     spec: str = ""  # what to type after -b to get this backend again
+    form: str = ""  # of its programs, for a backend that takes several
 
 
 class Header(Struct, frozen=True, kw_only=True):

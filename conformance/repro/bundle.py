@@ -92,8 +92,10 @@ def _write_tensors(
     return {"inputs": inputs, "expected": outputs}
 
 
-def _write_program(folder: Path, prepared: Prepared, backend: Backend, timeout: float) -> None:
-    program, runner = prepared.program(lowering_name(backend)), backend.adapter.runner
+def _write_program(
+    folder: Path, prepared: Prepared, backend: Backend, form: str, timeout: float
+) -> None:
+    program, runner = prepared.program(lowering_name(backend, form)), backend.adapter.runner
     (folder / "runner").mkdir()
     for file in (RUNNERS / "bootstrap.py", RUNNERS / "serving.py", runner):
         if isinstance(file, Path):
@@ -136,7 +138,7 @@ def write_bundle(
     prepared = Prepared(case)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        _write_program(draft, prepared, backend, timeout)
+        _write_program(draft, prepared, backend, about.form, timeout)
         write_spec(draft / "case.yaml", [_with_goldens(prepared)])
         spec = (draft / "case.yaml").read_text("utf-8")
         (draft / "README.md").write_text(bug_report(result, about, spec, was_shrunk), "utf-8")

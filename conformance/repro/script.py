@@ -97,7 +97,7 @@ def main() -> None:
         if header["status"] != "error":
             sys.exit("BUG: the runtime did not refuse this invalid input")
     elif header["status"] != "ok":
-        sys.exit(f"BUG: {header['status']}: {header['message']}")
+        sys.exit(f"BUG: {header['status']}: {header.get('message', '')}")
     elif len(tensors) != len(setup["expected"]):
         sys.exit(f"BUG: it gave {len(tensors)} outputs, wanted {len(setup['expected'])}")
     for tensor, each in zip(tensors, setup["expected"]):

@@ -33,7 +33,7 @@ class Examiner:
         )
         self.backends = {backend.label: backend for backend in backends}
         runtimes = [backend for backend in backends if backend.name != REFERENCE]
-        self._lowerings = {backend.label: lowering_name(backend) for backend in runtimes}
+        self._lowerings: dict[str, str] = {}
         self._supervisors: dict[str, Supervisor] = {}
         try:
             for backend in runtimes:
@@ -60,6 +60,7 @@ class Examiner:
                     options=dict(backend.given),
                     device=worker.device if worker else "",
                     spec=backend.text,
+                    form=worker.form if worker else "",
                 )
             )
         return described
@@ -78,7 +79,7 @@ class Examiner:
             if backend.name == REFERENCE:
                 attempts = [Attempt(_on_reference(prepared, backend), Answer(None, route="native"))]
             else:
-                opset = prepared.program(self._lowerings[label]).opset or opset
+                opset = prepared.program(self._lowering(backend)).opset or opset
                 attempts = [self._attempt(prepared, backend) for _ in range(self._settings.repeat)]
         except Unjudgeable as reason:
             attempts = [Attempt(Verdict("skip", str(reason)), Answer("skip"))]
@@ -106,9 +107,17 @@ class Examiner:
             detail=detail_of(case, verdict.mismatch, answer.stderr) if has_failed else None,
         )
 
+    def _lowering(self, backend: Backend) -> str:
+        label = backend.label
+        if label not in self._lowerings:
+            chooses = "form" in backend.adapter.options
+            form = self._supervisors[label].worker().form if chooses else ""
+            self._lowerings[label] = lowering_name(backend, form)
+        return self._lowerings[label]
+
     def _attempt(self, prepared: Prepared, backend: Backend) -> Attempt:
         case, supervisor = prepared.case, self._supervisors[backend.label]
-        program = prepared.program(self._lowerings[backend.label])
+        program = prepared.program(self._lowering(backend))
         if case.expect_error:
             attempt = supervisor.run(case.id, program, _assess_refusal)
             if attempt.verdict.status == "pass":

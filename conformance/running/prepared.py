@@ -16,9 +16,11 @@ from opconform.spec.schemas import schema_at
 T = TypeVar("T")
 
 
-def lowering_name(backend: Backend) -> str:
+def lowering_name(backend: Backend, form: str = "") -> str:
+    """`form` is the one that was settled with the runner, if any."""
     lowering = backend.adapter.lowering
-    return lowering if isinstance(lowering, str) else lowering(backend.options)
+    options = {**backend.options, "form": form} if form else backend.options
+    return lowering if isinstance(lowering, str) else lowering(options)
 
 
 @cache

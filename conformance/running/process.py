@@ -23,6 +23,7 @@ _CHUNK = 1 << 20
 _MAX_HEADER_BYTES = 1 << 24
 _MAX_BODY_BYTES = 4 * MAX_TENSOR_BYTES
 _LOOK_EVERY_MS = 20
+_MAGIC_THROUGH_A_TERMINAL = MAGIC.replace(b"\n", b"\r")
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
@@ -93,12 +94,16 @@ class FramedProcess:
         """Writes what fits now; `receive` writes the rest."""
         self._tail.clear()
         self._stray_bytes = 0
-        self._unsent = memoryview(frame)
+        # A runner may answer before it has read the whole request.
+        self._unsent = memoryview(bytes(self._unsent) + frame if self._unsent else frame)
         self._poller.register(self._stdin, select.POLLOUT)
         self._write()
 
-    def receive(self, seconds: float) -> Frame:
-        deadline = time.monotonic() + seconds
+    def receive(self, seconds: float, since: float | None = None) -> Frame:
+        """The seconds count from `since`, a time on the monotonic clock, or else from now."""
+        deadline = (since or time.monotonic()) + seconds
+        if since and time.monotonic() > deadline:
+            raise Death("timeout", f"gave no answer in {seconds:g} s")
         while (frame := self._take_frame()) is None:
             has_ended = self._child.poll() is not None
             if not self._pump(0 if has_ended else _LOOK_EVERY_MS) and has_ended:
@@ -153,6 +158,9 @@ class FramedProcess:
         start = received.find(MAGIC)
         stray = start if start >= 0 else max(0, len(received) - len(MAGIC) + 1)
         if stray:
+            if _MAGIC_THROUGH_A_TERMINAL in received[: stray + len(MAGIC) - 1]:
+                cause = "its line ends are translated, as by a terminal (use ssh -T, adb shell -T)"
+                raise Death("error", f"broke the protocol: {cause}")
             # Vendor libraries log to stdout.
             self._log(received[:stray])
             self._stray_bytes += stray
@@ -161,7 +169,8 @@ class FramedProcess:
             return None
         _, header_length, body_length = PREFIX.unpack_from(received)
         if header_length > _MAX_HEADER_BYTES or body_length > _MAX_BODY_BYTES:
-            raise Death("error", "broke the protocol: a frame's length is impossible")
+            lengths = f"a header of {header_length} bytes and a body of {body_length}"
+            raise Death("error", f"broke the protocol: a frame's length is impossible ({lengths})")
         body_start = PREFIX.size + header_length
         end = body_start + body_length
         if len(received) < end:

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -15,7 +16,7 @@ from opconform.backend import Backend
 from opconform.model.dtypes import NAMES, Array
 from opconform.model.errors import BackendError
 from opconform.model.result import Route, Status
-from opconform.running.process import Death, FramedProcess
+from opconform.running.process import Death, Frame, FramedProcess
 from opconform.running.settings import Settings
 
 TELEMETRY_OFF = {
@@ -73,7 +74,7 @@ class Worker:
         self._backend = backend
         self._timeout = settings.timeout
         self._requests = 0
-        self.version = self.device = ""
+        self.version = self.device = self.form = ""
         command = runner_command(backend)
         # A runner that is killed can't tidy up after itself.
         self._scratch = tempfile.mkdtemp(prefix="worker-", dir=settings.shared_folder)
@@ -93,7 +94,7 @@ class Worker:
 
     def wait_until_ready(self) -> None:
         try:
-            header, _, _ = self._process.receive(max(_START_SECONDS, self._timeout))
+            header, _, _ = self._receive(max(_START_SECONDS, self._timeout))
         except Death as death:
             said = self._process.tail.strip()[-_MESSAGE_LIMIT:]
             raise self._cannot_start(f"its runner {death}" + (said and f":\n{said}")) from death
@@ -103,6 +104,27 @@ class Worker:
             spoken = f"{header.get('protocol')!r}, and this release speaks {protocol.VERSION}"
             raise self._cannot_start(f"its runner speaks protocol {spoken}")
         self.version, self.device = _text(header.get("version")), _text(header.get("device"))
+        self.form = self._settle_form(header.get("form"))
+
+    def _settle_form(self, named: object) -> str:
+        """The user's word comes before the runner's."""
+        option = self._backend.adapter.options.get("form")
+        if option is None:
+            return ""
+        form = self._backend.given.get("form") or named or option.default
+        if form not in option.choices:
+            known = ", ".join(option.choices)
+            raise self._cannot_start(f"its runner asks for the form {form!r}, not one of {known}")
+        return str(form)
+
+    def _receive(self, seconds: float) -> Frame:
+        """The next frame that is not `warming`. However many those are, they extend it once."""
+        frame = self._process.receive(seconds)
+        if frame[0].get("type") == "warming":
+            started = time.monotonic()
+            while frame[0].get("type") == "warming":
+                frame = self._process.receive(max(_WARMING_SECONDS, seconds), since=started)
+        return frame
 
     def run(self, program: Program) -> Answer:
         """After an answer that says `died`, the worker must be closed."""
@@ -114,9 +136,7 @@ class Worker:
         request = request_header(program, self._requests)
         self._process.send(protocol.pack(request, program.payload, feeds))
         try:
-            header, _, tensors = self._process.receive(seconds)
-            if header.get("type") == "warming":
-                header, _, tensors = self._process.receive(max(_WARMING_SECONDS, seconds))
+            header, _, tensors = self._receive(seconds)
             return self._answer(header, tensors)
         except Death as death:
             return Answer(death.status, f"the runner {death}", stderr=self._process.tail, died=True)
@@ -124,7 +144,9 @@ class Worker:
     def _answer(self, header: dict[str, Any], tensors: list[protocol.Tensor]) -> Answer:
         status, route = str(header.get("status")), header.get("route")
         if header.get("type") != "result" or header.get("id") != self._requests:
-            raise Death("error", f"broke the protocol: this is no result for id {self._requests}")
+            sent = _text(f"type {header.get('type')!r}, id {header.get('id')!r}")
+            due = f"the result for id {self._requests}"
+            raise Death("error", f"broke the protocol: it sent {sent} in place of {due}")
         if status not in _STATUSES or route not in (None, *get_args(Route)):
             raise Death("error", f"broke the protocol: status {status!r}, route {route!r}")
         return Answer(
@@ -146,7 +168,8 @@ def _unknown(tensor: protocol.Tensor) -> Array:
 
 
 def start_header(backend: Backend) -> dict[str, Any]:
-    return {"type": "start", "protocol": protocol.VERSION, "options": backend.runner_options}
+    header = {"type": "start", "protocol": protocol.VERSION, "options": backend.runner_options}
+    return {**header, "form": backend.given["form"]} if "form" in backend.given else header
 
 
 def request_header(program: Program, number: int) -> dict[str, Any]:
