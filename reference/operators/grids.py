@@ -92,7 +92,9 @@ def grid_sample(
     weights, unknown = [], np.asarray(False)
     for axis, (size, at, slack) in enumerate(axes):
         is_exact = kernel is LINEAR and not slack.any()
-        taps = taps_at(at, np.minimum(slack, 1), kernel, 0 if is_exact else SINGLE_EPS)
+        # The weights come from the grid, so a kernel may work them out in its type.
+        eps = 0 if is_exact else max(points.format.eps, SINGLE_EPS)
+        taps = taps_at(at, np.minimum(slack, 1), kernel, eps)
         lined_up = (*at.shape, *[1] * axis, taps.index.shape[-1])
         index = _padded(taps.index, size, padding_mode, align_corners)
         indices.append(index.reshape(*lined_up, *[1] * (rank - axis - 1)))
@@ -159,6 +161,13 @@ def samplings(_: str) -> Iterator[Draft]:
         yield _sampling(
             "one-row", "boundary", typical("float32", (2, 17, 1, 4)), near, 16, **options
         )
+    for mode in ("nearest", "linear", "cubic"):
+        for image, places in (((1, 67, 3, 4), (1, 2, 3, 2)), ((1, 1, 35, 259), (1, 3, 131, 2))):
+            grid = uniform("float32", places, -1.1, 1.1)
+            yield _sampling("tiles", "boundary", typical("float32", image), grid, 20, mode=mode)
+        yield _sampling("const", "const", x, near.as_const(), 20, mode=mode)
+    nothing = typical("float32", (0, 2, 3, 4))
+    yield _sampling("no-batch", "empty", nothing, typical("float32", (0, 2, 3, 2)), 20)
     line = uniform("float32", (2, 9, 1), -1.2, 1.2)
     yield _sampling("line", "basic", typical("float32", (2, 2, 6)), line, 20)
     for dtype in COMMON:
@@ -194,7 +203,9 @@ def affine_grid(theta: Array, size: Array, *, align_corners: int = 0) -> Real:
 
 @recipe("AffineGrid")
 def affine_grids(_: str) -> Iterator[Draft]:
-    for dtype, align, image in product(FLOATS, (0, 1), ((3, 5), (2, 3, 4), (2, 33), (1, 4))):
+    for dtype, align, image in product(
+        FLOATS, (0, 1), ((3, 5), (2, 3, 4), (2, 33), (1, 4), (67, 3))
+    ):
         if not (align and 1 in image):
             rank = len(image)
             inputs = [factor(dtype, (2, rank, rank + 1)), literal("int64", (2, 3, *image))]
