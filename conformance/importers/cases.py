@@ -27,6 +27,8 @@ _SET_APART = {
 def case_of(run: Run, source: Source) -> Case:
     """Raises Unreadable where the run has no faithful form as a case."""
     operation = run.translate()
+    if any(result.is_flat for result in run.results) and not run.must_fail:
+        operation = _with_defined_shapes(operation)
     if run.must_fail:
         operation = replace(operation, outputs=_without_values(operation))
     case = _valid_case(operation)
@@ -42,6 +44,8 @@ def checked(case: Case) -> Case:
     if check.verdict == "agrees":
         return case
     if case.expect_error:
+        if check.verdict == "unchecked":
+            raise Unreadable(f"expects a refusal that the reference can't confirm: {check.message}")
         raise Unreadable("expects a refusal that ONNX's definition does not call for")
     if check.verdict == "invalid":
         raise Unreadable(f"ONNX's definition refuses its input: {check.message.partition(': ')[2]}")
@@ -51,32 +55,30 @@ def checked(case: Case) -> Case:
 
 def declared_outputs(operation: Operation) -> list[Tensor]:
     """The dtype and shape that the operator's definition gives each output. Never the values."""
-    case = _valid_case(replace(operation, outputs=[]))
+    case = _valid_case(replace(operation, outputs=_without_values(operation)))
     try:
         return [Tensor(each.dtype, each.want.shape) for each in evaluate(case) if each]
     except ReferenceRefusal as refusal:
         raise Unreadable(f"its result's shape is not known: {refusal}") from None
 
 
-def with_unit_axes(operation: Operation) -> Operation:
-    """For APIs that let a test add or drop axes of size 1 in an output's declared shape."""
+def _with_defined_shapes(operation: Operation) -> Operation:
+    """For tests that compare only a flat buffer: its shape is the one that the operator defines."""
     try:
         shapes = [each.dims for each in declared_outputs(operation)]
     except Unreadable:
         return operation
     outputs = list(operation.outputs)
     for position, (tensor, shape) in enumerate(zip(outputs, shapes, strict=False)):
-        if tensor and tensor.dims != shape and tensor.values.squeeze().shape == _squeezed(shape):
+        if tensor and tensor.dims != shape and tensor.values.size == math.prod(shape):
             outputs[position] = reshaped(tensor, shape)
-    return replace(operation, outputs=outputs)
-
-
-def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(size for size in shape if size != 1)
+            note = operation.note or "the test compares flat values; their shape is the operator's"
+            operation = replace(operation, outputs=outputs, note=note)
+    return operation
 
 
 def _without_values(operation: Operation) -> list[Tensor | None]:
-    """What a refused call's outputs were to be matters only where their number does."""
+    """Outputs as far as the operator depends on them, which is only by their number."""
     opset = operation.opset or default_opset(operation.op)
     if len(operation.outputs) <= required_outputs(operation.op, opset, operation.domain):
         return []

@@ -1,12 +1,12 @@
 """What a dialect provides, and what reading one file gives."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from opconform.importers.evaluator.values import Api
+from opconform.importers.evaluator.values import Api, Value
 from opconform.importers.limits import MAX_FILE_BYTES, Abandoned, Budget
 from opconform.importers.trace import Trace
 
@@ -23,6 +23,8 @@ class Dialect:
     api: Api
     macros: str = ""  # #defines that stand in for the project's own
     enabled: Callable[[str], bool] = lambda flag: False  # which build flags count as defined
+    # Names whose meaning depends on the release, given the top of the checkout.
+    release_overrides: Callable[[Path], Mapping[str, Value]] = lambda root: {}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from opconform.importers.cpp.reader import Reader as CppReader
 from opconform.importers.csharp.reader import Reader as CSharpReader
 from opconform.importers.dialect import Block, Dialect, TestFile, read_source, unread
 from opconform.importers.dialects import DIALECTS, dialect_named
-from opconform.importers.limits import Abandoned, Budget, Unreadable
+from opconform.importers.limits import MISUSE, Abandoned, Budget, Unreadable
 from opconform.importers.trace import Trace
 from opconform.model.case import Case, Source
 from opconform.model.errors import Fault
@@ -60,6 +60,8 @@ def import_tests(dialect_name: str, path: Path, commit: str | None = None) -> Im
     """`path` is a test file or a folder. `commit` is credited in place of what git says."""
     dialect = dialect_named(dialect_name)
     checkout = Checkout(dialect, path)
+    overrides = {**dialect.api.overrides, **dialect.release_overrides(checkout.root)}
+    dialect = replace(dialect, api=replace(dialect.api, overrides=overrides))
     reader = (CppReader if dialect.language == "cpp" else CSharpReader)(dialect, checkout.root)
     importer = _Importer(Imported(dialect_name), dialect, reader.read)
     files = checkout.test_files()
@@ -120,7 +122,7 @@ class _Importer:
         try:
             source = read_source(file)
             tests = self.reader(file, source)
-        except (Abandoned, OSError, RecursionError) as error:
+        except (Abandoned, OSError, RecursionError, *MISUSE) as error:
             fault(_cause(error))
             return None
         if other := self._other_dialect(source):
@@ -128,7 +130,10 @@ class _Importer:
             reason = f"is in another dialect: {other}"
             return TestFile([unread(each.name, each.line, reason) for each in tests.blocks])
         if tests.error_line:
-            fault("does not parse from here on, or in part", tests.error_line)
+            fault(
+                "does not parse here; only tests that do not depend on this are read",
+                tests.error_line,
+            )
         elif is_alone and not tests.blocks:
             fault("holds no test blocks")
         return tests
@@ -161,7 +166,7 @@ class _Importer:
         budget.start_block()
         try:
             block.read(budget, trace)
-        except (Abandoned, Unreadable, RecursionError) as error:
+        except (Abandoned, Unreadable, RecursionError, *MISUSE) as error:
             ended.append(_cause(error))
         made: list[Case] = []
         repeats: list[str] = []
@@ -174,8 +179,8 @@ class _Importer:
                 else:
                     made.append(cases.checked(case))
                     self.first_seen[digest] = f"{credit.file}:{block.line}"
-            except Unreadable as error:
-                left.append(str(error))
+            except (Unreadable, *MISUSE) as error:
+                left.append(_cause(error))
         # A test may run twice and check once, so that says least.
         left = ended + trace.refusals + sorted(left, key=lambda each: each.startswith("checks "))
         apart = [case.skip for case in made if case.skip]
@@ -201,6 +206,8 @@ class _Importer:
 def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return "is nested too deeply to read"
+    if isinstance(error, MISUSE):
+        return f"is written in a way that is not understood: {type(error).__name__}"
     return str(error.strerror if isinstance(error, OSError) else error)
 
 

@@ -3,12 +3,16 @@
 MAX_FILE_BYTES = 8 << 20
 MAX_EXPANSION_BYTES = 16 << 20
 MAX_NESTING = 48  # of macros, includes and calls
-MAX_BLOCK_STEPS = 600_000
-# Once a file's blocks have taken this many together, each of the rest gets only a few.
-MAX_FILE_STEPS = 1_500_000
-FEW_STEPS = 30_000
+MAX_BLOCK_STEPS = 1_000_000
 MAX_BLOCK_ELEMENTS = 4_000_000
+MAX_BLOCK_RUNS = 2_000
+MAX_BLOCK_DOUBTS = 2_000  # calls not understood; so many mean a loop that draws random data
 MAX_CASE_ELEMENTS = 250_000
+# Once a file's blocks have taken so many steps together, each of the rest gets only so many.
+STEPS_AFTER = {2_000_000: 30_000, 8_000_000: 0}
+
+# What our own code raises on source that uses the language, or an API, in a way it does not model.
+MISUSE = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
 # Filling an element costs far less than evaluating an expression.
 _ELEMENTS_PER_STEP = 8
@@ -26,19 +30,21 @@ class Budget:
     """The work left to one file, and to the block that is being read."""
 
     def __init__(self) -> None:
-        self._file_steps = MAX_FILE_STEPS
+        self._file_steps = 0
         self._granted = self.steps = 0
         self._elements = 0
 
     def start_block(self) -> None:
-        self._file_steps -= self._granted - self.steps
-        self._granted = self.steps = MAX_BLOCK_STEPS if self._file_steps > 0 else FEW_STEPS
+        self._file_steps += self._granted - self.steps
+        allowed = [steps for spent, steps in STEPS_AFTER.items() if self._file_steps > spent]
+        self._granted = self.steps = min(allowed, default=MAX_BLOCK_STEPS)
         self._elements = MAX_BLOCK_ELEMENTS
 
     def step(self, count: int = 1) -> None:
         self.steps -= count
         if self.steps < 0:
-            raise Abandoned(f"takes too many steps: more than {self._granted:,}")
+            cause = "" if self._granted == MAX_BLOCK_STEPS else ", as its file has taken many"
+            raise Abandoned(f"takes too many steps: more than {self._granted:,}{cause}")
 
     def allocate(self, count: int) -> int:
         """Call before making `count` elements."""

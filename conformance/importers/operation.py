@@ -179,14 +179,23 @@ def flip(x: Tensor, y: Tensor, axes: Sequence[int]) -> Operation:
 def strided_slice(
     x: Tensor, y: Tensor, bounds: Sequence[Sequence[int]], masks: Sequence[Sequence[object]]
 ) -> Operation:
-    """TensorFlow's. `bounds` are begin, end and strides; `masks` open the begin and the end."""
+    """TensorFlow's. `bounds` are begin, end and strides; `masks` are begin, end and shrink."""
     begin, end, steps = (list(each) for each in bounds)
-    for axis, step in enumerate(steps):
-        if masks[0][axis]:
-            begin[axis] = 0 if step > 0 else -1
-        if masks[1][axis]:
-            end[axis] = INT64_MAX if step > 0 else -INT64_MAX
-    return sliced(x, y, begin, end, steps)
+    shape = list(y.dims)
+    for axis, (from_start, to_end, shrinks) in enumerate(zip(*masks, strict=True)):
+        if shrinks:
+            begin[axis] %= x.dims[axis]
+            end[axis], steps[axis] = begin[axis] + 1, 1
+            shape.insert(axis, 1)
+            continue
+        if from_start:
+            begin[axis] = 0 if steps[axis] > 0 else -1
+        if to_end:
+            end[axis] = INT64_MAX if steps[axis] > 0 else -INT64_MAX
+    made = sliced(x, reshaped(y, tuple(shape)), begin, end, steps)
+    return (
+        noted(made, "the axes that the test drops are kept, with size 1") if any(masks[2]) else made
+    )
 
 
 def resize(x: Tensor, y: Tensor, linear: bool, corners: object, half_pixel: object) -> Operation:

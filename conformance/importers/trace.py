@@ -13,7 +13,13 @@ import numpy as np
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import array
 from opconform.importers.evaluator.values import Host, Unknown, Value
-from opconform.importers.limits import Budget, Unreadable
+from opconform.importers.limits import (
+    MAX_BLOCK_DOUBTS,
+    MAX_BLOCK_RUNS,
+    Abandoned,
+    Budget,
+    Unreadable,
+)
 from opconform.importers.operation import Operation
 from opconform.model.case import Quant, Tensor, Tolerance
 from opconform.model.dtypes import Shape, to_numpy
@@ -188,7 +194,14 @@ class Trace:
     def record(
         self, results: list[Result], translate: Callable[[], Operation], must_fail: bool = False
     ) -> None:
+        if len(self.runs) >= MAX_BLOCK_RUNS:
+            raise Abandoned(f"runs more than {MAX_BLOCK_RUNS:,} operators")
         self.runs.append(Run(results, translate, must_fail or self.expecting_failure))
+
+    def doubt(self, reason: str) -> None:
+        self.doubts.append(reason)
+        if len(self.doubts) > MAX_BLOCK_DOUBTS:
+            raise Abandoned(reason)
 
     def refuse(self, reason: str) -> Unknown:
         self.refusals.append(reason)

@@ -13,6 +13,7 @@ from opconform.importers.evaluator.arguments import (
     items,
     memory,
     number,
+    pointer,
     write,
 )
 from opconform.importers.evaluator.objects import truth, type_of
@@ -50,25 +51,17 @@ def store(call: Call, target: Value, values: list[Value]) -> Value:
     return Pointer(start.vec, start.offset + len(values))
 
 
-def pointer(value: Value) -> Pointer:
-    return Pointer(value) if isinstance(value, Vec) else expect(value, Pointer)
-
-
-def _range(first: Value, last: Value) -> list[Value]:
-    return between(pointer(first), last)
-
-
 def copy(call: Call, first: Value, last: Value, target: Value) -> Value:
-    return store(call, target, _range(first, last))
+    return store(call, target, between(first, last))
 
 
 def fill(call: Call, first: Value, last: Value, value: Value) -> Value:
-    return store(call, first, [value] * len(_range(first, last)))
+    return store(call, first, [value] * len(between(first, last)))
 
 
 def _iota(call: Call, first: Value, last: Value, value: Value) -> None:
     values = []
-    for _ in _range(first, last):
+    for _ in between(first, last):
         number(value)
         values.append(value)
         value = numbers.cast(known(numbers.binary("+", value, 1)), type_of(value).name)
@@ -77,14 +70,14 @@ def _iota(call: Call, first: Value, last: Value, value: Value) -> None:
 
 def _transform(call: Call, first: Value, last: Value, *rest: Value) -> Value:
     *others, target, function = rest
-    columns = [_range(first, last)]
+    columns = [between(first, last)]
     columns += [items(other, len(columns[0])) for other in others]
     results = [call.machine.call(function, row) for row in zip(*columns, strict=True)]
     return store(call, target, results)
 
 
 def _generate(call: Call, first: Value, last: Value, function: Value) -> None:
-    store(call, first, [call.machine.call(function, []) for _ in _range(first, last)])
+    store(call, first, [call.machine.call(function, []) for _ in between(first, last)])
 
 
 def _operator(symbol: str) -> Builtin:
@@ -97,7 +90,7 @@ def _operator(symbol: str) -> Builtin:
 
 def _accumulate(call: Call, first: Value, last: Value, total: Value, step: Value = None) -> Value:
     kind = type_of(total)
-    for value in _range(first, last):
+    for value in between(first, last):
         total = call.machine.convert(
             call.machine.call(step or _operator("+"), [total, value]), kind
         )
@@ -121,12 +114,12 @@ def _memcpy(call: Call, target: Value, source: Value, byte_count: Value) -> Valu
 
 
 def _tests(call: Call, first: Value, last: Value, predicate: Value) -> list[bool]:
-    return [truth(call.machine.call(predicate, [each])) for each in _range(first, last)]
+    return [truth(call.machine.call(predicate, [each])) for each in between(first, last)]
 
 
 def _extreme(pick: Callable[..., int]) -> Builtin:
     def find(call: Call, first: Value, last: Value) -> Value:
-        values = [number(each) for each in _range(first, last)]
+        values = [number(each) for each in between(first, last)]
         start = pointer(first)
         return Pointer(start.vec, start.offset + pick(range(len(values)), key=values.__getitem__))
 
@@ -141,8 +134,8 @@ ALGORITHMS: dict[str, Value] = {
     "back_inserter": lambda call, vec: _Appender(expect(vec, Vec)),
     "copy": copy,
     "copy_n": lambda call, first, count, to: store(call, to, items(first, integer(count))),
-    "reverse_copy": lambda call, first, last, to: store(call, to, _range(first, last)[::-1]),
-    "reverse": lambda call, first, last: store(call, first, _range(first, last)[::-1]),
+    "reverse_copy": lambda call, first, last, to: store(call, to, between(first, last)[::-1]),
+    "reverse": lambda call, first, last: store(call, first, between(first, last)[::-1]),
     "fill": fill,
     "fill_n": lambda call, first, count, value: fill(
         call, first, Pointer(pointer(first).vec, pointer(first).offset + integer(count)), value
@@ -152,7 +145,7 @@ ALGORITHMS: dict[str, Value] = {
     "all_of": lambda call, *args: all(_tests(call, *args)),
     "min_element": _extreme(min),
     "max_element": _extreme(max),
-    "distance": lambda call, first, last: numbers.cast(len(_range(first, last)), "int64"),
+    "distance": lambda call, first, last: numbers.cast(len(between(first, last)), "int64"),
     "transform": _transform,
     "generate": _generate,
     "accumulate": _accumulate,

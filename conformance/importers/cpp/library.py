@@ -59,6 +59,8 @@ class Ignored(Host):
         return self
 
     def operate(self, operator: str, other: Value, reflected: bool) -> Value:
+        if other is None:
+            return super().operate(operator, other, reflected)
         return self if operator == "<<" else Unknown("branches on the state of the runtime")
 
     def truth(self) -> bool:
@@ -129,8 +131,8 @@ def _real(function: Callable[..., float], forced: str | None = None) -> Builtin:
     return compute
 
 
-def _round_half_away(value: float) -> float:
-    return float(np.trunc(value) + np.copysign(abs(value - np.trunc(value)) >= 0.5, value))
+def round_half_away(value: Value) -> Value:
+    return np.trunc(value) + np.copysign(np.abs(value - np.trunc(value)) >= 0.5, value)
 
 
 def _abs(call: Call, value: Value) -> Value:
@@ -179,7 +181,7 @@ _REAL_FUNCTIONS: dict[str, Callable[..., float]] = {
     "fmin": np.fmin,
     "erf": math.erf,
     "nearbyint": np.rint,
-    "round": _round_half_away,
+    "round": round_half_away,
 }
 _LIMIT_MACROS = {
     f"{name[:-2].upper()}_{end}": numbers.cast(integer_range(dtype)[end == "MAX"], dtype)

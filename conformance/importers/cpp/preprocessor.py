@@ -1,7 +1,7 @@
 """The C preprocessor, keeping every line where it was.
 
 It also rewrites what the grammar stumbles on: each test macro becomes a plain function's head,
-whatever its name, and a default argument in braces gets a type.
+whatever its name; a default argument in braces gets a type, and an enable_if parameter a name.
 """
 
 import re
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from opconform.importers.limits import MAX_EXPANSION_BYTES, MAX_NESTING, Abandoned
 
 _RAW_STRING = r'\bR"(?P<fence>\w{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
-_QUOTED = _RAW_STRING + r"""|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])+'"""
+_QUOTED = _RAW_STRING + r"""|"(?:[^"\\\n]++|\\.)*+"|(?<!\w)'(?:\\.|[^'\\\n])+'"""
 _COMMENT = re.compile(rf"{_QUOTED}|(?P<comment>//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z))", re.DOTALL)
 _WORD = re.compile(rf"{_QUOTED}|(?<!\w)(?<!\d\.)(?P<word>[A-Za-z_]\w*)", re.DOTALL)
 _NESTING = re.compile(rf"{_QUOTED}|[(),]", re.DOTALL)
@@ -19,6 +19,7 @@ _PARAMETER = re.compile(rf"{_QUOTED}|(?P<before>##\s*|#\s*)?\b(?P<word>\w+)(?P<a
 _BRACED_DEFAULT = re.compile(
     _QUOTED + r"|(?P<equals>=)(?=\s*\{(?:[^{};]++|\{[^{};]*+\})*+\}\s*[,)])", re.DOTALL
 )
+_UNNAMED_GUARD = re.compile(r"::type *\* *=")
 UNTYPED = "opconform_untyped"
 _OPENING = re.compile(r"\s*\(")
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:\\[ \t]*\n|[^\n])*)", re.MULTILINE)
@@ -84,7 +85,8 @@ class Preprocessor:
                 pieces.append("\n" * directive[0].count("\n"))
                 line += code.count("\n") + directive[0].count("\n")
                 position = directive.end()
-        return _BRACED_DEFAULT.sub(_typed_default, "".join(pieces))
+        text = _UNNAMED_GUARD.sub("::type* opconform_unnamed =", "".join(pieces))
+        return _BRACED_DEFAULT.sub(_typed_default, text)
 
     def _obey(self, word: str, rest: str, conditions: list[tuple[bool, bool]]) -> None:
         if word in ("if", "ifdef", "ifndef"):
@@ -171,7 +173,7 @@ class Preprocessor:
             elif before or match["after"] is not None:
                 argument = before + argument
             else:
-                argument = self._expand(argument, hidden, line)
+                argument = self._expand(self._counted(argument), hidden, line)
             return self._counted(argument)
 
         body = self._counted(_PARAMETER.sub(substitute, macro.body))
@@ -180,7 +182,7 @@ class Preprocessor:
         return self._expand(body, hidden | {name}, line)
 
     def _counted(self, text: str) -> str:
-        self._expanded += len(text) + 16  # an empty expansion takes time too
+        self._expanded += len(text) + 128  # an empty expansion takes time too
         if self._expanded > MAX_EXPANSION_BYTES:
             raise Abandoned(f"its macros expand to more than {MAX_EXPANSION_BYTES >> 20} MiB")
         return text
@@ -193,6 +195,8 @@ def _typed_default(match: re.Match[str]) -> str:
 def _blank_comment(match: re.Match[str]) -> str:
     if not match["comment"]:
         return match[0]
+    if "\n" not in match[0]:
+        return " "
     # Inside a directive, the lines of a comment must not end it.
     start = match.string.rfind("\n", 0, match.start()) + 1
     continues = match.string[start : start + 80].lstrip().startswith("#")

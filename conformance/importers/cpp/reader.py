@@ -63,6 +63,8 @@ class Reader:
         for helper in self._helpers_of(unit, path):
             program.include(helper.declarations)
         program.include(unit.declarations)
+        for name in self._api.overrides.keys() & program.classes.keys():
+            del program.classes[name]
         blocks = [self._block(head, unit, program) for head in unit.tests]
         return TestFile(blocks, unit.error_line, unit.missing)
 

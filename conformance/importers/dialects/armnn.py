@@ -120,7 +120,9 @@ class _Interpreter(Host):
             return _OK
         for index in produced:
             declared = model.tensors[index]
-            self.results[index] = Result(declared.dtype, declared.dims, declared.quant)
+            self.results[index] = Result(
+                declared.dtype, declared.dims, declared.quant, is_flat=True
+            )
         results = [self.results[index] for index in produced]
         trace.record(results, partial(translate, name, options, inputs, results))
         return _OK
@@ -142,7 +144,7 @@ class _Shape(Host):
 
     def expect(self, dims: Value) -> None:
         if isinstance(dims, Vec) and math.prod(shape_of(dims)) == self.result.size:
-            self.result.shape = shape_of(dims)
+            self.result.shape, self.result.is_flat = shape_of(dims), False
 
 
 def _interpreter(call: Call, model: Value, *options: Value) -> Value:
@@ -210,6 +212,7 @@ DIALECT = Dialect(
     folders=("delegate/test", "delegate/src/test"),
     files=("*Test.cpp", "*Tests*.cpp"),
     marker=re.compile(r"armnnDelegate|armnn_delegate"),
+    enabled=lambda flag: flag.startswith("ARMNN_POST_TFLITE"),
     api=Api(
         overrides={
             **tflite_model.NAMES,

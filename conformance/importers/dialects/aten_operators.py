@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from opconform.importers import operation as ops
 from opconform.importers.dialects.overloads import Translator
 from opconform.importers.operation import Operation, int64s, operation, require, unless
@@ -279,6 +281,8 @@ def _group_norm(ys: Tensors, x: Tensor, scale: Tensor, bias: Tensor, *args: Any)
 
 def _upsample(ys: Tensors, x: Tensor, size: Any, factors: Any, **attrs: str) -> Operation:
     require(bool(size) != bool(factors), "both a size and scales, or neither")
+    for length, factor in zip(x.dims[2:], factors or (), strict=False):
+        require(int(length * factor) == int(length * float(np.float32(factor))), "a float64 scale")
     scales = ops.float32s([1, 1, *factors]) if factors else None
     sizes = int64s([*x.dims[:2], *size]) if size else None
     return operation("Resize", [x, None, scales, sizes], ys, **attrs)

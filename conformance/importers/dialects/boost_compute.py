@@ -15,6 +15,7 @@ from opconform.importers.evaluator.arguments import (
     integer,
     items,
     number,
+    pointer,
     symbol,
 )
 from opconform.importers.evaluator.objects import UNSET
@@ -38,7 +39,7 @@ def _malloc(call: Call, count: Value, *context: Value) -> Value:
 
 
 def _vector(call: Call, first: Value, last: Value, *context: Value) -> Value:
-    return call.machine.sequence(call.template[0], between(algorithms.pointer(first), last))
+    return call.machine.sequence(call.template[0], between(first, last))
 
 
 def _offsets(call: Call, shape: Shape, steps: tuple[int, ...]) -> list[int]:
@@ -64,7 +65,7 @@ def _produce(
     steps: tuple[int, ...],
     build: Callable[[Tensor], Operation],
 ) -> None:
-    start, result = algorithms.pointer(data), Result(dtype_of(data), shape)
+    start, result = pointer(data), Result(dtype_of(data), shape)
     observed = result.observe(call.machine.budget)
     for offset, element in zip(_offsets(call, shape, steps), observed, strict=True):
         start.vec.items[start.offset + offset] = element

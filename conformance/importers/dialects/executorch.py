@@ -8,7 +8,6 @@ from itertools import product
 
 import numpy as np
 
-from opconform.importers.cases import declared_outputs
 from opconform.importers.cpp.library import IGNORED, constant, ignore, traits
 from opconform.importers.dialect import Dialect
 from opconform.importers.dialects.aten_operators import OPERATORS, OUTPUT_COUNTS
@@ -42,7 +41,7 @@ from opconform.importers.evaluator.values import (
     spoil,
 )
 from opconform.importers.limits import Unreadable
-from opconform.importers.operation import Operation, no_operator, reshaped
+from opconform.importers.operation import Operation, no_operator
 from opconform.importers.trace import EXACT, Result, as_written
 from opconform.model.case import Tensor, Tolerance
 from opconform.model.dtypes import Array, Shape, is_integer, name_of, to_numpy
@@ -175,6 +174,7 @@ def _kernel(name: str, call: Call, context: Value, *args: Value) -> Value:
         if name not in OPERATORS:
             raise no_operator(name)
         operands = [_operand(each) for each in args[:-count]]
+        call.machine.budget.walk(sum(x.values.size for x in operands if isinstance(x, Tensor)))
         listed = items(given[0]) if isinstance(given[0], Vec | Braces) else given
         outputs = [expect(each, _Tensor) for each in listed]
     except Unreadable as error:
@@ -198,12 +198,7 @@ def _operation(name: str, operands: list[Value], results: list[Result], fails: b
             outputs.append(
                 result.golden() if result.expected or not position or result.is_checked else None
             )
-    made = apply(OPERATORS[name], outputs, *operands)
-    if any(result.is_flat for result in results) and not fails:
-        shapes = (each.dims for each in declared_outputs(made))
-        pairs = zip(made.outputs, shapes, strict=False)
-        made = replace(made, outputs=[each and reshaped(each, shape) for each, shape in pairs])
-    return made
+    return apply(OPERATORS[name], outputs, *operands)
 
 
 def _is_result(value: Value) -> bool:
@@ -218,6 +213,7 @@ def _expect_tensors(call: Call, first: Value, second: Value, *limits: Value) -> 
     for actual, wanted in ((first, second), (second, first)):
         # Two results set against each other check aliasing, and give no golden.
         if _is_result(actual) and not _is_result(wanted):
+            call.machine.budget.allocate(math.prod(getattr(wanted, "shape", ())))
             _expect_golden(call.name, actual.content, wanted, limits)
     return IGNORED
 

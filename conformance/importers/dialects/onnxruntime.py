@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,13 +40,20 @@ from opconform.importers.evaluator.values import (
 )
 from opconform.importers.limits import Unreadable
 from opconform.importers.operation import Operation
-from opconform.importers.trace import Result, as_written
+from opconform.importers.trace import EXACT, Result, as_written
 from opconform.model.case import Tensor, Tolerance
 from opconform.model.dtypes import ONNX_NUMBERS, float_info, to_numpy
 from opconform.spec.schemas import latest_opsets
 
-# The checker's defaults on the CPU up to release 1.17. Later releases have changed them.
-_DEFAULT_TOLERANCES = {
+# The checker's defaults on the CPU. A test's own limit replaces the one of its kind.
+_DEFAULTS = {
+    "float32": Tolerance(rtol=1e-4, atol=1e-5),
+    "float64": Tolerance(rtol=1e-5, atol=1e-5),
+    "float16": Tolerance(rtol=1e-3, atol=2.5e-3),
+    "bfloat16": Tolerance(rtol=1e-2, atol=2e-2),
+}
+# In older releases a test's own limits replace the default altogether.
+_OLDER_DEFAULTS = {
     "float32": Tolerance(atol=1e-4),
     "float64": Tolerance(atol=1e-3),
     "float16": Tolerance(atol=1e-3),
@@ -66,11 +74,12 @@ class _Tester(Host):
     op: str
     opset: int
     domain: str
+    is_older: bool
     doubt: Unknown | None = None
     attrs: dict[str, Any] = field(default_factory=dict)
     inputs: list[Tensor | None] = field(default_factory=list)
     outputs: list[Tensor | None] = field(default_factory=list)
-    limits: dict[str, float] = field(default_factory=dict)
+    limits: dict[str, Any] = field(default_factory=dict)
     must_fail: bool = False
 
     def spoil(self, doubt: Unknown) -> None:
@@ -136,30 +145,44 @@ class _Tester(Host):
         elif self.doubt:
             trace.refuse(self.doubt.reason)
         else:
+            call.machine.budget.walk(sum(x.values.size for x in self.inputs + self.outputs if x))
             parts = self.op, self.inputs[:], self.outputs[:], dict(self.attrs)
             made = Operation(*parts, opset=self.opset, domain=self.domain)
             results = [self._result(each) for each in self.outputs if each]
             trace.record(results, lambda: made, self.must_fail)
 
     def _result(self, tensor: Tensor) -> Result:
-        tolerance = _DEFAULT_TOLERANCES.get(tensor.dtype, Tolerance())
-        if self.limits:
-            tolerance = Tolerance(rtol=self.limits.get("rtol", 0), atol=self.limits.get("atol", 0))
-        return Result(tensor.dtype, tensor.dims, tolerance=tolerance)
+        default = (_OLDER_DEFAULTS if self.is_older else _DEFAULTS).get(tensor.dtype, EXACT)
+        if self.is_older and self.limits:
+            default = EXACT
+        return Result(tensor.dtype, tensor.dims, tolerance=replace(default, **self.limits))
 
 
-def _tester(
-    call: Call, op: Value, opset: Value = 7, domain: Value = "", verify: Value = True
-) -> Value:
-    try:
-        made = _Tester(expect(op, str), integer(opset), expect(domain, str))
-    except Unreadable as error:
-        return call.machine.trace.refuse(str(error))
-    if made.opset < 0:
-        made.spoil(Unknown("asks for whichever opset is the newest"))
-    if verify is not True:
-        made.spoil(Unknown("does not check its output"))
-    return made
+def _tester_type(is_older: bool) -> Type:
+    def make(
+        call: Call, op: Value, opset: Value = 7, domain: Value = "", verify: Value = True
+    ) -> Value:
+        try:
+            made = _Tester(expect(op, str), integer(opset), expect(domain, str), is_older)
+        except Unreadable as error:
+            return call.machine.trace.refuse(str(error))
+        if made.opset < 0:
+            made.spoil(Unknown("asks for whichever opset is the newest"))
+        if verify is not True:
+            made.spoil(Unknown("does not check its output"))
+        return made
+
+    return Type("OpTester", make=make)
+
+
+def _release_overrides(root: Path) -> dict[str, Value]:
+    """A checkout's own checker shows which tolerances hold. A file alone gets today's."""
+    folder = root / "onnxruntime/test/providers"
+    checkers = [
+        x for x in (folder / "checkers.cc", folder / "provider_test_utils.cc") if x.is_file()
+    ]
+    is_older = bool(checkers) and b"DefaultTolerance" not in checkers[0].read_bytes()
+    return {"OpTester": _tester_type(is_older)}
 
 
 def _attribute(value: Value) -> Any:
@@ -238,9 +261,9 @@ DIALECT = Dialect(
         #define LOGS_DEFAULT(...) opconform_log()
         #define ASSERT_STATUS_OK(...) __VA_ARGS__
     """,
+    release_overrides=_release_overrides,
     api=Api(
         overrides={
-            "OpTester": Type("OpTester", make=_tester),
             "BaseTester": Type("OpTester"),
             "ExpectResult": ANY,
             "OpTester::ExpectResult": ANY,

@@ -6,7 +6,7 @@ from typing import Any
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import integers
 from opconform.importers.evaluator.values import Braces, Symbol, Value, Vec, known
-from opconform.importers.limits import Unreadable
+from opconform.importers.limits import MISUSE, Unreadable
 from opconform.importers.operation import Operation
 
 Translator = Callable[..., Operation]
@@ -44,5 +44,5 @@ def apply(translator: Translator, *args: Any, **named: Any) -> Operation:
     """A table's entry raises Python's own errors on operands that its operator never takes."""
     try:
         return translator(*args, **named)
-    except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
+    except MISUSE:
         raise Unreadable("passes operands that are not understood") from None

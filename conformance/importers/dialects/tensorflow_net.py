@@ -65,6 +65,9 @@ class _Array(Host):
             raise Unreadable("uses one operator's result as another's input or golden")
         return Tensor.of(array(list(self.cells.flat), self.dtype, self.cells.shape))
 
+    def spoil(self, doubt: Unknown) -> None:
+        self.cells[...] = doubt
+
     def field(self, name: str) -> Value:
         return (
             Vec(Type("int64"), list(self.cells.shape)) if name == "shape" else super().field(name)
@@ -244,7 +247,7 @@ class _Namespace(Host):
 
 def _unknown_function(path: str, call: Call, /, *args: Value, **named: Value) -> Value:
     doubt = Unknown(f"calls a function that is not understood: {path}")
-    call.machine.trace.doubts.append(doubt.reason)
+    call.machine.trace.doubt(doubt.reason)
     for each in args:
         spoil(each, doubt)
     return doubt
@@ -303,7 +306,7 @@ _OPERATOR_HOMES = (
 )
 _IDLE = "TF_NewStatus TF_GetCode TF_Message TFE_NewContextOptions TFE_NewContext TFE_OpSetAttrType"
 _IDLE += " TFE_ContextOptionsSetAsync TFE_DeleteContextOptions TFE_DeleteOp TFE_DeleteTensorHandle"
-_IDLE += " TF_DeleteTensor TFE_TensorHandleDataType enable_eager_execution"
+_IDLE += " ToByte TF_DeleteTensor TFE_TensorHandleDataType enable_eager_execution"
 _FUNCTIONS: dict[str, Value] = {
     **dict.fromkeys(_IDLE.split(), ignore),
     **dict.fromkeys(("constant", "convert_to_tensor", "new NDArray"), _constant),
@@ -327,7 +330,7 @@ _FUNCTIONS: dict[str, Value] = {
     "TFE_OpAddInput": lambda call, op, x, status: expect(op, _EagerOp).inputs.append(x),
     "TFE_Execute": _execute,
 }
-_NAMESPACES = "keras c_api ops Assert Enumerable TF_DataType Convert"
+_NAMESPACES = "IntPtr keras c_api ops Assert Enumerable TF_DataType Convert"
 DIALECT = Dialect(
     project="TensorFlow.NET",
     license="Apache-2.0",

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from opconform.importers import operation as ops
 from opconform.importers.dialects.overloads import Translator, apply
+from opconform.importers.limits import Unreadable
 from opconform.importers.operation import (
     Operation,
     channels_first,
@@ -33,6 +34,8 @@ def translate(
     name: str, options: list[Any], inputs: list[Tensor | None], results: list[Result]
 ) -> Operation:
     require_operator(name)
+    if results[0].is_flat and not results[0].shape and name not in _MAY_GIVE_SCALARS:
+        raise Unreadable("leaves its output's shape to the runtime")
     outputs = [each.golden() for each in results]
     if name not in _WITH_BIAS:  # elsewhere the kernels take int32 as plain integers
         inputs = [each and _unscaled(each) for each in inputs]
@@ -169,11 +172,11 @@ def _split_v(xs: Tensors, ys: Tensors, count: int) -> Operation:
     return operation("Split", [xs[0], int64s(rest if x == -1 else x for x in sizes)], ys, axis=axis)
 
 
-def _strided_slice(
-    xs: Tensors, ys: Tensors, begin: int = 0, end: int = 0, *others: int
-) -> Operation:
-    require(not any(others), "a slice that drops or adds axes")
-    masks = [[mask >> axis & 1 for axis in range(xs[1].values.size)] for mask in (begin, end)]
+def _strided_slice(xs: Tensors, ys: Tensors, *options: int) -> Operation:
+    begin, end, ellipsis, new_axes, shrink, offset = (*options, 0, 0, 0, 0, 0, 0)[:6]
+    require(not (ellipsis or new_axes or offset), "a slice that adds or skips axes")
+    axes = range(xs[1].values.size)
+    masks = [[mask >> axis & 1 for axis in axes] for mask in (begin, end, shrink)]
     return ops.strided_slice(xs[0], ys[0], [_ints(each) for each in xs[1:]], masks)
 
 
@@ -184,7 +187,8 @@ def _reverse(xs: Tensors, ys: Tensors) -> Operation:
 def _resize(
     linear: bool, xs: Tensors, ys: Tensors, corners: int = 0, half_pixel: int = 0
 ) -> Operation:
-    return ops.resize(channels_first(xs[0]), channels_first(ys[0]), linear, corners, half_pixel)
+    y = ops.reshaped(ys[0], (xs[0].dims[0], *_ints(xs[1]), xs[0].dims[3]))
+    return ops.resize(channels_first(xs[0]), channels_first(y), linear, corners, half_pixel)
 
 
 def _blocks(op: str, xs: Tensors, ys: Tensors, size: int) -> Operation:
@@ -213,6 +217,8 @@ _DIRECT |= {"LOGICAL_AND": "And", "LOGICAL_OR": "Or", "LOGICAL_NOT": "Not", "SEL
 _DIRECT |= {"MAXIMUM": "Max", "MINIMUM": "Min", "L2_NORMALIZATION": "LpNormalization"}
 _REDUCTIONS = {"MEAN": "Mean", "SUM": "Sum", "REDUCE_MAX": "Max", "REDUCE_MIN": "Min"}
 _REDUCTIONS["REDUCE_PROD"] = "Prod"
+
+_MAY_GIVE_SCALARS = (*_REDUCTIONS, "ARG_MAX", "ARG_MIN", "GATHER", "RESHAPE", "SQUEEZE", "UNPACK")
 
 _OPERATORS: dict[str, Translator] = {
     **{name: partial(_direct, op) for name, op in _DIRECT.items()},

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from opconform.importers.cases import with_unit_axes
 from opconform.importers.cpp.frameworks import comparison
-from opconform.importers.cpp.library import constant
+from opconform.importers.cpp.library import constant, round_half_away
 from opconform.importers.dialect import Dialect
 from opconform.importers.dialects.tim_vx_operators import translate
 from opconform.importers.evaluator.arguments import (
+    array,
     dtype_of,
     expect,
     from_memory,
@@ -35,13 +35,14 @@ from opconform.importers.evaluator.values import (
     Type,
     Unknown,
     Value,
+    Vec,
     known,
 )
 from opconform.importers.limits import Unreadable
-from opconform.importers.operation import Operation, quantisation
+from opconform.importers.operation import quantisation
 from opconform.importers.trace import Result, as_written
 from opconform.model.case import Quant, Tensor, Tolerance
-from opconform.model.dtypes import NAMES, Shape, is_integer
+from opconform.model.dtypes import NAMES, Shape, integer_range, is_integer
 
 _ENUMS = ("DataType", "QuantType", "TensorAttribute", "PadType", "PoolType", "RoundType")
 _ENUMS_TOO = ("ResizeType", "DataLayout", "ActivationType", "ReductionType")
@@ -207,15 +208,11 @@ class _Graph(Host):
             spec = expect(tensor, _Tensor).spec
             if 0 in spec.shape:
                 raise Unreadable("leaves its output's shape to the runtime")
-            tensor.content = Result(spec.dtype, spec.shape, spec.quant)
+            tensor.content = Result(spec.dtype, spec.shape, spec.quant, is_flat=True)
             results.append(tensor.content)
-        call.machine.trace.record(results, partial(_operation, operator, inputs, results))
-
-
-def _operation(
-    operator: _Operator, inputs: list[Tensor | None], results: list[Result]
-) -> Operation:
-    return with_unit_axes(translate(operator.name, operator.arguments, inputs, results))
+        call.machine.trace.record(
+            results, partial(translate, operator.name, operator.arguments, inputs, results)
+        )
 
 
 class _Context(Host):
@@ -237,6 +234,39 @@ def _resolve(scope: str, name: str) -> Value:
     return Type(name) if scope == "ops" else MISSING
 
 
+def _quantize(call: Call, values: Value, scale: Value, zero_point: Value) -> Value:
+    """The tests' own helper, which works in float32 and rounds halves away from zero."""
+    dtype = dtype_of(call.template[0])
+    steps = np.float32(number(zero_point)) + array(items(values), "float32") / np.float32(
+        number(scale)
+    )
+    rounded = round_half_away(steps.astype(np.float64)).astype(np.float32)
+    limited = np.clip(rounded, *np.array(integer_range(dtype), np.float32))
+    return call.machine.sequence(Type(dtype), list(limited))
+
+
+def _quantization_params(call: Call, least: Value, greatest: Value) -> Value:
+    """The tests' own helper: it takes the zero point from whichever end rounds less."""
+    limits = np.array(integer_range(dtype_of(call.template[0])), np.float32)
+    ends = array([least, greatest], "float32")
+    scale = (ends[1] - ends[0]) / (limits[1] - limits[0])
+    if not scale:
+        return Vec(ANY, [scale, 0])
+    errors = np.abs(limits) + np.abs(ends / scale)
+    zero_point = (limits - ends / scale)[int(errors[0] >= errors[1])]
+    return Vec(ANY, [scale, int(round_half_away(np.clip(zero_point, *limits)))])
+
+
+class _SameTensors(Host):
+    def element(self, indices: list[Value]) -> Value:
+        return indices[0]
+
+
+def _layout_inference(call: Call, graph: Value, context: Value) -> Value:
+    """It gives a graph that means the same, and a map to that graph's tensors."""
+    return Vec(ANY, [graph, _SameTensors()])
+
+
 def _half(call: Call, value: Value) -> Value:
     return np.float16(number(value))
 
@@ -256,11 +286,13 @@ DIALECT = Dialect(
             "ShapeType": Type("vector", (Type("uint32"),)),
             "Quantization": Type("Quantization", make=_quantization),
             "TensorSpec": Type("TensorSpec", make=_spec),
+            "Quantize": _quantize,
+            "LayoutInference": _layout_inference,
             "half": Type("float16"),
             'operator""_h': _half,
             "ArraysMatch": comparison(lambda limit, *message: Tolerance(atol=as_written(limit))),
         },
-        library={},
+        library={"QuantizationParams": _quantization_params},
         resolve=_resolve,
     ),
 )

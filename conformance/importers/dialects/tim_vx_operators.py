@@ -22,6 +22,8 @@ from opconform.model.case import Tensor
 from opconform.model.dtypes import is_float
 
 Tensors = list[Tensor]
+_ACTIVATIONS = {"kRELU": "Relu", "kSIGMOID": "Sigmoid", "kTANH": "Tanh"}
+_INDEXED_POOL = "padding:s ksize:2 stride:2 / rounding:s"
 _LAYOUTS = "/ multiplier layout:s kernel_layout:s"
 
 
@@ -171,6 +173,7 @@ def _pad(
 def _one_hot(
     xs: Tensors, ys: Tensors, depth: int, on: float = 1, off: float = 0, axis: int = 0
 ) -> Operation:
+    require(xs[0].values.min() >= 0, "a negative index that selects nothing")
     values = np.stack([ops.scalar_like(ys[0], each).values for each in (off, on)])
     operands = [ops.plain(xs[0]), int64s(depth), Tensor.of(values, const=True)]
     return operation("OneHot", operands, ys, axis=_axis(ys[0], axis))
@@ -184,9 +187,11 @@ def _slice(
 
 
 def _strided_slice(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    require(not any(args[5:]), "a slice that drops or adds axes")
+    require(not any(args[6:]), "a slice that adds axes")
     axes = range(len(args[0]))[::-1]
-    masks = [[mask >> axis & 1 for axis in axes] for mask in args[3:5]]
+    masks = [[mask >> axis & 1 for axis in axes] for mask in args[3:6]]
+    pairs = zip(args[1][::-1], masks[1], masks[2], strict=True)
+    require(all(any(each) for each in pairs), "an end of 0 that means the whole axis")
     return ops.strided_slice(xs[0], ys[0], [each[::-1] for each in args[:3]], masks)
 
 
@@ -238,8 +243,26 @@ def _lrn(
 
 def _max_pool_with_indices(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
     """Its indices count through the whole input, as ONNX's do."""
-    made = _pool(["padding:s ksize:2 stride:2 / rounding:s"], xs, ys, *args)
+    made = _pool([_INDEXED_POOL], xs, ys, *args)
     return replace(made, outputs=[ys[0], ops.as_dtype(ys[1], "int64")])
+
+
+def _max_pool_values(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
+    x, y = (ops.reshaped(each, (1, *each.dims)[-4:]) for each in (xs[0], ys[0]))
+    made = _pool([_INDEXED_POOL], [x], [y], *args)
+    return ops.noted(made, "the indices are left out: they count within a window")
+
+
+def _rnn(xs: Tensors, ys: Tensors, activation: str, time_major: int = 0) -> Operation:
+    require(time_major, "sequences that are not time-major")
+    x, weights, recurrent, bias, recurrent_bias, state = xs
+    biases = ops.with_values(bias, np.concatenate([bias.values, recurrent_bias.values]))
+    *parameters, first = (
+        ops.with_unit_axis(each, 0) for each in (weights, recurrent, biases, state)
+    )
+    outputs = [ops.with_unit_axis(ys[1], 1), ops.with_unit_axis(ys[0], 0)]
+    attrs = {"hidden_size": weights.dims[0], "activations": [_ACTIVATIONS[activation]]}
+    return operation("RNN", [x, *parameters, None, first], outputs, **attrs)
 
 
 def _mod(xs: Tensors, ys: Tensors, fmod: int = 0) -> Operation:
@@ -347,6 +370,7 @@ _OPERATORS: dict[str, Translator] = {
     "Matmul": _matmul,
     "MaxPool3d": partial(_pool, ["rounding:s ksize:3 stride:3 pad:6 padding:s / layout:s"]),
     "LocalResponseNormalization": _lrn,
+    "MaxpoolWithArgmax": _max_pool_values,
     "MaxpoolWithArgmax2": _max_pool_with_indices,
     "Mod": _mod,
     "Multiply": partial(_unscaled, "Mul"),
@@ -362,6 +386,7 @@ _OPERATORS: dict[str, Translator] = {
         "Split", [xs[0], int64s(sizes)], ys, axis=_axis(xs[0], axis)
     ),
     "Stack": lambda xs, ys, axis, count: ops.stack(xs, ys[0], len(xs[0].dims) - axis),
+    "UnidirectionalSequenceRnn": _rnn,
     "Unstack": lambda xs, ys, axis, count: ops.unstack(xs[0], ys, _axis(xs[0], axis)),
     "StridedSlice": _strided_slice,
     "Tile": lambda xs, ys, multiples: operation("Tile", [xs[0], int64s(multiples[::-1])], ys),

@@ -71,10 +71,16 @@ def items(value: Value, count: int | None = None) -> list[Value]:
     return found[:count]
 
 
+def pointer(value: Value) -> Pointer:
+    """An array stands for a pointer to its start."""
+    return Pointer(value) if isinstance(value, Vec) else expect(value, Pointer)
+
+
 def between(first: Value, last: Value) -> list[Value]:
-    if expect(first, Pointer).vec is not expect(last, Pointer).vec:
+    start = pointer(first)
+    if start.vec is not expect(last, Pointer).vec:
         raise Unreadable("passes iterators of two containers as one range")
-    return items(first, last.offset - first.offset)
+    return items(start, last.offset - start.offset)
 
 
 def integers(value: Value) -> list[int]:
@@ -132,7 +138,7 @@ def memory(value: Value) -> bytes:
     """The bytes from a pointer to the end of its array."""
     if isinstance(value, Address):
         return array([value.place.value], dtype_of(value.place.type)).tobytes()
-    start = Pointer(value) if isinstance(value, Vec) else expect(value, Pointer)
+    start = pointer(value)
     if dtype_of(start) == "string":
         raise Unreadable("reads strings as bytes")
     return array(items(Pointer(start.vec, start.offset)), dtype_of(start)).tobytes()
@@ -149,7 +155,7 @@ def from_memory(data: bytes, dtype: str, shape: Shape) -> Array:
 
 def write(target: Value, values: Sequence[Value]) -> None:
     """Stores values, as they are, from a pointer on."""
-    start = Pointer(target) if isinstance(target, Vec) else expect(target, Pointer)
+    start = pointer(target)
     if start.viewed_as or not 0 <= start.offset <= len(start.vec.items) - len(values):
         raise Unreadable("writes past the end of an array")
     start.vec.items[start.offset : start.offset + len(values)] = values

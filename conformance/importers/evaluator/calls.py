@@ -65,7 +65,7 @@ class Calls(Names):
 
     def unknown_call(self, doubt: Unknown, args: Arguments) -> Unknown:
         """Any argument that is not const may have been taken by reference, and changed."""
-        self.trace.doubts.append(doubt.reason)
+        self.trace.doubt(doubt.reason)
         for index, value in enumerate(args.values.items):
             place = args.places[index] if index < len(args.places) else None
             if place is None or isinstance(value, Host | Pointer | Address):
@@ -114,6 +114,9 @@ class Calls(Names):
         for parameter, value in zip(function.parameters, values, strict=False):
             if parameter.type:
                 _deduce(self._unaliased(parameter.type), value, names, bound)
+        for parameter in function.parameters[: len(values)]:
+            if parameter.type and parameter.type.base[1] in names:  # a handle, or a lambda
+                bound.setdefault(parameter.type.base[1], ANY)
         if not self.bind_template(function.template, bound, scope):
             return False
         guards = [function.returns, *(each.type for each in function.template + left_over)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from opconform.importers.evaluator import numbers
-from opconform.importers.evaluator.arguments import array, between, expect, integer, items
+from opconform.importers.evaluator.arguments import array, between, expect, integer, items, pointer
 from opconform.importers.evaluator.values import (
     Braces,
     Builtin,
@@ -107,7 +107,7 @@ _OPTIONAL: dict[str, Builtin] = {
     "value_or": lambda call, held, other: other if held.value is None else held.value,
 }
 _NUMBER: dict[str, Builtin] = {"ToFloat": lambda call, value: numbers.cast(value, "float32")}
-_NULL: dict[str, Builtin] = {"get": lambda call, pointer: None}
+_NULL: dict[str, Builtin] = {"get": lambda call, null: None}
 _METHODS: dict[type, dict[str, Builtin]] = {
     Vec: _SEQUENCE,
     str: _STRING,
@@ -138,7 +138,7 @@ def field(owner: Value, name: str) -> Value:
 
 
 def pointer_arithmetic(operator: str, left: Pointer | Vec, right: Value) -> Value:
-    start = Pointer(left) if isinstance(left, Vec) else left
+    start = pointer(left)
     if right is None and operator in ("==", "!="):
         return operator == "!="
     if isinstance(right, Pointer) and right.vec is start.vec:

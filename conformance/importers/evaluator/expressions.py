@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from opconform.importers.evaluator import containers, numbers
-from opconform.importers.evaluator.arguments import dtype_of, expect, integer
+from opconform.importers.evaluator.arguments import dtype_of, integer, pointer
 from opconform.importers.evaluator.calls import Arguments, Calls
 from opconform.importers.evaluator.objects import as_type, truth, type_of
 from opconform.importers.evaluator.program import Function, Node, Parameter
@@ -42,6 +42,10 @@ class Expressions(Calls):
 
     def evaluate(self, node: Node, scope: Scope) -> Value:
         self.budget.step()
+        if node[0] == "value":
+            return node[1]
+        if node[0] == "name" and node[2] is node[3] is None and (place := scope.find(node[1])):
+            return place.value
         try:
             return self._evaluators[node[0]](scope, *node[1:])
         except Unreadable as error:
@@ -87,7 +91,7 @@ class Expressions(Calls):
         try:
             if isinstance(owner, Host):
                 return _Detached(owner.element(indices), owner)
-            start = Pointer(owner) if isinstance(owner, Vec) else expect(owner, Pointer)
+            start = pointer(owner)
             index = start.offset + integer(indices[0])
             if start.viewed_as:
                 raise Unreadable("reads memory through a pointer of another type")
@@ -98,14 +102,14 @@ class Expressions(Calls):
         slot = Slot(start.vec, index)
         return self._element_place(slot.value, indices[1:]) if indices[1:] else slot
 
-    def _target(self, pointer: Value) -> Place:
-        if isinstance(pointer, Address):
-            return pointer.place
-        if isinstance(pointer, Pointer | Vec):
-            return self._element_place(pointer, [0])
-        if pointer is None:
+    def _target(self, value: Value) -> Place:
+        if isinstance(value, Address):
+            return value.place
+        if isinstance(value, Pointer | Vec):
+            return self._element_place(value, [0])
+        if value is None:
             return Cell(Unknown("follows a null pointer"))
-        return _Detached(pointer.value if isinstance(pointer, Maybe) else pointer, pointer)
+        return _Detached(value.value if isinstance(value, Maybe) else value, value)
 
     def _owner(self, scope: Scope, node: Node, arrow: bool) -> Value:
         owner = self.evaluate(node, scope)
@@ -124,9 +128,6 @@ class Expressions(Calls):
         else:
             self.assign(place, value)
         return place.value
-
-    def _eval_value(self, scope: Scope, value: Value) -> Value:
-        return value
 
     def _eval_unreadable(self, scope: Scope, reason: str) -> Value:
         raise Abandoned(reason)  # it may have had any effect

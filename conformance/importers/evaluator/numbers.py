@@ -54,11 +54,13 @@ def cast(value: Value, dtype: str) -> Value:
     source = DTYPE_OF[type(value)]
     if dtype == "bool":
         return bool(value)
+    if source == dtype and (type(value) is not int or -(2**31) <= value < 2**31):
+        return value
     if dtype == "float64":
         return float(value)
     if dtype in FLOATS:
         # The narrow float classes are all built from a float.
-        return value if source == dtype else to_numpy(dtype).type(np.float32(value))
+        return to_numpy(dtype).type(np.float32(value))
     low, high = integer_range(dtype)
     if source in FLOATS and not low - 1 < float(value) < high + 1:
         return _UNDEFINED

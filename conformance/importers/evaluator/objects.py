@@ -28,13 +28,11 @@ from opconform.importers.evaluator.values import (
     known,
     spoil,
 )
-from opconform.importers.limits import Budget, Unreadable
+from opconform.importers.limits import MISUSE, Budget, Unreadable
 from opconform.importers.trace import Trace
 
 SEQUENCES = ("vector", "array", "span")
 UNSET = Unknown("reads a variable that was never set")
-# What a builtin raises when the source calls an overload that it does not model.
-_MISUSE = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
 
 def type_of(value: Value) -> Type:
@@ -105,9 +103,9 @@ class Objects(ABC):
             return builtin(call, *plain, **args.named)
         except Unreadable as error:
             doubt = Unknown(str(error))
-        except _MISUSE:
+        except MISUSE:
             doubt = Unknown(f"makes a call in a form that is not understood: {call.name}")
-        self.trace.doubts.append(doubt.reason)
+        self.trace.doubt(doubt.reason)
         for each in (receiver, *(arg for arg in plain if isinstance(arg, Pointer | Address))):
             spoil(each, doubt)
         return doubt
