@@ -14,7 +14,15 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-_LACKS = re.compile("No conversion rule found|Unsupported type")
+_PHRASES = (
+    "No conversion rule found",
+    "[Uu]nsupported",
+    "(not|n't|only|Only) (yet |currently )?support",
+    "supports? only",
+    "[Nn]ot implemented",
+    "is_supported_type",
+)
+_LACKS = re.compile("|".join(_PHRASES))
 _DTYPES = {
     "boolean": "bool",
     "string": "string",
