@@ -17,11 +17,10 @@ _LACKS = ("NOT_FOUND", "UNIMPLEMENTED")
 # TensorFlow also says that it lacks something under other codes, in these words.
 _LACKS_IN_WORDS = (
     "not in the list of allowed values",
-    "do not yet support dilation",
+    "not yet support dilation",
     "only supports dilated rates of 1",
     "Unhandled input dimensions",
 )
-_MOST_THREADS = 1024
 
 
 def _packaged_library() -> str:
@@ -41,12 +40,6 @@ def _short(device: str) -> str:
     return name if ":" in name else f"{name}:0"
 
 
-def _thread_count(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= _MOST_THREADS):
-        raise Unsupported(f"threads must be a number from 1 to {_MOST_THREADS}, not {text!r}")
-    return int(text)
-
-
 class Runner:
     def __init__(self, options: dict[str, str]) -> None:
         # These are read once, as the library loads. The label names the options, so they win.
@@ -59,7 +52,7 @@ class Runner:
         self._context = Context(
             os.path.expanduser(options.get("library") or _packaged_library()),
             is_async=options["async"] == "true",
-            threads=_thread_count(options["threads"]),
+            threads=int(options["threads"]),
         )
         self.version = self._context.version
         devices = {_short(name): name for name in self._context.devices()}
