@@ -1,15 +1,56 @@
 PYTHON ?= python3
-VENV ?= .venv
-BIN := $(VENV)/bin
+BIN := .venv/bin
+ALL := .venv-all/bin
+OLD := .venv-old/bin
 
-.PHONY: lint typecheck
+RUNTIMES := clblast,dask,executorch,jax,litert,opencv,openvino,tensorflow,torch,tract
+DEBIAN_PACKAGES := chromium g++ libarmnn-cpuref-backend22 libboost-dev libclblast1 \
+	nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd python3-pyarmnn
+# PyPI's Linux wheel is a CUDA build of several GB. Asking for +cpu fails rather than fetch it.
+TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-lint:
+.PHONY: run test test-all lint typecheck bench debian-packages
+
+# Real runtimes fail some cases; that is the result, and no reason for make to fail.
+run: $(BIN)/installed
+	$(BIN)/opconform run upstream ops onnx -b reference -b onnxruntime --exit-zero
+
+test: $(BIN)/installed
+	$(BIN)/pytest -q -n auto
+
+test-all: debian-packages $(ALL)/installed $(OLD)/installed
+	OLD_ONNXRUNTIME_PYTHON=$(CURDIR)/$(OLD)/python $(ALL)/pytest -q -n auto --all -m "slow or runtime"
+
+lint: $(BIN)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
 # mypy can't follow package-dir, so it gets a tree of links that has the installed layout.
-typecheck:
+typecheck: $(BIN)/installed
 	rm -rf build/typed && mkdir -p build/typed/opconform
 	ln -s $(addprefix $(CURDIR)/,$(wildcard conformance/*) adapters reference reports specs) build/typed/opconform
 	MYPYPATH=build/typed $(BIN)/mypy -p opconform
+
+bench: $(BIN)/installed
+	$(BIN)/python benchmarks/speed/measure.py
+
+$(BIN)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev,import]"
+	touch $@
+
+$(ALL)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-all
+	$(ALL)/pip install -q -c constraints.txt "$(TORCH)"
+	$(ALL)/pip install -q -c constraints.txt -e ".[dev,import,$(RUNTIMES)]"
+	touch $@
+
+$(OLD)/installed:
+	$(PYTHON) -m venv .venv-old
+	$(OLD)/pip install -q onnxruntime==1.17.3 "numpy<2"
+	touch $@
+
+debian-packages:
+	dpkg -s $(DEBIAN_PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(DEBIAN_PACKAGES); }

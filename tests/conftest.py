@@ -1,6 +1,7 @@
 import os
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -38,3 +39,14 @@ def pytest_runtest_setup(item):
         if not is_installed(marker.args[0]):
             outcome = pytest.fail if item.config.getoption("--all") else pytest.skip
             outcome(f"{marker.args[0]} is not installed")
+
+
+@pytest.fixture
+def unruly_state(tmp_path, monkeypatch):
+    """Lets workers import the unruly backend, and gives the folder that it keeps its state in."""
+    state = tmp_path / "state"
+    state.mkdir()
+    monkeypatch.setenv("UNRULY_STATE", str(state))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "support"))
+    monkeypatch.chdir(tmp_path)
+    return state

@@ -3,7 +3,8 @@
 import argparse
 import signal
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from opconform import api
@@ -58,11 +59,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--update-baseline", action="store_true", help="write this run's outcome to that file")
 
 
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """A cancelled CI job or a closed terminal gets the same tidy end as Ctrl-C."""
+    endings = (signal.SIGTERM, signal.SIGHUP)
+    taken = [each for each in endings if signal.getsignal(each) is signal.SIG_DFL]
+    for ending in taken:
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for ending in taken:
+            signal.signal(ending, signal.SIG_DFL)
+
+
 def main(args: argparse.Namespace) -> int:
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) is signal.SIG_DFL:
-            signal.signal(ending, signal.default_int_handler)
-    with closing(Progress()) as progress:
+    with _termination_as_interrupt(), closing(Progress()) as progress:
         run = api.run(
             args.targets,
             args.backend,

@@ -1,0 +1,77 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from msgspec.structs import replace
+from unruly import BACKEND, write_spec
+
+import opconform
+from opconform.cli import main
+from opconform.judging.expectation import Unjudgeable, expect
+from opconform.repro.shrinking import shrink
+
+WITHOUT_OPCONFORM = (
+    "import runpy, sys; sys.modules.update(opconform=None, ml_dtypes=None, onnx=None);"
+    "sys.path.insert(0, sys.argv[1]);"
+    "runpy.run_path(sys.argv[1] + '/repro.py', run_name='__main__')"
+)
+
+
+def reproduce(folder, **variables):
+    command = [sys.executable, "-c", WITHOUT_OPCONFORM, str(folder)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+
+
+@pytest.mark.parametrize(
+    ("act", "said"),
+    [("wrong", "got 14.0, wanted -14.0"), ("exit_quietly", "ended"), ("raise", "gave up")],
+)
+def test_it_fails_while_the_bug_is_there_and_passes_once_fixed(unruly_state, tmp_path, act, said):
+    spec = write_spec(tmp_path / "s.yaml", [act])
+    assert main(["repro", f"s/{act}", str(spec), "-b", BACKEND, "--out", "r"]) == 0
+    ran = reproduce(tmp_path / "r")
+    assert (ran.returncode, said in ran.stderr) == (1, True)
+    (tmp_path / "fixed").mkdir()
+    (tmp_path / "fixed" / "unruly_backend.py").write_text(
+        "import types\nprepare = lambda *_: types.SimpleNamespace(run=lambda x: [-x[0]])"
+    )
+    assert reproduce(tmp_path / "r", PYTHONPATH=str(tmp_path / "fixed")).returncode == 0
+    assert "onnx-backend 1.0" in (tmp_path / "r" / "README.md").read_text()
+    (stored,) = opconform.run(tmp_path / "r" / "case.yaml", BACKEND)
+    assert stored.status != "pass"
+
+
+@pytest.mark.parametrize(
+    "case_id",
+    ["onnx/cast_FLOAT_to_BFLOAT16", "onnx/cast_FLOAT_to_INT4", "onnx/string_concat", "onnx/top_k"],
+)
+def test_it_agrees_with_a_pass_in_dtypes_that_numpy_lacks(tmp_path, case_id):
+    assert main(["repro", case_id, "-b", "onnxruntime", "--out", str(tmp_path / "r")]) == 0
+    assert (tmp_path / "r" / "model.onnx").exists()
+    assert reproduce(tmp_path / "r").stdout.startswith("OK")
+
+
+def test_it_leaves_a_folder_of_other_files_alone(tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    assert main(["repro", "onnx/abs", "-b", "onnxruntime", "--out", str(tmp_path)]) == 2
+    assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    case = next(opconform.cases("onnx", opconform.Filter(keyword="gemm_all_attributes")))
+    with opconform.Session("reference") as session:
+        passed = session.run(case)
+
+    def wrong_from_three_terms_if_transposed(candidate):
+        try:
+            expect(candidate)
+        except Unjudgeable:
+            return replace(passed, status="skip")
+        is_hit = candidate.attrs.get("transA") and candidate.inputs[0].shape[0] >= 3
+        return replace(passed, status="fail" if is_hit else "pass")
+
+    small, _ = shrink(case, replace(passed, status="fail"), wrong_from_three_terms_if_transposed)
+    assert [tensor.values.size for tensor in small.inputs] == [3, 3]
+    assert not any(tensor.values.any() for tensor in small.inputs)
+    assert "alpha" not in small.attrs
