@@ -9,8 +9,10 @@ import argparse
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
@@ -24,6 +26,8 @@ from opconform.suites.selection import select
 
 TARGET = 0.95
 
+Status = Callable[[Case, str], str]  # of a case on a device
+
 
 def by_operator(suites: Sequence[str], seed: int) -> dict[str, list[CaseRef]]:
     refs = defaultdict(list)
@@ -32,18 +36,28 @@ def by_operator(suites: Sequence[str], seed: int) -> dict[str, list[CaseRef]]:
     return refs
 
 
-def session_on(device: str, precision: str | None) -> Session:
-    suffix = f"@{precision},precision={precision}" if precision else ""
-    return Session(f"onnx-backend:module={backend.__name__},device={device}{suffix}")
+@contextmanager
+def switchable_backend(precision: str | None) -> Iterator[Status]:
+    """One worker for all faults, since starting one takes longer than a fault's cases do."""
+    with TemporaryDirectory() as folder:
+        switch = Path(folder, "device")
+        switch.write_text(backend.HONEST)
+        spec = f"onnx-backend:module={backend.__name__},device=file:{switch}"
+        with Session(f"{spec},precision={precision}" if precision else spec) as session:
+
+            def status(case: Case, device: str) -> str:
+                switch.write_text(f"{device}@{precision or ''}")
+                return session.run(case).status
+
+            yield status
 
 
-def our_catch(refs: list[CaseRef], faulty: Session, honest: Session) -> str | None:
+def our_catch(refs: list[CaseRef], fault: str, status: Status) -> str | None:
     """The first case that the fault turns from a pass into a wrong answer."""
-    for ref in refs:
-        case = ref.load()
+    for case in (ref.load() for ref in refs):
         if case.expect_error:
             continue
-        if faulty.run(case).status == "fail" and honest.run(case).status == "pass":
+        if status(case, fault) == "fail" and status(case, backend.HONEST) == "pass":
             return case.id
     return None
 
@@ -100,10 +114,9 @@ def main() -> int:
 
     ours, theirs = by_operator(["ops", "generated"], args.seed), by_operator(["onnx"], 0)
     tally: dict[str, Counter[str]] = defaultdict(Counter)
-    with session_on(backend.HONEST, args.precision) as honest:
+    with switchable_backend(args.precision) as status:
         for kind, fault in chosen:
-            with session_on(fault.name, args.precision) as faulty:
-                caught_by = our_catch(ours[fault.op], faulty, honest)
+            caught_by = our_catch(ours[fault.op], fault.name, status)
             by_onnx = onnx_catches(theirs[fault.op], fault.name)
             tally[kind].update(faults=1, ours=int(bool(caught_by)), onnx=int(by_onnx))
             onnx_word = "caught" if by_onnx else "missed"

@@ -1,11 +1,13 @@
 """ONNX's Backend API. The device is a fault's name, or CPU for none.
 
-A suffix such as `@float16` makes the device compute float32 in that precision:
-
     -b onnx-backend:module=planted_faults.backend,device=conv-ignores-dilations
+
+A suffix such as `@float16` makes it compute in that precision. The device `file:PATH` reads its
+name from that file before each model, so that one process can serve for every fault.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,13 +21,20 @@ from planted_faults.narrowing import NARROW_KERNELS
 HONEST = "CPU"
 
 
-def supports_device(device: str) -> bool:
+def _parsed(device: str) -> tuple[str, str]:
+    if device.startswith("file:"):
+        device = Path(device.removeprefix("file:")).read_text()
     name, _, precision = device.partition("@")
+    return name, precision
+
+
+def supports_device(device: str) -> bool:
+    name, precision = _parsed(device)
     return (name == HONEST or name in FAULTS) and (not precision or precision in NARROW_KERNELS)
 
 
 def prepare(model: ModelProto, device: str = HONEST) -> "Prepared":
-    name, _, precision = device.partition("@")
+    name, precision = _parsed(device)
     kernels = {} if name == HONEST else {FAULTS[name].node: FAULTS[name].run}
     if not precision:
         return Prepared(model, kernels, Call.run)
