@@ -29,6 +29,8 @@ def quantise(
     allowed = 1 + np.floor(error + np.zeros(np.shape(steps)))
     if moved:
         allowed = np.where(np.abs(steps - nearest) < _ON_A_STEP, 0.0, allowed)
+    # So far out of range that a kernel which is a step off saturates too.
+    allowed = np.where((stored + allowed < low) | (stored - allowed > high), 0.0, allowed)
     return Expected(
         np.asarray(np.clip(np.nan_to_num(stored), low, high)).astype(to_numpy(dtype)),
         np.where(np.isnan(steps) | np.isnan(allowed), np.inf, allowed),

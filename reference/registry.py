@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from opconform.reference.expected import Output
 from opconform.reference.recipes.draft import Draft
+from opconform.reference.recipes.twins import twins
 
 NEWEST_OPSET = 29  # the last whose definitions the operators were written against
 
@@ -28,6 +29,15 @@ class Operator:
     def keywords(self) -> frozenset[str]:
         parameters = inspect.signature(self.function).parameters.values()
         return frozenset(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Of the attributes whose default is a plain value."""
+        return {
+            each.name: each.default
+            for each in inspect.signature(self.function).parameters.values()
+            if each.kind is each.KEYWORD_ONLY and isinstance(each.default, int | float | str)
+        }
 
 
 _operators: dict[str, Operator] = {}
@@ -71,6 +81,7 @@ def operators() -> dict[str, Operator]:
 
 
 def drafts(name: str) -> Iterator[Draft]:
-    operators()
-    for each in _recipes.get(name, ()):
-        yield from each(name)
+    defaults = operators()[name].defaults
+    own = [draft for each in _recipes.get(name, ()) for draft in each(name)]
+    yield from own
+    yield from twins(name, own, defaults)

@@ -231,6 +231,9 @@ _QUANTISED: dict[str, tuple[float, tuple[float, int]]] = {
     "Gelu": (0.03, (0.0173, -115)),
     "Sigmoid": (0.04, (1 / 256, -128)),
     "Tanh": (0.02, (1 / 128, 0)),
+    "HardSigmoid": (0.0187, (1 / 256, -128)),
+    "Softplus": (0.03, (0.0173, -128)),
+    "Swish": (0.03, (0.0173, -110)),
     "HardSwish": (0.03, (0.0181, -105)),
 }
 
@@ -247,6 +250,7 @@ def _activation_cases(op: str) -> Iterator[Draft]:
     yield from Sweep(["float32"]).drawn("all-negative", "all-negative", between(-3, -0.1))
     for attrs in _FORMS[op]:
         yield from Sweep(("float32", "float16"), attrs=attrs).points("kinks", "ties", _KINKS)
+        yield from Sweep(["float64"], attrs=attrs).plain()
     if op in _QUANTISED:
         yield from sweep.quantised(*_QUANTISED[op])
     if op in ("Relu", "Sigmoid", "Gelu"):

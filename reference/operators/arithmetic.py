@@ -239,6 +239,11 @@ def _pow_cases(_: str) -> Iterator[Draft]:
     ):
         inputs = [cycled(dtype, bases), cycled(dtype, exponents)]
         yield sweep.draft(dtype, "integer-limits", inputs, "integer-limits")
+        # Apart, since runtimes multiply these out and take other powers through floats.
+        for exponent, root in ((2, bases[2]), (3, bases[3])):
+            inputs = [cycled(dtype, [root, -root, root - 2]), literal(dtype, exponent)]
+            name = words("integer-limits", y=exponent)
+            yield sweep.draft(dtype, name, inputs, "integer-limits")
 
 
 def _stacked(terms: tuple[Array, ...]) -> Real:

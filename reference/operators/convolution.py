@@ -219,6 +219,28 @@ def convolution_fast_paths(op: str) -> Iterator[Draft]:
         yield _layer(op, "model-size", summable("float32", shape), maps, (side, side), attrs)
 
 
+@recipe("Conv", "ConvTranspose")
+def convolutions_past_a_tile(op: str) -> Iterator[Draft]:
+    """Each length that kernels split into blocks, in turn, with a remainder."""
+    layers: tuple[tuple[Shape, int, Shape, dict[str, Any]], ...] = (
+        ((1, 2, 3, 263), 3, (2, 3), {"pads": [0, 1, 0, 1]}),
+        ((1, 2, 263, 3), 3, (3, 2), {"strides": [2, 1]}),
+        ((1, 2, 1031), 3, (5,), {}),
+        ((1, 3, 4, 5), 259, (1, 1), {}),
+        ((1, 3, 4, 5), 131, (2, 2), {}),
+        ((1, 67, 5, 5), 35, (3, 3), {"pads": [1] * 4}),
+        ((1, 131, 4, 5), 131, (3, 3), {"pads": [1] * 4, "group": 131}),
+        ((1, 38, 4, 5), 34, (2, 2), {"group": 2}),
+        ((1, 19, 3, 4, 5), 17, (2, 2, 2), {}),
+        ((19, 2, 3, 4), 3, (2, 2), {}),
+        ((1, 2, 13, 14), 3, (11, 11), {"pads": [2] * 4}),
+        ((1, 2, 67), 2, (33,), {}),
+    )
+    for dtype, (shape, maps, kernel, attrs) in product(("float32", "float16"), layers):
+        x = summable(dtype, shape)
+        yield _layer(op, "long", x, maps, kernel, attrs, const=dtype == "float32")
+
+
 @recipe("ConvTranspose")
 def transposed_output_sizes(op: str) -> Iterator[Draft]:
     for rank, image in IMAGES.items():

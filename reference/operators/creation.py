@@ -46,7 +46,7 @@ def eye_like_cases(_: str) -> Iterator[Draft]:
     for dtype in (*NUMBERS, "bool"):
         yield draft(dtype, (4, 5))
         yield draft("int32", (5, 4), -1, dtype)
-    for shape in ((3, 6), (6, 3), (17, 17)):
+    for shape in ((3, 6), (6, 3), (17, 17), (67, 35)):
         yield from (draft("float32", shape, k) for k in (0, 1, 2, 5, -2, -5, 20, -20))
     yield from (draft("float32", shape) for shape in ((1, 1), (0, 3)))
 

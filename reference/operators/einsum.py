@@ -41,6 +41,8 @@ _EQUATIONS: dict[str, tuple[str, list[Shape]]] = {
     "two-contractions": ("abc,cbd->da", [(2, 3, 3), (3, 3, 4)]),
     "chain": ("ij,jk,kl->il", [(2, 3), (3, 4), (4, 5)]),
     "bilinear": ("bi,oij,bj->bo", [(2, 3), (4, 3, 2), (2, 2)]),
+    "rank-6": ("abcdef,fb->eadc", [(2, 3, 2, 2, 3, 2), (2, 3)]),
+    "tiles": ("bij,bkj->bik", [(2, 35, 9), (2, 67, 9)]),
     "empty-sum": ("ij,jk->ik", [(3, 0), (0, 4)]),
     "empty-output": ("ij,jk->ik", [(0, 3), (3, 4)]),
 }

@@ -72,6 +72,8 @@ def _sign_cases(op: str) -> Iterator[Draft]:
         yield sweep.draft(dtype, "integer-limits", [cycled(dtype, values)], "integer-limits")
     if op == "Abs":
         yield from sweep.quantised(0.05, (0.0291, -128))
+    if op == "Neg":
+        yield from sweep.quantised(0.05, (0.0537, 8))
 
 
 @recipe("Floor", "Ceil", "Round")
@@ -216,6 +218,8 @@ def _function_cases(op: str) -> Iterator[Draft]:
     if op == "Exp":
         yield sweep.model_size()
         yield from sweep.quantised(0.011, (0.0183, -128))
+    if op in ("Sin", "Cos", "Erf"):
+        yield from sweep.quantised(0.0173, (1 / 127, 0))
     if op in ("Sqrt", "Log"):
         out = (0.0141, -128) if op == "Sqrt" else (0.0237, 10)
         yield from sweep.quantised(0.05, out, zero_point=-128)

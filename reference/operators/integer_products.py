@@ -200,6 +200,9 @@ def eight_bit_matrix_shapes(op: str) -> Iterator[Draft]:
         for m, k, n in ((length, 6, 5), (3, length, 5), (2, 6, length)):
             weights = stored_bytes(dtype, (k, n)).as_const()
             yield _draft(op, "boundary", stored_bytes(dtype, (m, k)), weights)
+    for (x_type, w_type), (m, k, n) in product(EIGHT_BIT_PAIRS[:3], ((5, 1031, 9), (35, 67, 515))):
+        weights = integers(w_type, (k, n), -63, 127 if w_type == "uint8" else 63).as_const()
+        yield _draft(op, "long", stored_bytes(x_type, (m, k)), weights, channels=(n,))
 
 
 @recipe("MatMulInteger")
@@ -236,3 +239,8 @@ def eight_bit_windows(op: str) -> Iterator[Draft]:
             attrs = {"pads": [side // 2] * 4, "group": group}
             scales = (channels,) if op == "QLinearConv" else ()
             yield _draft(op, "boundary", x, w, attrs, channels=scales, symmetric=True)
+    layers = (((1, 259, 3, 4), 9, 1), ((1, 3, 4, 5), 131, 2), ((1, 2, 3, 263), 3, 3))
+    for dtype, (shape, maps, side) in product(("uint8", "int8"), layers):
+        w = integers("int8", (maps, shape[1], side, side), -63, 63).as_const()
+        scales = (maps,) if op == "QLinearConv" else ()
+        yield _draft(op, "long", stored_bytes(dtype, shape), w, channels=scales, symmetric=True)

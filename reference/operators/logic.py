@@ -16,11 +16,12 @@ from opconform.reference.recipes.coverage import (
     FLOATS,
     INTEGERS,
     NUMBERS,
+    QUANTISED,
     SIGNED,
     UNSIGNED,
 )
 from opconform.reference.recipes.draft import Draft, Fill, words
-from opconform.reference.recipes.elementwise import Sweep, any_bits, cycled, whole
+from opconform.reference.recipes.elementwise import Sweep, any_bits, cycled, quant_for, whole
 from opconform.reference.recipes.fills import choice, integers, typical
 from opconform.reference.registry import operator, recipe
 
@@ -69,6 +70,11 @@ def _comparison_cases(op: str) -> Iterator[Draft]:
         eps = float(float_info(dtype).eps)
         neighbours = choice(dtype, (255,), [1.0, 1 + eps, 1 - eps / 2, -1.0, -1 - eps])
         yield sweep.draft(dtype, "neighbours", [neighbours, neighbours], "ties")
+    for dtype in QUANTISED:  # the scales are exact, so that some values are equal
+        quants = quant_for(dtype, 0.25, 3), quant_for(dtype, 0.5, -2)
+        stored = integers(dtype, (255,), quants[0].zero_point[0] - 9, quants[0].zero_point[0] + 3)
+        inputs = [replace(stored, quant=quant) for quant in quants]
+        yield sweep.draft(dtype, "quantised", inputs, "quantised")
     if op == "Equal":
         yield from Sweep(("bool", "string"), (typical, typical), gives="bool").plain()
         texts = choice("string", (67,), ["a", "A", "a ", "ab", "", "1", "1.0"])

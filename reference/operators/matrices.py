@@ -50,6 +50,7 @@ MATMUL_SHAPES: tuple[tuple[Tag, Shape, Shape], ...] = (
     ("empty", (3, 0), (0, 4)),
     ("empty", (0, 3, 5), (5, 4)),
 )
+_TILED_BATCHES = (((3, 35, 67), (3, 67, 37)), ((67, 2, 3), (67, 3, 2)), ((259, 9), (9, 259)))
 
 
 def matrix_product(a: Array, b: Array) -> Array:
@@ -71,6 +72,9 @@ def matmul_shapes(_: str) -> Iterator[Draft]:
         yield Draft(dtype, words(a, b), [left, right], tags=[tag])
         if dtype == "float32":
             yield Draft(dtype, words(a, b, "const"), [left, right.as_const()], tags=[tag, "const"])
+    for dtype, (a, b) in product(("float32", "float16", "int32"), _TILED_BATCHES):
+        inputs = [summable(dtype, a), summable(dtype, b)]
+        yield Draft(dtype, words("tiles", a, b), inputs, tags=["boundary"])
 
 
 def _scaled(x: Real, by: float) -> Real:
@@ -184,6 +188,13 @@ def gemm_attributes(_: str) -> Iterator[Draft]:
         attrs = {"transA": first, "transB": second, "alpha": 0.5, "beta": -1.5}
         inputs = [square, square.as_const(), factor("float32", bias)]
         yield Draft("float32", words("square", c=bias, **attrs), inputs, attrs, tags=["attributes"])
+    sizes = ((259, 5, 6), (2, 515, 5), (3, 6, 515), (35, 37, 67))
+    for (m, k, n), first, second, const in product(sizes, (0, 1), (0, 1), (0, 1)):
+        attrs = {"transA": first, "transB": second, "alpha": 0.5, "beta": -2.0}
+        a = summable("float32", (k, m) if first else (m, k))
+        b = summable("float32", (n, k) if second else (k, n)).as_const(bool(const))
+        name = words("tiles", (m, k, n), const=const, **attrs)
+        yield Draft("float32", name, [a, b, summable("float32", (m, n))], attrs, tags=["boundary"])
     yield Draft("float32", "alpha=0", [square] * 3, {"alpha": 0.0}, tags=["attributes"])
     for m, k, n in ((0, 3, 4), (3, 0, 4), (3, 4, 0)):
         inputs = [factor("float32", shape) for shape in ((m, k), (k, n), (n,))]

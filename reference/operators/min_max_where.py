@@ -127,6 +127,9 @@ def _clip_cases(_: str) -> Iterator[Draft]:
         yield sweep.draft(dtype, "wide_limits", wide, "integer-limits")
         wide = [any_bits(dtype, (67,)), literal(dtype, 3), literal(dtype, 2**24 + 1)]
         yield sweep.draft(dtype, "any_bits", wide, "integer-limits")
+    for draft in sweep.quantised(0.05, (0.0213, -40)):
+        fixed = [literal("float32", limit).as_const() for limit in (-1.5, 3.0)]
+        yield replace(draft, inputs=[*draft.inputs, *fixed])
     yield from Sweep(["float32"], attrs={"min": -1.5, "max": 2.0}, opset=6).plain()
 
 

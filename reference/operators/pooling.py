@@ -183,6 +183,12 @@ def pool_values(op: str) -> Iterator[Draft]:
     for length in (3, 8, 9, 16, 17, 33, 65):
         yield _pool("channels", "boundary", typical("float32", (1, length, 5, 6)), padded)
         yield _pool("width", "boundary", typical("float32", (1, 2, 4, 2 * length + 1)), halving)
+    for shape in ((1, 259, 3, 4), (1, 1, 3, 1031), (1, 1, 523, 3), (19, 2, 3, 4)):
+        yield _pool("tiles", "boundary", typical("float32", shape), padded)
+    for dtype in ("float16", "float64"):
+        yield _pool("tiles", "boundary", typical(dtype, (1, 35, 3, 67)), padded)
+    wide = {"kernel_shape": [17, 17], "strides": [2, 2]}
+    yield _pool("wide-window", "long", integers("float32", (1, 2, 19, 21), -9, 99), wide)
     x = typical("float32", (2, 3, 5, 7))
     for kernel in ([1, 1], [5, 7], [5, 1]):
         yield _pool("extreme", "boundary", x, {"kernel_shape": kernel})
@@ -194,6 +200,9 @@ def pool_values(op: str) -> Iterator[Draft]:
         return
     late = halving | {"pads": [1, 1, 1, 1], "ceil_mode": 1}
     yield _pool("late-window", "attributes", x, late, opset=22)
+    for dtype in QUANTISED:  # a window's sum outgrows 16 bits
+        x = quantised_image(dtype, (1, 3, 19, 21)).then(lambda stored: stored // 8 + 110)
+        yield _pool("quantised", "quantised", x, wide, quant=x.quant)
     for dtype, activation in product(QUANTISED, ACTIVATIONS):
         x = quantised_image(dtype, (2, 17, 9, 11))
         for padding in ({}, {"pads": [1, 1, 1, 1]}):
@@ -231,6 +240,8 @@ def global_pools(op: str) -> Iterator[Draft]:
     for length in (8, 17, 65):
         yield _pool("channels", "boundary", typical("float32", (2, length, 3, 3)), {})
     yield _pool("exact", "long", integers("float32", (1, 3, 64, 64), 0, 9), {})
+    yield _pool("channels", "boundary", typical("float32", (1, 1031, 2, 2)), {})
+    yield _pool("no-batch", "empty", typical("float32", (0, 2, 3, 3)), {})
     yield _pool("head", "model-size", typical("float32", (1, 1280, 7, 7)), {})
     for dtype in QUANTISED if op != "GlobalLpPool" else ():
         for shape in ((2, 259, 3, 3), (1, 17, 19, 19)):

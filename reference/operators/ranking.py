@@ -169,6 +169,8 @@ def top_k_cases(_: str) -> Iterator[Draft]:
             _top_k((0, 5), 2),
             _top_k((2, 3, 2, 5, 2, 3), 3, axis=3),
             _top_k((1, 70_000), 50),
+            _top_k((259, 5), 2),
+            _top_k((259, 19), 3, axis=0),
         ]
     )
 
@@ -194,6 +196,8 @@ def extreme_cases(op: str) -> Iterator[Draft]:
             .variant("ends", "boundary")
             .draft("float32", _extremes_at_the_ends)
         )
+    for shape, position in (((259, 3), 0), ((3, 259), 0), ((2, 300, 19), 1)):
+        yield from on_dtypes([move(shape, position)], ("float32", "float16"))
     shapes = (((9,), 0), ((3, 1, 4), 1), ((0, 5), 1), ((2, 3, 2, 5, 2, 3), 3), ((4, 70_000), 1))
     yield from on_dtypes(move(shape, axis) for shape, axis in (*shapes, ((1, 21, 33, 33), 1)))
     options = {"keepdims": (None, 0, 1), "select_last_index": (None, 0, 1)} if is_arg else {}
@@ -203,3 +207,5 @@ def extreme_cases(op: str) -> Iterator[Draft]:
         yield from on_quantised(main)
         yield move((9,), 0, keepdims=0).draft("float32")
         yield from _on_hard_payloads(move((5, 67), 1, select_last_index=1), ("float32", "int32"))
+        last = move((5, 67), 1, select_last_index=1).variant("few-values", "ties")
+        yield from (last.draft(dtype, _between(1, 4)) for dtype in NUMBERS)

@@ -50,11 +50,23 @@ def transpose_cases(_: str) -> Iterator[Draft]:
         _transpose((2, 3, 4, 2, 5), (0, 2, 1, 3, 4)),
         _transpose((2, 3, 4, 2, 5), (3, 0, 4, 2, 1)),
         _transpose((2, 3, 2, 4, 3, 2), (0, 1, 4, 2, 5, 3)),
+        _transpose((2, 3, 2, 4, 3, 2), (5, 3, 0, 4, 1, 2)),
         _transpose((1, 128, 12, 64), (0, 2, 3, 1)),
         _transpose((1, 112, 112, 3), (0, 3, 1, 2)),
     ]
     yield from on_dtypes(moves)
-    matrices = ((4, 4), (7, 9), (8, 8), (16, 17), (33, 15), (31, 65), (64, 64), (129, 3))
+    matrices = (
+        (4, 4),
+        (7, 9),
+        (8, 8),
+        (16, 17),
+        (33, 15),
+        (31, 65),
+        (64, 64),
+        (129, 3),
+        (3, 523),
+        (259, 67),
+    )
     tiles = [_transpose(shape, (1, 0)) for shape in matrices]
     tiles += [
         _transpose((2, 17, 3, 11), perm) for perm in ((0, 2, 3, 1), (0, 3, 1, 2), (0, 2, 1, 3))
@@ -86,13 +98,16 @@ def concat_cases(_: str) -> Iterator[Draft]:
         _concat((2, 3), 1, [1 + part % 3 for part in range(count)]) for count in (4, 5, 6, 9, 17)
     ]
     moves += [
+        _concat((2, 1), 1, [1 + part % 2 for part in range(67)]),
         _concat((1,), 0, [1, 5, 2]),
         _concat((0, 3), 1, [3, 2]),
         _concat((2, 3, 1, 2, 3, 2), 4, [3, 1]),
         _concat((1, 64, 28, 28), 1, [64, 32, 3]),
     ]
     yield from on_dtypes(moves)
-    rows = (_concat((3, 1), 1, each) for each in ([7, 9], [16, 17], [33, 1, 64], [129, 31]))
+    rows = (
+        _concat((3, 1), 1, each) for each in ([7, 9], [16, 17], [33, 1, 64], [129, 31], [1031, 259])
+    )
     yield from on_dtypes((replace(row, tag="boundary") for row in rows), WIDTHS)
     for position in (0, 1):
         draft = main.variant(f"const={position}", "const").draft("float32")
@@ -144,7 +159,7 @@ def expand_cases(_: str) -> Iterator[Draft]:
         _repeated((2, 1, 1, 128), [2, 4, 128, 128]).variant("mask", "model-size"),
     ]
     yield from on_dtypes(moves)
-    rows = [_repeated((3, 1), [3, n]) for n in (7, 16, 33, 129)]
+    rows = [_repeated((3, 1), [3, n]) for n in (7, 16, 33, 129, 1031)]
     rows += [_repeated((1, n), [n, 1]) for n in (7, 33)]
     yield from on_dtypes((replace(row, tag="boundary") for row in rows), WIDTHS)
 
@@ -182,7 +197,10 @@ def tile_cases(_: str) -> Iterator[Draft]:
         _repeated((1, 100, 64), [8, 1, 2]).variant("queries", "model-size"),
     ]
     yield from on_dtypes(moves)
-    rows = (_repeated((2, n), [2, by]) for n, by in ((1, 33), (7, 5), (17, 3), (65, 2)))
+    rows = (
+        _repeated((2, n), [2, by])
+        for n, by in ((1, 33), (7, 5), (17, 3), (65, 2), (259, 3), (3, 259))
+    )
     yield from on_dtypes((replace(row, tag="boundary") for row in rows), WIDTHS)
 
 
@@ -234,6 +252,7 @@ def block_cases(op: str) -> Iterator[Draft]:
         yield from on_dtypes(move(shape, size, mode) for shape in shapes for size in (1, 2, 3, 4))
     for mode in (None, "CRD"):
         yield from on_dtypes([move((1, 3, 2, 17), 2, mode), move((1, 9, 3, 2), 3, mode)], WIDTHS)
+        yield from on_dtypes([move((1, 35, 2, 2), 2, mode), move((1, 1, 2, 131), 2, mode)])
         yield from on_dtypes([move((0, 2, 2, 2), 2, mode), move((1, 3, 48, 48), 2, mode)])
 
 

@@ -115,6 +115,7 @@ def reshape_cases(_: str) -> Iterator[Draft]:
         _reshape((0, 3, 4), [-1, 6]),
         _reshape((0, 3, 4), [3, 4, 0], 1),
         _reshape((2, 0), [0, 7], 1),
+        _reshape((0, 3), [0, 0], 1),
         _reshape((1, 64, 28, 28), [1, 4, 16, -1]),
         _reshape((2, 3), [4, 2]).variant("other-size", "invalid"),
         _reshape((2, 3), [-1, -1]).variant("two-inferred", "invalid"),

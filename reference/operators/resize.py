@@ -239,6 +239,7 @@ def resize_attributes(_: str) -> Iterator[Draft]:
     modes: list[dict[str, Any]] = [
         {},
         *({"nearest_mode": name} for name in list(_NEAREST)[1:]),
+        {"nearest_mode": "round_prefer_floor"},
         {"mode": "linear"},
         {"mode": "linear", "antialias": 1},
         {"mode": "cubic"},
@@ -301,6 +302,8 @@ def resize_values(_: str) -> Iterator[Draft]:
             ((1, 2, 1, 1), (1, 2, 3, 4)),
             ((1, 17, 3, 33), (1, 17, 6, 67)),
             ((1, 1, 2, 1025), (1, 1, 2, 700)),
+            ((1, 1, 259, 2), (1, 1, 523, 3)),
+            ((2, 131, 2, 3), (2, 131, 4, 6)),
         ):
             yield _draft("boundary", typical("float32", shape), list(sizes), mode=mode)
         yield _draft("empty", typical("float32", (0, 2, 3, 3)), doubled, mode=mode)

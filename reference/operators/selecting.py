@@ -56,6 +56,7 @@ def trilu_cases(_: str) -> Iterator[Draft]:
         shapes = ((1, 1), (1, 5), (5, 1), (0, 4), (2, 1, 2, 2, 3, 4), (2, 128, 128))
         yield from on_dtypes(move(shape, None, upper) for shape in shapes)
     yield from on_dtypes([move((33, 35), -1, 1)], WIDTHS)
+    yield from on_dtypes(move((131, 259), 3, upper) for upper in (0, 1))
 
 
 @operator("Compress", since=9)

@@ -81,6 +81,7 @@ def split_cases(_: str) -> Iterator[Draft]:
         _split((7,), 0, 4),
         _split((2, 10), 1, 4),
         _split((2, 9), 1, 9),
+        _split((2, 70), 1, 35),
         _split((0, 4), 1, 2),
         _split((2, 3, 1, 2, 5, 2), 4, [2, 3]),
         _split((1, 64, 768), -1, 3),
@@ -88,7 +89,9 @@ def split_cases(_: str) -> Iterator[Draft]:
         _split((6,), 0, [2, 3]).variant("wrong-sum", "invalid"),
     ]
     yield from on_dtypes(moves)
-    rows = (_split((3, sum(sizes)), 1, sizes) for sizes in ([7, 9], [16, 17], [33, 1, 64]))
+    rows = (
+        _split((3, sum(sizes)), 1, sizes) for sizes in ([7, 9], [16, 17], [33, 1, 64], [1031, 259])
+    )
     yield from on_dtypes((replace(row, tag="boundary") for row in rows), WIDTHS)
 
 
@@ -196,6 +199,7 @@ def slice_cases(_: str) -> Iterator[Draft]:
     ]
     yield from on_dtypes(moves)
     rows = [_slice((3, 140), [3], [3 + length], [1]) for length in (7, 17, 64, 129)]
+    rows += [_slice((2, 1040), [3], [1034], [1], [step]) for step in (1, 3)]
     rows += [_slice((3, 67), [0], [67], [1], [2]), _slice((3, 67), [66], [-68], [1], [-1])]
     yield from on_dtypes((replace(row, tag="boundary") for row in rows), WIDTHS)
 
@@ -304,6 +308,7 @@ def pad_cases(_: str) -> Iterator[Draft]:
             _pad((3, 4, 5), [3, 1, 0, 2], mode, value, [2, 0]),
             _pad((4, 5), [1, 2, 2, 1], mode, value).with_const(False),
         ]
+        moves.append(_pad((2, 259), [0, 131, 1, 67], mode, value))
         if mode != "wrap":
             moves.append(_pad((3, 7), [0, -2, 0, 3], mode, value))
         if mode != "reflect":

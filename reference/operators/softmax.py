@@ -74,6 +74,15 @@ def softmax_cases(op: str) -> Iterator[Draft]:
             tags=axis_tags(chosen),
             opset=opset,
         )
+    for shape, axis in (
+        ((259, 3), 1),
+        ((2, 259, 3), 1),
+        ((2, 3, 2, 4, 2), 1),
+        ((2, 3, 1, 2, 3, 2), -2),
+    ):
+        scores = fills.typical("float32", shape)
+        kind: Tag = "high-rank" if len(shape) > 4 else "boundary"
+        yield Draft("float32", words(shape, axis=axis), [scores], {"axis": axis}, tags=[kind])
     for size in ((2, 1000), (1, 32003), (4, 77, 77)):
         yield Draft("float32", words(size), [fills.typical("float32", size)], tags=["model-size"])
     few = fills.sparse(fills.uniform("float32", (2, 4099), 1, 4), 1, 8)

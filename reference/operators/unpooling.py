@@ -120,6 +120,7 @@ def foldings(_: str) -> Iterator[Draft]:
             (4, 6),
             {"strides": [2, 3]},
         )
+    yield _folding("wide", factor, "float32", (3, 263), {})
     for rank in (2, 3):
         for attrs in window_settings(rank):
             if "auto_pad" not in attrs:

@@ -116,6 +116,12 @@ def attention_drafts(_: str) -> Iterator[Draft]:
         yield _attention("float32", "boundary", batch=1, sizes=(length, length + 2))
         if length < 100:
             yield _attention("float32", "boundary", batch=1, lengths=(length, length), is_causal=1)
+    for lengths in ((131, 5), (259, 259), (3, 1031)):
+        narrow: dict[str, Any] = {"batch": 1, "heads": (1, 1), "lengths": lengths}
+        yield _attention("float32", "long", is_causal=int(lengths[0] > 3), **narrow)
+    for mask in ("bool", "float"):
+        yield _attention("float32", "boundary", batch=1, lengths=(35, 131), mask=mask)
+    yield _attention("float32", "boundary", batch=3, heads=(34, 17))
     for nonpad, causal, kind in product(([4, 3], [2, 4]), (0, 1), (None, "bool", "float-short")):
         yield _attention("float32", "optional", nonpad=nonpad, is_causal=causal, mask=kind)
     for mask in ("bool-short", "float-short"):
@@ -172,5 +178,7 @@ def rotary_drafts(_: str) -> Iterator[Draft]:
             yield _rotary(dtype, "attributes", **row)
         for size, interleaved in product((2, 6, 18, 34, 66, 128), (0, 1)):
             yield _rotary(dtype, "boundary", (1, 2, 3, size), 4, "fed", interleaved=interleaved)
+    for shape in ((1, 1, 259, 4), (3, 19, 2, 4), (1, 1, 2, 262)):
+        yield _rotary("float32", "boundary", shape, 4, "fed")
     yield _rotary("float32", "empty", (0, 2, 3, 4), 4, "fed")
     yield _rotary("float32", "model-size", (1, 8, 32, 128), 3, "const-cache")

@@ -28,8 +28,17 @@ Values: TypeAlias = Callable[[str, Shape], Fill]
 # 255 elements: whole vectors of any width up to 128, and then the longest possible tail.
 BODY_AND_TAIL = (5, 51)
 _LENGTHS = (1, 3, 8, 9, 16, 17, 33, 64, 65, 1025)
+_PAST_A_PAGE, _PAST_16_BITS = 4099, 2**16 + 259
 # Enough for a runtime to split the work among threads, and not evenly.
 _FEATURE_MAP = (1, 23, 55, 57)
+_WITH_KERNELS_OF_THEIR_OWN = ("float16", "float64", "int32", "int64", "uint8")
+_MAIN_BROADCASTS = (((3, 19), (19,)), ((3, 1), (3, 19)), ((4, 1, 5), (3, 1)))
+_LARGE_BROADCASTS = (
+    ((3, 1031), (1031,)),
+    ((259, 1), (259, 19)),
+    ((2, 67, 3, 5), (67, 1, 1)),
+    ((2, 3, 2, 3, 5), (2, 1, 2, 1, 5)),
+)
 
 
 def between(low: float, high: float) -> Values:
@@ -106,6 +115,9 @@ class Sweep:
             lengths = _LENGTHS if dtype == first else (17,) if dtype in ("float16", "int8") else ()
             for length in lengths:
                 yield self.draft(dtype, words(n=length), self.fills(dtype, (length,)), "boundary")
+            if dtype in (first, "float16"):
+                length = _PAST_16_BITS if dtype == first else _PAST_A_PAGE
+                yield self.draft(dtype, words(n=length), self.fills(dtype, (length,)), "long")
 
     def model_size(self) -> Draft:
         first = self.dtypes[0]
@@ -117,6 +129,9 @@ class Sweep:
         for dtype in self.dtypes:
             for shapes in BROADCASTS if dtype == first else BROADCASTS[:2]:
                 yield self.draft(dtype, words(*shapes), self.fills(dtype, *shapes), "broadcast")
+            for shapes in _LARGE_BROADCASTS if dtype == first else _MAIN_BROADCASTS:
+                if dtype == first or dtype in _WITH_KERNELS_OF_THEIR_OWN:
+                    yield self.draft(dtype, words(*shapes), self.fills(dtype, *shapes), "broadcast")
         for shape in ((), (3, 1, 1), (5,), (2, 3, 4, 5)):
             fed, weight = self.fills(first, (2, 3, 4, 5), shape)
             name = words("const_second", shape)

@@ -78,6 +78,8 @@ def standardising_drafts(op: str) -> Iterator[Draft]:
     for dtype, length in float_lengths():
         if length > 1:
             yield _draft(op, "length", _spread(dtype, (2, 2, length)), ["boundary"])
+    for shape in ((1, 262, 4), (67, 2, 4)):
+        yield _draft(op, "many-rows", _spread("float32", shape), ["boundary"], **own)
     for dtype in ("float32", "float64"):
         # The variance is near the default epsilon, which therefore shows.
         yield _draft(op, "tiny", _spread(dtype, (2, 4, 8), 0.002), ["tiny", "defaults"], **own)
@@ -103,7 +105,7 @@ def standardising_drafts(op: str) -> Iterator[Draft]:
 
 
 def batch_drafts(op: str) -> Iterator[Draft]:
-    for channels, const in product((1, 3, 8, 17, 33), (None, True)):
+    for channels, const in product((1, 3, 8, 17, 33, 259), (None, True)):
         for shape in ((3, channels), (2, channels, 3, 2)):
             yield _draft(op, "channels", _spread("float32", shape), ["boundary"], const=const)
     yield _draft(op, "rank-1", _spread("float32", (7,)), ["basic"])
@@ -207,7 +209,7 @@ def lrn_drafts(_: str) -> Iterator[Draft]:
         ("basic", (2, 5, 7)),
         ("high-rank", (2, 5, 2, 1, 3)),
         ("model-size", (1, 96, 13, 13)),
-        *(("boundary", (3, channels, 1, 17)) for channels in (1, 2, 8, 17, 33)),
+        *(("boundary", (3, channels, 1, 17)) for channels in (1, 2, 8, 17, 33, 131)),
     )
     for tag, shape in shapes:
         yield draft("shape", fills.typical("float32", shape), tag, size=5, alpha=1.0)

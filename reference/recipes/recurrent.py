@@ -89,10 +89,15 @@ def recurrent_drafts(op: str) -> Iterator[Draft]:
     if op == "LSTM":
         yield from (_draft(op, "float32", "optional", omit=omit) for omit in "hc")
     yield _draft(op, "float32", "defaults", omit="bhc", opset=13)
-    for hidden, const in product((1, 8, 17, 33), (None, True)):
+    for hidden, const in product((1, 8, 17, 33, 67, 131), (None, True)):
         yield _draft(op, "float32", "boundary", (2, 3, hidden + 2, hidden), const=const)
     yield _draft(op, "float32", "boundary", (1, 1, 1, 2))
     yield _draft(op, "float32", "boundary", (2, 17, 3, 4))
+    yield _draft(op, "float32", "boundary", (2, 67, 3, 4), direction="bidirectional")
+    yield _draft(op, "float32", "boundary", (2, 2, 259, 4))
+    yield _draft(
+        op, "float32", "boundary", (4, 5, 3, 4), lens=[2, 4, 1, 3, 4], direction="bidirectional"
+    )
     yield _draft(op, "float32", "long", (9, 1, 3, 4))
     yield _draft(op, "float32", "saturation", reach=200.0)
     yield _draft(op, "float32", "model-size", (3, 2, 64, 64), const=True)

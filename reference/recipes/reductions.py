@@ -191,6 +191,12 @@ def _by_length(op: str) -> Iterator[Draft]:
         if dtype == "float32" or op != "ReduceLogSumExp":
             for label, data in _long(op, dtype, shape, axis):
                 yield _reduce(op, label, data, [axis], ["long"])
+    for shape, axis in (((1031, 3), 1), ((3, 35, 67), 1), ((2, 259, 3), 1)):
+        yield _reduce(op, "tiles", _data(op, "float32", shape), [axis], ["boundary"])
+    for dtype in _dtypes(op):
+        if not is_float(dtype) and op in (*_EXTREMES, "ReduceSum", "ReduceL1"):
+            for shape, axis in (((3, 259), 1), ((5, 131), 0)):
+                yield _reduce(op, "tiles", _data(op, dtype, shape), [axis], ["boundary"])
     for label, data in _long(op, "float32", (70001,), 0):
         yield _reduce(op, label, data, None, ["long", "model-size"])
     yield _reduce(op, "pooling", _data(op, "float32", (2, 256, 7, 7)), [2, 3], ["model-size"])
@@ -231,6 +237,8 @@ def scan_drafts(op: str) -> Iterator[Draft]:
         yield _scan(op, "rows", _data(op, dtype, (2, length)), -1, ["boundary"])
     for label, data in _long(op, "float32", (2, 4099), 1):
         yield _scan(op, label, data, 1, ["long"])
+    for shape in ((3, 259), (259, 3)):
+        yield _scan(op, "columns", _data(op, "float32", shape), 0, ["boundary"])
     data = _data(op, "float32", (3, 4, 19))
     if op == "LogCumSumExp":
         yield Draft("float32", "defaults", [data], tags=["defaults"])
@@ -243,4 +251,7 @@ def scan_drafts(op: str) -> Iterator[Draft]:
         for row in in_pairs(axis=(1, 0, -1, -3), exclusive=(None, 1), reverse=(None, 1)):
             axis = row.pop("axis")
             yield _scan(op, "form", _data(op, dtype, (3, 4, 5)), axis, axis_tags(axis), **row)
+    for label, data in _long(op, "float32", (2, 1031), 1):
+        for exclusive, reverse in ((0, 1), (1, 0), (1, 1)):
+            yield _scan(op, label, data, 1, ["long"], exclusive=exclusive, reverse=reverse)
     yield _scan(op, "one-long", _data(op, "float32", (3, 1)), 1, ["boundary"], exclusive=1)
