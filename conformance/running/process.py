@@ -19,6 +19,8 @@ from opconform.model.result import Status
 Frame: TypeAlias = tuple[dict[str, Any], bytes, list[Tensor]]
 
 _TAIL_BYTES = 4000
+_HEAD_BYTES = 600  # of those; a Rust panic gives its cause first, and then a long stack
+_GAP = b"\n[...]\n"
 _CHUNK = 1 << 20
 _MAX_HEADER_BYTES = 1 << 24
 _MAX_BODY_BYTES = 4 * MAX_TENSOR_BYTES
@@ -87,7 +89,7 @@ class FramedProcess:
 
     @property
     def tail(self) -> str:
-        """The end of what it has printed since the last `send`."""
+        """The start and end of what it has printed since the last `send`."""
         return self._tail.decode(errors="replace")
 
     def send(self, frame: bytes) -> None:
@@ -150,8 +152,9 @@ class FramedProcess:
             self._poller.unregister(self._stdin)
 
     def _log(self, data: bytes | bytearray) -> None:
-        self._tail += data[-_TAIL_BYTES:]
-        del self._tail[:-_TAIL_BYTES]
+        self._tail += data
+        if len(self._tail) > _TAIL_BYTES:
+            self._tail[_HEAD_BYTES : _HEAD_BYTES + len(_GAP) - _TAIL_BYTES] = _GAP
 
     def _take_frame(self) -> Frame | None:
         received = self._received
