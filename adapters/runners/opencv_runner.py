@@ -24,7 +24,7 @@ _LACKS = re.compile("|".join(_PHRASES))
 _WIDENED = {"bfloat16", "float8_e4m3fn", "float8_e4m3fnuz"}
 _LAYOUT = {"TransformLayout"}
 _WRAPPING = {"QuantizeLinear", "DequantizeLinear"}
-_LAYER = re.compile(r"// op #\d+\s+(\w+)")
+_LAYER = re.compile(r"// op #\d+\s+(\w*)")  # some layers have no type name
 
 
 class Runner:
