@@ -142,7 +142,8 @@ class Supervisor:
             f"it passed before; {remedy}. It was running {case_id}: {attempt.verdict.message}"
         )
         self.board.declare_dead(cause)
-        if self._backend.worker_limit(self._settings.jobs) > 1 or not attempt.answer.died:
+        is_shared = self._backend.worker_limit(self._settings.jobs) > 1
+        if is_shared or attempt.verdict.status not in ("crash", "timeout"):
             # Another worker's case, or none, may be what killed it.
             raise BackendError(cause)
         return replace(attempt, incident="the device has been dead since this case")

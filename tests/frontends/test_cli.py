@@ -35,7 +35,7 @@ def test_upstream_passes_on_the_default_backends(tmp_path, capsys):
 def test_a_golden_changed_in_one_element_fails_on_both(tmp_path, capsys):
     shutil.copytree(files("opconform.specs") / "upstream" / "tensorflow-net", "mine")
     (spec,) = (tmp_path / "mine").glob("*.yaml")
-    before, _, after = spec.read_text().rpartition("22")
+    before, _, after = spec.read_text().rpartition("22.0")
     spec.write_text(f"{before}22.001{after}")
     assert main(["run", "mine"]) == 1
     assert [result["status"] for result in stored(tmp_path)[1]] == ["fail", "fail"]

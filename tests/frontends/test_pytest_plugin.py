@@ -4,6 +4,12 @@ import pytest
 from unruly import BACKEND, write_spec
 
 
+@pytest.fixture(autouse=True)
+def only_our_plugin_and_xdist(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p opconform -p xdist")
+
+
 @pytest.fixture
 def run(pytester, unruly_state):
     def run(acts, *arguments, backend=BACKEND):
@@ -18,7 +24,7 @@ def test_each_case_is_a_test_with_the_same_verdict(run, tmp_path):
     junit = tmp_path / "junit.xml"
     result = run(["behave", "segfault", "wrong", "decline"], f"--junitxml={junit}", "-rs")
     result.assert_outcomes(passed=1, failed=2, skipped=1)
-    result.stdout.fnmatch_lines(["*SIGSEGV*", "*got 14.0, wanted -14.0*", "*no such kernel*"])
+    result.stdout.fnmatch_lines(["*SIGSEGV*", "*got 103.0, wanted -103.0*", "*no such kernel*"])
     names = [case.get("name") for case in ElementTree.parse(junit).iter("testcase")]
     assert names[0] == "s/behave[unruly]"
 
