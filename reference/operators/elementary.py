@@ -173,7 +173,7 @@ for _name, _each in {
     "Cosh": _Function(np.cosh, 9, _HYPERBOLIC),
     "Asinh": _Function(np.arcsinh, 9, functions.LOG),
     "Acosh": _Function(np.arccosh, 9, _INVERSE, (1, inf)),
-    "Atanh": _Function(np.arctanh, 9, functions.LOG, (-1, 1)),
+    "Atanh": _Function(np.arctanh, 9, _INVERSE, (-1, 1)),
 }.items():
     operator(_name, since=_each.since)(_each)
 
