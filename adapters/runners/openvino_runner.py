@@ -21,6 +21,7 @@ _PHRASES = (
     "supports? only",
     "[Nn]ot implemented",
     "is_supported_type",
+    "Unknown activation function",
 )
 _LACKS = re.compile("|".join(_PHRASES))
 _DTYPES = {
@@ -68,10 +69,8 @@ class Runner:
             if not self._judges_narrowed:
                 _refuse_narrowed(request, layers)
             inference = compiled.create_infer_request()
-            fed = {name for port in compiled.inputs for name in port.names}
-            for tensor in request.inputs:
-                if tensor.name in fed:
-                    inference.set_tensor(tensor.name, _fed(tensor))
+            for port in compiled.inputs:
+                inference.set_tensor(port, _fed(_input_for(port, request)))
             inference.infer(share_outputs=True, decode_strings=False)
         except RuntimeError as error:
             message = " ".join(re.sub(r"Exception from \S+", "", str(error)).split())
@@ -142,6 +141,13 @@ def _exceeds_int32(tensor: Tensor) -> bool:
     if tensor.dtype not in _WIDE_INTEGERS or not tensor.array.size:
         return False
     return not -_INT32_LIMIT <= int(tensor.array.min()) <= int(tensor.array.max()) < _INT32_LIMIT
+
+
+def _input_for(port: Any, request: Request) -> Tensor:
+    for tensor in request.inputs:
+        if tensor.name in port.names:
+            return tensor
+    raise Skip(f"OpenVINO renamed an input to {sorted(port.names)}, so we can't feed it")
 
 
 def _fed(tensor: Tensor) -> Any:
