@@ -101,7 +101,9 @@ def parse_backend(text: str) -> Backend:
         option = _option(name, key, known)
         value = match[3].strip() if match[2] is None else match[2].replace('""', '"')
         given[key] = _checked(name, key, value, option)
-        if option.in_label and not value.startswith(("/", "./", "../", "~")):
+        # A declared option says for itself whether it is a path: `/GPU:0` is none.
+        looks_like_path = key not in known and value.startswith(("/", "./", "../", "~"))
+        if option.in_label and not looks_like_path:
             shown.append(match[0].strip().removesuffix(","))
     for key, option in known.items():
         if option.required and key not in given:

@@ -11,6 +11,7 @@ from opconform.backend import parse_backend, parse_backends
         ("onnxruntime:optimization=all,threads=2", "onnxruntime:optimization=all,threads=2"),
         ("onnxruntime:python=venv/bin/python,jobs=2,reset=reboot", "onnxruntime"),
         ("onnxruntime:provider.backend_path=/opt/lib.so", "onnxruntime"),
+        ("tensorflow:device=/GPU:0", "tensorflow:device=/GPU:0"),
         ("onnxruntime:precision=float16, jobs=1", "onnxruntime:precision=float16"),
         ('onnxruntime:label="old, slow"', "old, slow"),
     ],
