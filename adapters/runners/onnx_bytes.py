@@ -95,10 +95,10 @@ def _submessages(message: bytes, wanted: int) -> Iterator[bytes]:
             yield message[at - length : at]
 
 
-def operators_in(model: bytes) -> list[str]:
-    return [
+def operators_in(model: bytes) -> Iterator[str]:
+    return (
         op_type.decode()
         for graph in _submessages(model, _MODEL_GRAPH)
         for node in _submessages(graph, _GRAPH_NODE)
         for op_type in _submessages(node, _NODE_OP_TYPE)
-    ]
+    )

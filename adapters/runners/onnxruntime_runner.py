@@ -3,6 +3,8 @@ from __future__ import annotations
 import ctypes
 import os
 import tempfile
+from functools import cache
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,7 @@ def _prefixed(options: dict[str, str], prefix: str) -> dict[str, str]:
     return {key[len(prefix) :]: value for key, value in options.items() if key.startswith(prefix)}
 
 
+@cache
 def _numpy_has(dtype: str) -> bool:
     return dtype == "string" or storage_dtype(dtype).name == dtype
 
@@ -107,14 +110,15 @@ class Runner:
             return None
         elif hasattr(session, "get_provider_graph_assignment_info"):
             parts = session.get_provider_graph_assignment_info()
-            operators = [node.op_type for part in parts for node in part.get_nodes()]
+            operators = (node.op_type for part in parts for node in part.get_nodes())
         else:
             return "unknown"
-        if not operators:
+        if (first := next(operators, None)) is None:
             raise Skip("ONNX Runtime folded the graph away, so no kernel ran")
         aside = _LAYOUT | _WRAPPING if request.meta["quantised"] else _LAYOUT
-        working = [op for op in operators if op == request.meta["op"] or op not in aside]
-        return "native" if len(working) == 1 else "composed"
+        own = request.meta["op"]
+        working = (op for op in chain([first], operators) if op == own or op not in aside)
+        return "native" if len(list(islice(working, 2))) == 1 else "composed"
 
     def _outputs(self, session: Any, request: Request) -> list[Tensor]:
         if all(map(_numpy_has, _dtypes(request))):

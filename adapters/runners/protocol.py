@@ -10,6 +10,7 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,6 +37,12 @@ class Skip(Exception):
     """No kernel of the runtime can be judged on this case, through no fault of the runtime's."""
 
 
+@cache
+def _name_of(dtype: np.dtype[Any]) -> str:
+    return dtype.name
+
+
+@cache
 def storage_dtype(dtype: str) -> np.dtype[Any]:
     """How NumPy alone holds a dtype: bfloat16 as uint16 bits, smaller ones as a byte each."""
     if dtype in _NUMPY_DTYPES:
@@ -57,9 +64,9 @@ class Tensor:
         array = np.asarray(values)
         if array.dtype.kind in "OUST":
             return cls("string", array.astype(object), name)
-        dtype = array.dtype.name
+        dtype = _name_of(array.dtype)
         if dtype in _NUMPY_DTYPES:
-            return cls(dtype, array.astype(dtype, copy=False), name)
+            return cls(dtype, array.astype(storage_dtype(dtype), copy=False), name)
         return cls(dtype, array.view(storage_dtype(dtype)), name)
 
     def typed(self) -> NDArray[Any]:

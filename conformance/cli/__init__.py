@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `configure(parser)` and `main(args)`."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -58,6 +59,8 @@ def _dispatch(argv: Sequence[str]) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     # Workers are the unit of parallelism; BLAS threads on top of them only contend.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and cases make many objects and few cycles.
+    gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -57,7 +57,10 @@ def batches(
 def work_through(batch: Batch, examiner: Examiner) -> Iterator[Result | Stopped]:
     for pickled, labels in batch:
         selected: Selected = pickle.loads(pickled)
-        prepared = Prepared(selected.ref.load())
+        prepared = Prepared(selected.ref.load(), selected.ref.digest)
+        is_cached = selected.suite == "onnx"
+        if is_cached:
+            examiner.cache.recall(prepared)
         for label in labels:
             try:
                 result = examiner.examine(prepared, label, selected.suite)
@@ -67,3 +70,5 @@ def work_through(batch: Batch, examiner: Examiner) -> Iterator[Result | Stopped]
             yield result
             if result.incident and (cause := examiner.cause_of_death(label)):
                 yield Stopped(label, cause)
+        if is_cached:
+            examiner.cache.remember(prepared)

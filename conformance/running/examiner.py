@@ -16,6 +16,7 @@ from opconform.model.result import FAILING, BackendInfo, Result
 from opconform.reference import Invalid, NoReference
 from opconform.running.device_board import Witness
 from opconform.running.prepared import Prepared, lowering_name
+from opconform.running.prepared_cache import PreparedCache
 from opconform.running.settings import Settings
 from opconform.running.supervisor import Attempt, Supervisor
 from opconform.running.worker import Answer
@@ -34,6 +35,7 @@ class Examiner:
         self.backends = {backend.label: backend for backend in backends}
         runtimes = [backend for backend in backends if backend.name != REFERENCE]
         self._lowerings: dict[str, str] = {}
+        self.cache = PreparedCache()
         self._supervisors: dict[str, Supervisor] = {}
         try:
             for backend in runtimes:
@@ -46,6 +48,7 @@ class Examiner:
         for supervisor in self._supervisors.values():
             supervisor.close()
         self._folder.cleanup()
+        self.cache.save()
 
     def describe(self) -> list[BackendInfo]:
         """Waits until every backend has started. Raises BackendError if one can't."""

@@ -16,12 +16,11 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from opconform.backend import REFERENCE, Backend
+from opconform.backend import Backend
 from opconform.model.errors import UsageError
 from opconform.model.result import BackendInfo, Result
 from opconform.running.batches import IsWanted, Stopped, batches, work_through
 from opconform.running.examiner import Examiner
-from opconform.running.prepared import load_lowering, lowering_name
 from opconform.running.process import describe_exit, die_with_parent
 from opconform.running.settings import Settings
 from opconform.running.spool import Spool
@@ -94,9 +93,6 @@ class Lanes:
         settings = replace(settings, shared_folder=self._folder.name)
         self._limits = {each.label: each.worker_limit(settings.jobs) for each in backends}
         self._lanes: list[_Lane] = []
-        for backend in backends:
-            if backend.name != REFERENCE:
-                load_lowering(lowering_name(backend))  # once, and not in every lane
         # Forking spares each lane the imports, but is safe only on Linux.
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         for number in range(max(self._limits.values())):

@@ -46,14 +46,15 @@ def _declared_outputs(case: Case) -> tuple[Tensor | None, ...]:
 class Prepared:
     """Its methods raise Unjudgeable, also for a fault of our own: that is never a runtime's."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, digest: str = "") -> None:
         self.case = case
+        self._digest = digest
         self._expectations: dict[str | None, Expectation | Unjudgeable] = {}
         self._programs: dict[str, Program | Unjudgeable] = {}
 
     @cached_property
     def digest(self) -> str:
-        return self.case.digest()
+        return self._digest or self.case.digest()
 
     @cached_property
     def twin(self) -> "Prepared | None":
@@ -73,6 +74,16 @@ class Prepared:
         if lowering not in self._programs:
             self._programs[lowering] = _attempt(lambda: load_lowering(lowering)(self._blind))
         return _unwrap(self._programs[lowering])
+
+    def made_for(self, lowering: str) -> tuple[Expectation, Program] | None:
+        """The work that has been done for a backend with that lowering, if it all went well."""
+        expectation, program = self._expectations.get(None), self._programs.get(lowering)
+        if isinstance(expectation, Expectation) and isinstance(program, Program):
+            return expectation, program
+        return None
+
+    def adopt(self, lowering: str, expectation: Expectation, program: Program) -> None:
+        self._expectations[None], self._programs[lowering] = expectation, program
 
     @cached_property
     def _blind(self) -> Case:

@@ -79,7 +79,7 @@ def onnx_cases() -> tuple[list[CaseRef], list[str]]:
 
 def _content() -> tuple[bytes, str | None]:
     """The cache file's content, and its path if it could be stored."""
-    path = cache_folder() / f"onnx-tests-{_cache_key()}.bin"
+    path = cache_folder() / f"onnx-tests-{cache_key()}.bin"
     content = read_cached(path)
     if content is None:
         content = _assemble(_generate())
@@ -100,7 +100,7 @@ def _records_by_id() -> dict[str, bytes]:
     return {case_id: content[start : start + size] for case_id, *_, start, size, _ in rows}
 
 
-def _cache_key() -> str:
+def cache_key() -> str:
     found = find_spec("onnx")
     if found is None or found.origin is None:
         raise UsageError("the suite 'onnx' needs the onnx package: pip install onnx")
