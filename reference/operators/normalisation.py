@@ -52,7 +52,7 @@ def _affine(x: Real, mean: Real, inverse: Real, scale: Real, bias: Real | None) 
     result = ((x - mean) * inverse).cast(scale.dtype) * scale
     folded = (np.abs(x.value) + np.abs(mean.value)) * np.abs(inverse.value * scale.value)
     if bias is not None:
-        result, folded = result + bias, folded + np.abs(bias.value) / 2
+        result = (result + bias).widened(min(x.format.eps, bias.format.eps) * np.abs(bias.value))
     return result.widened(2 * x.format.eps * folded)
 
 

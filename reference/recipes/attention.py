@@ -159,7 +159,9 @@ def _rotary(
     half = (attrs.get("rotary_embedding_dim") or size) // 2
     if rank == 3:
         shape, attrs["num_heads"] = (batch, length, heads * size), heads
-    cache = fills.uniform(dtype, (50, half) if positions else (batch, length, half), -1, 1)
+    cache = fills.uniform(
+        dtype, (max(50, length), half) if positions else (batch, length, half), -1, 1
+    )
     cache = cache.as_const(positions == "const-cache")
     inputs = [fills.typical(dtype, shape), cache, cache]
     if positions:

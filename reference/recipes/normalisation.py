@@ -149,6 +149,10 @@ def layer_drafts(op: str) -> Iterator[Draft]:
         for axis in (1, -1):
             draft = _draft(op, "statistics", _spread(dtype, (2, 3, 4)), ["optional"], axis=axis)
             yield replace(draft, gives=[dtype, "float32", "float32"])
+    # Its statistics may be float32, but scaling and shifting must keep float64's digits.
+    draft = _draft(op, "faint-scale", _spread("float64", (3, 8)), ["tiny"])
+    faint = fills.away_from_zero("float64", (8,), 1e-7, 1e-6)
+    yield replace(draft, inputs=[draft.inputs[0], faint, draft.inputs[2]])
     draft = _draft(op, "inverse-only", x, ["optional"])
     yield replace(draft, gives=["float32", None, "float32"])
 

@@ -25,9 +25,10 @@ OPS = Path(str(files("opconform.specs"))) / "ops"
 def is_near_zero(expected):
     want = expected.want[expected.judged]
     if is_float(expected.dtype):
-        # A lone element can cancel to the size of its own rounding error.
+        # A lone element can cancel to the size of its own rounding error; several don't.
+        ulps = 16 if want.size > 3 else 64
         eps = float(float_info(expected.dtype).eps)
-        return bool((np.abs(want.astype(np.float64)) <= min(64 * eps, 0.25)).all())
+        return bool((np.abs(want.astype(np.float64)) <= min(ulps * eps, 0.25)).all())
     if is_integer(expected.dtype):
         return bool((np.abs(want.astype(np.float64)) <= (expected.unrounded is not None)).all())
     return not any(want.tolist())
