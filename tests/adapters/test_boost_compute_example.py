@@ -19,8 +19,8 @@ def runner(tmp_path_factory):
     return build / "runner"
 
 
-def results(runner, suite, **where):
-    return list(opconform.run(suite, f"command:cmd={runner}", opconform.Filter(**where)))
+def results(runner, suites, **where):
+    return list(opconform.run(suites, f"command:cmd={runner}", opconform.Filter(**where)))
 
 
 def test_its_own_seven_gemm_pass_natively(runner):
@@ -30,7 +30,7 @@ def test_its_own_seven_gemm_pass_natively(runner):
 
 def test_each_kind_of_operator_passes(runner):
     ops = ["Exp", "Sub", "Cast", "ReduceSum", "CumSum", "Gather", "Gemm"]
-    found = results(runner, "ops", ops=ops, dtypes=["float32"])
+    found = results(runner, ["upstream", "ops"], ops=ops, dtypes=["float32"])
     assert {each.op for each in found if each.status == "pass"} == set(ops)
     assert {each.status for each in found} <= {"pass", "unsupported", "skip"}
 
