@@ -17,7 +17,7 @@ _MOST_EXECUTABLES = 256
 # How JAX and XLA say that they lack a dtype or a form, where it is no NotImplementedError.
 _LACKS = re.compile(
     r"^UNIMPLEMENTED|does not accept dtype|is not a valid JAX array type|Unsupported dtype"
-    r"|only supports number and bool dtypes|does not support (bool|complex)"
+    r"|only supports number and bool dtypes|does not support (bool|complex)|Unknown NumPy dtype"
 )
 
 
