@@ -5,7 +5,6 @@ row-major; axes and per-axis lists are still TIM-VX's, innermost first.
 """
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from opconform.importers import operation as ops
-from opconform.importers.dialects.overloads import Translator, apply, bind, to_python
+from opconform.importers.dialects.overloads import Translator, apply, to_python
+from opconform.importers.dialects.tim_vx_windows import WINDOWED, in_order
 from opconform.importers.evaluator.values import Value
 from opconform.importers.operation import Operation, int64s, operation, require, unless
 from opconform.importers.trace import Result
@@ -23,8 +23,6 @@ from opconform.model.dtypes import is_float
 
 Tensors = list[Tensor]
 _ACTIVATIONS = {"kRELU": "Relu", "kSIGMOID": "Sigmoid", "kTANH": "Tanh"}
-_INDEXED_POOL = "padding:s ksize:2 stride:2 / rounding:s"
-_LAYOUTS = "/ multiplier layout:s kernel_layout:s"
 
 
 def translate(
@@ -55,85 +53,6 @@ def _predicate(op: str) -> Translator:
 def _unscaled(op: str, xs: Tensors, ys: Tensors, scale: float = 1.0) -> Operation:
     require(scale == 1, "a scaled result")
     return operation(op, xs, ys)
-
-
-def _in_order(tensor: Tensor, layout: str) -> Tensor:
-    """The tensor as N, C, D, H, W or Oc, Ic, D, H, W, given its layout innermost first."""
-    axes = re.findall(r"[A-Z]c?", layout)[::-1]
-    wanted = [each for each in ("N", "Oc", "C", "Ic", "D", "H", "W") if each in axes]
-    if axes == wanted:
-        return tensor
-    return ops.transposed(tensor, [axes.index(each) for each in wanted])
-
-
-def _listed(value: int | list[int]) -> list[int]:
-    return value[::-1] if isinstance(value, list) else [value]
-
-
-def _window(given: dict[str, Any]) -> dict[str, Any]:
-    """Pads come as left, right, top, bottom, and count only where the padding is AUTO."""
-    padding, pad = given.get("padding", "AUTO"), given.get("pad", [])
-    require(padding in ("AUTO", "NONE") or not any(pad), "both a kind of padding and pads")
-    dilations = [max(each, 1) for each in _listed(given.get("dilation", 1))]
-    attrs = ops.window(_listed(given["stride"]), dilations, pad[0::2][::-1] + pad[1::2][::-1])
-    return attrs | {"auto_pad": "SAME_UPPER" if padding == "SAME" else None}
-
-
-def _convolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    given = bind(signatures, args)
-    x, y = (_in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
-    weights = _in_order(xs[1], given.get("kernel_layout", ""))
-    group = given.get("group", 1)
-    if given.get("multiplier"):
-        group = x.dims[1]
-        require(1 in weights.dims[:2], "a depthwise filter with two channel axes")
-        weights = ops.reshaped(weights, (y.dims[1], 1, *weights.dims[2:]), channel_axis=0)
-    return operation("Conv", [x, weights, *xs[2:]], y, group=unless(1, group), **_window(given))
-
-
-def _plain_convolution(rank: int) -> Translator:
-    each = f":{rank}" if rank > 1 else ""
-    steps, pad = f"stride{each} dilation{each}", f"pad:{2 * rank}"
-    sized = f"weights padding:s ksize{each} {steps}"
-    heads = (f"padding:s {steps}", f"{pad} {steps}", sized, f"{sized} {pad}")
-    return partial(_convolution, [f"{head} {_LAYOUTS}" for head in heads])
-
-
-def _grouped_convolution(*heads: str) -> Translator:
-    return partial(_convolution, [f"{head} group / layout:s kernel_layout:s" for head in heads])
-
-
-def _deconvolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    given = bind(signatures, args)
-    x, y = (_in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
-    weights, group = _in_order(xs[1], given.get("kernel_layout", "")), given.get("group", 1)
-    require(group == 1 or weights.dims[:2] == (1, group), "groups that are not depthwise")
-    weights = ops.transposed(weights, (1, 0, *range(2, len(weights.dims))))
-    # The library goes by the pads, whatever the kind of padding says.
-    attrs = _window(given | {"padding": "AUTO"})
-    extra = unless(0, _listed(given["output_padding"]))
-    operands = [x, weights, *xs[2:]]
-    return operation(
-        "ConvTranspose", operands, y, group=unless(1, group), output_padding=extra, **attrs
-    )
-
-
-def _pool(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    given = bind(signatures, args)
-    x, y = (_in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
-    kind = given.get("kind", "MAX")
-    require(kind != "L2", "the root of a mean square")
-    attrs = _window(given) | {"ceil_mode": 1 if given.get("rounding") == "CEILING" else None}
-    if kind == "AVG" and (attrs["pads"] or attrs["auto_pad"]):
-        attrs["count_include_pad"] = 1
-    op = "MaxPool" if kind == "MAX" else "AveragePool"
-    return operation(op, [x], y, kernel_shape=_listed(given["ksize"]), **attrs)
-
-
-def _plain_pool(rank: int) -> Translator:
-    sizes = "ksize:2 stride:2" if rank == 2 else "ksize stride"
-    heads = ("padding:s", f"pad:{2 * rank}")
-    return partial(_pool, [f"kind:s {head} {sizes} / rounding:s layout:s" for head in heads])
 
 
 def _softmax(op: str, xs: Tensors, ys: Tensors, beta: float, axis: int) -> Operation:
@@ -198,7 +117,7 @@ def _strided_slice(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
 def _resize(xs: Tensors, ys: Tensors, kind: str, factor: float, *args: Any) -> Operation:
     require(kind != "AREA", "resizing by area")
     layout = args[-1] if isinstance(args[-1], str) else ""
-    x, y = (_in_order(each, layout) for each in (xs[0], ys[0]))
+    x, y = (in_order(each, layout) for each in (xs[0], ys[0]))
     return ops.resize(x, y, kind == "BILINEAR", args[0], args[1])
 
 
@@ -217,8 +136,8 @@ def _layer_norm(xs: Tensors, ys: Tensors, axis: int, epsilon: float = 1e-5) -> O
 def _normalization(
     op: str, order: Sequence[int], xs: Tensors, ys: Tensors, epsilon: float = 1e-5, layout: str = ""
 ) -> Operation:
-    operands = [_in_order(xs[0], layout), *(_flat(xs[position]) for position in order)]
-    return operation(op, operands, _in_order(ys[0], layout), epsilon=float(epsilon))
+    operands = [in_order(xs[0], layout), *(_flat(xs[position]) for position in order)]
+    return operation(op, operands, in_order(ys[0], layout), epsilon=float(epsilon))
 
 
 def _fully_connected(xs: Tensors, ys: Tensors, axis: int, units: int = 0) -> Operation:
@@ -241,28 +160,27 @@ def _lrn(
     return ops.noted(made, "reshaped so that the normalised axis is the channels'")
 
 
-def _max_pool_with_indices(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    """Its indices count through the whole input, as ONNX's do."""
-    made = _pool([_INDEXED_POOL], xs, ys, *args)
-    return replace(made, outputs=[ys[0], ops.as_dtype(ys[1], "int64")])
+def _rnn(
+    xs: Tensors, ys: Tensors, activation: str, time_major: int = 0, merge: int = 0
+) -> Operation:
+    """Each direction has five operands of its own, and ONNX stacks them along a new axis."""
+    require(time_major and not merge, "sequences that are merged, or not time-major")
+    count = len(ys) // 2
+    require(len(xs) == 1 + 5 * count, "auxiliary inputs")
 
+    def joined(tensors: Tensors, axis: int = 0) -> Tensor:
+        return ops.with_values(tensors[0], np.stack([each.values for each in tensors], axis))
 
-def _max_pool_values(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    x, y = (ops.reshaped(each, (1, *each.dims)[-4:]) for each in (xs[0], ys[0]))
-    made = _pool([_INDEXED_POOL], [x], [y], *args)
-    return ops.noted(made, "the indices are left out: they count within a window")
-
-
-def _rnn(xs: Tensors, ys: Tensors, activation: str, time_major: int = 0) -> Operation:
-    require(time_major, "sequences that are not time-major")
-    x, weights, recurrent, bias, recurrent_bias, state = xs
-    biases = ops.with_values(bias, np.concatenate([bias.values, recurrent_bias.values]))
-    *parameters, first = (
-        ops.with_unit_axis(each, 0) for each in (weights, recurrent, biases, state)
+    weights, recurrent, bias, recurrent_bias, state = (joined(xs[at::5]) for at in range(1, 6))
+    biases = ops.with_values(bias, np.concatenate([bias.values, recurrent_bias.values], axis=1))
+    return operation(
+        "RNN",
+        [xs[0], weights, recurrent, biases, None, state],
+        [joined(ys[count:], axis=1), joined(ys[:count])],
+        hidden_size=weights.dims[1],
+        activations=[_ACTIVATIONS[activation]] * count,
+        direction="bidirectional" if count == 2 else None,
     )
-    outputs = [ops.with_unit_axis(ys[1], 1), ops.with_unit_axis(ys[0], 0)]
-    attrs = {"hidden_size": weights.dims[0], "activations": [_ACTIVATIONS[activation]]}
-    return operation("RNN", [x, *parameters, None, first], outputs, **attrs)
 
 
 def _mod(xs: Tensors, ys: Tensors, fmod: int = 0) -> Operation:
@@ -284,7 +202,7 @@ def _top_k(xs: Tensors, ys: Tensors, k: int, axis: int = 0) -> Operation:
 def _depth_to_space(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
     named = [each for each in args[1:] if each.endswith("_mode")]
     layout = args[-1] if len(args) > 1 + len(named) else ""
-    x, y = (_in_order(each, layout) for each in (xs[0], ys[0]))
+    x, y = (in_order(each, layout) for each in (xs[0], ys[0]))
     require(named, "a mode that the call leaves to the library")
     return operation("DepthToSpace", [x], y, blocksize=args[0], mode=named[0][:3])
 
@@ -307,40 +225,25 @@ _RENAMED |= {"LogicalAnd": "And", "LogicalOr": "Or", "LogicalNot": "Not", "Selec
 _RENAMED |= {name: name for name in (*_SAME_NAME.split(), "Sqrt", "Sub", "Swish", "Tan", "Tanh")}
 _COMPARISONS = ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
 _REDUCTIONS = {"All": "Min", "Any": "Max"} | {x: x for x in ("Min", "Max", "Prod", "Mean", "Sum")}
-_DECONVOLUTION_2D = "channels padding:s ksize:2 stride:2 output_padding:2"
-_DECONVOLUTION_1D = (
-    "padding:s stride output_padding / group layout:s kernel_layout:s",
-    "pad:2 stride output_padding / group layout:s kernel_layout:s",
-    "channels padding:s ksize stride output_padding / pad:2 group",
-    "padding:s stride output_padding pad:2 group layout:s kernel_layout:s",
-)
 
 _OPERATORS: dict[str, Translator] = {
+    **WINDOWED,
     **{name: _direct(op) for name, op in _RENAMED.items()},
     **{name: _predicate(name) for name in _COMPARISONS},
     **{f"Reduce{name}": partial(_reduce, f"Reduce{op}") for name, op in _REDUCTIONS.items()},
     **{name: _direct(name, "alpha") for name in ("Celu", "Elu", "LeakyRelu")},
     **{name: partial(_arg, name) for name in ("ArgMax", "ArgMin")},
-    **{f"Conv{rank}d": _plain_convolution(rank) for rank in (1, 2, 3)},
-    **{f"Pool{rank}d": _plain_pool(rank) for rank in (1, 2)},
     **dict.fromkeys(("Pad", "PadV2"), _pad),
     **dict.fromkeys(("Resize", "Resize1d"), _resize),
     "AddN": _sum,
     "BatchNorm": partial(_normalization, "BatchNormalization", (3, 4, 1, 2)),
+    "BidirectionalSequenceRnn": _rnn,
     "Broadcast": _broadcast,
     "Cast": lambda xs, ys: ops.cast(xs[0], ys[0]),
     "Clip": lambda xs, ys, low, high: ops.clip(xs[0], ys[0], low, high),
     "Concat": lambda xs, ys, axis, count: operation("Concat", xs, ys, axis=_axis(ys[0], axis)),
     "CumSum": _cumsum,
     "DataConvert": lambda xs, ys: ops.convert(xs[0], ys[0]),
-    "DeConv1d": partial(_deconvolution, _DECONVOLUTION_1D),
-    "DeConv2d": partial(
-        _deconvolution,
-        (
-            f"{_DECONVOLUTION_2D} / layout:s kernel_layout:s",
-            f"{_DECONVOLUTION_2D} pad:4 / group layout:s kernel_layout:s",
-        ),
-    ),
     "DepthToSpace": _depth_to_space,
     "Div": partial(_unscaled, "Div"),
     "EmbeddingLookup": lambda xs, ys: ops.gather(xs[1], xs[0], ys[0], 0),
@@ -354,24 +257,15 @@ _OPERATORS: dict[str, Translator] = {
     "Gelu": lambda xs, ys, approximate=True: operation(
         "Gelu", xs, ys, approximate="tanh" if approximate else None
     ),
-    "GroupedConv1d": _grouped_convolution(
-        "padding:s stride dilation", "padding:s pad:2 stride dilation"
-    ),
-    "GroupedConv2d": _grouped_convolution(
-        "padding:s stride:2 dilation:2", "pad:4 stride:2 dilation:2"
-    ),
     "HardSigmoid": _direct("HardSigmoid", "alpha", "beta"),
     "InstanceNormalization": partial(_normalization, "InstanceNormalization", (2, 1)),
     "L2Normalization": lambda xs, ys, axis: operation(
         "LpNormalization", xs, ys, axis=_axis(xs[0], axis)
     ),
     "LayerNormalization": _layer_norm,
+    "LocalResponseNormalization": _lrn,
     "LogSoftmax": lambda xs, ys, axis, beta=1: _softmax("LogSoftmax", xs, ys, beta, axis),
     "Matmul": _matmul,
-    "MaxPool3d": partial(_pool, ["rounding:s ksize:3 stride:3 pad:6 padding:s / layout:s"]),
-    "LocalResponseNormalization": _lrn,
-    "MaxpoolWithArgmax": _max_pool_values,
-    "MaxpoolWithArgmax2": _max_pool_with_indices,
     "Mod": _mod,
     "Multiply": partial(_unscaled, "Mul"),
     "OneHot": _one_hot,
