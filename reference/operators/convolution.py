@@ -125,6 +125,7 @@ def conv_transpose(
     axes = []
     for at, (count, taps, stride, dilation, before, after) in enumerate(layout):
         extra = output_padding[at] if output_padding else 0
+        require(0 <= extra < max(stride, dilation), "output_padding must be less than the stride")
         full = stride * (count - 1) + extra + (taps - 1) * dilation + 1
         size = full - before - after
         if output_shape or auto_pad.startswith("SAME"):
