@@ -1,5 +1,5 @@
 import pytest
-from tflite_cases import case, ramp, results_on, scaled
+from small_cases import case, ramp, results_on, scaled
 
 import opconform
 from opconform.model.case import Tensor

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from tflite_cases import case, ramp
+from small_cases import case, ramp
 
 import opconform
 from opconform.adapters.lowerings.aten import RULES

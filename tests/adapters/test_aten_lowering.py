@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from tflite_cases import case, quantised_conv, ramp
+from small_cases import case, quantised_conv, ramp
 
 from opconform.adapters import NoLowering
 from opconform.adapters.lowerings.aten import lower

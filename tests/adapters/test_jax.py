@@ -6,7 +6,7 @@ import sys
 import ml_dtypes
 import numpy as np
 import pytest
-from tflite_cases import case, ramp, results_on
+from small_cases import case, ramp, results_on
 
 import opconform
 from opconform.adapters.adapter import NoLowering

@@ -4,7 +4,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from tflite_cases import case, quantised_conv, ramp, results_on
+from small_cases import case, quantised_conv, ramp, results_on
 
 import opconform
 from opconform.adapters.lowerings.tflite.schema import BUILTINS

@@ -8,7 +8,7 @@ from unittest.mock import create_autospec
 import ml_dtypes
 import numpy as np
 import pytest
-from tflite_cases import case, quantised_conv, ramp, results_on
+from small_cases import case, quantised_conv, ramp, results_on
 
 import opconform
 from opconform.adapters import NoLowering

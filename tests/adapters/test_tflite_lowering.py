@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from tflite_cases import case, quantised_conv, ramp, scaled
+from small_cases import case, quantised_conv, ramp, scaled
 
 from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings.tflite import lower

@@ -1,4 +1,4 @@
-"""Small cases for the backends that take TFLite."""
+"""Small cases for tests of lowerings and backends."""
 
 import numpy as np
 
