@@ -33,7 +33,8 @@ def tanh(x: Real) -> Real:
 
 
 def sigmoid(x: Real) -> Real:
-    return x.apply(logistic, SIGMOID)
+    # (1 + tanh(x / 2)) / 2 is off by half of the 18 ULPs of 1 that Tanh gets in its tails.
+    return x.apply(logistic, SIGMOID).widened(0.0 if x.format.is_half else 7 * x.format.eps)
 
 
 def _erf(x: Array) -> Array:
@@ -42,5 +43,6 @@ def _erf(x: Array) -> Array:
 
 
 def erf(x: Real) -> Real:
-    # Abramowitz and Stegun's 7.1.26, which vector kernels use, is off by up to 5 ULPs of 1.
-    return x.apply(_erf, ERF).widened(0.0 if x.format.is_half else 4 * x.format.eps)
+    # Abramowitz and Stegun's 7.1.28 is 1 - 1 / p(x)^16. In ULPs of 1, rounding p costs 8, the
+    # four squarings 7.5, the last two steps 1 and the formula itself 2.5. Their 7.1.26 loses 5.
+    return x.apply(_erf, ERF).widened(0.0 if x.format.is_half else 17 * x.format.eps)
