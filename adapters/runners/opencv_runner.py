@@ -15,6 +15,7 @@ _PHRASES = (
     "[Uu]nsupported",
     "not (yet |currently )?(supported|implemented)",
     "supports? only",
+    "Unknown reduction",
     r"[Oo]nly .*\bsupported",
     # A layer's check of an input against the types that it takes.
     r"== CV_(\d+[A-Z]+|Bool)\b",

@@ -21,6 +21,7 @@ _PHRASES = (
     "supports? only",
     "[Nn]ot implemented",
     "is_supported_type",
+    "Input element type must be",
     "Unknown activation function",
 )
 _LACKS = re.compile("|".join(_PHRASES))

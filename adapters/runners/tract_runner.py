@@ -14,14 +14,15 @@ _PHRASES = (
     r"Unimplemented\(",
     "Unknown DatumType",
     "unknown ONNX TensorProto.DataType",
-    "not (yet )?(supported|implemented)",
+    "not (yet )?(support|implemented)",
     "[Uu]nsupported",
     "[Oo]nly support",
     "Unknown scatter reduction",
     "is not a number",
+    "expects a plain number",
     "can not be typed",
     # It wants as a constant what ONNX allows to be fed.
-    r"(must be|[Ee]xpects?|to be|are not) (a )?const",
+    r"(must be|[Ee]xpects?|to be|are not|axes as|stride is) (a )?const",
     "shape input is variable",
     "to be determined",
 )
