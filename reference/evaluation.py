@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.model.case import ACTIVATION_RANGES, Case, Tensor
-from opconform.model.dtypes import Array, is_float, name_of
+from opconform.model.case import ACTIVATION_RANGES, Case, Tensor, integer_activation_range
+from opconform.model.dtypes import Array, is_float, is_integer, name_of
 from opconform.model.steering import steering_inputs
 from opconform.reference.errors import Invalid, NoReference, TooLarge, require_room
 from opconform.reference.expected import Expected, Output, settle
@@ -28,7 +28,7 @@ def evaluate(case: Case, narrowing: Mapping[str, str] | None = None) -> list[Exp
     try:
         with np.errstate(all="ignore"), narrowed(narrowing):
             expected = _outputs(operator, case, inputs)
-            if any(tensor.dtype in narrowing for tensor in case.tensors):
+            if any(each.dtype in narrowing for each in (*case.tensors, *expected) if each):
                 expected = _admit_narrowed_inputs(operator, case, inputs, expected, narrowing)
             return expected
     except MemoryError as error:
@@ -65,6 +65,8 @@ def _outputs(
     outputs = list(returned) if isinstance(returned, Sequence) else [returned]
     if not case.outputs:
         return [None if output is None else _finish(case, output, None) for output in outputs]
+    if case.op == "Split" and len(outputs) != len(case.outputs):
+        raise Invalid(f"it makes {len(outputs)} parts, and {len(case.outputs)} are listed")
     finished: list[Expected | None] = []
     for position, tensor in enumerate(case.outputs):
         output = outputs[position] if position < len(outputs) else None
@@ -79,6 +81,10 @@ def _finish(case: Case, output: Output, declared: Tensor | None) -> Expected:
     if case.activation and is_float(expected.dtype):
         bounded = Real(expected.want.astype(np.float64), expected.allowed, expected.dtype)
         expected = settle(bounded.clip(*ACTIVATION_RANGES[case.activation]))
+    elif case.activation and is_integer(expected.dtype):
+        limits = integer_activation_range(case.activation, expected.dtype)
+        clipped = np.clip(expected.want, *limits).astype(expected.want.dtype)
+        expected = replace(expected, want=np.asarray(clipped))
     if declared is None or declared.quant is None:
         return expected
     scale, zero_point = declared.quant.arrays(expected.want.ndim)
@@ -87,6 +93,11 @@ def _finish(case: Case, output: Output, declared: Tensor | None) -> Expected:
     )
     steps = expected.want.astype(np.float64) / scale
     return quantise(steps, expected.allowed / scale, zero_point, declared.dtype, moved=moved)
+
+
+def _ties_away(steps: Array) -> Array:
+    """One of the ways in which GPUs round to TF32."""
+    return np.asarray(np.trunc(steps + np.copysign(0.5, steps)))
 
 
 def _stored_as(values: Array, precision: str, to_integer: Callable[[Array], Array]) -> Array:
@@ -111,7 +122,7 @@ def _admit_narrowed_inputs(
     `Real` covers arithmetic. This covers what is otherwise exact: moving, comparing, selecting.
     """
     steering = steering_inputs(case.op)
-    for to_integer in (np.rint, np.trunc):
+    for to_integer in (np.rint, _ties_away, np.trunc):
         stored = [
             _stored_as(values, narrowing[name_of(values.dtype)], to_integer)
             if values is not None and name_of(values.dtype) in narrowing and at not in steering

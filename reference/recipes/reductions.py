@@ -191,8 +191,8 @@ def _by_length(op: str) -> Iterator[Draft]:
         if dtype == "float32" or op != "ReduceLogSumExp":
             for label, data in _long(op, dtype, shape, axis):
                 yield _reduce(op, label, data, [axis], ["long"])
-    for shape, axis in (((1031, 3), 1), ((3, 35, 67), 1), ((2, 259, 3), 1)):
-        yield _reduce(op, "tiles", _data(op, "float32", shape), [axis], ["boundary"])
+    for dims in ((1031, 3), (3, 35, 67), (2, 259, 3)):
+        yield _reduce(op, "tiles", _data(op, "float32", dims), [1], ["boundary"])
     for dtype in _dtypes(op):
         if not is_float(dtype) and op in (*_EXTREMES, "ReduceSum", "ReduceL1"):
             for shape, axis in (((3, 259), 1), ((5, 131), 0)):

@@ -15,6 +15,7 @@ from opconform.reference import evaluate
 from opconform.reference.formats import PRECISIONS, format_named
 from opconform.reference.registry import operators
 from opconform.suites.generated import generated_cases
+from opconform.suites.selection import find_case
 
 SAMPLED_OPERATORS = ("Add", "Conv", "Gelu", "LSTM", "LayerNormalization", "Less", "Resize", "TopK")
 
@@ -60,6 +61,12 @@ def test_a_narrow_device_passes_every_case_under_its_precision(op):
     assert not wrongly_accused(refs[1::5], "tf32")
 
 
+@pytest.mark.runtime("onnxruntime")
+def test_a_device_may_round_ties_away_from_zero():
+    case = find_case("generated/Mod/float32/n=65795,fmod=1")
+    assert verdict_on(case, "CPU@tf32", "tf32").status == "pass"
+
+
 def in_float16(call):
     """onnx.reference computes in the type that it is given, sums included."""
     kept = steering_inputs(call.op)
@@ -88,6 +95,8 @@ def test_kernels_that_compute_in_float16_throughout_pass_under_that_precision(mo
         for op in ops
         for ref in refs_of(op, "float32")[::7]
         if ref.dtypes[0] == "float32" and "model-size" not in ref.tags
+        # onnx.reference's nearest Resize multiplies by weights of zero, which spreads an overflow.
+        if not (op == "Resize" and "large" in ref.tags)
     ]
     assert not wrongly_accused(refs, "float16")
     assert verdict_on(refs[0].load(), "CPU@float16", "float16").ulp > 100
