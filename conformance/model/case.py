@@ -8,7 +8,7 @@ from typing import Any, Literal, final
 
 import numpy as np
 
-from opconform.model.dtypes import Array, Shape, name_of
+from opconform.model.dtypes import Array, Shape, integer_range, name_of
 
 MAX_TENSOR_BYTES = 1 << 30
 _HASHED_AT_ONCE = 1 << 20
@@ -19,6 +19,12 @@ ACTIVATION_RANGES: dict[str, tuple[float, float]] = {
     "relu6": (0.0, 6.0),
     "relu_n1_to_1": (-1.0, 1.0),
 }
+
+
+def integer_activation_range(activation: Activation, dtype: str) -> tuple[int, int]:
+    """For a plain integer result: the part of the activation's range that its dtype holds."""
+    (low, high), (least, greatest) = ACTIVATION_RANGES[activation], integer_range(dtype)
+    return int(max(low, least)), int(min(high, greatest))
 
 
 @dataclass(frozen=True, kw_only=True)
