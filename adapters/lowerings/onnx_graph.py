@@ -21,7 +21,8 @@ def schema_of(op: str, opset: int, domain: str = "") -> onnx.defs.OpSchema | Non
 @cache
 def _attribute_types(op: str, opset: int, domain: str) -> dict[str, Any]:
     schema = schema_of(op, opset, domain)
-    return {name: each.type.value for name, each in schema.attributes.items()} if schema else {}
+    attributes = schema.attributes if schema else {}
+    return {name: getattr(AttributeProto, each.type.name) for name, each in attributes.items()}
 
 
 @cache

@@ -22,7 +22,9 @@ def test_a_death_costs_only_its_case(run, jobs):
     assert {name: result.status for name, result in results.items()} == {
         **dict.fromkeys(["behave", "flood", "read_stdin"], "pass"),
         **dict.fromkeys(["segfault", "abort", "exit", "exit_quietly"], "crash"),
-        "raise": "error", "decline": "unsupported", "wrong": "fail",
+        "raise": "error",
+        "decline": "unsupported",
+        "wrong": "fail",
     }
     assert "SIGSEGV" in results["segfault"].message
     assert "about to read address 0" in results["segfault"].detail.stderr
