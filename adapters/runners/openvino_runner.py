@@ -50,7 +50,7 @@ class Runner:
         self._core = openvino.Core()
         self.device = _find_device(options["device"], self._core.available_devices)
         self._judges_narrowed = options["narrowed"] == "judge"
-        self._config = {}
+        self._config: dict[str, str] = {}
         if self.device == "CPU":
             self._config.update(INFERENCE_NUM_THREADS=options["threads"], ENABLE_CPU_PINNING="NO")
         if options["mode"] == "accuracy":
@@ -96,7 +96,8 @@ def _about(layer: Any, key: str) -> str:
 
 def _working_layers(compiled: Any) -> list[Any]:
     """The layers of the compiled graph that depend on an input."""
-    reached, layers = set(), []
+    reached: set[str] = set()
+    layers = []
     for layer in compiled.get_runtime_model().get_ordered_ops():
         kind = _about(layer, "layerType")
         sources = {value.get_node().get_name() for value in layer.input_values()}

@@ -91,6 +91,12 @@ def test_openvino_computes_float32_in_full(run):
 
 
 @openvino
+def test_openvinos_own_precision_is_judged_by_the_bounds_of_bfloat16(run):
+    case = case_of("MatMul", noise(8, 16), noise(16, 8))
+    assert run("openvino:mode=default,precision=bfloat16", case).status == "pass"
+
+
+@openvino
 def test_openvino_lacks_what_it_narrows_unless_asked_to_judge_it(run):
     double = case_of("Exp", noise(8, dtype=np.float64))
     large, small = (case_of("Neg", np.array([each], np.int64)) for each in (2**40, 7))
@@ -127,6 +133,14 @@ def test_tract_gives_its_symbolic_integers_as_int64(run):
 @tract
 def test_tract_lacks_bfloat16(run):
     assert run("tract", case_of("Abs", noise(3, dtype=ml_dtypes.bfloat16))).status == "unsupported"
+
+
+@tract
+@pytest.mark.slow
+def test_a_panic_is_a_crash_that_keeps_its_message(run):
+    result = run("tract", "ops/gather_nd/elements")
+    assert result.status == "crash"
+    assert "panicked at" in result.detail.stderr
 
 
 def test_onnx_reference_lacks_the_activations_that_it_does_not_know(run):
