@@ -14,6 +14,7 @@ from opconform.running.examiner import Examiner
 from opconform.running.prepared import Prepared
 from opconform.running.run import OnResult, OnStart, Plan, Run, default_jobs, execute
 from opconform.running.settings import DEFAULT_TIMEOUT, Settings
+from opconform.spec.built_cases import as_if_read
 from opconform.suites.selection import Filter, Target, select
 
 DEFAULT_BACKENDS = (REFERENCE, "onnxruntime")
@@ -123,14 +124,15 @@ class Session:
     def run(self, case: Case, backend: str | None = None) -> Result:
         """`backend` is a label, and needed only in a session that has several.
 
-        Raises BackendError once that backend's device is dead.
+        Raises UsageError for a case that breaks its operator's signature, and BackendError once
+        that backend's device is dead.
         """
         labels = [each.label for each in self.backends]
         label = labels[0] if backend is None and len(labels) == 1 else backend
         if label is None or label not in labels:
             hint = did_you_mean(label or "", labels)
             raise UsageError(f"name one of this session's backends: {', '.join(labels)}{hint}")
-        return self._examiner.examine(Prepared(case), label)
+        return self._examiner.examine(Prepared(as_if_read(case)), label)
 
     def close(self) -> None:
         self._examiner.close()

@@ -8,8 +8,8 @@ import numpy as np
 from opconform.adapters.adapter import NoLowering, Program
 from opconform.adapters.lowerings.onnx_extensions import DECOMPOSITION_OPSET, DECOMPOSITIONS
 from opconform.adapters.lowerings.onnx_graph import Graph, schema_of
-from opconform.model.case import ACTIVATION_RANGES, Case, Tensor
-from opconform.model.dtypes import to_numpy
+from opconform.model.case import ACTIVATION_RANGES, Case, Tensor, integer_activation_range
+from opconform.model.dtypes import is_integer, to_numpy
 
 _QUANTISING_SINCE = {"int8": 13, "uint8": 13, "int32": 13} | dict.fromkeys(
     ("int16", "uint16", "int4", "uint4"), 21
@@ -116,7 +116,12 @@ def _input(graph: Graph, name: str, tensor: Tensor) -> str:
 
 def _output(graph: Graph, case: Case, result: str, name: str, tensor: Tensor) -> None:
     clipped = "" if tensor.quant else name
-    if case.activation == "relu":
+    if case.activation and is_integer(tensor.dtype) and not tensor.quant:
+        # Relu takes no unsigned integers, and signed ones only from opset 14.
+        ends = integer_activation_range(case.activation, tensor.dtype)
+        limits = [graph.constant(np.array(at, to_numpy(tensor.dtype))) for at in ends]
+        graph.op("Clip", result, *limits, to_name=name)
+    elif case.activation == "relu":
         result = graph.op("Relu", result, to_name=clipped)
     elif case.activation:
         dtype = to_numpy("float32" if tensor.quant else tensor.dtype)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from opconform.judging.compare import distance
+from opconform.judging.compare import compare, distance
+from opconform.judging.undefined import RANDOM_DRAW, is_random, may_give_either_zero
 from opconform.model.case import Case, Tensor, Tolerance
 from opconform.model.dtypes import Array, float_info, is_complex, is_float, is_integer, spacing
 from opconform.reference import Expected, Invalid, NoReference, TooLarge, evaluate
@@ -14,6 +15,8 @@ from opconform.spec.signature import required_outputs
 # For operators that the reference lacks: ONNX's own default, and room for cancellation.
 _UNDERIVED = Tolerance(rtol=1e-3, atol=1e-7)
 _UNDERIVED_ULPS_OF_LARGEST = 4
+# In a float coarser than bfloat16, that much room would admit nearly anything.
+_UNDERIVED_MOST_EPS = 2.0**-7
 
 
 class Unjudgeable(Exception):
@@ -33,6 +36,8 @@ def expect(case: Case, narrowing: Mapping[str, str] | None = None) -> Expectatio
     try:
         derived = evaluate(case, narrowing)
     except NoReference as lack:
+        if is_random(case):
+            raise Unjudgeable(RANDOM_DRAW) from lack
         if not declared or any(tensor.data is None for tensor in declared):
             raise Unjudgeable(f"the case has no golden, and {lack}") from lack
         if narrowing and any(tensor.dtype in narrowing for tensor in case.tensors):
@@ -42,16 +47,25 @@ def expect(case: Case, narrowing: Mapping[str, str] | None = None) -> Expectatio
         raise Unjudgeable(f"too large: {size}") from size
     except Invalid as fault:
         raise Unjudgeable(f"the input breaks the definition of {case.op}: {fault}") from fault
-    if not case.outputs:
+    # How many parts Split has, and whether statistics are given, is the node's own to say.
+    if not case.outputs and case.op != "Split" and not case.attrs.get("training_mode"):
         derived = derived[: required_outputs(case.op, case.opset, case.domain)]
+    if case.activation:
+        _require_one_number([each for each in derived if each])
     tensors = case.outputs or [each and Tensor(each.dtype, None) for each in derived]
-    narrowed = bool(narrowing) and any(dtype in (narrowing or ()) for dtype in case.dtypes)
+    dtypes = {*case.dtypes, *(each.dtype for each in derived if each)}
+    narrowed = not dtypes.isdisjoint(narrowing or ())
     with np.errstate(all="ignore"):
         outputs = [
             tensor and bound and _combined(case, tensor, bound, narrowed)
             for tensor, bound in zip(tensors, derived, strict=True)
         ]
     return Expectation(tuple(outputs), tuple(derived))
+
+
+def _require_one_number(outputs: list[Expected]) -> None:
+    if len(outputs) != 1 or not (is_float(outputs[0].dtype) or is_integer(outputs[0].dtype)):
+        raise Unjudgeable("an activation needs a case with one output, of numbers")
 
 
 def _allowance(tolerance: Tolerance, want: Array, dtype: str) -> Array:
@@ -75,7 +89,8 @@ def _authors(case: Case, tensor: Tensor, expected: Expected) -> Expected | None:
     if tensor.tolerance is None and is_integer(tensor.dtype) and _has_float_output(case):
         # A case's rtol is meant for its floats, not for the indices beside them.
         allowed = np.full(expected.want.shape, float(tolerance.steps))
-    return Expected(expected.want, np.where(expected.judged, allowed, np.inf), tolerance.exact)
+    signed_zeros = tolerance.exact and not may_give_either_zero(case)
+    return Expected(expected.want, np.where(expected.judged, allowed, np.inf), signed_zeros)
 
 
 def _has_float_output(case: Case) -> bool:
@@ -112,6 +127,10 @@ def _combined(case: Case, tensor: Tensor, bound: Expected, narrowed: bool) -> Ex
     allowed = bound.allowed + np.where(is_right & bound.judged, offset, 0.0)
     if not narrowed:
         allowed = np.maximum(allowed, sources)
+    if bound.unrounded is not None and (offset > 0).any():
+        # A golden that itself leans one way would make a kernel that rounds well seem to lean.
+        loose = replace(bound, allowed=np.full(golden.shape, np.inf))
+        bound = replace(bound, unrounded=None) if compare(golden, loose).bias else bound
     return replace(bound, want=golden, allowed=np.asarray(allowed))
 
 
@@ -126,9 +145,12 @@ def _underived(case: Case, tensor: Tensor) -> Expected:
             allowed = np.maximum(allowed, 1.0)
         elif is_float(tensor.dtype):
             size = np.abs(golden.astype(np.float64))
-            noise = float(float_info(tensor.dtype).eps) * size[np.isfinite(size)].max(initial=0)
+            eps = min(float(float_info(tensor.dtype).eps), _UNDERIVED_MOST_EPS)
+            noise = eps * size[np.isfinite(size)].max(initial=0)
             floor = np.where(np.isfinite(size), _UNDERIVED_ULPS_OF_LARGEST * noise, 0.0)
             if case.source is None or case.source.tolerance is None:
                 allowed = _allowance(_UNDERIVED, golden, tensor.dtype)
             allowed = np.maximum(allowed, floor)
+        elif is_complex(tensor.dtype):
+            allowed = np.maximum(allowed, _allowance(_UNDERIVED, golden, tensor.dtype))
     return replace(exact, allowed=np.asarray(allowed))

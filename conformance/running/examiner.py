@@ -11,7 +11,9 @@ from opconform.backend import REFERENCE, Backend
 from opconform.judging.expectation import Expectation, Unjudgeable
 from opconform.judging.golden import has_goldens, reference_refusal
 from opconform.judging.mismatch import detail_of
+from opconform.judging.undefined import may_trap
 from opconform.judging.verdict import Verdict, diagnose_precision, judge
+from opconform.model.case import Case
 from opconform.model.result import FAILING, BackendInfo, Result
 from opconform.reference import Invalid, NoReference
 from opconform.running.device_board import Witness
@@ -127,7 +129,7 @@ class Examiner:
                 attempt = replace(attempt, verdict=self._with_twin(prepared, backend, attempt))
         else:
             expectation = prepared.expectation(backend)
-            attempt = supervisor.run(case.id, program, partial(_assess, expectation))
+            attempt = supervisor.run(case.id, program, partial(_assess, case, expectation))
             if attempt.verdict.kind == "value" and not backend.narrowing:
                 outputs = attempt.answer.outputs
                 verdict = diagnose_precision(attempt.verdict, case, outputs, expectation)
@@ -151,9 +153,12 @@ class Examiner:
         return Verdict(twin.answer.status, f"{about}: {twin.answer.message}")
 
 
-def _assess(expectation: Expectation, answer: Answer) -> Verdict:
+def _assess(case: Case, expectation: Expectation, answer: Answer) -> Verdict:
     if answer.status is None:
         return judge(answer.outputs, expectation)
+    if answer.status in ("error", "crash") and may_trap(case, expectation.outputs):
+        cause = f"part of this integer {case.op} is undefined, so the runtime may give up"
+        return Verdict("skip", f"{cause}: {answer.message}")
     return Verdict(answer.status, answer.message)
 
 

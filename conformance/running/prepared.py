@@ -11,7 +11,7 @@ from opconform.adapters.adapter import Lowering
 from opconform.backend import Backend
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
 from opconform.model.case import Case, Tensor
-from opconform.spec.schemas import schema_at
+from opconform.running.refusals import declared_outputs
 
 T = TypeVar("T")
 
@@ -27,20 +27,6 @@ def lowering_name(backend: Backend, form: str = "") -> str:
 def load_lowering(name: str) -> Lowering:
     lowering: Lowering = pkgutil.resolve_name(name)
     return lowering
-
-
-def _declared_outputs(case: Case) -> tuple[Tensor | None, ...]:
-    """For a case that must be refused, and so has no outputs to take a shape from."""
-    if case.outputs:
-        return tuple(each and replace(each, data=None) for each in case.outputs)
-    schema = schema_at(case.op, case.opset, case.domain)
-    dtypes = [tensor.dtype for tensor in case.inputs if tensor]
-    if schema is None or not dtypes:
-        raise Unjudgeable("give this case's outputs a dtype")
-    return tuple(
-        Tensor(next((each for each in dtypes if each in output.dtypes), min(output.dtypes)), None)
-        for output in schema.outputs[: max(1, schema.output_counts.start)]
-    )
 
 
 class Prepared:
@@ -90,7 +76,7 @@ class Prepared:
         """The case as a lowering sees it, without its goldens."""
         case = self.case
         if case.expect_error:
-            return replace(case, outputs=_declared_outputs(case))
+            return replace(case, outputs=declared_outputs(case))
         expectation = self.expectation()
         # The reference's shapes come first, so that a wrong golden can't spoil the program.
         sources = expectation.derived or expectation.outputs

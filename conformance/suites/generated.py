@@ -10,6 +10,7 @@ from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import converted
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import drafts, operators
+from opconform.spec.built_cases import as_stored
 from opconform.spec.signature import default_opset, first_valid_opset
 
 
@@ -53,7 +54,7 @@ def _build(op: str, case_id: str, seed: int) -> Case:
         id=case_id,
         op=op,
         opset=draft.opset or default_opset(op),
-        attrs=draft.attrs and {name: _as_stored(value) for name, value in draft.attrs.items()},
+        attrs=draft.attrs and {name: as_stored(value) for name, value in draft.attrs.items()},
         inputs=tuple(inputs),
         outputs=tuple(
             None if dtype is None else Tensor(dtype, None, quant=None if at else draft.quant)
@@ -66,10 +67,3 @@ def _build(op: str, case_id: str, seed: int) -> Case:
     )
     opset = first_valid_opset(case) or case.opset
     return case if opset == case.opset else replace(case, opset=opset)
-
-
-def _as_stored(value: object) -> object:
-    """An attribute as a spec would give it: lists, and floats that float32 holds."""
-    if isinstance(value, list | tuple):
-        return [_as_stored(each) for each in value]
-    return float(converted(value, "float32")) if isinstance(value, float) else value

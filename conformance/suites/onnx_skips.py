@@ -2,19 +2,8 @@
 
 from fnmatch import fnmatchcase
 
+from opconform.judging.undefined import RANDOM_DRAW, is_random
 from opconform.model.case import Case
-
-_RANDOM_OPS = frozenset(
-    {
-        "Bernoulli",
-        "Multinomial",
-        "RandomNormal",
-        "RandomNormalLike",
-        "RandomUniform",
-        "RandomUniformLike",
-    }
-)
-_RANDOM = "the golden is one random draw, and ONNX doesn't define the generator"
 
 # Patterns of test names.
 _DISPUTED = {
@@ -31,17 +20,9 @@ _DISPUTED = {
 
 
 def skip_reason(case: Case, test_name: str) -> str | None:
-    if not case.domain and (case.op in _RANDOM_OPS or _drops_at_random(case)):
-        return _RANDOM
+    if is_random(case):
+        return RANDOM_DRAW
     for pattern, reason in _DISPUTED.items():
         if fnmatchcase(test_name, pattern):
             return f"disputed golden: {reason}"
     return None
-
-
-def _drops_at_random(case: Case) -> bool:
-    if case.op != "Dropout" or len(case.inputs) != 3:
-        return False
-    _, ratio, training = case.inputs
-    is_training = training is not None and bool(training.values.any())
-    return is_training and (ratio is None or bool(ratio.values.any()))

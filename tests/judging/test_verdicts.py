@@ -1,6 +1,7 @@
 from dataclasses import replace
 from math import inf, nan
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -100,7 +101,58 @@ def test_the_worst_element_is_reported():
     assert (worst.index, worst.got, worst.wanted, worst.allowed) == ([2], "9.0", "3.0", "0")
 
 
-def test_an_output_beyond_the_limit_is_not_computed():
-    column = np.zeros((100_000, 1), np.float32)
-    with pytest.raises(Unjudgeable, match="too large"):
-        expect(case_of("Add", column, column.T))
+def test_a_golden_that_leans_is_not_held_against_a_kernel_that_rounds_well():
+    stored = np.tile(np.arange(-128, 128, dtype=np.int8), 2)
+    quantised = Tensor.of(stored, quant=Quant((1.0,), (0,)))
+    steps = stored * 2.0 / 7.25
+    golden = Tensor.of(np.floor(steps).astype(np.int8), quant=Quant((7.25,), (0,)))
+    case = Case(id="t", op="Add", opset=18, inputs=(quantised, quantised), outputs=(golden,))
+    assert status(case, np.rint(steps).astype(np.int8)) == "pass"
+
+
+def test_exact_tells_zeros_apart_except_where_the_sign_is_open():
+    exact = {"golden": floats(0.0), "tolerance": Tolerance(exact=True)}
+    assert status(case_of("Abs", floats(-0.0), **exact), floats(-0.0)) == "fail"
+    assert status(case_of("Relu", floats(-0.0), **exact), floats(-0.0)) == "pass"
+
+
+def test_precision_reaches_an_output_that_the_case_does_not_list():
+    case = case_of("Cast", np.int32([2049]), attrs={"to": 1})
+    assert status(case, floats(2048)) == "fail"
+    assert status(case, floats(2048), {"float32": "float16"}) == "pass"
+
+
+def test_without_a_reference_coarse_floats_are_still_judged_and_complex_ones_may_round():
+    golden = floats(1, 6).astype(ml_dtypes.float8_e5m2)
+    case = case_of("Mine", golden, golden=golden, domain="example")
+    assert (status(case, golden), status(case, golden[[1, 1]])) == ("pass", "fail")
+    turn = np.complex64([1 + 1j])
+    case = case_of("Mine", turn, golden=turn, domain="example")
+    assert (status(case, turn * 1.000001), status(case, turn.conj())) == ("pass", "fail")
+
+
+COLUMN, ONE = np.zeros((100_000, 1), np.float32), np.ones((1, 1), np.float32)
+HUGE = np.int64([100_000, 100_000])
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "attrs"),
+    [
+        ("Add", [COLUMN, COLUMN.T], {}),
+        ("Expand", [ONE, HUGE], {}),
+        ("Tile", [ONE, HUGE], {}),
+        ("ConstantOfShape", [HUGE], {}),
+        ("Range", [np.array(at, np.float32) for at in (0, 1e30, 1)], {}),
+        ("Pad", [ONE, np.tile(HUGE, 2)], {}),
+        ("OneHot", [np.int64([1]), np.array(10**10), floats(0, 1)], {}),
+        ("Resize", [ONE, floats(), HUGE.astype(np.float32)], {}),
+        ("MatMul", [COLUMN, COLUMN.T], {}),
+        ("CDist", [COLUMN, COLUMN], {}),
+        ("Conv", [ONE[None, None]] * 2, {"pads": [50_000] * 4}),
+        ("Einsum", [COLUMN, COLUMN], {"equation": "ik,jk->ij"}),
+        ("Gather", [COLUMN.T, np.zeros(100_000, np.int64)], {}),
+    ],
+)
+def test_an_output_beyond_the_limit_is_not_computed(op, inputs, attrs):
+    with pytest.raises(Unjudgeable, match="too large: it needs"):
+        expect(case_of(op, *inputs, attrs=attrs))
