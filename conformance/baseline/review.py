@@ -20,7 +20,7 @@ class Coverage:
     """Where the run has seen every case there is. Only there can an absent case be called gone."""
 
     roots: frozenset[str]  # the starts of ids, each with its slash
-    folders: frozenset[str]
+    folders: frozenset[str]  # empty, if a filter or a shard has left cases out
 
     @classmethod
     def of(cls, suites: Sequence[str], wanted: Filter, results: Sequence[Result]) -> "Coverage":
@@ -32,16 +32,25 @@ class Coverage:
         names = [
             suite if suite in SUITES else Path(suite).resolve().name
             for suite in suites
-            if suite in SUITES or (Path(suite).is_dir() and Path(suite).name not in SUITES)
+            if suite in SUITES
+            or (Path(suite).is_dir() and Path(suite).resolve().name not in SUITES)
         ]
         folders = frozenset(folder_of(result.case) for result in results)
         return cls(frozenset(f"{name}/" for name in names), folders)
 
     def spans(self, entry: Entry) -> bool:
         start = entry.fixed_part
-        return start.startswith(tuple(self.roots)) or (
-            folder_of(start) in self.folders and "/" not in entry.case[len(start) :]
-        )
+        if start.startswith(tuple(self.roots)):
+            return True
+        # A folder of tests that is called `onnx` doesn't hold all of that suite.
+        folder = folder_of(start)
+        is_whole = folder in self.folders and folder not in SUITES
+        return is_whole and "/" not in entry.case[len(start) :]
+
+    def takes_for_renamed(self, entry: Entry) -> bool:
+        """Whether a case that ran with the entry's digest is its own, and not just a copy."""
+        is_bundled = entry.case.partition("/")[0] in SUITES
+        return self.spans(entry) or (bool(self.folders) and not is_bundled)
 
 
 @dataclass(frozen=True)
@@ -81,7 +90,7 @@ def _stale(entries: Entries, results: Sequence[Result], coverage: Coverage) -> I
             continue
         if entry not in users and coverage.spans(entry):
             yield f"{entry.case} matches no case"
-        elif entry in users and not entry.is_pattern:
+        elif entry in users and not entry.is_pattern and coverage.takes_for_renamed(entry):
             yield f"{entry.case} is now called {users[entry]}"
 
 
@@ -103,13 +112,17 @@ def _entry_of(result: Result, old: Entry | None) -> Entry:
 
 def _updated(old: Entries, results: Sequence[Result], coverage: Coverage) -> list[Entry]:
     matched = [(result, old.entry_for(result)) for result in results]
-    used = {entry for _, entry in matched}
+    replaced = {
+        entry
+        for result, entry in matched
+        if entry and (entry.case == result.case or coverage.takes_for_renamed(entry))
+    }
     still_true = {entry for result, entry in matched if entry and entry.admits(result)}
     kept = [
         entry
         for entry in old.all
         if (entry.is_pattern and entry in still_true)
-        or (not coverage.spans(entry) and (entry.is_pattern or entry not in used))
+        or (not coverage.spans(entry) and (entry.is_pattern or entry not in replaced))
     ]
     kept += _new_patterns(Entries(kept), matched, coverage)
     patterns = Entries(kept)
@@ -121,6 +134,12 @@ def _updated(old: Entries, results: Sequence[Result], coverage: Coverage) -> lis
             entry.status != "pass" and previous and not previous.is_pattern and _is_edited(previous)
         )
         if not is_covered or says_more:
+            updated[entry.case] = entry
+    # A case without an entry of its own would take that of a copy, whose status may differ.
+    indexed = Entries(list(updated.values()))
+    for result, _ in matched:
+        if (found := indexed.entry_for(result)) and not found.admits(result):
+            entry = _entry_of(result, None)
             updated[entry.case] = entry
     return list(updated.values())
 

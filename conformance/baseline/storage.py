@@ -14,6 +14,7 @@ from opconform.baseline.entries import Baseline, Entry
 from opconform.model.errors import Fault, SpecError, UsageError, did_you_mean
 from opconform.model.result import STATUSES, Kind
 from opconform.reports.output import replacing
+from opconform.spec.document import line_hint
 from opconform.spec.nodes import Composer, Items, Mistake, Node, Scalar, Table, is_null
 
 BASELINE_FORMAT = 1
@@ -65,7 +66,7 @@ def _entry(node: Node) -> Entry:
 def _backends(document: Node) -> Iterator[tuple[str, list[Node]]]:
     top = _table(document, "a baseline", ("format", "backends"), ("format", "backends"))
     if (version := _text(top, "format")) != str(BASELINE_FORMAT):
-        cause = f"it has baseline format {version}; this release reads format {BASELINE_FORMAT}"
+        cause = f"format is {version!r}, and this release reads baseline format {BASELINE_FORMAT}"
         raise Mistake(top.lines["format"], cause)
     backends = top.values["backends"]
     if not isinstance(backends, Table):
@@ -135,7 +136,8 @@ def _parse(path: Path, text: str, mistakes: list[Mistake]) -> Baseline:
 def read_baseline(path: Path) -> Baseline:
     mistakes: list[Mistake] = []
     try:
-        baseline = _parse(path, path.read_text("utf-8-sig"), mistakes)
+        text = path.read_text("utf-8-sig")
+        baseline = _parse(path, text, mistakes)
         if not mistakes:
             return baseline
     except FileNotFoundError as error:
@@ -148,6 +150,7 @@ def read_baseline(path: Path) -> Baseline:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error)
         hint = "; a pattern that starts with * needs quotes" if "alias" in str(error) else ""
+        hint += line_hint(text.encode(), mark.line + 1) if mark else ""
         mistakes.append(Mistake(mark and mark.line + 1, f"not YAML: {cause}{hint}"))
     except Mistake as mistake:
         mistakes.append(mistake)

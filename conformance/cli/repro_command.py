@@ -57,7 +57,10 @@ def main(args: argparse.Namespace) -> int:
                 sum(tensor.values.size for tensor in each.inputs if tensor)
                 for each in (original, case)
             )
-            console.line(f"Shrunk from {before} input values to {after}: {result.message}")
+            if case is original:
+                console.line("Not shrunk: nothing smaller fails alike against the reference")
+            else:
+                console.line(f"Shrunk from {before} input values to {after}: {result.message}")
     about, was_shrunk = session.backends[0], case is not original
     write_bundle(
         args.out, case, result, backend, about, timeout=args.timeout, was_shrunk=was_shrunk

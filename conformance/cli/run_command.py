@@ -99,7 +99,7 @@ def main(args: argparse.Namespace) -> int:
         console.heading(f"Stale baseline entries: {len(run.stale)}")
         for entry in run.stale[:_STALE_SHOWN]:
             console.line("  ", entry)
-    if args.update_baseline:
+    if run.baseline_updated:
         console.line(f"Baseline updated: {args.baseline}")
     console.line(f"Report: {args.out / REPORT_NAME}")
     sys.stdout.flush()

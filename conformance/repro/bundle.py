@@ -1,5 +1,6 @@
 """Writes a reproducer's folder."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -26,6 +27,7 @@ from opconform.running.prepared import Prepared, lowering_name
 from opconform.spec.writer import write_spec
 
 _SETUP_NAME = "program.json"
+_MANIFEST_NAME = ".written.json"
 _START_ALLOWANCE = 60
 _RELATIVE_IMPORT = re.compile(r"^\s*from \.(\w*) import ([\w, ]*)", re.MULTILINE)
 
@@ -118,10 +120,29 @@ def _write_program(
     shutil.copyfile(Path(__file__).with_name("script.py"), folder / "repro.py")
 
 
-def check_destination(out: Path) -> None:
-    is_ours = (out / _SETUP_NAME).is_file() and (out / "runner" / "protocol.py").is_file()
-    if out.exists() and not is_ours and (not out.is_dir() or any(out.iterdir())):
-        raise UsageError(f"{out} holds other files; give a new or empty folder")
+def _checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path for path in files}
+
+
+def check_destination(out: Path) -> list[Path]:
+    """Gives the files of an earlier reproducer there, which are all that may be replaced."""
+    manifest = out / _MANIFEST_NAME
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return []
+    try:
+        written = dict(json.loads(manifest.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise UsageError(f"{out} holds other files; give a new or empty folder") from None
+    earlier = {name: path for name, path in _files_in(out).items() if name in written}
+    for name, path in earlier.items():
+        if _checksum(path) != written[name]:
+            raise UsageError(f"{path} has been edited, and would be lost; use another --out")
+    return [*earlier.values(), manifest]
 
 
 def write_bundle(
@@ -142,12 +163,15 @@ def write_bundle(
         write_spec(draft / "case.yaml", [_with_goldens(prepared)])
         spec = (draft / "case.yaml").read_text("utf-8")
         (draft / "README.md").write_text(bug_report(result, about, spec, was_shrunk), "utf-8")
-        for folder, suffix in (("inputs", "npy"), ("expected", "npz")):
-            for earlier in (out / folder).glob(f"[0-9]*.{suffix}"):
-                earlier.unlink()
-        out.mkdir(parents=True, exist_ok=True)
-        for path in draft.iterdir():
-            if path.is_dir():
-                shutil.copytree(path, out / path.name, dirs_exist_ok=True)
-            else:
-                shutil.copyfile(path, out / path.name)
+        files = _files_in(draft)
+        earlier = check_destination(out)
+        for name in files:
+            if (out / name).exists() and out / name not in earlier:
+                raise UsageError(f"{out / name} would be lost; use another --out")
+        for path in earlier:
+            path.unlink()
+        for name, path in files.items():
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, out / name)
+        checksums = {name: _checksum(path) for name, path in files.items()}
+        (out / _MANIFEST_NAME).write_text(json.dumps(checksums, indent=1), "utf-8")

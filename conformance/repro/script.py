@@ -93,6 +93,9 @@ def fault_in(tensor: Any, dtype: str, expected: Any) -> str | None:
 def main() -> None:
     setup = json.loads((HERE / "program.json").read_text("utf-8"))
     header, tensors = ask_runtime(setup)
+    if header["status"] in ("unsupported", "skip"):
+        print(f"can't tell: {header['status']}: {header.get('message', '')}", file=sys.stderr)
+        sys.exit(2)
     if setup["must_refuse"]:
         if header["status"] != "error":
             sys.exit("BUG: the runtime did not refuse this invalid input")

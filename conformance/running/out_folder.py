@@ -12,6 +12,7 @@ from opconform.model.results_file import RESULTS_NAME, ResultsFile, encode_line
 
 REPORT_NAME = "index.html"
 PREVIOUS_NAME = "results.previous.jsonl"
+_LOCK_NAME = ".lock"
 
 
 class OutFolder:
@@ -23,8 +24,11 @@ class OutFolder:
         self._results: int | None = None
         if path.exists() and not path.is_dir():
             raise UsageError(f"{path} is a file; results need a folder")
+        report = path / REPORT_NAME
+        if report.exists() and not (path / _LOCK_NAME).exists() and not self.results_path.exists():
+            raise UsageError(f"{report} is not from a run, and would be lost; use another --out")
         path.mkdir(parents=True, exist_ok=True)
-        self._lock = os.open(path / ".lock", os.O_CREAT | os.O_RDWR, 0o666)
+        self._lock = os.open(path / _LOCK_NAME, os.O_CREAT | os.O_RDWR, 0o666)
         try:
             # Unlike flock's, this lock doesn't pass to forked children that may outlive us.
             fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

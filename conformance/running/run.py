@@ -59,6 +59,7 @@ class Run:
     stopped: dict[str, str] = field(default_factory=dict)  # label to why its device is dead
     unjudged: list[str] = field(default_factory=list)  # named backends with no case judged
     stale: list[str] = field(default_factory=list)  # baseline entries whose case is gone
+    baseline_updated: bool = False
     warnings: list[str] = field(default_factory=list)  # about the stored results
     _report: Report | None = field(default=None, repr=False)
     _results: list[Result] | ResultsFile = field(default_factory=list, repr=False)
@@ -178,16 +179,23 @@ def execute(plan: Plan, on_start: OnStart | None = None, on_result: OnResult | N
 
 def _review_baseline(plan: Plan, baseline: Baseline, run: Run) -> None:
     from opconform.baseline.review import review
-    from opconform.baseline.storage import write_baseline
+    from opconform.baseline.storage import read_baseline, write_baseline
 
+    if plan.update_baseline and baseline.path.exists():
+        # It may have been edited, or updated for another backend, while this run went on.
+        baseline = read_baseline(baseline.path)
     finished = (result for result in run if result.backend not in run.stopped)
     reviewed = review(baseline, finished, plan.selection.suites, plan.wanted)
     run.stale = reviewed.stale
-    if plan.update_baseline and reviewed.updated.backends:
+    if plan.update_baseline and run.counts.keys() - run.stopped.keys():
         write_baseline(reviewed.updated)
         run.failures = 0
+        run.baseline_updated = True
 
 
 def _write_report(folder: OutFolder, run: Run) -> None:
-    run._report = open_runs([folder.results_path], run.warnings.append)
+    warnings: list[str] = []
+    run._report = open_runs([folder.results_path], warnings.append)
+    # The other shards are missing only once the parts are merged.
+    run.warnings += [text for text in warnings if not text.startswith("shard")]
     write_html(run._report, folder.path / REPORT_NAME)

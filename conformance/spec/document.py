@@ -91,12 +91,12 @@ def _syntax_errors(data: bytes) -> Iterator[None]:
         cause = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:
             cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
-        raise Mistake(line, cause + _hint(data, line)) from None
+        raise Mistake(line, cause + line_hint(data, line)) from None
     except Mistake as mistake:
-        raise Mistake(mistake.line, mistake.cause + _hint(data, mistake.line or 1)) from None
+        raise Mistake(mistake.line, mistake.cause + line_hint(data, mistake.line or 1)) from None
 
 
-def _hint(data: bytes, line: int) -> str:
+def line_hint(data: bytes, line: int) -> str:
     """Names what is on the line that an editor would hide, or that came along with a paste."""
     text = b"".join(data.split(b"\n", line)[line - 1 : line])
     return next((f"; {hint}" for sign, hint in _HINTS.items() if sign.encode() in text), "")

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,41 @@ def test_a_renamed_case_is_recognised_and_a_removed_one_reported(run, file):
     assert {case: entry.reason for case, entry in entries(file).items()} == {"s/new_a": "mine"}
 
 
+def test_a_copy_of_a_case_neither_drops_its_entry_nor_is_held_to_it(run, file, tmp_path):
+    spec = write_spec(tmp_path / "s.yaml", {"first_a": "behave", "second_a": "behave"})
+    spec.write_text(spec.read_text().replace("name: first_a,", "name: first_a, skip: disputed,"))
+
+    def again(keyword="", **options):
+        where = opconform.Filter(keyword=keyword)
+        return opconform.run(spec, BACKEND, where, jobs=1, baseline=file, **options)
+
+    again(update_baseline=True)
+    assert again().exit_code == 0
+    file.write_text(re.sub(".*second_a.*\n", "", file.read_text()))
+    assert again("second", update_baseline=True).stale == []
+    assert entries(file)["s/first_a"].status == "skip"
+
+
+def test_a_folder_named_like_a_suite_drops_none_of_the_suites_entries(
+    run, file, tmp_path, monkeypatch
+):
+    write(file, "- {case: ops/where/where_32191, status: fail}")
+    (tmp_path / "ops").mkdir()
+    write_spec(tmp_path / "ops" / "mine.yaml", ["behave"])
+    monkeypatch.chdir(tmp_path / "ops")
+    opconform.run(".", BACKEND, jobs=1, baseline=file, update_baseline=True)
+    assert list(entries(file)) == ["ops/where/where_32191"]
+
+
+def test_an_update_keeps_what_was_written_to_the_file_during_the_run(run, file):
+    def edit(_):
+        write(file, "- {case: s/a, status: fail, reason: meanwhile}", "other: []")
+
+    run({"a": "wrong"}, update=True, on_result=edit)
+    assert entries(file)["s/a"].reason == "meanwhile"
+    assert "other" in read_baseline(file).backends
+
+
 def test_a_flaky_case_may_pass_or_fail(run, file):
     run({"z": "behave", "a": "alternate"}, update=True, repeat=4)
     assert entries(file)["s/a"].flaky
@@ -129,6 +165,7 @@ def test_a_baseline_for_other_backends_or_none_is_an_error(run, file):
         ("- {case: a}", r":4: an entry needs 'status'"),
         ("- {case: a, status: fail, status: error}", r":4: .*status"),
         ("- {case: */a, status: fail}", r"needs quotes"),
+        ("```", r":4: .*remove the Markdown fence"),
     ],
 )
 def test_a_mistake_is_named_with_its_line_and_the_file_is_left_alone(run, file, line, complaint):

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import subprocess
 import sys
@@ -56,6 +57,38 @@ def test_it_leaves_a_folder_of_other_files_alone(tmp_path):
     (tmp_path / "README.md").write_text("mine")
     assert main(["repro", "onnx/abs", "-b", "onnxruntime", "--out", str(tmp_path)]) == 2
     assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_it_replaces_an_earlier_reproducer_but_not_ones_edits(unruly_state, tmp_path):
+    def write(case_id):
+        return main(["repro", case_id, "-b", "onnxruntime", "--out", "r"])
+
+    assert write("onnx/add") == 0
+    (tmp_path / "r" / "notes.txt").write_text("mine")
+    assert write("onnx/abs") == 0
+    assert [path.name for path in (tmp_path / "r" / "inputs").iterdir()] == ["0.npy"]
+    assert (tmp_path / "r" / "notes.txt").read_text() == "mine"
+    (tmp_path / "r" / "README.md").write_text("my bug report")
+    assert write("onnx/add") == 2
+    assert (tmp_path / "r" / "README.md").read_text() == "my bug report"
+
+
+def test_a_runtime_that_lacks_the_operator_is_not_said_to_have_the_bug(unruly_state, tmp_path):
+    spec = write_spec(tmp_path / "s.yaml", ["wrong"])
+    assert main(["repro", "s/wrong", str(spec), "-b", BACKEND, "--out", "r"]) == 0
+    (tmp_path / "unruly_backend.py").write_text("def prepare(*_): raise NotImplementedError")
+    assert reproduce(tmp_path / "r", PYTHONPATH=str(tmp_path)).returncode == 2
+
+
+def test_shrinking_does_not_hold_new_values_to_the_authors_tolerance():
+    case = next(opconform.cases("onnx", opconform.Filter(ops="Exp")))
+    with opconform.Session("reference") as session:
+        failed = replace(session.run(case), status="fail")
+    strict = dataclasses.replace(case, tolerance=opconform.Tolerance(exact=True))
+    outcome = shrink(
+        strict, failed, lambda c: failed if c.tolerance else replace(failed, status="pass")
+    )
+    assert outcome[0] is strict
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():

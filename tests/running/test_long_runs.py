@@ -96,3 +96,15 @@ def test_a_full_disk_is_a_clear_error(tmp_path):
     assert (host.returncode, "Traceback" in stderr) == (2, False)
     assert "can't write" in stderr
     assert list(ResultsFile(tmp_path))
+
+
+def test_out_spares_a_page_that_no_run_wrote(tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(opconform.UsageError, match="would be lost"):
+        opconform.run("upstream", "reference", opconform.Filter(ops="MatMul"), out=tmp_path)
+    assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_a_shard_does_not_warn_that_the_others_are_missing(tmp_path):
+    where = opconform.Filter(ops="Cast", shard=(1, 2))
+    assert opconform.run("upstream", "reference", where, out=tmp_path, jobs=1).warnings == []
