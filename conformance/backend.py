@@ -94,6 +94,7 @@ def parse_backend(text: str) -> Backend:
     adapter = None if name == REFERENCE else find_adapter(name)
     if adapter is None and name != REFERENCE:
         hint = did_you_mean(name, [REFERENCE, *adapter_names()]) or "; see `opconform backends`"
+        hint = "; write it as NAME:key=value,key=value" if "=" in name else hint
         raise UsageError(f"unknown backend {name!r}{hint}")
     known = {**COMMON_OPTIONS, **(adapter.options if adapter else {})}
     given, shown = {}, []

@@ -59,6 +59,8 @@ class Runner:
         self._optimization = options["optimization"]
         self._threads = int(options["threads"])
         self._final_graph = os.path.join(tempfile.gettempdir(), f"final-{os.getpid()}.onnx")
+        # A bad option must stop the backend, not be blamed on every case.
+        self._options("none")
         if self.device != _CPU:
             # A provider whose libraries or device are missing is dropped without an error.
             empty = onnx_bytes.model_giving(Tensor.of(np.zeros(1, np.float32)))

@@ -22,10 +22,10 @@ def seconds(text: str) -> float:
 
 
 def memory_size(text: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(?:i?B)?)?", text, re.IGNORECASE)
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])(?:i?B)?", text, re.IGNORECASE)
     if match is None or float(match[1]) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 512M or 2G")
-    return int(float(match[1]) * 2 ** (10 + 10 * "KMGT".index((match[2] or "M").upper())))
+    return int(float(match[1]) * 2 ** (10 + 10 * "KMGT".index(match[2].upper())))
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -5,6 +5,7 @@ import sys
 
 from opconform.cli.arguments import add_selection, filter_from
 from opconform.reports.console import Console
+from opconform.reports.wording import count_of
 from opconform.suites.selection import select
 
 
@@ -24,6 +25,6 @@ def main(args: argparse.Namespace) -> int:
     for line in lines:
         console.line(line)
     sys.stdout.flush()
-    for note in (f"{len(lines)} cases", *selection.notes):
+    for note in (count_of(len(lines), "case"), *selection.notes):
         Console(sys.stderr).line(note)
     return 0

@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from opconform.model.result import FAILING, Header, Result
+from opconform.reports.wording import count_of
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -19,7 +20,8 @@ class Progress:
     def start(self, header: Header, already_done: int) -> None:
         self._done, self._total = already_done, header.cases * len(header.backends)
         resumed = f", of which {already_done} are already in" if already_done else ""
-        print(f"Running {header.cases} cases for {self._total} results{resumed}", file=sys.stderr)
+        cases, results = count_of(header.cases, "case"), count_of(self._total, "result")
+        print(f"Running {cases} for {results}{resumed}", file=sys.stderr)
         if sys.stderr.isatty() and not os.environ.get("CI"):
             from rich import progress
             from rich.console import Console

@@ -154,9 +154,8 @@ class Selection:
         ):
             for value in values:
                 if value.casefold() not in _folded(known):
-                    raise UsageError(
-                        f"no case has the {kind} {value!r}{did_you_mean(value, known)}"
-                    )
+                    hint = "; give each by itself" if "," in value else did_you_mean(value, known)
+                    raise UsageError(f"no case has the {kind} {value!r}{hint}")
 
 
 def find_case(case_id: str, targets: Sequence[Target] = (), seed: int = 0) -> Case:
@@ -164,7 +163,7 @@ def find_case(case_id: str, targets: Sequence[Target] = (), seed: int = 0) -> Ca
     suite, _, rest = case_id.partition("/")
     if not targets and suite not in SUITES:
         raise UsageError(f"{case_id} is in no bundled suite; name the spec file or its folder too")
-    ops = [rest.partition("/")[0]] if suite == "generated" and not targets else []
+    ops = [rest.partition("/")[0]] if suite == "generated" and rest and not targets else []
     ids = []
     for selected in Selection(targets or [suite], Filter(ops=ops, seed=seed)):
         if selected.ref.id == case_id:

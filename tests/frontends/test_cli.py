@@ -50,6 +50,9 @@ def test_a_golden_changed_in_one_element_fails_on_both(tmp_path, capsys):
         (["upstream", "-k", "nothing has this"], "matches no case"),
         (["upstream", "--op", "Gemm", "--op", "MatMull"], "did you mean 'MatMul'"),
         (["upstream", "--dtype", "float33"], "dtype"),
+        (["upstream", "--op", "Add,Mul"], "give each by itself"),
+        (["upstream", "-b", "onnxruntime,threads=2"], "NAME:key=value"),
+        (["upstream", "-b", f"onnxruntime:threads={2**40}"], "can't start"),
         (["upstream", "--update-baseline"], "needs --baseline"),
         (["upstream", "-b", "onnxruntime:provider=Absent"], "no provider Absent"),
         (["upstream", "-b", "onnxruntime:python=/no/python"], "pip install onnxruntime"),
@@ -60,6 +63,12 @@ def test_bad_usage_is_exit_2_and_touches_no_results(tmp_path, capsys, arguments,
     assert main(["run", *arguments]) == 2
     assert complaint in capsys.readouterr().err
     assert not (tmp_path / "opconform-results" / "results.jsonl").exists()
+
+
+def test_a_memory_limit_needs_its_unit(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "--memory-limit", "2000000000"])
+    assert "such as 512M" in capsys.readouterr().err
 
 
 def test_unsupported_fails_only_on_request_or_when_nothing_was_judged(unruly_state, tmp_path):
