@@ -21,8 +21,8 @@ def schema_of(op: str, opset: int, domain: str = "") -> onnx.defs.OpSchema | Non
 @cache
 def _attribute_types(op: str, opset: int, domain: str) -> dict[str, Any]:
     schema = schema_of(op, opset, domain)
-    attributes = schema.attributes if schema else {}
-    return {name: getattr(AttributeProto, each.type.name) for name, each in attributes.items()}
+    attributes: Mapping[str, Any] = schema.attributes if schema else {}
+    return {name: int(each.type) for name, each in attributes.items()}
 
 
 @cache
