@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import ml_dtypes
 import numpy as np
@@ -55,7 +56,7 @@ def session():
         (case("Softmax", ramp((3,))), "pass", "composed"),
         (case("Exp", ramp((3,), "float64")), "pass", "native"),
         (case("Neg", tensor([2**60 + 1], "int64")), "pass", "native"),
-        (case("Cast", tensor([-8, 7], ml_dtypes.int4), to=1), "pass", "native"),
+        (replace(case("Cast", tensor([-8, 7], ml_dtypes.int4), to=1), opset=21), "pass", "native"),
         (case("Div", tensor([-7, 7], "int32"), tensor(2, "int32")), "pass", "native"),
         (case("Round", tensor([0.5, 2.5])), "pass", "native"),
         (case("Gather", ramp((3,)), tensor([-1], "int64")), "pass", "composed"),
