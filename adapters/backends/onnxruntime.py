@@ -5,7 +5,7 @@ ADAPTER = Adapter(
     summary="ONNX Runtime, on any of its execution providers",
     lowering="opconform.adapters.lowerings.onnx_model:lower",
     runner=RUNNERS / "onnxruntime_runner.py",
-    install="pip install onnxruntime",
+    install="pip install onnxruntime (or, in its place, the build that has your provider)",
     distributions=tuple(
         f"onnxruntime{build}" for build in ("", "-gpu", "-openvino", "-qnn", "-directml")
     ),

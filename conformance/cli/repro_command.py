@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--shrink", action="store_true", help="first reduce it while it fails in the same way")
     add("--seed", type=int, default=0, help="that of the run, for a case of `generated`")
     add("--timeout", type=seconds, default=DEFAULT_TIMEOUT, metavar="S", help="for one attempt")
+    add("--run-skipped", action="store_true", help="even if the case has `skip`")
 
 
 def _targets(args: argparse.Namespace) -> list[str]:
@@ -46,7 +47,7 @@ def main(args: argparse.Namespace) -> int:
     check_destination(args.out)
     original = case = find_case(args.case, _targets(args), args.seed)
     console = Console(sys.stdout)
-    with Session(backend.text, timeout=args.timeout) as session:
+    with Session(backend.text, timeout=args.timeout, run_skipped=args.run_skipped) as session:
         result = session.run(case)
         console.line(f"{verdict_of(result)} {case.id} on {backend.label}: {result.message}")
         if result.status in UNJUDGED:

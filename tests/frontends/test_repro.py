@@ -108,3 +108,11 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     assert [tensor.values.size for tensor in small.inputs] == [3, 3]
     assert not any(tensor.values.any() for tensor in small.inputs)
     assert "alpha" not in small.attrs
+
+
+def test_a_case_that_is_set_apart_is_reproduced_only_on_request(tmp_path):
+    spec = write_spec(tmp_path / "s.yaml", ["behave"])
+    spec.write_text(spec.read_text().replace("name:", "skip: disputed, name:"))
+    arguments = ["repro", "s/behave", str(spec), "-b", "onnxruntime", "--out", str(tmp_path / "r")]
+    assert main(arguments) == 2
+    assert main([*arguments, "--run-skipped"]) == 0
