@@ -9,6 +9,7 @@ from .protocol import Reply, Request, Skip, Tensor, Unsupported
 
 _LACKS = re.compile(
     r"not supported|doesn't supp+ort|Unsupported data type|Operator code .? is out of range"
+    r"|Unexpected datatype when creating const tensor"
     r"|Failed to assign a backend to each layer"
     r"|MaxNumOfTensorDimensions|(maximum|unexpected) number of dimensions"
     r"|inputs.size\(\) = \d+ is not valid",  # an optional input of a later operator version

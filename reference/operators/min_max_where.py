@@ -91,7 +91,7 @@ def clip(
             # The default is the largest finite number, which kernels fairly read as "no limit".
             undefined = undefined | (values == beyond)
             continue
-        require(limit.size == 1, "min and max must be scalars")
+        require(limit.ndim == 0, "min and max must be scalars")
         values = pick(values, widest(limit.reshape(())))
         undefined = undefined | unordered(limit.reshape(()))
     if opset < 13 and low is not None and high is not None:

@@ -196,7 +196,7 @@ def reduce_log_sum_exp(data: Array, axes: Axes, keepdims: bool) -> Output:
 
 
 def _scan(ufunc: np.ufunc, axis: Array, rank: int, exclusive: int, reverse: int) -> Form:
-    require(axis.size == 1, "axis must be a scalar")
+    require(axis.ndim == 0, "axis must be a scalar")
     (along,) = checked_axes(axis.ravel(), rank)
 
     def scan(values: Array) -> Array:

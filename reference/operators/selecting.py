@@ -30,6 +30,7 @@ from opconform.reference.registry import operator, recipe
 @operator("Trilu", since=14)
 def trilu(x: Array, k: Array | None = None, *, upper: int = 1) -> Output:
     require(x.ndim >= 2, "the input must have rank 2 or more")
+    require(k is None or k.ndim == 0, "k must be a scalar")
     rows, columns = np.indices(x.shape[-2:])
     diagonal = 0 if k is None else k.item()
     kept = columns - rows >= diagonal if upper else columns - rows <= diagonal

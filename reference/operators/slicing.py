@@ -258,7 +258,8 @@ def pad(
     if constant_value is None:
         constant_value = zeros_like(data) if value is None else np.array(value, data.dtype)
     borders = {axis: (amounts[at], amounts[at + len(chosen)]) for at, axis in enumerate(chosen)}
-    return _padded(data, borders, mode, constant_value.reshape(()))
+    require(constant_value.ndim == 0, "constant_value must be a scalar")
+    return _padded(data, borders, mode, constant_value)
 
 
 def _pad(

@@ -43,6 +43,7 @@ def test_each_kind_of_tensor_and_argument_reaches_its_kernel(session):
         case("Concat", ramp((1, 2)), ramp((2, 2)), axis=0),
         case("Gather", ramp((2, 3)), ints(-1, 0), axis=1),
         case("Slice", ramp((2, 5)), *backwards),
+        case("Slice", ramp((2, 5)), *(ints(each, const=True) for each in (0, 2, 0, 2**63 - 1))),
         case("Div", ints(-7, 7), ints(2, -2)),
         case("MaxPool", ramp((1, 1, 5)), kernel_shape=[2], pads=[0, 1]),
         case("NonZero", ints(0, 3, 0, 1)),

@@ -173,3 +173,9 @@ def test_the_operator_count_holds_and_both_modes_agree():
     assert len({each.op for each in run if each.status == "pass"}) >= 145
     assert {each.op for each in run if each.status in FAILING} <= {"LogCumSumExp", "LRN"}
     assert not [each.case for each in run if "a fault in opconform" in each.message]
+
+
+def test_an_einsum_that_stretches_a_lettered_axis_is_not_lowered():
+    stretched = case("Einsum", ramp((2, 1)), ramp((2, 2)), equation="ij,jk->ik")
+    with pytest.raises(NoLowering, match="ellipsis"):
+        lower(replace(stretched, outputs=(Tensor("float32", (2, 2)),)))

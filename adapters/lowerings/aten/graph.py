@@ -133,6 +133,8 @@ class Graph:
 
     def slice(self, x: Value, axis: int, start: int, end: int, step: int = 1) -> Value:
         shape = x.resized(axis, len(range(x.shape[axis])[start:end:step]))
+        # ATen multiplies the step by a stride, which overflows; any step past the end is the same.
+        step = min(step, max(x.shape[axis], 1))
         return self.shaped(x, shape, "slice_copy.Tensor", axis, start, end, step)
 
     def pad(self, x: Value, borders: Sequence[tuple[int, int]], fill: float = 0) -> Value:

@@ -1,6 +1,7 @@
 """Products of matrices, and distances between their rows."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -63,7 +64,20 @@ def _explicit(equation: str) -> str:
 def _einsum(tf: Calls, *inputs: Value, equation: str = "") -> Value:
     if len(inputs) > 2:
         raise NoLowering("TensorFlow's Einsum takes one or two tensors")
-    return tf.op("Einsum", list(inputs), equation=_explicit(equation.replace(" ", "")))
+    equation = _explicit(equation.replace(" ", ""))
+    if _stretches_a_letter(equation, inputs):
+        raise NoLowering("TensorFlow's Einsum broadcasts only the axes of an ellipsis")
+    return tf.op("Einsum", list(inputs), equation=equation)
+
+
+def _stretches_a_letter(equation: str, inputs: Sequence[Value]) -> bool:
+    lengths: dict[str, set[int]] = {}
+    for term, each in zip(equation.partition("->")[0].split(","), inputs, strict=False):
+        head, _, tail = term.partition("...")
+        from_the_end = zip(tail[::-1], each.shape[::-1], strict=False)
+        for letter, length in (*zip(head, each.shape, strict=False), *from_the_end):
+            lengths.setdefault(letter, set()).add(length)
+    return any(len(found) == 2 and 1 in found for found in lengths.values())
 
 
 @lowers("CDist")
