@@ -174,6 +174,8 @@ def main() -> None:
     print("| Work | Cost | Beside | Cost | Ratio | Target, at most | |\n" + "|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(ORT_DISABLE_TELEMETRY="1", OPCONFORM_CACHE=f"{scratch}/cache")
+        # An installed package has its bytecode; an editable one must be allowed to write it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.chdir(scratch)
         for topic in args.topics or TOPICS:
             TOPICS[topic](args.rounds)
