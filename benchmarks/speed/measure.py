@@ -86,7 +86,8 @@ def write_programs() -> None:
     from opconform.running.prepared import Prepared
 
     lowering = "opconform.adapters.lowerings.onnx_model:lower"
-    programs = [Prepared(case).program(lowering) for case in opconform.cases("onnx")]
+    runnable = (case for case in opconform.cases("onnx") if not case.skip)
+    programs = [Prepared(case).program(lowering) for case in runnable]
     Path("programs").write_bytes(pickle.dumps([(p.payload, dict(p.inputs)) for p in programs]))
 
 
