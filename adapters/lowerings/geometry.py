@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from opconform.adapters.adapter import NoLowering
-from opconform.model.dtypes import Shape
+from opconform.model.dtypes import Array, Shape
 
 
 @dataclass(frozen=True)
@@ -80,3 +82,10 @@ def slice_span(length: int, start: int, end: int, step: int) -> range:
     if len(span) > 1:
         return span
     return range(span.start, span.start + 1) if span else range(0)
+
+
+def pad_amounts(rank: int, pads: Sequence[int], axes: Sequence[int] | None) -> Array:
+    """Pad's list of all starts, then all ends, as a row of (before, after) for every axis."""
+    amounts = np.zeros((rank, 2), np.int64)
+    amounts[slice(None) if axes is None else list(axes)] = np.reshape(pads, (2, -1)).T
+    return amounts

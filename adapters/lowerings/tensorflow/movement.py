@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.geometry import slice_span
+from opconform.adapters.lowerings.geometry import pad_amounts, slice_span
 from opconform.adapters.lowerings.tensorflow.calls import (
     Calls,
     Value,
@@ -131,9 +131,7 @@ def _pad(
     pads: Sequence[int] = (),
     value: float | None = None,
 ) -> Value:
-    amounts = np.zeros((x.rank, 2), np.int64)
-    before, after = np.split(np.array(given.ints if given else pads), 2)
-    amounts[axes.ints if axes else slice(None)] = np.column_stack([before, after])
+    amounts = pad_amounts(x.rank, given.ints if given else pads, axes.ints if axes else None)
     if mode == "constant":
         return _resized(tf, x, amounts, fill if value is None else constant(value, x.dtype))
     widest = amounts.max(axis=1)

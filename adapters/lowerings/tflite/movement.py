@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.geometry import slice_span
+from opconform.adapters.lowerings.geometry import pad_amounts, slice_span
 from opconform.adapters.lowerings.tflite.graph import Graph, Node, Value, lowers, parameter, scalar
 from opconform.adapters.lowerings.tflite.schema import REFLECT, SYMMETRIC, TENSOR_TYPES
 from opconform.model.dtypes import Array
@@ -124,9 +122,7 @@ def _pad(
     pads: Sequence[int] = (),
     value: float | None = None,
 ) -> Value:
-    amounts = np.zeros((x.rank, 2), np.int64)
-    listed = np.reshape(given.ints if given else pads, (2, -1)).T
-    amounts[axes.ints if axes else slice(None)] = listed
+    amounts = pad_amounts(x.rank, given.ints if given else pads, axes.ints if axes else None)
     if (amounts < 0).any() or x.dtype == "string":
         raise NoLowering("TFLite pads neither strings nor by a negative amount")
     paddings = parameter(amounts, given, axes)
