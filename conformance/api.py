@@ -70,7 +70,6 @@ def run(
         known = baseline_for(Path(baseline), labels, updating=update_baseline)
     plan = Plan(
         selection=select(_targets(targets), where),
-        wanted=where or Filter(),
         backends=parsed,
         named=frozenset(backend.label for backend in parsed if backend.text in named),
         settings=Settings(

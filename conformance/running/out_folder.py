@@ -2,8 +2,6 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from opconform.model.errors import UsageError
@@ -63,22 +61,16 @@ class OutFolder:
     def append(self, line: Header | Result) -> None:
         assert self._results is not None
         unwritten = encode_line(line)
-        with writing(self.results_path):
+        try:
             while unwritten:
                 unwritten = unwritten[os.write(self._results, unwritten) :]
+        except OSError as error:
+            raise UsageError(
+                f"can't write {self.results_path}: {error.strerror}. The results so far are kept, "
+                "and --resume continues the run"
+            ) from error
 
     def close(self) -> None:
         for descriptor in (self._results, self._lock):
             if descriptor is not None:
                 os.close(descriptor)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UsageError(
-            f"can't write {path}: {error.strerror}. The results so far are kept, "
-            "and --resume continues the run"
-        ) from error

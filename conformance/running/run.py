@@ -27,7 +27,7 @@ from opconform.running.out_folder import REPORT_NAME, OutFolder
 from opconform.running.resuming import check_same_cases, check_same_run
 from opconform.running.settings import Settings
 from opconform.running.spool import Spool
-from opconform.suites.selection import Filter, Selection
+from opconform.suites.selection import Selection
 
 # Called once with the header and how many results are already in, then with each new result.
 OnStart = Callable[[Header, int], None]
@@ -37,7 +37,6 @@ OnResult = Callable[[Result], None]
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     selection: Selection
-    wanted: Filter
     backends: Sequence[Backend]
     named: frozenset[str]  # the labels of those that the user asked for by name
     settings: Settings
@@ -107,10 +106,10 @@ def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
         backends=backends,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         suites=plan.selection.suites,
-        seed=plan.wanted.seed,
+        seed=plan.selection.wanted.seed,
         cases=cases,
         selection=plan.selection.digest,
-        shard=plan.wanted.shard,
+        shard=plan.selection.wanted.shard,
         baseline=None if plan.baseline is None else str(plan.baseline.path),
         notes=plan.selection.notes,
     )
@@ -185,7 +184,7 @@ def _review_baseline(plan: Plan, baseline: Baseline, run: Run) -> None:
         # It may have been edited, or updated for another backend, while this run went on.
         baseline = read_baseline(baseline.path)
     finished = (result for result in run if result.backend not in run.stopped)
-    reviewed = review(baseline, finished, plan.selection.suites, plan.wanted)
+    reviewed = review(baseline, finished, plan.selection.suites, plan.selection.wanted)
     run.stale = reviewed.stale
     if plan.update_baseline and run.counts.keys() - run.stopped.keys():
         write_baseline(reviewed.updated)

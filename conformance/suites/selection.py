@@ -57,7 +57,7 @@ class Selection:
     def __init__(self, targets: Sequence[Target], wanted: Filter) -> None:
         # Only a string can name a suite.
         self._targets = list(dict.fromkeys(targets or DEFAULT_SUITES))
-        self._wanted = wanted
+        self.wanted = wanted
         self.suites = [self._name(target) for target in self._targets]
         self.notes: list[str] = []
         self.digest = ""
@@ -78,9 +78,9 @@ class Selection:
             from opconform.reference.registry import operators
             from opconform.suites.generated import generated_cases
 
-            ops = _folded(self._wanted.ops)
+            ops = _folded(self.wanted.ops)
             named = [op for op in operators() if op.casefold() in ops] if ops else None
-            return generated_cases(self._wanted.seed, named)
+            return generated_cases(self.wanted.seed, named)
         if target == "onnx":
             from opconform.suites.onnx_tests import onnx_cases
 
@@ -109,7 +109,7 @@ class Selection:
             raise SpecError(faults)
 
     def __iter__(self) -> Iterator[Selected]:
-        wanted = self._wanted
+        wanted = self.wanted
         ops, dtypes, tags = map(_folded, (wanted.ops, wanted.dtypes, wanted.tags))
         keyword = wanted.keyword.casefold()
         shard, shards = wanted.shard or (1, 1)
@@ -138,7 +138,7 @@ class Selection:
 
     def _refuse_misspelt(self, ops: set[str], tags: set[str]) -> None:
         """One misspelt value among several would otherwise drop its cases in silence."""
-        wanted = self._wanted
+        wanted = self.wanted
         if not _folded(wanted.ops) <= _folded(ops):
             from opconform.spec.schemas import operator_names
 
