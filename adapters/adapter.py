@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from opconform.adapters.limits import Limits
 from opconform.model.case import Case
 from opconform.model.dtypes import Array
 from opconform.model.result import Route
@@ -27,6 +28,7 @@ class Program:
     outputs: Sequence[tuple[str, str]] = ()  # the name and dtype of each tensor to fetch
     route: Route = "native"
     opset: int | None = None  # as run, where that differs from the case's
+    note: str = ""  # what a reader of the result must know, such as that float16 was widened
 
 
 # It gets the case without its goldens: each output has a dtype, a shape and perhaps `quant`.
@@ -68,3 +70,4 @@ class Adapter:
     runner_options: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda options: options
     # Where `distributions` can't tell: gives the installed version, or None.
     probe: Callable[[], str | None] | None = None
+    limits: Limits = field(default_factory=Limits)

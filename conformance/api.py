@@ -44,6 +44,7 @@ def run(
     memory_limit: int | None = None,
     repeat: int = 1,
     run_skipped: bool = False,
+    strict: bool = False,
     require_support: bool = False,
     baseline: str | os.PathLike[str] | None = None,
     update_baseline: bool = False,
@@ -77,6 +78,7 @@ def run(
             memory_limit=memory_limit,
             repeat=repeat,
             run_skipped=run_skipped,
+            strict=strict,
             jobs=default_jobs() if jobs is None else jobs,
         ),
         out=None if out is None else Path(out),
@@ -104,6 +106,7 @@ class Session:
         memory_limit: int | None = None,
         repeat: int = 1,
         run_skipped: bool = False,
+        strict: bool = False,
         shared_folder: str | None = None,
     ) -> None:
         settings = Settings(
@@ -111,6 +114,7 @@ class Session:
             memory_limit=memory_limit,
             repeat=repeat,
             run_skipped=run_skipped,
+            strict=strict,
             shared_folder=shared_folder,
         )
         self._examiner = Examiner(parse_backends(_words(backends)), settings)

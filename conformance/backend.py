@@ -17,6 +17,7 @@ COMMON_OPTIONS: dict[str, Option] = {
     "precision": Option("what it computes float32 in", choices=("float16", "bfloat16", "tf32")),
     "jobs": Option("how many workers may share it", in_label=False),
     "reset": Option("a shell command that revives its device", in_label=False),
+    "unsupported": Option("a regular expression for errors that mean unsupported", in_label=False),
 }
 
 _SETTING = re.compile(r'\s*([^=,\s]+)\s*=\s*(?:"((?:[^"]|"")*)"\s*|([^,"][^,]*|))(?:,|$)')
@@ -86,6 +87,11 @@ def _checked(name: str, key: str, value: str, option: Option) -> str:
         raise UsageError(f"{name}: {key} needs a value")
     if key in ("jobs", "threads") and not (value.isdecimal() and int(value) > 0):
         raise UsageError(f"{name}: {key} is {value!r}, not a positive whole number")
+    if key == "unsupported":
+        try:
+            re.compile(value)
+        except re.error as error:
+            raise UsageError(f"{name}: {key} is not a regular expression: {error}") from error
     return value
 
 

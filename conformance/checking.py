@@ -14,6 +14,7 @@ class Findings:
     faults: list[Fault] = field(default_factory=list)
     wrong: dict[str, str] = field(default_factory=dict)  # id to cause
     unchecked: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    unjudged: dict[str, int] = field(default_factory=dict)  # id to a count of elements
     counts: Counter[str] = field(default_factory=Counter)  # by `GoldenCheck.verdict`, or "skip"
 
 
@@ -32,6 +33,8 @@ def check_cases(refs: Iterable[CaseRef]) -> Findings:
                 findings.wrong[case.id] = checked.message
             elif checked.verdict == "unchecked":
                 findings.unchecked[checked.message].append(case.id)
+            elif checked.unjudged:
+                findings.unjudged[case.id] = checked.unjudged
     except SpecError as error:
         findings.faults += error.faults
     return findings

@@ -1,6 +1,6 @@
 """Runs a case on the reference."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +10,11 @@ from opconform.model.dtypes import Array, is_float, is_integer, name_of
 from opconform.model.steering import steering_inputs
 from opconform.reference.errors import Invalid, NoReference, TooLarge, require_room
 from opconform.reference.expected import Expected, Output, settle
-from opconform.reference.formats import format_named, narrowed
+from opconform.reference.formats import format_named, narrowed, stored_as
 from opconform.reference.quantisation import dequantise, quantise
 from opconform.reference.real import Real
 from opconform.reference.registry import NEWEST_OPSET, Operator, operators
+from opconform.reference.typical import error_model
 
 
 def evaluate(case: Case, narrowing: Mapping[str, str] | None = None) -> list[Expected | None]:
@@ -27,15 +28,33 @@ def evaluate(case: Case, narrowing: Mapping[str, str] | None = None) -> list[Exp
     narrowing = narrowing or {}
     try:
         with np.errstate(all="ignore"), narrowed(narrowing):
-            expected = _outputs(operator, case, inputs)
-            if any(each.dtype in narrowing for each in (*case.tensors, *expected) if each):
-                expected = _admit_narrowed_inputs(operator, case, inputs, expected, narrowing)
-            return expected
+            with error_model(is_typical=False) as model:
+                expected = _bounded(operator, case, inputs, narrowing)
+            if not model.is_loose or case.is_quantised:
+                return expected
+            with error_model(is_typical=True):
+                typical = _bounded(operator, case, inputs, narrowing)
+            return [_with_typical(*pair) for pair in zip(expected, typical, strict=True)]
     except MemoryError as error:
         raise TooLarge("the reference ran out of memory") from error
     except (ValueError, IndexError, ZeroDivisionError, OverflowError) as error:
         # NumPy's complaints about shapes, axes and indices are the definition's too.
         raise Invalid(str(error)) from error
+
+
+def _bounded(
+    operator: Operator, case: Case, inputs: Sequence[Array | None], narrowing: Mapping[str, str]
+) -> list[Expected | None]:
+    expected = _outputs(operator, case, inputs)
+    if any(each.dtype in narrowing for each in (*case.tensors, *expected) if each):
+        return _admit_narrowed_inputs(operator, case, inputs, expected, narrowing)
+    return expected
+
+
+def _with_typical(worst: Expected | None, typical: Expected | None) -> Expected | None:
+    if worst and typical and is_float(worst.dtype) and (typical.allowed < worst.allowed).any():
+        return replace(worst, typical=np.minimum(typical.allowed, worst.allowed))
+    return worst
 
 
 def _operator_for(case: Case) -> Operator:
@@ -100,16 +119,6 @@ def _ties_away(steps: Array) -> Array:
     return np.asarray(np.trunc(steps + np.copysign(0.5, steps)))
 
 
-def _stored_as(values: Array, precision: str, to_integer: Callable[[Array], Array]) -> Array:
-    limits = format_named(precision)
-    wide = values.astype(np.float64)
-    step = limits.step(wide)
-    stored = to_integer(wide / step) * step
-    if to_integer is np.trunc:
-        stored = np.where(np.abs(stored) < limits.tiny, stored * 0, stored)
-    return np.where(np.abs(wide) > limits.largest, wide * np.inf, stored).astype(values.dtype)
-
-
 def _admit_narrowed_inputs(
     operator: Operator,
     case: Case,
@@ -124,7 +133,7 @@ def _admit_narrowed_inputs(
     steering = steering_inputs(case.op)
     for to_integer in (np.rint, _ties_away, np.trunc):
         stored = [
-            _stored_as(values, narrowing[name_of(values.dtype)], to_integer)
+            stored_as(values, narrowing[name_of(values.dtype)], to_integer)
             if values is not None and name_of(values.dtype) in narrowing and at not in steering
             else values
             for at, values in enumerate(inputs)
@@ -156,7 +165,7 @@ def _admit_narrowed_output(expected: Expected, narrowing: Mapping[str, str]) -> 
     precision = narrowing[expected.dtype]
     want = expected.want.astype(np.float64)
     limits = format_named(precision)
-    inexact = np.isfinite(want) & (_stored_as(want, precision, np.trunc) != want)
+    inexact = np.isfinite(want) & (stored_as(want, precision, np.trunc) != want)
     lost = np.where(np.abs(want) < limits.tiny, limits.tiny, limits.step(want))
     lost = np.where(np.abs(want) > limits.largest, np.inf, lost)
     return replace(expected, allowed=np.maximum(expected.allowed, np.where(inexact, lost, 0.0)))

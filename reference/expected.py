@@ -20,6 +20,8 @@ class Expected:
     # For quantised arithmetic: the result in steps from the zero point, before rounding.
     # NaN where it saturates.
     unrounded: Array | None = None
+    # Where long sums make `allowed` loose: errors whose L2 norm limits that of the whole output.
+    typical: Array | None = None
 
     @property
     def dtype(self) -> str:

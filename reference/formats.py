@@ -1,6 +1,6 @@
 """The float format in which a kernel is taken to compute."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -40,6 +40,19 @@ def format_named(name: str) -> Format:
     # In float64 the reference rounds as coarsely as the kernel does, so the two errors add.
     sum_unit = eps if name == "float64" else eps / 2
     return Format(eps, float(info.smallest_normal), float(info.max), sum_unit)
+
+
+def stored_as(
+    values: Array, precision: str, to_integer: Callable[[Array], Array] = np.rint
+) -> Array:
+    """`values` as a device that holds them in that format would give them back."""
+    limits = format_named(precision)
+    wide = values.astype(np.float64)
+    step = limits.step(wide)
+    stored = to_integer(wide / step) * step
+    if to_integer is np.trunc:
+        stored = np.where(np.abs(stored) < limits.tiny, stored * 0, stored)
+    return np.where(np.abs(wide) > limits.largest, wide * np.inf, stored).astype(values.dtype)
 
 
 _narrowing: ContextVar[Mapping[str, str] | None] = ContextVar("narrowing", default=None)

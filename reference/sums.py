@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 
 from opconform.model.dtypes import Array
+from opconform.reference.formats import is_narrowed
 from opconform.reference.real import Real
+from opconform.reference.typical import colour, wants_typical
+
+# Up to this many terms, the typical error is no tighter than the worst.
+_SHORT_SUM = 32
 
 
 def _quantum(values: Array) -> float:
@@ -14,6 +19,21 @@ def _quantum(values: Array) -> float:
     mantissa, exponent = np.frexp(values[values != 0])
     digits = np.ldexp(mantissa, 53).astype(np.int64)
     return float(np.ldexp((digits & -digits).astype(np.float64), exponent - 53).min(initial=1e150))
+
+
+def _coherence(
+    form: Callable[..., Any], factors: Sequence[Real], value: Array, magnitude: Array
+) -> Array:
+    """How large partial sums get, as a share of the sum of the terms' magnitudes.
+
+    They are about the total, plus a random walk if some factor is like noise.
+    """
+    values = [np.where(np.isfinite(each.value), each.value, 0.0) for each in factors]
+    peaks = [np.abs(each).max(initial=0) or 1.0 for each in values]
+    squares = form(*(np.square(each / peak) for each, peak in zip(values, peaks, strict=True)))
+    walk = np.sqrt(np.asarray(squares, np.float64) * min(map(colour, values))) * np.prod(peaks)
+    share = (np.abs(value) + walk) / magnitude
+    return np.where(np.isfinite(share) & (walk > 0), share, 2.0)
 
 
 def summed(form: Callable[..., Any], *factors: Real, addend: Real | None = None) -> Real:
@@ -43,9 +63,13 @@ def summed(form: Callable[..., Any], *factors: Real, addend: Real | None = None)
         if errors[position].any():
             carried += total([*sizes[:position], errors[position], *reaches[position + 1 :]], False)
 
-    product_rounding = (count - 1) * limits.eps
-    own = ((terms + 1) * limits.sum_unit + product_rounding) * magnitude
-    own = own + terms * np.minimum(magnitude, limits.tiny)
+    additions, products = (terms + 1) * limits.sum_unit, (count - 1) * limits.eps
+    if terms.max(initial=0) > _SHORT_SUM and wants_typical():
+        coherence = np.where(terms > _SHORT_SUM, _coherence(form, factors, value, magnitude), 2.0)
+        additions = additions * np.minimum(coherence**2 / 2, 1.0)
+        if is_narrowed(dtype):  # the factors' errors are then their own rounding, which cancels too
+            carried = carried * np.minimum(2 * coherence, 1.0)
+    own = (additions + products) * magnitude + terms * np.minimum(magnitude, limits.tiny)
     quantum = float(np.prod([_quantum(size) for size in sizes[:count]]))
     if addend:
         quantum = min(quantum, _quantum(sizes[count]))

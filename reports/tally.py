@@ -17,6 +17,8 @@ def result_order(result: Result) -> tuple[str, str]:
 
 
 def fails_run(result: Result, require_support: bool) -> bool:
+    if result.own_fault:
+        return True
     if result.change:
         return result.change != "expected"
     return result.status in FAILING or (require_support and result.status in UNJUDGED)

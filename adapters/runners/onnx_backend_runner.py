@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pkgutil
+import reprlib
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -12,10 +13,12 @@ from unittest import SkipTest
 import numpy as np
 
 from .onnxruntime_signals import says_unsupported
-from .protocol import Reply, Request, Tensor, Unsupported
+from .protocol import BadOutputs, Reply, Request, Tensor, Unsupported, described, runtime_call
 
 
 class Runner:
+    marks_runtime_calls = True
+
     def __init__(self, options: dict[str, str]) -> None:
         import onnx
 
@@ -34,18 +37,35 @@ class Runner:
     def run(self, request: Request) -> Reply:
         model = self._parse(request.payload)
         inputs = [tensor.typed() for tensor in request.inputs]
-        try:
-            if not getattr(self._backend, "is_compatible", lambda _: True)(model):
-                raise Unsupported("is_compatible() declined the model")
-            outputs = self._backend.prepare(model, self.device).run(inputs)
-        except Exception as error:
+        with runtime_call():
+            try:
+                if not getattr(self._backend, "is_compatible", lambda _: True)(model):
+                    raise Unsupported("is_compatible() declined the model")
+                prepared = self._backend.prepare(model, self.device)
+                if not hasattr(prepared, "run"):
+                    raise BadOutputs(
+                        f"prepare() gave {type(prepared).__name__}, which has no run()"
+                    )
+                outputs = prepared.run(inputs)
             # ONNX's BackendIsNotSupposedToImplementIt is a SkipTest.
-            if isinstance(error, (SkipTest, NotImplementedError)) or says_unsupported(error):
+            except (SkipTest, NotImplementedError) as error:
                 raise Unsupported(str(error) or type(error).__name__) from error
-            raise
-        if isinstance(outputs, Mapping):
-            outputs = [outputs[name] for name, _ in request.outputs]
-        elif isinstance(outputs, (np.ndarray, np.generic)):
-            outputs = [outputs]
+            except Exception as error:
+                if says_unsupported(error):
+                    raise Unsupported(str(error)) from error
+                raise
+        try:
+            tensors = _tensors(outputs, request)
+        except Exception as error:
+            cause = f"run() gave {reprlib.repr(outputs)}, not its outputs: {described(error)}"
+            raise BadOutputs(cause) from error
         # The API doesn't show how the backend computed the node.
-        return Reply([Tensor.of(output) for output in outputs], route="unknown")
+        return Reply(tensors, route="unknown")
+
+
+def _tensors(outputs: Any, request: Request) -> list[Tensor]:
+    if isinstance(outputs, Mapping):
+        outputs = [outputs[name] for name, _ in request.outputs]
+    elif isinstance(outputs, (np.ndarray, np.generic)):
+        outputs = [outputs]
+    return [Tensor.of(output) for output in outputs]

@@ -8,7 +8,8 @@ from __future__ import annotations
 import json
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,32 @@ class Unsupported(Exception):
 
 class Skip(Exception):
     """No kernel of the runtime can be judged on this case, through no fault of the runtime's."""
+
+
+class Raised(Exception):
+    """The runtime itself raised, in these words. Only that counts as refusing invalid input."""
+
+
+class BadOutputs(Exception):
+    """The runtime raised nothing, but what it gave is not tensors."""
+
+
+def described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".strip()
+
+
+@contextmanager
+def runtime_call() -> Iterator[None]:
+    """Marks what is raised within as the runtime's.
+
+    In a `Runner` that sets `marks_runtime_calls`, any other exception is a fault of opconform's.
+    """
+    try:
+        yield
+    except (Unsupported, Skip, Raised, BadOutputs, SystemExit):
+        raise
+    except BaseException as error:  # Rust's panics are not Exceptions
+        raise Raised(described(error)) from error
 
 
 @cache
@@ -97,6 +124,7 @@ class Reply:
     outputs: list[Tensor]
     device: str = ""
     route: str | None = None  # corrects the lowering's word
+    note: str = ""  # what a reader of the result must know, such as that float16 was widened
 
 
 def _encoded(tensor: Tensor) -> bytes:

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import ModuleType
 from typing import IO, Any
 
-from .protocol import PREFIX, VERSION, Request, Skip, Tensor, Unsupported, pack, unpack
+from . import protocol
+from .protocol import (
+    PREFIX,
+    VERSION,
+    BadOutputs,
+    Raised,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    Unsupported,
+    described,
+    pack,
+    unpack,
+)
 
 
 def _frames(stream: IO[bytes]) -> Iterator[tuple[dict[str, Any], bytes, list[Tensor]]]:
@@ -17,16 +32,30 @@ def _frames(stream: IO[bytes]) -> Iterator[tuple[dict[str, Any], bytes, list[Ten
         yield unpack(stream.read(text_length), stream.read(body_length))
 
 
-def _described(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".strip()
+def _is_runners_slip(runner: Any, error: BaseException) -> bool:
+    """Whether it is a slip in the runner's own lines, such as looking up an absent output."""
+    if not isinstance(error, (AttributeError, KeyError, NameError, TypeError)):
+        return False
+    raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
+    return raised_in in (sys.modules[type(runner).__module__].__file__, protocol.__file__)
+
+
+def _error(runner: Any, error: BaseException) -> dict[str, str]:
+    if isinstance(error, Raised):
+        return {"message": str(error)}
+    if isinstance(error, BadOutputs):
+        return {"message": str(error), "origin": "outputs"}
+    if getattr(runner, "marks_runtime_calls", False):
+        traceback.print_exc()
+        return {"message": described(error), "origin": "opconform"}
+    origin = "runner" if _is_runners_slip(runner, error) else "runtime"
+    return {"message": described(error), "origin": origin}
 
 
 def _answer(runner: Any, request: Request, number: int) -> bytes:
     header: dict[str, Any] = {"type": "result", "id": number}
     try:
-        reply = runner.run(request)
-        header.update(status="ok", device=reply.device, route=reply.route)
-        return pack(header, tensors=reply.outputs)
+        return _packed(header, runner.run(request))
     except Unsupported as error:
         header.update(status="unsupported", message=str(error))
     except Skip as error:
@@ -34,8 +63,16 @@ def _answer(runner: Any, request: Request, number: int) -> bytes:
     except SystemExit:
         raise
     except BaseException as error:  # Rust's panics are not Exceptions
-        header.update(status="error", message=_described(error))
+        header.update(status="error", **_error(runner, error))
     return pack(header)
+
+
+def _packed(header: dict[str, Any], reply: Reply) -> bytes:
+    try:
+        about = {"device": reply.device, "route": reply.route, "note": getattr(reply, "note", "")}
+        return pack({**header, "status": "ok", **about}, tensors=reply.outputs)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise BadOutputs(f"what it gave is not tensors: {described(error)}") from error
 
 
 def serve(load: Callable[[], ModuleType], requests: IO[bytes], replies: IO[bytes]) -> None:
@@ -50,10 +87,12 @@ def serve(load: Callable[[], ModuleType], requests: IO[bytes], replies: IO[bytes
                 runner = load().Runner(header["options"])
             except Exception as error:
                 traceback.print_exc()
-                cause = str(error) if isinstance(error, Unsupported) else _described(error)
+                cause = str(error) if isinstance(error, Unsupported) else described(error)
                 send(pack({"type": "refused", "message": cause}))
                 return
             about = {"version": str(runner.version), "device": getattr(runner, "device", "")}
+            if hasattr(runner, "runtime"):
+                about["runtime"] = runner.runtime
             send(pack({"type": "ready", "protocol": VERSION, **about}))
         else:
             request = Request(

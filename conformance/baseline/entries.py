@@ -95,6 +95,8 @@ class Baseline:
         return defaultdict(lambda: Entries([]), indexed)
 
     def marked(self, result: Result) -> Result:
+        if result.own_fault:
+            return result
         entry = self.indexed[result.backend].entry_for(result)
         return replace(
             result, change=change_of(result, entry), reason=entry.reason if entry else ""

@@ -3,6 +3,7 @@
 import argparse
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from opconform.suites.selection import DEFAULT_SUITES, SUITES, Filter
@@ -50,6 +51,10 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     group.add_argument("-k", metavar="TEXT", default="", help="only ids that hold this text")
     group.add_argument("--seed", type=int, default=0, help="other values for `generated`")
     group.add_argument("--shard", type=_shard, metavar="I/N", help="only part I of N, by case id")
+
+
+def add_strict(add: Callable[..., object]) -> None:
+    add("--strict", action="store_true", help="judge written goldens where ONNX is silent, too")
 
 
 def filter_from(args: argparse.Namespace) -> Filter:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 
 from opconform.adapters import Option
+from opconform.adapters.limits import Limits
 from opconform.adapters.registry import adapter_names, find_adapter, installed_version
 from opconform.backend import COMMON_OPTIONS, REFERENCE
 from opconform.model.errors import BackendError, UsageError, did_you_mean
@@ -15,7 +16,9 @@ _STATE_WIDTH = 24
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="show these with their options")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="show these with their options and limits"
+    )
 
 
 def _print_options(console: Console, options: Mapping[str, Option]) -> None:
@@ -23,6 +26,17 @@ def _print_options(console: Console, options: Mapping[str, Option]) -> None:
         value = "|".join(option.choices) or "..."
         default = f" (default: {option.default})" if option.default else ""
         console.line(f"    {key}={value}: {option.help}{' (required)' * option.required}{default}")
+
+
+def _print_limits(console: Console, limits: Limits) -> None:
+    for opsets in limits.opsets:
+        own = "".join(f", {op} {newest}" for op, newest in opsets.operators.items())
+        follows = f"up to release {opsets.through} it follows opset {opsets.newest}{own}"
+        console.line(f"    {follows} ", (f"({opsets.source})", "dim"))
+    for excuse in limits.excuses:
+        console.line(f"    {excuse.status}: {excuse.reason} ", (f"({excuse.source})", "dim"))
+    for refusal in limits.refusals:
+        console.line(f"    refuses with: {refusal.words} ", (f"({refusal.source})", "dim"))
 
 
 def _print_backend(console: Console, name: str, width: int, with_options: bool) -> None:
@@ -49,6 +63,9 @@ def _print_backend(console: Console, name: str, width: int, with_options: bool) 
         row(f"installed {found}", "green", adapter.summary)
     if with_options:
         _print_options(console, adapter.options)
+        if adapter.limits != Limits():
+            console.line("  Its stated limits:")
+            _print_limits(console, adapter.limits)
 
 
 def main(args: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ import sys
 
 from opconform.checking import Findings, check_cases
 from opconform.cli.arguments import add_selection, filter_from
+from opconform.reports.wording import count_of
 from opconform.suites.selection import select
 
 _COUNTED = {
@@ -20,7 +21,9 @@ _SHOWN_REASONS = 10
 def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
     parser.add_argument(
-        "--verbose", action="store_true", help="name each case that the reference couldn't check"
+        "--verbose",
+        action="store_true",
+        help="name each case that the reference couldn't wholly check",
     )
 
 
@@ -34,12 +37,26 @@ def _print_unchecked(findings: Findings, verbose: bool) -> None:
         print(f"and {len(reasons) - _SHOWN_REASONS} more reasons, which --verbose lists")
 
 
+def _print_unjudged(findings: Findings, verbose: bool) -> None:
+    listed = list(findings.unjudged.items())
+    for case_id, count in listed if verbose else listed[:_SHOWN_REASONS]:
+        print(f"{case_id}: {count_of(count, 'element')} unjudged")
+    if listed:
+        values, cases = sum(findings.unjudged.values()), count_of(len(listed), "case")
+        more = "; --verbose names each case" * (not verbose and len(listed) > _SHOWN_REASONS)
+        print(
+            f"ONNX leaves {count_of(values, 'written value')} in {cases} undefined, "
+            f"so only `run --strict` judges them{more}"
+        )
+
+
 def main(args: argparse.Namespace) -> int:
     selection = select(args.targets, filter_from(args))
     findings = check_cases(each.ref for each in selection)
     for note in selection.notes:
         print(note)
     _print_unchecked(findings, args.verbose)
+    _print_unjudged(findings, args.verbose)
     for case_id, cause in findings.wrong.items():
         print(f"{case_id}: {cause}")
     counts = {words: sum(findings.counts[key] for key in keys) for keys, words in _COUNTED.items()}

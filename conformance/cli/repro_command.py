@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opconform.api import Session
 from opconform.backend import REFERENCE, parse_backend
-from opconform.cli.arguments import seconds
+from opconform.cli.arguments import add_strict, seconds
 from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, UNJUDGED
 from opconform.model.results_file import RESULTS_NAME, ResultsFile
@@ -14,7 +14,8 @@ from opconform.reports.console import Console
 from opconform.reports.wording import verdict_of
 from opconform.repro.bundle import check_destination, write_bundle
 from opconform.repro.shrinking import shrink
-from opconform.running.settings import DEFAULT_TIMEOUT
+from opconform.running.settings import DEFAULT_TIMEOUT, Settings
+from opconform.running.trial import TWIN_DID_NOT_PASS
 from opconform.suites.selection import SUITES, find_case
 
 _LAST_RUN = Path("opconform-results", RESULTS_NAME)
@@ -31,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="that of the run, for a case of `generated`")
     add("--timeout", type=seconds, default=DEFAULT_TIMEOUT, metavar="S", help="for one attempt")
     add("--run-skipped", action="store_true", help="even if the case has `skip`")
+    add_strict(add)
 
 
 def _targets(args: argparse.Namespace) -> list[str]:
@@ -47,11 +49,15 @@ def main(args: argparse.Namespace) -> int:
     check_destination(args.out)
     original = case = find_case(args.case, _targets(args), args.seed)
     console = Console(sys.stdout)
-    with Session(backend.text, timeout=args.timeout, run_skipped=args.run_skipped) as session:
+    with Session(
+        backend.text, timeout=args.timeout, run_skipped=args.run_skipped, strict=args.strict
+    ) as session:
         result = session.run(case)
         console.line(f"{verdict_of(result)} {case.id} on {backend.label}: {result.message}")
         if result.status in UNJUDGED:
             raise UsageError(f"the case is {result.status} there, so nothing can be reproduced")
+        if result.message.startswith(TWIN_DID_NOT_PASS):
+            raise UsageError("the fault is in the valid twin, so reproduce that case")
         if args.shrink and result.status in FAILING:
             case, result = shrink(case, result, session.run)
             before, after = (
@@ -63,9 +69,8 @@ def main(args: argparse.Namespace) -> int:
             else:
                 console.line(f"Shrunk from {before} input values to {after}: {result.message}")
     about, was_shrunk = session.backends[0], case is not original
-    write_bundle(
-        args.out, case, result, backend, about, timeout=args.timeout, was_shrunk=was_shrunk
-    )
+    settings = Settings(timeout=args.timeout, strict=args.strict)
+    write_bundle(args.out, case, result, backend, about, settings=settings, was_shrunk=was_shrunk)
     note = "" if result.status in FAILING else "; the case passes, so repro.py exits 0"
     console.line(f"Wrote {args.out}{note}")
     return 0

@@ -3,20 +3,23 @@
 import argparse
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from opconform import api
 from opconform.cli.arguments import (
     add_selection,
+    add_strict,
     filter_from,
     memory_size,
     positive_integer,
     seconds,
 )
 from opconform.cli.progress import Progress
+from opconform.model.result import Result
 from opconform.reports.console import Console, warn
+from opconform.reports.wording import count_of
 from opconform.running.out_folder import REPORT_NAME
 from opconform.running.settings import DEFAULT_TIMEOUT
 
@@ -49,6 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--memory-limit", type=memory_size, metavar="SIZE", help="for one worker, such as 2G")
     add("--repeat", type=positive_integer, default=1, metavar="N", help="to find flaky cases")
     add("--run-skipped", action="store_true", help="also run the cases that have `skip`")
+    add_strict(add)
     add("--resume", action="store_true", help="continue the run that --out holds")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
@@ -73,6 +77,15 @@ def _termination_as_interrupt() -> Iterator[None]:
             signal.signal(ending, signal.SIG_DFL)
 
 
+def _print_own_faults(faults: Sequence[Result], wanted_update: bool) -> None:
+    console, first = Console(sys.stderr), faults[0]
+    console.line(f"opconform: {first.case} on {first.backend}: {first.message}")
+    for line in first.detail.stderr.splitlines() if first.detail else ():
+        console.line("  ", line)
+    kept = ", and the baseline was not updated" if wanted_update else ""
+    console.line(f"opconform: its own faults cost {count_of(len(faults), 'verdict')}{kept}")
+
+
 def main(args: argparse.Namespace) -> int:
     with _termination_as_interrupt(), closing(Progress()) as progress:
         run = api.run(
@@ -85,6 +98,7 @@ def main(args: argparse.Namespace) -> int:
             memory_limit=args.memory_limit,
             repeat=args.repeat,
             run_skipped=args.run_skipped,
+            strict=args.strict,
             require_support=args.require_support,
             baseline=args.baseline,
             update_baseline=args.update_baseline,
@@ -107,4 +121,6 @@ def main(args: argparse.Namespace) -> int:
         warn(text)
     for cause in run.stopped.values():
         Console(sys.stderr).line(f"opconform: {cause}")
+    if run.own_faults:
+        _print_own_faults(run.own_faults, args.update_baseline)
     return 0 if args.exit_zero and run.exit_code == 1 else run.exit_code

@@ -20,6 +20,9 @@ class Comparison:
     distance: Array  # float64: |got - want|, and inf where only one of them is finite
     ulp: float | None = None
     bias: str = ""  # set when no element is wrong by itself, but they lean one way together
+    relative_error: float | None = None
+    # Set when no element is wrong by itself, but together they pass this relative error.
+    exceeded_limit: float | None = None
 
 
 def distance(got: Array, want: Array, dtype: str) -> Array:
@@ -46,26 +49,73 @@ def compare(got: Array, expected: Expected) -> Comparison:
     with np.errstate(all="ignore"):
         apart = distance(got, want, dtype)
         wrong = np.asarray(apart > allowed)
+        error = _relative(apart, expected)
         if not is_float(dtype):
             if wrong.any() or expected.unrounded is None:
-                return Comparison(wrong, apart)
+                return Comparison(wrong, apart, relative_error=error)
             bias = _bias(got, want, expected.unrounded)
-            return Comparison(np.asarray(apart > 0) if bias else wrong, apart, bias=bias)
+            return Comparison(np.asarray(apart > 0) if bias else wrong, apart, None, bias, error)
         wide = want.astype(np.float64)
         if expected.signed_zeros:
             flipped = np.signbit(got.astype(np.float64)) != np.signbit(wide)
             wrong = np.asarray(wrong | (flipped & (wide == 0) & (allowed == 0)))
-        return Comparison(wrong, apart, _worst_ulp(apart, wide, expected))
+        exceeded = None
+        if error and expected.typical is not None and not wrong.any():
+            limit = relative_limit(expected)
+            if limit is not None and error > limit:
+                wrong, exceeded = np.asarray(apart > expected.typical), limit
+        return Comparison(wrong, apart, _worst_ulp(apart, wide, expected), "", error, exceeded)
+
+
+def _norm(sizes: Array) -> float:
+    """Scaled, since squares may overflow or vanish."""
+    peak = float(sizes.max(initial=0))
+    return peak * float(np.sqrt(np.square(sizes / peak).sum())) if 0 < peak < np.inf else peak
+
+
+def _relative(errors: Array, expected: Expected) -> float | None:
+    """The L2 norm of `errors` over that of the wanted values, where those are judged and finite."""
+    if expected.dtype in ("bool", "string"):
+        return None
+    if not errors.any():
+        return 0.0 if expected.judged.any() else None
+    sizes = np.abs(
+        expected.want.astype(np.complex128 if is_complex(expected.dtype) else np.float64)
+    )
+    counted = expected.judged & np.isfinite(sizes)
+    whole = _norm(sizes[counted])
+    ratio = _norm(errors[counted]) / whole if whole else np.inf
+    return ratio if np.isfinite(ratio) else None
+
+
+def relative_limit(expected: Expected) -> float | None:
+    """For the error of the whole output, where that says more than each element's bound."""
+    with np.errstate(all="ignore"):
+        return None if expected.typical is None else _relative(expected.typical, expected)
+
+
+def admits_zeros(expected: Expected) -> bool:
+    """Whether a kernel that wrote only zeros would pass, although other values are wanted."""
+    if expected.dtype == "string":
+        return False
+    with np.errstate(all="ignore"):
+        want = expected.want.astype(np.complex128 if is_complex(expected.dtype) else np.float64)
+        if (np.abs(want) > expected.allowed).any() or not want.any():
+            return False
+    return not compare(np.zeros_like(expected.want), expected).wrong.any()
 
 
 def _worst_ulp(apart: Array, want: Array, expected: Expected) -> float | None:
     measurable = expected.judged & np.isfinite(apart)
     if not measurable.any():
         return None
-    differing = measurable & (apart > 0)
-    if not differing.any():
+    if not apart.any():
         return 0.0
-    worst = (apart[differing] / spacing(want[differing], expected.dtype)).max()
+    # A value that is no larger than its bound, as where terms cancel, has no digits to count.
+    measurable &= (apart == 0) | (np.abs(want) > expected.allowed)
+    if not measurable.any():
+        return None
+    worst = (apart[measurable] / spacing(want[measurable], expected.dtype)).max()
     return float(f"{min(worst, 1e300):.3g}")
 
 

@@ -10,6 +10,7 @@ from opconform.judging.undefined import RANDOM_DRAW, is_random, may_give_either_
 from opconform.model.case import Case, Tensor, Tolerance
 from opconform.model.dtypes import Array, float_info, is_complex, is_float, is_integer, spacing
 from opconform.reference import Expected, Invalid, NoReference, TooLarge, evaluate
+from opconform.reference.formats import format_named
 from opconform.spec.signature import required_outputs
 
 # For operators that the reference lacks: ONNX's own default, and room for cancellation.
@@ -29,14 +30,25 @@ class Expectation:
     # The reference's own answer, or None where it lacks the operator.
     derived: tuple[Expected | None, ...] | None
 
+    @property
+    def unjudged(self) -> int:
+        """How many elements any value would pass on."""
+        return sum(int(np.count_nonzero(~each.judged)) for each in self.outputs if each)
 
-def expect(case: Case, narrowing: Mapping[str, str] | None = None) -> Expectation:
-    """`narrowing` maps a dtype to the coarser format in which the device computes it."""
+
+def expect(
+    case: Case, narrowing: Mapping[str, str] | None = None, *, strict: bool = False
+) -> Expectation:
+    """`narrowing` maps a dtype to the coarser format in which the device computes it.
+
+    `strict` holds the backend to the case's written goldens even where the result is undefined.
+    """
+    strict = strict and not case.golden_from_reference
     declared = [tensor for tensor in case.outputs if tensor]
     try:
         derived = evaluate(case, narrowing)
     except NoReference as lack:
-        if is_random(case):
+        if is_random(case) and not strict:
             raise Unjudgeable(RANDOM_DRAW) from lack
         if not declared or any(tensor.data is None for tensor in declared):
             raise Unjudgeable(f"the case has no golden, and {lack}") from lack
@@ -60,7 +72,33 @@ def expect(case: Case, narrowing: Mapping[str, str] | None = None) -> Expectatio
             tensor and bound and _combined(case, tensor, bound, narrowed)
             for tensor, bound in zip(tensors, derived, strict=True)
         ]
+    if strict:
+        outputs = [
+            tensor and each and _strictly(case, tensor, each, narrowing or {})
+            for tensor, each in zip(tensors, outputs, strict=True)
+        ]
     return Expectation(tuple(outputs), tuple(derived))
+
+
+def _strictly(
+    case: Case, tensor: Tensor, expected: Expected, narrowing: Mapping[str, str]
+) -> Expected:
+    """With no bound to derive, an undefined element is held as if the reference lacked it."""
+    if tensor.data is None or expected.judged.all():
+        return expected
+    written = _underived(case, tensor).allowed
+    if tensor.dtype in narrowing:
+        rounding = Tolerance(
+            rtol=_UNDERIVED_ULPS_OF_LARGEST * format_named(narrowing[tensor.dtype]).eps
+        )
+        written = np.maximum(written, _allowance(rounding, tensor.data, tensor.dtype))
+    typical = expected.typical
+    return replace(
+        expected,
+        allowed=np.where(expected.judged, expected.allowed, written),
+        signed_zeros=expected.signed_zeros and not may_give_either_zero(case),
+        typical=None if typical is None else np.where(expected.judged, typical, written),
+    )
 
 
 def _require_one_number(outputs: list[Expected]) -> None:
@@ -124,14 +162,17 @@ def _combined(case: Case, tensor: Tensor, bound: Expected, narrowed: bool) -> Ex
     # A golden that is right within its own rounding must not use up the kernel's allowance.
     offset = distance(golden, bound.want, tensor.dtype)
     is_right = offset <= np.maximum(bound.allowed, sources)
-    allowed = bound.allowed + np.where(is_right & bound.judged, offset, 0.0)
-    if not narrowed:
-        allowed = np.maximum(allowed, sources)
+
+    def around_golden(errors: Array) -> Array:
+        errors = errors + np.where(is_right & bound.judged, offset, 0.0)
+        return np.asarray(errors if narrowed else np.maximum(errors, sources))
+
     if bound.unrounded is not None and (offset > 0).any():
         # A golden that itself leans one way would make a kernel that rounds well seem to lean.
         loose = replace(bound, allowed=np.full(golden.shape, np.inf))
         bound = replace(bound, unrounded=None) if compare(golden, loose).bias else bound
-    return replace(bound, want=golden, allowed=np.asarray(allowed))
+    typical = None if bound.typical is None else around_golden(bound.typical)
+    return replace(bound, want=golden, allowed=around_golden(bound.allowed), typical=typical)
 
 
 def _underived(case: Case, tensor: Tensor) -> Expected:

@@ -17,6 +17,7 @@ class GoldenCheck:
     # unchecked: it has no goldens, or the reference has no answer.
     verdict: Literal["agrees", "disagrees", "undefined", "invalid", "unchecked"]
     message: str = ""
+    unjudged: int = 0  # written values that only a strict run holds a backend to
 
 
 def has_goldens(case: Case) -> bool:
@@ -42,8 +43,8 @@ def check_golden(case: Case) -> GoldenCheck:
     verdict = judge([each.want for each in derived], expectation)
     if verdict.status == "fail":
         return GoldenCheck("disagrees", f"the reference disagrees: {verdict.message}")
-    if undefined := sum(int((~each.judged).sum()) for each in derived):
-        return GoldenCheck("undefined", f"{undefined} of its elements are undefined")
+    if undefined := expectation.unjudged:
+        return GoldenCheck("undefined", f"{undefined} of its elements are undefined", undefined)
     return GoldenCheck("agrees")
 
 

@@ -3,18 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from opconform.judging.compare import compare
-from opconform.judging.expectation import Expectation, Unjudgeable, expect
+from opconform.judging.compare import Comparison, admits_zeros, compare
+from opconform.judging.expectation import Expectation
 from opconform.judging.mismatch import describe
-from opconform.model.case import Case
-from opconform.model.dtypes import Array, is_float, name_of
+from opconform.model.dtypes import Array, name_of
 from opconform.model.result import Kind, Mismatch, Status
-
-_NARROWER = {"float64": ("float32", "float16"), "float32": ("float16", "bfloat16")}
-# Beyond this share of the output's size, an error is not one of precision, whatever the bound.
-_PRECISION_LOSS_LIMIT = 0.03
+from opconform.reference import Expected
 
 
 @dataclass(frozen=True)
@@ -24,6 +18,10 @@ class Verdict:
     kind: Kind | None = None
     ulp: float | None = None
     mismatch: Mismatch | None = None
+    relative_error: float | None = None
+    unjudged: int = 0
+    # For each output, if they all have the right dtype and shape.
+    comparisons: Sequence[Comparison] = ()
 
 
 def judge(outputs: Sequence[Array], expectation: Expectation) -> Verdict:
@@ -39,53 +37,53 @@ def judge(outputs: Sequence[Array], expectation: Expectation) -> Verdict:
             shapes = f"{list(got.shape)}, wanted {list(expected.want.shape)}"
             return Verdict("fail", f"output {at} has shape {shapes}", "shape")
     comparisons = [compare(got, expected) for _, got, expected in pairs]
-    ulp = max((each.ulp for each in comparisons if each.ulp is not None), default=None)
+    errors = [each.relative_error for each in comparisons if each.relative_error is not None]
+    measured = Verdict(
+        "pass",
+        ulp=max((each.ulp for each in comparisons if each.ulp is not None), default=None),
+        relative_error=float(f"{max(errors):.3g}") if errors else None,
+        unjudged=expectation.unjudged,
+        comparisons=comparisons,
+    )
     for (at, got, expected), comparison in zip(pairs, comparisons, strict=True):
         if comparison.wrong.any():
-            mismatch = describe(at, got, expected, comparison)
-            return Verdict("fail", _message(mismatch, comparison.bias), "value", ulp, mismatch)
-    if any(got.size for got in outputs) and not any(each.judged.any() for _, each in wanted):
-        return Verdict("skip", "every element of the result is undefined")
-    return Verdict("pass", ulp=ulp)
+            mismatch = describe(at, got, _as_applied(expected, comparison), comparison)
+            message = _message(mismatch, comparison)
+            return replace(
+                measured, status="fail", message=message, kind="value", mismatch=mismatch
+            )
+    if 0 < measured.unjudged == sum(got.size for got in outputs):
+        return replace(measured, status="skip", message="every element of the result is undefined")
+    return measured
 
 
-def _message(mismatch: Mismatch, bias: str) -> str:
-    if bias:
-        return f"output {mismatch.output}: {bias}, as if not rounded to nearest"
+def judge_backend(outputs: Sequence[Array], expectation: Expectation) -> Verdict:
+    """A backend's pass must also be one that a wrong answer would not have got."""
+    verdict = judge(outputs, expectation)
+    if verdict.status == "pass":
+        for at, expected in enumerate(expectation.outputs):
+            if expected and expected.judged.any() and admits_zeros(expected):
+                message = f"output {at} is within its bound, but so would all zeros be"
+                return replace(verdict, status="skip", message=message)
+    return verdict
+
+
+def _as_applied(expected: Expected, comparison: Comparison) -> Expected:
+    if comparison.exceeded_limit is None or expected.typical is None:
+        return expected
+    return replace(expected, allowed=expected.typical)
+
+
+def _message(mismatch: Mismatch, comparison: Comparison) -> str:
+    if comparison.bias:
+        return f"output {mismatch.output}: {comparison.bias}, as if not rounded to nearest"
+    if comparison.exceeded_limit is not None:
+        return (
+            f"output {mismatch.output}: its relative L2 error is {comparison.relative_error:.3g}, "
+            f"allowed {comparison.exceeded_limit:.3g}"
+        )
     worst = mismatch.worst
     return (
         f"output {mismatch.output}: {mismatch.wrong} of {mismatch.judged} wrong; "
         f"worst at {worst.index}: got {worst.got}, wanted {worst.wanted}, allowed {worst.allowed}"
     )
-
-
-def diagnose_precision(
-    verdict: Verdict, case: Case, outputs: Sequence[Array], expectation: Expectation
-) -> Verdict:
-    """Turns a `value` failure into `precision` if the outputs are right for a narrower float."""
-    widest = next((dtype for dtype in _NARROWER if dtype in case.dtypes), None)
-    if verdict.kind != "value" or widest is None or not _is_slightly_off(outputs, expectation):
-        return verdict
-    for precision in _NARROWER[widest]:
-        try:
-            narrower = expect(case, {widest: precision})
-        except Unjudgeable:
-            break
-        if judge(outputs, narrower).status == "pass":
-            message = f"{verdict.message} (within the bound for {precision})"
-            return replace(verdict, kind="precision", message=message)
-    return verdict
-
-
-def _is_slightly_off(outputs: Sequence[Array], expectation: Expectation) -> bool:
-    for got, expected in zip(outputs, filter(None, expectation.outputs), strict=True):
-        comparison = compare(got, expected)
-        if not comparison.wrong.any():
-            continue
-        if not is_float(expected.dtype):
-            return False
-        size = np.abs(expected.want.astype(np.float64))
-        limit = _PRECISION_LOSS_LIMIT * size[np.isfinite(size)].max(initial=0)
-        if not 0 < comparison.distance[comparison.wrong].max() <= limit:
-            return False
-    return True

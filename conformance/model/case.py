@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, final
 
 import numpy as np
@@ -139,6 +139,13 @@ class Case:
     @property
     def is_quantised(self) -> bool:
         return any(tensor.quant for tensor in self.tensors)
+
+    def without_goldens(self) -> "Case":
+        """For other inputs: its values and bounds are the reference's, not the author's."""
+        outputs = tuple(
+            each and Tensor(each.dtype, None, quant=each.quant) for each in self.outputs
+        )
+        return replace(self, outputs=outputs, tolerance=None, golden_from_reference=True)
 
     def digest(self) -> str:
         """Names the content, whatever the id, tags or credit. Baselines store it: never alter it.

@@ -9,10 +9,13 @@ RESULTS_FORMAT = 1
 Status = Literal["pass", "fail", "error", "crash", "timeout", "unsupported", "skip"]
 Kind = Literal["shape", "dtype", "value", "precision", "accepted"]
 Route = Literal["native", "composed", "unknown"]
+# What a failure takes to show, from the worst down. docs/running.md defines them.
+Severity = Literal["ordinary", "special", "slight", "invalid"]
 # How a result differs from the baseline's entry, or "expected" where a non-pass matches it.
 Change = Literal["expected", "new", "changed", "lost", "fixed"]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 FAILING: frozenset[Status] = frozenset({"fail", "error", "crash", "timeout"})
 UNJUDGED: frozenset[Status] = frozenset({"unsupported", "skip"})
 
@@ -40,6 +43,7 @@ class Header(Struct, frozen=True, kw_only=True):
     shard: tuple[int, int] | None = None  # (I, N), I from 1
     baseline: str | None = None  # its path, if the run was held against one
     notes: list[str] = []  # such as how many of a suite's tests were left out
+    strict: bool = False  # whether written goldens were judged where the result is undefined
 
 
 class Element(Struct, frozen=True, kw_only=True):
@@ -101,6 +105,13 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     dtypes: tuple[str, ...] = ()  # the first is the one that support tables file it under
     tags: tuple[str, ...] = ()
     ulp: float | None = None  # worst error among judged float elements, for passes too
+    # |got - wanted| / |wanted| in the L2 norm, over the judged numbers of the worst output.
+    relative_error: float | None = None
+    unjudged: int = 0  # elements of the outputs on which any value would have passed
+    severity: Severity | None = None  # of a failure
+    after_earlier_work: bool = False  # it failed in a used worker, and not in a fresh one
+    own_fault: bool = False  # opconform itself raised; the status is skip, and the run fails
+    note: str = ""  # on what really ran, such as float32 kernels for a float16 case
     seconds: float = 0.0
     device: str = ""
     incident: str = ""  # a death that did not recur, or a worker that had to be replaced

@@ -22,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--opconform-tag", metavar="TAG", help="only cases with this tag", **repeatable)
     add("--opconform-seed", type=int, default=0, metavar="N", help="other values for `generated`")
     add("--opconform-timeout", type=float, metavar="S", help="seconds for one case")
+    add("--opconform-strict", action="store_true", help="as for `opconform run --strict`")
     add("--opconform-baseline", metavar="FILE", help="its entries become strict xfails")
     add("--opconform-require-support", action="store_true", help="unsupported and skip fail")
 

@@ -52,6 +52,7 @@ class CaseRunner:
             self._sessions[backend.text] = Session(
                 backend.text,
                 timeout=DEFAULT_TIMEOUT if timeout is None else timeout,
+                strict=self._options.opconform_strict,
                 shared_folder=self.shared_folder,
             )
         return self._sessions[backend.text]
@@ -101,7 +102,9 @@ class CaseRunner:
     def conclude(self, result: Result) -> None:
         said = plain(f"{verdict_of(result)}: {result.message}")
         is_expected = result.change == "expected"
-        if result.change == "fixed":
+        if result.own_fault:
+            problem = plain(result.message)
+        elif result.change == "fixed":
             problem = "[XPASS(strict)] it passes, and the baseline expects it not to"
         elif is_expected and result.status in FAILING:
             pytest.xfail(plain(result.reason) or said)

@@ -15,7 +15,7 @@ from opconform.adapters import Program
 from opconform.adapters.adapter import RUNNERS
 from opconform.adapters.runners import protocol
 from opconform.backend import Backend
-from opconform.judging.compare import BIAS_LIMIT, telling_of_bias
+from opconform.judging.compare import BIAS_LIMIT, relative_limit, telling_of_bias
 from opconform.model.case import Case, Tensor
 from opconform.model.dtypes import Array, to_numpy
 from opconform.model.errors import UsageError
@@ -24,6 +24,7 @@ from opconform.reference import Expected
 from opconform.repro.summary import bug_report
 from opconform.running import worker
 from opconform.running.prepared import Prepared, lowering_name
+from opconform.running.settings import Settings
 from opconform.spec.writer import write_spec
 
 _SETUP_NAME = "program.json"
@@ -59,6 +60,8 @@ def _save_expected(path: Path, expected: Expected) -> None:
         mean = telling / telling.sum()
         arrays["leanings"] = [mean, mean * np.sign(np.nan_to_num(expected.unrounded))]
         arrays["leaning_limit"] = BIAS_LIMIT
+    if (limit := relative_limit(expected)) is not None:
+        arrays["relative_limit"] = limit
     np.savez(path, signed_zeros=expected.signed_zeros, **arrays)
 
 
@@ -76,7 +79,7 @@ def _with_goldens(prepared: Prepared) -> Case:
 
 
 def _write_tensors(
-    folder: Path, program: Program, prepared: Prepared, backend: Backend
+    folder: Path, program: Program, prepared: Prepared, backend: Backend, strict: bool
 ) -> dict[str, Any]:
     inputs, outputs = [], []
     for name in ("inputs", "expected"):
@@ -86,7 +89,7 @@ def _write_tensors(
         inputs.append(
             {"name": name, "dtype": protocol.Tensor.of(values).dtype, "file": f"{at}.npy"}
         )
-    wanted = () if prepared.case.expect_error else prepared.expectation(backend).outputs
+    wanted = () if prepared.case.expect_error else prepared.expectation(backend, strict).outputs
     for at, expected in enumerate(wanted):
         if expected:
             _save_expected(folder / "expected" / f"{at}.npz", expected)
@@ -95,9 +98,9 @@ def _write_tensors(
 
 
 def _write_program(
-    folder: Path, prepared: Prepared, backend: Backend, form: str, timeout: float
+    folder: Path, prepared: Prepared, backend: Backend, about: BackendInfo, settings: Settings
 ) -> None:
-    program, runner = prepared.program(lowering_name(backend, form)), backend.adapter.runner
+    program, runner = prepared.program(lowering_name(backend, about.form)), backend.adapter.runner
     (folder / "runner").mkdir()
     for file in (RUNNERS / "bootstrap.py", RUNNERS / "serving.py", runner):
         if isinstance(file, Path):
@@ -109,12 +112,13 @@ def _write_program(
         "runner": runner.name if isinstance(runner, Path) else None,
         "command": None if isinstance(runner, Path) else worker.runner_command(backend),
         "environment": {**worker.runner_environment(backend), **worker.TELEMETRY_OFF},
-        "timeout": timeout + _START_ALLOWANCE,
+        "timeout": settings.timeout + _START_ALLOWANCE,
         "start": worker.start_header(backend),
         "request": worker.request_header(program, 1),
         "payload": payload,
+        "unsupported": worker.refusal_patterns(backend, backend.adapter.limits),
         "must_refuse": prepared.case.expect_error,
-        **_write_tensors(folder, program, prepared, backend),
+        **_write_tensors(folder, program, prepared, backend, settings.strict),
     }
     (folder / _SETUP_NAME).write_text(json.dumps(setup, indent=1), "utf-8")
     shutil.copyfile(Path(__file__).with_name("script.py"), folder / "repro.py")
@@ -152,14 +156,14 @@ def write_bundle(
     backend: Backend,
     about: BackendInfo,
     *,
-    timeout: float,
+    settings: Settings,
     was_shrunk: bool,
 ) -> None:
     """Over an earlier reproducer, it replaces that one's files and leaves any others."""
     prepared = Prepared(case)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        _write_program(draft, prepared, backend, about.form, timeout)
+        _write_program(draft, prepared, backend, about, settings)
         write_spec(draft / "case.yaml", [_with_goldens(prepared)])
         spec = (draft / "case.yaml").read_text("utf-8")
         (draft / "README.md").write_text(bug_report(result, about, spec, was_shrunk), "utf-8")

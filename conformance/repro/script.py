@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -83,6 +84,13 @@ def fault_in(tensor: Any, dtype: str, expected: Any) -> str | None:
             f"{wrong.size} of {want.size} values are wrong; at {index}: "
             f"got {got[at]!s}, wanted {want[at]!s}, allowed {allowed[at]:.3g}"
         )
+    if "relative_limit" in expected:
+        counted = np.isfinite(allowed) & np.isfinite(want)
+        wide = want[counted].astype(np.float64)
+        peak = np.abs(wide).max()
+        error = np.linalg.norm((got[counted] - wide) / peak) / np.linalg.norm(wide / peak)
+        if error > expected["relative_limit"]:
+            return f"its relative L2 error is {error:.3g}, allowed {expected['relative_limit']:.3g}"
     for weights in expected.get("leanings", ()):
         mean = weights.reshape(-1) @ (got.astype(np.float64) - want)
         if abs(mean) > expected["leaning_limit"]:
@@ -93,14 +101,19 @@ def fault_in(tensor: Any, dtype: str, expected: Any) -> str | None:
 def main() -> None:
     setup = json.loads((HERE / "program.json").read_text("utf-8"))
     header, tensors = ask_runtime(setup)
-    if header["status"] in ("unsupported", "skip"):
-        print(f"can't tell: {header['status']}: {header.get('message', '')}", file=sys.stderr)
+    message, origin = header.get("message") or "", header.get("origin") or "runtime"
+    if header["status"] == "error" and any(
+        re.search(each, message) for each in setup["unsupported"]
+    ):
+        header["status"] = "unsupported"
+    if header["status"] in ("unsupported", "skip") or origin == "opconform":
+        print(f"can't tell: {header['status']}: {message}", file=sys.stderr)
         sys.exit(2)
     if setup["must_refuse"]:
-        if header["status"] != "error":
+        if header["status"] != "error" or origin != "runtime":
             sys.exit("BUG: the runtime did not refuse this invalid input")
     elif header["status"] != "ok":
-        sys.exit(f"BUG: {header['status']}: {header.get('message', '')}")
+        sys.exit(f"BUG: {header['status']}: {message}")
     elif len(tensors) != len(setup["expected"]):
         sys.exit(f"BUG: it gave {len(tensors)} outputs, wanted {len(setup['expected'])}")
     for tensor, each in zip(tensors, setup["expected"]):

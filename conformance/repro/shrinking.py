@@ -114,12 +114,7 @@ def shrink(case: Case, result: Result, run: Callable[[Case], Result]) -> tuple[C
     if case.expect_error:
         return case, result
     wanted = _symptom(result)
-    outputs = tuple(each and replace(each, shape=None, data=None) for each in case.outputs)
-    current = replace(case, outputs=outputs, golden_from_reference=True)
-    if case.tolerance or any(each.tolerance for each in outputs if each):
-        # The author's tolerance was for the author's values; on others, a right kernel may miss it.
-        outputs = tuple(each and replace(each, tolerance=None) for each in outputs)
-        current = replace(current, outputs=outputs, tolerance=None)
+    current = case.without_goldens()
     best = case, result
     deadline = time.monotonic() + MOST_SECONDS
     tried: set[str] = set()

@@ -2,28 +2,28 @@
 
 import tempfile
 import time
+import traceback
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 
 from opconform.backend import REFERENCE, Backend
-from opconform.judging.expectation import Expectation, Unjudgeable
+from opconform.judging.expectation import Unjudgeable
 from opconform.judging.golden import has_goldens, reference_refusal
 from opconform.judging.mismatch import detail_of
-from opconform.judging.undefined import may_trap
-from opconform.judging.verdict import Verdict, diagnose_precision, judge
-from opconform.model.case import Case
+from opconform.judging.severity import severity_of
+from opconform.judging.verdict import Verdict, judge_backend
+from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, BackendInfo, Result
 from opconform.reference import Invalid, NoReference
-from opconform.running.device_board import Witness
-from opconform.running.prepared import Prepared, lowering_name
+from opconform.running.prepared import Prepared
 from opconform.running.prepared_cache import PreparedCache
 from opconform.running.settings import Settings
-from opconform.running.supervisor import Attempt, Supervisor
+from opconform.running.supervisor import Attempt
+from opconform.running.trial import Trials
 from opconform.running.worker import Answer
 
-_WITNESS_MOST_ELEMENTS = 100_000
+_TRACE_LIMIT = 4000
 
 
 class Examiner:
@@ -36,19 +36,18 @@ class Examiner:
         )
         self.backends = {backend.label: backend for backend in backends}
         runtimes = [backend for backend in backends if backend.name != REFERENCE]
-        self._lowerings: dict[str, str] = {}
         self.cache = PreparedCache()
-        self._supervisors: dict[str, Supervisor] = {}
+        self._trials: dict[str, Trials] = {}
         try:
             for backend in runtimes:
-                self._supervisors[backend.label] = Supervisor(backend, self._settings)
+                self._trials[backend.label] = Trials(backend, self._settings)
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        for supervisor in self._supervisors.values():
-            supervisor.close()
+        for trials in self._trials.values():
+            trials.supervisor.close()
         self._folder.cleanup()
         self.cache.save()
 
@@ -56,7 +55,7 @@ class Examiner:
         """Waits until every backend has started. Raises BackendError if one can't."""
         described = []
         for label, backend in self.backends.items():
-            worker = self._supervisors[label].worker() if label in self._supervisors else None
+            worker = self._trials[label].supervisor.worker() if label in self._trials else None
             described.append(
                 BackendInfo(
                     label=label,
@@ -71,26 +70,31 @@ class Examiner:
         return described
 
     def cause_of_death(self, label: str) -> str | None:
-        supervisor = self._supervisors.get(label)
-        return supervisor.board.cause_of_death() if supervisor else None
+        trials = self._trials.get(label)
+        return trials.supervisor.board.cause_of_death() if trials else None
 
     def examine(self, prepared: Prepared, label: str, suite: str = "") -> Result:
         """Raises BackendError once the backend's device is dead."""
         case, backend = prepared.case, self.backends[label]
-        started, opset = time.perf_counter(), case.opset
+        started, opset, is_own_fault = time.perf_counter(), case.opset, False
         try:
             if case.skip and not self._settings.run_skipped:
                 raise Unjudgeable(case.skip)
             if backend.name == REFERENCE:
-                attempts = [Attempt(_on_reference(prepared, backend), Answer(None, route="native"))]
+                attempts = [_on_reference(prepared, backend, self._settings.strict)]
             else:
-                opset = prepared.program(self._lowering(backend)).opset or opset
-                attempts = [self._attempt(prepared, backend) for _ in range(self._settings.repeat)]
+                trials = self._trials[label]
+                opset = trials.program(prepared).opset or opset
+                attempts = [trials.attempt(prepared) for _ in range(self._settings.repeat)]
         except Unjudgeable as reason:
             attempts = [Attempt(Verdict("skip", str(reason)), Answer("skip"))]
+        except (UsageError, OSError):
+            raise
+        except Exception as error:
+            attempts, is_own_fault = [_own_fault(error)], True
         worst = next((each for each in attempts if each.failed), attempts[0])
         verdict, answer = worst.verdict, worst.answer
-        has_failed = verdict.status in FAILING
+        has_failed = verdict.status in FAILING or is_own_fault
         return Result(
             case=case.id,
             op=case.op,
@@ -105,6 +109,12 @@ class Examiner:
             dtypes=case.dtypes,
             tags=case.tags,
             ulp=verdict.ulp,
+            relative_error=verdict.relative_error,
+            unjudged=verdict.unjudged,
+            severity=worst.severity,
+            after_earlier_work=worst.after_earlier_work,
+            own_fault=is_own_fault,
+            note=answer.note if answer.status is None else "",
             seconds=round(time.perf_counter() - started, 5),
             device=answer.device,
             incident=next((each.incident for each in attempts if each.incident), ""),
@@ -112,72 +122,34 @@ class Examiner:
             detail=detail_of(case, verdict.mismatch, answer.stderr) if has_failed else None,
         )
 
-    def _lowering(self, backend: Backend) -> str:
-        label = backend.label
-        if label not in self._lowerings:
-            chooses = "form" in backend.adapter.options
-            form = self._supervisors[label].worker().form if chooses else ""
-            self._lowerings[label] = lowering_name(backend, form)
-        return self._lowerings[label]
 
-    def _attempt(self, prepared: Prepared, backend: Backend) -> Attempt:
-        case, supervisor = prepared.case, self._supervisors[backend.label]
-        program = prepared.program(self._lowering(backend))
-        if case.expect_error:
-            attempt = supervisor.run(case.id, program, _assess_refusal)
-            if attempt.verdict.status == "pass":
-                attempt = replace(attempt, verdict=self._with_twin(prepared, backend, attempt))
-        else:
-            expectation = prepared.expectation(backend)
-            attempt = supervisor.run(case.id, program, partial(_assess, case, expectation))
-            if attempt.verdict.kind == "value" and not backend.narrowing:
-                outputs = attempt.answer.outputs
-                verdict = diagnose_precision(attempt.verdict, case, outputs, expectation)
-                attempt = replace(attempt, verdict=verdict)
-            size = sum(values.size for _, values in program.inputs)
-            if attempt.verdict.status == "pass" and 0 < size <= _WITNESS_MOST_ELEMENTS:
-                supervisor.board.add_witness(Witness(case.op, program, expectation))
-        route = attempt.answer.route or program.route
-        if program.route == "composed" and route == "unknown":
-            route = "composed"
-        return replace(attempt, answer=replace(attempt.answer, route=route))
-
-    def _with_twin(self, prepared: Prepared, backend: Backend, refusal: Attempt) -> Verdict:
-        """A runtime that refuses everything has not earned a pass."""
-        if prepared.twin is None:
-            return Verdict("skip", "refused, but there is no valid twin to show that it knew why")
-        twin = self._attempt(prepared.twin, backend)
-        if twin.answer.status is None:
-            return refusal.verdict
-        about = f"refused, but did not run its valid twin {prepared.twin.case.id} either"
-        return Verdict(twin.answer.status, f"{about}: {twin.answer.message}")
+def _own_fault(error: Exception) -> Attempt:
+    cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+    verdict = Verdict("skip", f"a fault in opconform or the adapter, not in the runtime: {cause}")
+    trace = "".join(traceback.format_exception(error))
+    return Attempt(verdict, Answer("skip", stderr=trace[-_TRACE_LIMIT:]))
 
 
-def _assess(case: Case, expectation: Expectation, answer: Answer) -> Verdict:
-    if answer.status is None:
-        return judge(answer.outputs, expectation)
-    if answer.status in ("error", "crash") and may_trap(case, expectation.outputs):
-        cause = f"part of this integer {case.op} is undefined, so the runtime may give up"
-        return Verdict("skip", f"{cause}: {answer.message}")
-    return Verdict(answer.status, answer.message)
+def _on_reference(prepared: Prepared, backend: Backend, strict: bool) -> Attempt:
+    verdict = _reference_verdict(prepared, backend, strict)
+    attempt = Attempt(verdict, Answer(None, route="native"))
+    if not attempt.failed:
+        return attempt
+    if verdict.kind in (None, "accepted"):
+        return replace(attempt, severity="invalid")
+    expectation = prepared.expectation(backend, strict)
+    severity = severity_of(prepared.case, verdict, expectation, lambda _: (verdict, None))
+    return replace(attempt, severity=severity)
 
 
-def _assess_refusal(answer: Answer) -> Verdict:
-    if answer.status is None:
-        return Verdict("fail", "took input that must be refused", "accepted")
-    if answer.status == "error" and not answer.died:
-        return Verdict("pass", f"refused: {answer.message}")
-    return Verdict(answer.status, answer.message)
-
-
-def _on_reference(prepared: Prepared, backend: Backend) -> Verdict:
+def _reference_verdict(prepared: Prepared, backend: Backend, strict: bool) -> Verdict:
     case = prepared.case
     if case.golden_from_reference or not (case.expect_error or has_goldens(case)):
         return Verdict("skip", "the golden is the reference's own")
     if case.expect_error:
         return reference_refusal(case)
     try:
-        expectation = prepared.expectation(backend)
+        expectation = prepared.expectation(backend, strict)
     except Unjudgeable as reason:
         if isinstance(reason.__cause__, Invalid):
             return Verdict("error", str(reason))
@@ -186,4 +158,4 @@ def _on_reference(prepared: Prepared, backend: Backend) -> Verdict:
         raise
     if expectation.derived is None:
         return Verdict("unsupported", f"the reference lacks {case.op}, or this form of it")
-    return judge([each.want for each in expectation.derived if each], expectation)
+    return judge_backend([each.want for each in expectation.derived if each], expectation)

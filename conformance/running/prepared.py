@@ -10,10 +10,12 @@ from opconform.adapters import NoLowering, Program
 from opconform.adapters.adapter import Lowering
 from opconform.backend import Backend
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
+from opconform.judging.undefined import is_random
 from opconform.model.case import Case, Tensor
 from opconform.running.refusals import declared_outputs
 
 T = TypeVar("T")
+_PLAIN = (None, False)  # no precision, and not strict
 
 
 def lowering_name(backend: Backend, form: str = "") -> str:
@@ -30,12 +32,12 @@ def load_lowering(name: str) -> Lowering:
 
 
 class Prepared:
-    """Its methods raise Unjudgeable, also for a fault of our own: that is never a runtime's."""
+    """Its methods raise Unjudgeable. Any other exception is a fault of our own."""
 
     def __init__(self, case: Case, digest: str = "") -> None:
         self.case = case
         self._digest = digest
-        self._expectations: dict[str | None, Expectation | Unjudgeable] = {}
+        self._expectations: dict[tuple[str | None, bool], Expectation | Unjudgeable] = {}
         self._programs: dict[str, Program | Unjudgeable] = {}
 
     @cached_property
@@ -49,12 +51,12 @@ class Prepared:
         twin = find_twin(self.case)
         return None if twin is None else Prepared(twin)
 
-    def expectation(self, backend: Backend | None = None) -> Expectation:
-        precision = backend.options.get("precision") if backend else None
-        if precision not in self._expectations:
+    def expectation(self, backend: Backend | None = None, strict: bool = False) -> Expectation:
+        key = backend.options.get("precision") if backend else None, strict
+        if key not in self._expectations:
             narrowing = backend.narrowing if backend else None
-            self._expectations[precision] = _attempt(lambda: expect(self.case, narrowing))
-        return _unwrap(self._expectations[precision])
+            self._expectations[key] = _attempt(lambda: expect(self.case, narrowing, strict=strict))
+        return _unwrap(self._expectations[key])
 
     def program(self, lowering: str) -> Program:
         if lowering not in self._programs:
@@ -63,13 +65,13 @@ class Prepared:
 
     def made_for(self, lowering: str) -> tuple[Expectation, Program] | None:
         """The work that has been done for a backend with that lowering, if it all went well."""
-        expectation, program = self._expectations.get(None), self._programs.get(lowering)
+        expectation, program = self._expectations.get(_PLAIN), self._programs.get(lowering)
         if isinstance(expectation, Expectation) and isinstance(program, Program):
             return expectation, program
         return None
 
     def adopt(self, lowering: str, expectation: Expectation, program: Program) -> None:
-        self._expectations[None], self._programs[lowering] = expectation, program
+        self._expectations[_PLAIN], self._programs[lowering] = expectation, program
 
     @cached_property
     def _blind(self) -> Case:
@@ -77,7 +79,7 @@ class Prepared:
         case = self.case
         if case.expect_error:
             return replace(case, outputs=declared_outputs(case))
-        expectation = self.expectation()
+        expectation = self.expectation(strict=is_random(case))
         # The reference's shapes come first, so that a wrong golden can't spoil the program.
         sources = expectation.derived or expectation.outputs
         quants = [tensor and tensor.quant for tensor in case.outputs] or [None] * len(sources)
@@ -95,8 +97,6 @@ def _attempt(work: Callable[[], T]) -> T | Unjudgeable:
         return reason
     except NoLowering as reason:
         return Unjudgeable(f"no lowering: {reason}")
-    except Exception as error:
-        return Unjudgeable(f"a fault in opconform, not in the runtime: {error!r}")
 
 
 def _unwrap(outcome: T | Unjudgeable) -> T:

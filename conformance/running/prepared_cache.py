@@ -45,6 +45,7 @@ class _Expected(msgspec.Struct, array_like=True):
     allowed: _Array
     signed_zeros: bool
     unrounded: _Array | None
+    typical: _Array | None
 
 
 class _Program(msgspec.Struct, array_like=True):
@@ -85,15 +86,15 @@ def _unpack(packed: _Array) -> Array:
 def _pack_expected(each: Expected | None) -> _Expected | None:
     if each is None:
         return None
-    unrounded = None if each.unrounded is None else _pack(each.unrounded)
-    return _Expected(_pack(each.want), _pack(each.allowed), each.signed_zeros, unrounded)
+    optional = (None if part is None else _pack(part) for part in (each.unrounded, each.typical))
+    return _Expected(_pack(each.want), _pack(each.allowed), each.signed_zeros, *optional)
 
 
 def _unpack_expected(each: _Expected | None) -> Expected | None:
     if each is None:
         return None
-    unrounded = None if each.unrounded is None else _unpack(each.unrounded)
-    return Expected(_unpack(each.want), _unpack(each.allowed), each.signed_zeros, unrounded)
+    optional = (None if part is None else _unpack(part) for part in (each.unrounded, each.typical))
+    return Expected(_unpack(each.want), _unpack(each.allowed), each.signed_zeros, *optional)
 
 
 def _encode(expectation: Expectation, program: Program) -> bytes:

@@ -60,6 +60,7 @@ class Run:
     stale: list[str] = field(default_factory=list)  # baseline entries whose case is gone
     baseline_updated: bool = False
     warnings: list[str] = field(default_factory=list)  # about the stored results
+    own_faults: list[Result] = field(default_factory=list, kw_only=True)  # where opconform raised
     _report: Report | None = field(default=None, repr=False)
     _results: list[Result] | ResultsFile = field(default_factory=list, repr=False)
 
@@ -74,7 +75,7 @@ class Run:
 
     @property
     def exit_code(self) -> int:
-        return 2 if self.stopped else int(bool(self.failures or self.unjudged))
+        return 2 if self.stopped or self.own_faults else int(bool(self.failures or self.unjudged))
 
 
 def default_jobs() -> int:
@@ -112,6 +113,7 @@ def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
         shard=plan.selection.wanted.shard,
         baseline=None if plan.baseline is None else str(plan.baseline.path),
         notes=plan.selection.notes,
+        strict=plan.settings.strict,
     )
 
 
@@ -128,6 +130,8 @@ def execute(plan: Plan, on_start: OnStart | None = None, on_result: OnResult | N
         def count(result: Result) -> None:
             run.counts[result.backend][result.status] += 1
             run.failures += fails_run(result, plan.require_support)
+            if result.own_fault:
+                run.own_faults.append(result)
 
         if folder and plan.resume and (stored := folder.stored()):
             check_same_run(stored.header, header)
@@ -186,7 +190,7 @@ def _review_baseline(plan: Plan, baseline: Baseline, run: Run) -> None:
     finished = (result for result in run if result.backend not in run.stopped)
     reviewed = review(baseline, finished, plan.selection.suites, plan.selection.wanted)
     run.stale = reviewed.stale
-    if plan.update_baseline and run.counts.keys() - run.stopped.keys():
+    if plan.update_baseline and run.counts.keys() - run.stopped.keys() and not run.own_faults:
         write_baseline(reviewed.updated)
         run.failures = 0
         run.baseline_updated = True

@@ -13,6 +13,7 @@ class Settings:
     memory_limit: int | None = None  # resident bytes of a worker and its children
     repeat: int = 1
     run_skipped: bool = False
+    strict: bool = False  # judge written goldens where the result is undefined, too
     jobs: int = 1  # how many sessions run at once
     shared_folder: str | None = None  # where those sessions tell each other about a device
 

@@ -8,7 +8,7 @@ from opconform.adapters import Program
 from opconform.backend import Backend
 from opconform.judging.verdict import Verdict, judge
 from opconform.model.errors import BackendError
-from opconform.model.result import FAILING
+from opconform.model.result import FAILING, Severity
 from opconform.running.device_board import DeviceBoard
 from opconform.running.process import describe_exit
 from opconform.running.settings import Settings
@@ -22,6 +22,8 @@ class Attempt:
     verdict: Verdict
     answer: Answer
     incident: str = ""
+    after_earlier_work: bool = False
+    severity: Severity | None = None
 
     @property
     def failed(self) -> bool:
@@ -36,10 +38,14 @@ class Supervisor:
         self.board = DeviceBoard(settings.shared_folder, backend.label)
         self._worker: Worker | None = Worker(backend, settings)
         self._is_ready = False
+        self._has_only_passed = True  # the present worker
+        self._has_lapsed = False
+        self.limits, self.version = backend.adapter.limits, ""  # the last worker's
 
     def worker(self) -> Worker:
         if self._worker is None:
             self._worker, self._is_ready = Worker(self._backend, self._settings), False
+            self._has_only_passed = True
         if not self._is_ready:
             try:
                 self._worker.wait_until_ready()
@@ -47,6 +53,7 @@ class Supervisor:
                 self.close()
                 raise
             self._is_ready = True
+            self.limits, self.version = self._worker.limits, self._worker.version
         return self._worker
 
     def close(self) -> None:
@@ -55,7 +62,7 @@ class Supervisor:
             worker.close()
 
     def run(self, case_id: str, program: Program, assess: Callable[[Answer], Verdict]) -> Attempt:
-        """A failure stands only if the backend can still pass an earlier case right after it.
+        """After a failure the backend must pass an earlier case, or this one gets a fresh worker.
 
         Raises BackendError once the device is dead.
         """
@@ -64,8 +71,11 @@ class Supervisor:
 
         def attempt() -> Attempt:
             answer = self._ask(program)
-            return Attempt(assess(answer), answer)
+            verdict = assess(answer)
+            self._has_only_passed &= answer.status is None and verdict.status != "fail"
+            return Attempt(verdict, answer)
 
+        was_unprovoked = self._has_only_passed
         first = attempt()
         if not first.failed or (not first.answer.died and self._passes_a_witness()):
             return first
@@ -74,6 +84,7 @@ class Supervisor:
         if last.failed and not self._is_alive():
             if "reset" not in self._backend.options:
                 return self._give_up(case_id, first, "pass reset= to revive it")
+            was_unprovoked = False
             with self.board.reset_lock():
                 if fault := self._revive():
                     return self._give_up(case_id, first, fault)
@@ -83,9 +94,20 @@ class Supervisor:
                     return self._give_up(case_id, last, fault)
         if last.verdict.status == first.verdict.status:
             return last
+        if first.verdict.status == "fail" or (not last.failed and self._is_habit(was_unprovoked)):
+            fresh = f"in a fresh worker the verdict is {last.verdict.status}"
+            message = f"{first.verdict.message} (it depends on earlier work: {fresh})"
+            verdict = replace(first.verdict, message=message)
+            return replace(first, verdict=verdict, after_earlier_work=True)
         said = first.answer.stderr.strip()[-500:]
         incident = f"{first.verdict.message}; that did not recur in a fresh worker"
         return replace(last, incident=f"{first.verdict.status}: {incident}\n{said}".strip())
+
+    def _is_habit(self, was_unprovoked: bool) -> bool:
+        """One error or death may be chance, and more may be the legacy of cases that went wrong."""
+        is_habit = was_unprovoked and self._has_lapsed
+        self._has_lapsed |= was_unprovoked
+        return is_habit
 
     def _ask(self, program: Program) -> Answer:
         try:

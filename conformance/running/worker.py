@@ -1,6 +1,7 @@
 """The host's side of the runner protocol."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -11,6 +12,8 @@ from typing import Any, get_args
 
 from opconform.adapters import Program
 from opconform.adapters.adapter import RUNNERS
+from opconform.adapters.limits import Limits
+from opconform.adapters.registry import find_adapter
 from opconform.adapters.runners import protocol
 from opconform.backend import Backend
 from opconform.model.dtypes import NAMES, Array
@@ -47,6 +50,8 @@ class Answer:
     route: Route | None = None
     stderr: str = ""
     died: bool = False
+    origin: str = "runtime"  # of an error; docs/runner-protocol.md lists the others
+    note: str = ""
 
 
 def runner_environment(backend: Backend) -> dict[str, str]:
@@ -63,6 +68,12 @@ def runner_command(backend: Backend) -> list[str]:
     return [python, str(RUNNERS / "bootstrap.py"), str(runner)]
 
 
+def refusal_patterns(backend: Backend, limits: Limits) -> list[str]:
+    """An error of the runtime's that matches one of these is `unsupported`."""
+    users = [backend.options["unsupported"]] if "unsupported" in backend.options else []
+    return [*users, *(refusal.words for refusal in limits.refusals)]
+
+
 def _text(value: object) -> str:
     return str(value or "")[:_MESSAGE_LIMIT].encode(errors="replace").decode()
 
@@ -75,6 +86,7 @@ class Worker:
         self._timeout = settings.timeout
         self._requests = 0
         self.version = self.device = self.form = ""
+        self.limits = backend.adapter.limits
         command = runner_command(backend)
         # A runner that is killed can't tidy up after itself.
         self._scratch = tempfile.mkdtemp(prefix="worker-", dir=settings.shared_folder)
@@ -105,6 +117,8 @@ class Worker:
             raise self._cannot_start(f"its runner speaks protocol {spoken}")
         self.version, self.device = _text(header.get("version")), _text(header.get("device"))
         self.form = self._settle_form(header.get("form"))
+        if runtime := _text(header.get("runtime")):
+            self.limits = (find_adapter(runtime) or self._backend.adapter).limits
 
     def _settle_form(self, named: object) -> str:
         """The user's word comes before the runner's."""
@@ -149,13 +163,20 @@ class Worker:
             raise Death("error", f"broke the protocol: it sent {sent} in place of {due}")
         if status not in _STATUSES or route not in (None, *get_args(Route)):
             raise Death("error", f"broke the protocol: status {status!r}, route {route!r}")
+        message, origin = str(header.get("message") or ""), str(header.get("origin") or "runtime")
+        if status == "error" and origin != "opconform":
+            patterns = refusal_patterns(self._backend, self.limits)
+            if any(re.search(pattern, message) for pattern in patterns):
+                status = "unsupported"
         return Answer(
             _STATUSES[status],
-            _text(header.get("message")),
+            _text(message),
             [each.typed() if each.dtype in NAMES else _unknown(each) for each in tensors],
             _text(header.get("device")) or self.device,
             route,
             self._process.tail,
+            origin=origin,
+            note=_text(header.get("note")),
         )
 
     def close(self) -> None:

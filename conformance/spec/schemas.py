@@ -78,6 +78,18 @@ def schema_at(op: str, opset: int, domain: str) -> Schema | None:
     return in_force[-1] if in_force else None
 
 
+def is_worded_alike(op: str, first: int, second: int) -> bool:
+    """Whether two opsets describe an operator of ONNX's in the same words, types aside."""
+    from onnx import defs
+
+    def words(opset: int) -> list[str]:
+        schema = defs.get_schema(op, opset)
+        parts: list[Any] = [*schema.inputs, *schema.outputs, *schema.attributes.values()]
+        return " ".join([schema.doc or "", *sorted(each.description for each in parts)]).split()
+
+    return words(first) == words(second)
+
+
 def _from_extension(extension: Extension) -> Schema:
     inputs = tuple(
         Parameter(name, frozenset(extension.types[variable]), variable)

@@ -1,6 +1,6 @@
 """Conv and ConvTranspose."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -11,6 +11,7 @@ import numpy as np
 
 from opconform.model.dtypes import Array, Shape
 from opconform.reference.errors import NoReference, require, require_room
+from opconform.reference.formats import format_named
 from opconform.reference.real import Real, real
 from opconform.reference.recipes.coverage import FLOATS, QUANTISED
 from opconform.reference.recipes.draft import Draft, Fill, Tag, words
@@ -26,6 +27,7 @@ from opconform.reference.recipes.linear import (
 )
 from opconform.reference.registry import operator, recipe
 from opconform.reference.sums import summed
+from opconform.reference.typical import wants_typical
 from opconform.reference.windows import (
     Axis,
     Ints,
@@ -40,6 +42,10 @@ from opconform.reference.windows import (
 # of F(4, 3), and of F(2, 3), which is the one that 16-bit floats can afford.
 _WINOGRAD_GROWTH = (88 / 3) ** 2
 _HALF_WINOGRAD_GROWTH = 4.0**2
+# Over a whole output the transforms' roundings add up as noise does, to far less.
+_TYPICAL_SHARE_OF_GROWTH = 1 / 4
+# An FFT's error is about eps * sqrt(log2 of its length) times the size of a typical result.
+_FFT_ULPS = 2
 
 
 def kernel_of(w: Array, kernel_shape: Ints) -> Shape:
@@ -61,14 +67,33 @@ def by_channel(values: Array, rank: int, axis: int = 1) -> Array:
     return values.reshape(-1, *[1] * (rank - axis - 1))
 
 
+def _point(x: Array) -> Window:
+    return sliding((1,) * (x.ndim - 2), (1,) * (x.ndim - 2))
+
+
+def _reach(mix: Callable[[Array, Array], Array], x: Array, w: Array, power: int = 1) -> Array:
+    """For each image and feature map, a norm of its weights times their channels' peaks."""
+    spatial = tuple(range(2, x.ndim))
+    peaks = np.abs(x.astype(np.float64)).max(spatial, keepdims=True, initial=0)
+    weights = (np.abs(w.astype(np.float64)) ** power).sum(spatial, keepdims=True)
+    return np.asarray(mix(peaks**power, weights) ** (1 / power))
+
+
 def _with_winograd(result: Real, x: Array, w: Array, group: int) -> Real:
     """Its transforms mix a whole tile, so their rounding scales with the largest input."""
-    peaks = np.abs(x.astype(np.float64)).max((2, 3), keepdims=True)
-    weights = np.abs(w.astype(np.float64)).sum((2, 3), keepdims=True)
-    reach = convolve(sliding((1, 1), (1, 1)), group, peaks, weights)
+    mix = partial(convolve, _point(x), group)
+    reach = _reach(mix, x, w)
     growth = _HALF_WINOGRAD_GROWTH if result.format.is_half else _WINOGRAD_GROWTH
+    if wants_typical():
+        reach = np.minimum(reach, _TYPICAL_SHARE_OF_GROWTH * _reach(mix, x, w, power=2))
     widened = result.widened(growth * result.format.eps / 2 * reach)
     return widened.undefined_where(~np.isfinite(reach))
+
+
+def _with_fft(result: Real, reach: Array) -> Real:
+    """It mixes a whole image, so nothing is exact. GPUs transform 16-bit data in float32."""
+    eps = format_named("float64" if result.dtype == "float64" else "float32").eps
+    return result.widened(np.where(np.isfinite(reach), _FFT_ULPS * eps * reach, 0.0))
 
 
 @operator("Conv", since=1)
@@ -89,6 +114,7 @@ def conv(
     result = summed(partial(convolve, window, group), real(x), real(w), addend=bias)
     if [(axis.kernel, axis.stride, axis.dilation) for axis in window.axes] == [(3, 1, 1)] * 2:
         result = _with_winograd(result, x, w, group)
+    result = _with_fft(result, _reach(partial(convolve, _point(x), group), x, w))
     if not np.isfinite(w).all():  # a kernel may multiply by the padding, or skip it
         result = result.undefined_where(window.coverage() < prod(window.kernel))
     return result
@@ -137,6 +163,7 @@ def conv_transpose(
         axes.append(Axis(size, taps, stride, dilation, before, max(after, 0), count))
     bias = None if b is None else real(by_channel(b, x.ndim))
     result = summed(partial(_spread, Window(tuple(axes)), group), real(x), real(w), addend=bias)
+    result = _with_fft(result, _reach(partial(_spread, _point(x), group), x, w))
     # A kernel may insert zeros between the inputs, and multiply by them.
     return result.undefined_where(np.asarray(not np.isfinite(w).all()))
 

@@ -10,7 +10,7 @@ import numpy as np
 from opconform.model.dtypes import Array
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.functions import LOG, exp, sigmoid, tanh
-from opconform.reference.real import Real, either, joined, real, where
+from opconform.reference.real import Accuracy, Real, either, joined, real, where
 from opconform.reference.recipes.recurrent import recurrent_drafts
 from opconform.reference.registry import operator, recipe
 from opconform.reference.statistics import coefficient
@@ -19,6 +19,14 @@ from opconform.reference.sums import summed
 recipe("RNN", "GRU", "LSTM")(recurrent_drafts)
 
 Activation: TypeAlias = Callable[[Real], Real]
+
+
+# NVIDIA's tanh instruction, whose relative error Norbert Juffa measured as at most 1.113e-5.
+_HARDWARE_TANH = Accuracy(94, 2, floor=2)
+
+
+def _tanh(x: Real) -> Real:
+    return x.apply(np.tanh, _HARDWARE_TANH) if x.dtype == "float32" else tanh(x)
 
 
 def _scaled(x: Real, factor: float) -> Real:
@@ -37,7 +45,7 @@ def _thresholded_relu(x: Real, alpha: float) -> Real:
 # Each function, with the defaults of the alpha and beta that it takes. None: it has no default.
 _ACTIVATIONS: dict[str, tuple[Callable[..., Real], tuple[float | None, ...]]] = {
     "Relu": (lambda x: x.clip(0, np.inf), ()),
-    "Tanh": (tanh, ()),
+    "Tanh": (_tanh, ()),
     "Sigmoid": (sigmoid, ()),
     "Affine": (_affine, (None, None)),
     "LeakyRelu": (lambda x, a: x.clip(0, np.inf) + _scaled(x.clip(-np.inf, 0), a), (0.01,)),

@@ -7,7 +7,8 @@ import pytest
 
 from opconform import Case, Quant, Source, Tensor, Tolerance
 from opconform.judging.expectation import Unjudgeable, expect
-from opconform.judging.verdict import diagnose_precision, judge
+from opconform.judging.precision import diagnose_precision
+from opconform.judging.verdict import judge
 
 
 def floats(*values):

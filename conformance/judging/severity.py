@@ -1,0 +1,84 @@
+"""Says what a failure takes to show: ordinary values, special ones, or a close look."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from opconform.judging.expectation import Expectation
+from opconform.judging.verdict import Verdict
+from opconform.model.case import Case, Tensor
+from opconform.model.dtypes import Array, is_float, to_numpy
+from opconform.model.result import FAILING, Severity
+from opconform.model.steering import steering_inputs
+
+# Runs a case on the same backend. The expectation is None where it was not judged.
+Rerun = Callable[[Case], tuple[Verdict, Expectation | None]]
+
+# An error that no narrower format explains is slight only within this share of its own element.
+_SLIGHT_SHARE = 0.01
+
+
+def severity_of(case: Case, verdict: Verdict, expectation: Expectation, rerun: Rerun) -> Severity:
+    """A case with special inputs is run again without them, to see whether they are the cause."""
+    severity = _by_outputs(verdict, expectation)
+    if severity != "ordinary" or (plain := _made_ordinary(case)) is None:
+        return severity
+    again, expected_again = rerun(plain)
+    if again.status in FAILING and expected_again:
+        return "ordinary" if _by_outputs(again, expected_again) == "ordinary" else "special"
+    is_empty = any(0 in each.dims for each in case.inputs if each)
+    return "special" if again.status == "pass" or is_empty else "ordinary"
+
+
+def _by_outputs(verdict: Verdict, expectation: Expectation) -> Severity:
+    wanted = [each for each in expectation.outputs if each]
+    if not verdict.comparisons:
+        return "ordinary" if any(each.want.size for each in wanted) else "special"
+    if verdict.kind == "precision":
+        return "slight"
+    found: set[Severity] = set()
+    for comparison, expected in zip(verdict.comparisons, wanted, strict=True):
+        if comparison.bias or comparison.exceeded_limit is not None:
+            found.add("slight")
+        elif comparison.wrong.any() and is_float(expected.dtype):
+            size = np.abs(expected.want.astype(np.float64))[comparison.wrong]
+            apart = comparison.distance[comparison.wrong]
+            is_special = ~np.isfinite(size) | (apart == 0)
+            is_slight = ~is_special & (apart <= _SLIGHT_SHARE * size)
+            if not (is_special | is_slight).all():
+                return "ordinary"
+            found.add("special" if is_special.any() else "slight")
+        elif comparison.wrong.any():
+            return "ordinary"
+    return "special" if "special" in found else "slight"
+
+
+def _is_special(values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        wide = values.astype(np.float64)
+    return np.asarray(~np.isfinite(wide) | ((wide == 0) & np.signbit(wide)))
+
+
+def _ordinary(tensor: Tensor) -> Tensor:
+    if 0 in tensor.dims and tensor.dtype != "string":
+        shape = tuple(length or 2 for length in tensor.dims)
+        values = (np.arange(np.prod(shape)) % 2).reshape(shape) + is_float(tensor.dtype)
+        return replace(tensor, shape=shape, data=values.astype(to_numpy(tensor.dtype)))
+    if is_float(tensor.dtype) and (special := _is_special(tensor.values)).any():
+        values = tensor.values.copy()
+        values[special] = 0.5
+        return replace(tensor, data=values)
+    return tensor
+
+
+def _made_ordinary(case: Case) -> Case | None:
+    """With numbers for NaN, infinity and -0, and no empty axis. None if it had none of those."""
+    steering = steering_inputs(case.op)
+    inputs = tuple(
+        _ordinary(each) if each and (at not in steering or each.values.size) else each
+        for at, each in enumerate(case.inputs)
+    )
+    if all(new is old for new, old in zip(inputs, case.inputs, strict=True)):
+        return None
+    return replace(case, inputs=inputs).without_goldens()

@@ -1,0 +1,60 @@
+"""Holds a failure against the limits that its runtime states, before it is blamed for it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from opconform.adapters.limits import Failure, Limits
+from opconform.judging.expectation import Unjudgeable, expect
+from opconform.judging.golden import reference_refusal
+from opconform.judging.verdict import Verdict
+from opconform.model.case import Case
+from opconform.model.result import FAILING, Status
+from opconform.spec.schemas import is_worded_alike
+from opconform.spec.signature import case_faults
+
+# Runs a case on the same backend, unless it needs a later opset than the one given.
+RunWithin = Callable[[Case, int], Verdict]
+
+
+def excused(
+    verdict: Verdict,
+    failure: Failure,
+    opset: int | None,
+    limits: Limits,
+    version: str,
+    run_within: RunWithin,
+) -> Verdict:
+    """`opset` is that of the program, if it is an ONNX model."""
+    if excuse := limits.excuse_for(failure, version):
+        return _instead(verdict, excuse.status, excuse.reason, excuse.source)
+    case, opsets = failure.case, limits.opsets_of(version)
+    if opset is None or opsets is None or case.domain:
+        return verdict
+    newest = opsets.operators.get(case.op, opsets.newest)
+    if opset <= newest:
+        return verdict
+    older = _as_defined_at(case, newest)
+    if older and run_within(older, newest).status in FAILING:
+        return replace(verdict, message=f"{verdict.message} (it fails at opset {newest} too)")
+    reason = f"this {case.op} needs opset {opset}, and the runtime follows it up to opset {newest}"
+    return _instead(verdict, "unsupported", reason, opsets.source)
+
+
+def _instead(verdict: Verdict, status: Status, reason: str, source: str) -> Verdict:
+    return Verdict(status, f"{reason} ({source}); what happened: {verdict.message}")
+
+
+def _as_defined_at(case: Case, opset: int) -> Case | None:
+    """The same inputs under an older definition, with what that one makes of them."""
+    older = replace(case, opset=opset)
+    if case_faults(older):
+        return None
+    if case.expect_error:
+        return older if reference_refusal(older).status == "pass" else None
+    if is_worded_alike(case.op, case.opset, opset):
+        return older
+    try:
+        expect(older.without_goldens())
+    except Unjudgeable:
+        return None
+    return older.without_goldens()

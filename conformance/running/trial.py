@@ -1,0 +1,164 @@
+"""Tries cases on one runtime: lowers, runs and judges each, and looks into a failure."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+
+from opconform.adapters import Program
+from opconform.adapters.limits import Failure
+from opconform.backend import Backend
+from opconform.judging.expectation import Expectation, Unjudgeable
+from opconform.judging.precision import diagnose_precision
+from opconform.judging.severity import severity_of
+from opconform.judging.undefined import may_trap
+from opconform.judging.verdict import Verdict, judge_backend
+from opconform.model.case import Case
+from opconform.model.result import Severity
+from opconform.running.device_board import Witness
+from opconform.running.excuses import excused
+from opconform.running.prepared import Prepared, lowering_name
+from opconform.running.settings import Settings
+from opconform.running.supervisor import Attempt, Supervisor
+from opconform.running.worker import Answer
+
+TWIN_DID_NOT_PASS = "refused, but did not pass its valid twin"
+_WITNESS_MOST_ELEMENTS = 100_000
+
+
+class RunnerFault(Exception):
+    """A bundled runner raised outside its calls of the runtime."""
+
+
+class Trials:
+    def __init__(self, backend: Backend, settings: Settings) -> None:
+        self._backend = backend
+        self._strict = settings.strict
+        self.supervisor = Supervisor(backend, settings)
+
+    @cached_property
+    def _lowering(self) -> str:
+        chooses = "form" in self._backend.adapter.options
+        return lowering_name(self._backend, self.supervisor.worker().form if chooses else "")
+
+    def program(self, prepared: Prepared) -> Program:
+        return prepared.program(self._lowering)
+
+    def _expectation(self, prepared: Prepared) -> Expectation:
+        return prepared.expectation(self._backend, self._strict)
+
+    def attempt(self, prepared: Prepared) -> Attempt:
+        """Raises Unjudgeable, and BackendError once the device is dead."""
+        attempt = self._run(prepared)
+        if attempt.failed and not attempt.after_earlier_work:
+            attempt = replace(attempt, verdict=self._within_limits(prepared, attempt))
+        if prepared.case.expect_error and attempt.verdict.status == "pass":
+            return self._with_twin(prepared, attempt)
+        if attempt.verdict.kind == "value" and not self._backend.narrowing:
+            outputs, expectation = attempt.answer.outputs, self._expectation(prepared)
+            verdict = diagnose_precision(attempt.verdict, prepared.case, outputs, expectation)
+            attempt = replace(attempt, verdict=verdict)
+        if attempt.failed:
+            attempt = replace(attempt, severity=self._severity(prepared, attempt))
+        return attempt
+
+    def _run(self, prepared: Prepared) -> Attempt:
+        case, program = prepared.case, self.program(prepared)
+        if case.expect_error:
+            attempt = self.supervisor.run(case.id, program, _assess_refusal)
+        else:
+            expectation = self._expectation(prepared)
+            attempt = self.supervisor.run(case.id, program, partial(_assess, case, expectation))
+            size = sum(values.size for _, values in program.inputs)
+            if attempt.verdict.status == "pass" and 0 < size <= _WITNESS_MOST_ELEMENTS:
+                self.supervisor.board.add_witness(Witness(case.op, program, expectation))
+        route = attempt.answer.route or program.route
+        if program.route == "composed" and route == "unknown":
+            route = "composed"
+        note = "; ".join(filter(None, (program.note, attempt.answer.note)))
+        return replace(attempt, answer=replace(attempt.answer, route=route, note=note))
+
+    def _within_limits(self, prepared: Prepared, attempt: Attempt) -> Verdict:
+        case, verdict, answer = prepared.case, attempt.verdict, attempt.answer
+        program = self.program(prepared)
+        wanted = () if case.expect_error else self._expectation(prepared).outputs
+        failure = Failure(
+            case=case,
+            status=verdict.status,
+            kind=verdict.kind,
+            message=verdict.message,
+            stderr=answer.stderr,
+            meta=program.meta,
+            options=self._backend.options,
+            device=answer.device,
+            wanted=[each.want for each in wanted if each],
+            got=answer.outputs if verdict.comparisons else (),
+            wrong=[each.wrong for each in verdict.comparisons],
+        )
+        limits, version = self.supervisor.limits, self.supervisor.version
+        opset = program.opset if program.form == "onnx" else None
+        return excused(verdict, failure, opset, limits, version, self._run_within)
+
+    def _run_within(self, case: Case, opset: int) -> Verdict:
+        prepared = Prepared(case)
+        try:
+            if (self.program(prepared).opset or 0) > opset:
+                raise Unjudgeable("its wrapping needs a later opset")
+            return self._run(prepared).verdict
+        except Unjudgeable as reason:
+            return Verdict("skip", str(reason))
+
+    def _severity(self, prepared: Prepared, attempt: Attempt) -> Severity:
+        if prepared.case.expect_error:
+            return "invalid"
+
+        def rerun(case: Case) -> tuple[Verdict, Expectation | None]:
+            if attempt.after_earlier_work or attempt.verdict.status == "timeout":
+                return attempt.verdict, None
+            variant = Prepared(case)
+            try:
+                return self._run(variant).verdict, self._expectation(variant)
+            except Unjudgeable as reason:
+                return Verdict("skip", str(reason)), None
+
+        return severity_of(prepared.case, attempt.verdict, self._expectation(prepared), rerun)
+
+    def _with_twin(self, prepared: Prepared, refusal: Attempt) -> Attempt:
+        """A runtime that refuses everything, or gets the operator wrong, has not earned a pass."""
+        if prepared.twin is None:
+            cause = "refused, but there is no valid twin to show that it knew why"
+            return replace(refusal, verdict=Verdict("skip", cause))
+        twin = self.attempt(prepared.twin)
+        if twin.verdict.status == "pass":
+            return refusal
+        about = f"{TWIN_DID_NOT_PASS} {prepared.twin.case.id}: {twin.verdict.message}"
+        verdict = Verdict(twin.verdict.status, about, twin.verdict.kind)
+        return replace(
+            twin, verdict=verdict, answer=replace(refusal.answer, stderr=twin.answer.stderr)
+        )
+
+
+def _raise_own_fault(answer: Answer) -> None:
+    if answer.origin == "opconform":
+        raise RunnerFault(f"{answer.message}\n{answer.stderr}")
+
+
+def _assess(case: Case, expectation: Expectation, answer: Answer) -> Verdict:
+    _raise_own_fault(answer)
+    if answer.status is None:
+        return judge_backend(answer.outputs, expectation)
+    if answer.status in ("error", "crash") and may_trap(case, expectation.outputs):
+        cause = f"part of this integer {case.op} is undefined, so the runtime may give up"
+        return Verdict("skip", f"{cause}: {answer.message}")
+    return Verdict(answer.status, answer.message)
+
+
+def _assess_refusal(answer: Answer) -> Verdict:
+    _raise_own_fault(answer)
+    if answer.status is None:
+        return Verdict("fail", "took input that must be refused", "accepted")
+    if answer.status != "error" or answer.died:
+        return Verdict(answer.status, answer.message)
+    if answer.origin == "outputs":
+        return Verdict("fail", f"took input that must be refused; {answer.message}", "accepted")
+    if answer.origin != "runtime":
+        return Verdict("error", f"the runner raised, which is no refusal: {answer.message}")
+    return Verdict("pass", f"refused: {answer.message}")
