@@ -138,6 +138,7 @@ def mod(a: Array, b: Array, *, fmod: int = 0, opset: int) -> Output:
     require(fmod in (0, 1), "fmod must be 0 or 1")
     a, b = broadcast(a, b)
     if not holds_floats(a):
+        require(not (fmod and 13 <= opset < 28), "from opset 13 to 27, integers need fmod=0")
         undefined = _undefined_quotient(a, b)
         b = np.where(undefined, np.ones_like(b), b)
         return exact(np.fmod(a, b) if fmod else np.mod(a, b), undefined=undefined)

@@ -78,6 +78,12 @@ def _as_integers(steps: Real, zero_point: Array, dtype: str) -> Expected:
     return _stored(steps, store)
 
 
+def _check_granularity(scale: Array, zero_point: Array | None, opset: int) -> None:
+    require(scale.size == 1 or opset >= 13, "before opset 13 the scale must be a scalar")
+    if zero_point is not None and not scale.size == zero_point.size == 1:
+        require(zero_point.shape == scale.shape, "the zero point must have the scale's shape")
+
+
 @operator("QuantizeLinear", since=10)
 def quantize_linear(
     x: Array,
@@ -91,6 +97,7 @@ def quantize_linear(
     saturate: int = 1,
     opset: int,
 ) -> Expected:
+    _check_granularity(scale, zero_point, opset)
     if zero_point is None:
         zero_point = np.zeros((), to_numpy(BY_ONNX_NUMBER.get(output_dtype, "uint8")))
     dtype = name_of(zero_point.dtype)
@@ -121,7 +128,9 @@ def dequantize_linear(
     axis: int = 1,
     block_size: int = 0,
     output_dtype: int = 0,
+    opset: int,
 ) -> Real:
+    _check_granularity(scale, zero_point, opset)
     dtype = BY_ONNX_NUMBER.get(output_dtype, name_of(scale.dtype))
     require(dtype != E8M0, "a float8_e8m0fnu scale needs output_dtype")
     factor = real(_spread(scale, x.shape, axis, block_size), dtype)

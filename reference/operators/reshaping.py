@@ -141,13 +141,20 @@ def flatten_cases(_: str) -> Iterator[Draft]:
     yield from on_dtypes(move(*other) for other in others)
 
 
+def _axes(fed: Array | None, stated: Sequence[int] | None, opset: int) -> list[int]:
+    if fed is None:
+        return listed(stated, "axes")
+    require(fed.ndim == 1 or opset < 23, "from opset 23, axes must have rank 1")
+    return listed(np.atleast_1d(fed), "axes")
+
+
 @operator("Squeeze", since=1)
 def squeeze(
-    data: Array, fed_axes: Array | None = None, *, axes: Sequence[int] | None = None
+    data: Array, fed_axes: Array | None = None, *, axes: Sequence[int] | None = None, opset: int
 ) -> Array:
     if fed_axes is None and axes is None:
         return data.squeeze()
-    chosen = distinct_axes(listed(fed_axes if axes is None else axes, "axes"), data.ndim)
+    chosen = distinct_axes(_axes(fed_axes, axes, opset), data.ndim)
     if not chosen and 1 in data.shape:
         raise NoReference("the definition doesn't say whether empty axes count as not provided")
     return data.squeeze(tuple(chosen))
@@ -155,9 +162,9 @@ def squeeze(
 
 @operator("Unsqueeze", since=1)
 def unsqueeze(
-    data: Array, fed_axes: Array | None = None, *, axes: Sequence[int] | None = None
+    data: Array, fed_axes: Array | None = None, *, axes: Sequence[int] | None = None, opset: int
 ) -> Array:
-    added = listed(fed_axes if axes is None else axes, "axes")
+    added = _axes(fed_axes, axes, opset)
     return np.expand_dims(data, [axis_of(axis, data.ndim + len(added)) for axis in added])
 
 

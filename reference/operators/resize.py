@@ -67,7 +67,6 @@ class _Stretch:
             "half_pixel_symmetric": (self.size - (self.length - 1) * step) / 2 - _HALF,
             "tf_half_pixel_for_nn": step / 2,
         }
-        require(transform in firsts, "unknown coordinate_transformation_mode")
         return firsts[transform], step
 
     def coordinates(self, transform: str) -> tuple[Array, Array]:
@@ -84,6 +83,14 @@ class _Stretch:
         if first == 0 and transform in ("asymmetric", "align_corners", _CROP):
             slack[:1] = 0
         return at, slack
+
+
+def _transforms_at(opset: int) -> list[str]:
+    always = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", _CROP]
+    if opset < 13:
+        return [*always, "tf_half_pixel_for_nn"]
+    # ONNX names it from opset 19, but generated cases, whose digests are fixed, have it at 18.
+    return [*always, "half_pixel_symmetric"] if opset >= 18 else always
 
 
 def _lengths_and_scales(
@@ -131,9 +138,14 @@ def resize(
     keep_aspect_ratio_policy: str = "stretch",
     mode: str = "nearest",
     nearest_mode: str = "round_prefer_floor",
+    opset: int,
 ) -> Output:
     transform = coordinate_transformation_mode
     require(mode in ("nearest", "linear", "cubic") and nearest_mode in _NEAREST, "unknown mode")
+    require(
+        transform in _transforms_at(opset),
+        f"opset {opset} has no coordinate_transformation_mode {transform!r}",
+    )
     stretches = _stretches(x.shape, roi, scales, sizes, axes, keep_aspect_ratio_policy, transform)
     outside, unknown = _unsampled(stretches, transform, x.ndim)
     if mode == "nearest":

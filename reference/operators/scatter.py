@@ -104,6 +104,7 @@ def _scattered(data: Array, targets: Array, updates: Array, how: str, opset: int
         flat[targets] = updates
         return exact(flat.reshape(data.shape), undefined=hits.reshape(data.shape) > 1)
     if not (is_float(dtype) or is_integer(dtype)):
+        require(how != "mean", f"there is no mean of {dtype}")
         raise NoReference(f"the reference lacks reductions of {dtype}")
     reduce = _reduce_floats if is_float(dtype) else _reduce_integers
     result = reduce(flat, targets, updates, how, hits)

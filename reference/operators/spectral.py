@@ -146,6 +146,7 @@ def hamming_window(
     output_datatype: int = 1,
     opset: int,
 ) -> Output:
+    require(opset < 29 or (size > 0).all(), "size must be positive")
     weights = [alpha, -beta] if opset >= 29 else [25 / 46, -21 / 46]
     return _window(size, periodic, output_datatype, weights)
 
