@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.opencv import LIMITS
 
 ADAPTER = Adapter(
     name="opencv",
@@ -12,4 +13,5 @@ ADAPTER = Adapter(
         for build in ("-headless", "")
     ),
     options={"threads": Option("threads within one operator", default="1")},
+    limits=LIMITS,
 )

@@ -2,34 +2,26 @@ from __future__ import annotations
 
 import re
 from importlib.util import find_spec
-from typing import Any
 
 import cv2
 import numpy as np
 
-from .protocol import Reply, Request, Skip, Tensor, Unsupported, storage_dtype
+from .protocol import Raised, Reply, Request, Skip, Tensor, Unsupported, runtime_call, storage_dtype
 
-_PHRASES = (
-    r"\(-213:",  # StsNotImplemented
-    r"\(-210:",  # StsUnsupportedFormat
-    "[Uu]nsupported",
-    "not (yet |currently )?(supported|implemented)",
-    "supports? only",
-    "Unknown reduction",
-    r"[Oo]nly .*\bsupported",
-    # A layer's check of an input against the types that it takes.
-    r"== CV_(\d+[A-Z]+|Bool)\b",
-)
-_LACKS = re.compile("|".join(_PHRASES))
+_LACKING = (cv2.Error.StsNotImplemented, cv2.Error.StsUnsupportedFormat)
 # The Python bindings widen these to float32, unless they are told not to.
 _WIDENED = {"bfloat16", "float8_e4m3fn", "float8_e4m3fnuz"}
 _LAYOUT = {"TransformLayout"}
 _WRAPPING = {"QuantizeLinear", "DequantizeLinear"}
+_HALVES = ("float16", "bfloat16")
+_CASTS = {"Cast", "CastLike", "BitCast"}
 _LAYER = re.compile(r"// op #\d+\s+(\w*)")  # some layers have no type name
 
 
 class Runner:
     device = "cpu"
+    runtime = "opencv"
+    marks_runtime_calls = True
 
     def __init__(self, options: dict[str, str]) -> None:
         self.version = cv2.__version__
@@ -42,32 +34,52 @@ class Runner:
 
             cv2.setUseExactNumpyDtypes(True)
         # The importer swallows a layer's refusal, and later says only that it has no model.
-        self._swallowed: list[str] = []
+        self._noted: list[tuple[bool, str]] = []  # whether each error says "lacking", and its text
         cv2.redirectError(self._note)
 
     def _note(self, code: int, function: str, text: str, file: str, line: int) -> None:
-        self._swallowed.append(f"({code}: {function}) {text}")
+        # From core, these codes mean that a layer has misused a Mat.
+        is_lack = code in _LACKING and re.search(r"modules[/\\]dnn", file) is not None
+        self._noted.append((is_lack, f"({code}: {function}) {text}"))
 
     def run(self, request: Request) -> Reply:
-        self._swallowed.clear()
         wanted = {dtype for _, dtype in request.outputs}
         for dtype in sorted(wanted | {tensor.dtype for tensor in request.inputs}):
             self._require(dtype)
-        try:
-            net = cv2.dnn.readNetFromONNX(np.frombuffer(request.payload, np.uint8))
-            for tensor in request.inputs:
-                # A plain array's third axis could be taken for channels.
-                net.setInput(cv2.Mat(tensor.typed(), wrap_channels=False), tensor.name)
-            outputs = net.forward([name for name, _ in request.outputs])
-        except cv2.error as error:
-            causes = self._swallowed if _is_unloaded(error) else [str(error)]
-            message = " ".join(" ".join(causes).replace("\n>", " ").split())
-            if _LACKS.search(message):
-                raise Unsupported(message) from error
-            raise cv2.error(message) from error
+        model = np.frombuffer(request.payload, np.uint8)
+        # A plain array's third axis could be taken for channels.
+        feeds = {each.name: cv2.Mat(each.typed(), wrap_channels=False) for each in request.inputs}
+        names = [name for name, _ in request.outputs]
+        self._noted.clear()
+        with runtime_call():
+            try:
+                net = cv2.dnn.readNetFromONNX(model)
+                if not feeds and net.empty():
+                    net.setInput(np.zeros(1, np.float32))  # only this call says what is missing
+                for name, values in feeds.items():
+                    net.setInput(values, name)
+                outputs = net.forward(names)
+            except cv2.error as error:
+                raise self._explained(error) from error
         if any(output is None for output in outputs):
             raise Skip("OpenCV's Python API gives None for an empty tensor, which hides its shape")
-        return Reply([Tensor.of(each) for each in outputs], self.device, _route(net, request))
+        tensors, layers = [Tensor.of(each) for each in outputs], _LAYER.findall(net.dump())
+        if not layers or not feeds:
+            raise Skip("OpenCV folded the graph away, so no kernel ran")
+        if narrow := _computed_wider(layers, request):
+            note = f"computed in float32, so no {narrow} kernel ran"
+            return Reply(tensors, self.device, "composed", note)
+        aside = _LAYOUT | _WRAPPING if request.meta["quantised"] else _LAYOUT
+        is_alone = sum(name not in aside for name in layers) <= 1
+        return Reply(tensors, self.device, "native" if is_alone else "composed")
+
+    def _explained(self, error: Exception) -> Exception:
+        if _is_unloaded(error):
+            causes, text = self._noted, " ".join(text for _, text in self._noted)
+        else:
+            causes, text = self._noted[-1:], str(error)
+        message = " ".join(text.replace("\n>", " ").split())
+        return Unsupported(message) if any(is_lack for is_lack, _ in causes) else Raised(message)
 
     def _require(self, dtype: str) -> None:
         if dtype in _WIDENED:
@@ -81,10 +93,14 @@ def _is_unloaded(error: Exception) -> bool:
     return "cannot be loaded" in str(error) or "!empty() in function 'forward'" in str(error)
 
 
-def _route(net: Any, request: Request) -> str:
-    """Reads the graph that ran."""
-    layers = _LAYER.findall(net.dump())
-    if not layers or not request.inputs:
-        raise Skip("OpenCV folded the graph away, so no kernel ran")
-    aside = _LAYOUT | _WRAPPING if request.meta["quantised"] else _LAYOUT
-    return "native" if sum(name not in aside for name in layers) <= 1 else "composed"
+def _computed_wider(layers: list[str], request: Request) -> str:
+    """The kind of kernel that the case is about, if a float32 one ran in its place."""
+    op = request.meta["op"]
+    is_quantised = request.meta["quantised"] or op.startswith("QLinear")
+    if is_quantised and _WRAPPING & set(layers) and not any("Int8" in name for name in layers):
+        return "quantised"
+    # setInput widens every 16-bit float, and forward narrows the outputs (net_impl2.cpp, "No half
+    # kernels yet"). Only a cast makes one itself.
+    dtypes = [tensor.dtype for tensor in request.inputs]
+    dtypes += [] if op in _CASTS else [dtype for _, dtype in request.outputs]
+    return next((dtype for dtype in dtypes if dtype in _HALVES), "")
