@@ -8,6 +8,7 @@ from opconform.model.dtypes import Array, is_float, name_of
 from opconform.reference.errors import require_room
 from opconform.reference.expected import Expected, exact
 from opconform.reference.formats import working_format
+from opconform.reference.shapes import common_shape
 
 
 def holds_floats(x: Array) -> bool:
@@ -15,7 +16,7 @@ def holds_floats(x: Array) -> bool:
 
 
 def broadcast(*arrays: Array) -> tuple[Array, ...]:
-    require_room(np.broadcast_shapes(*(each.shape for each in arrays)))
+    require_room(common_shape(*(each.shape for each in arrays)))
     return tuple(np.broadcast_arrays(*arrays))
 
 

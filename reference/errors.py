@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 from opconform.model.case import MAX_TENSOR_BYTES
 
+# NumPy's limit is 64, or 32 in some functions, and operators add axes of their own.
+_MAX_RANK = 30
+
 
 class ReferenceRefusal(Exception):
     """The reference has no answer for a case."""
@@ -29,6 +32,12 @@ def require(condition: object, cause: str) -> None:
 
 def require_room(shape: Iterable[int], itemsize: int = 8) -> None:
     """Call this before making an array that may be larger than the inputs."""
-    size = math.prod(map(int, shape)) * itemsize
+    lengths = [int(each) for each in shape]
+    if len(lengths) > _MAX_RANK:
+        raise TooLarge(f"it needs an array of rank {len(lengths)}, and the limit is {_MAX_RANK}")
+    # NumPy can't lay out such axes, even where another one is empty.
+    if math.prod(filter(None, lengths)) > 2**48:
+        raise TooLarge(f"it needs an array of shape {lengths}")
+    size = math.prod(lengths) * itemsize
     if size > MAX_TENSOR_BYTES:
         raise TooLarge(f"it needs an array of {size / 2**30:.1f} GiB, and the limit is 1 GiB")

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.model.case import ACTIVATION_RANGES, Case, Tensor, integer_activation_range
-from opconform.model.dtypes import Array, is_float, is_integer, name_of
+from opconform.model.case import ACTIVATION_RANGES, Case, Quant, Tensor, integer_activation_range
+from opconform.model.dtypes import Array, Shape, is_float, is_integer, name_of
 from opconform.model.steering import steering_inputs
-from opconform.reference.errors import Invalid, NoReference, TooLarge, require_room
+from opconform.reference.errors import Invalid, NoReference, TooLarge, require, require_room
 from opconform.reference.expected import Expected, Output, settle
 from opconform.reference.formats import format_named, narrowed, stored_as
+from opconform.reference.indexing import axis_of
 from opconform.reference.quantisation import dequantise, quantise
 from opconform.reference.real import Real
 from opconform.reference.registry import NEWEST_OPSET, Operator, operators
@@ -68,8 +69,17 @@ def _operator_for(case: Case) -> Operator:
     return operator
 
 
+def _check_channels(quant: Quant, shape: Shape) -> None:
+    if quant.axis is not None:
+        channels = shape[axis_of(quant.axis, len(shape))]
+        cause = f"quant has {len(quant.scale)} scales for the {channels} channels of its axis"
+        require(len(quant.scale) == channels, cause)
+
+
 def _real_input(tensor: Tensor) -> Array:
     require_room(tensor.dims)
+    if tensor.quant:
+        _check_channels(tensor.quant, tensor.dims)
     values = dequantise(tensor.values, tensor.quant) if tensor.quant else tensor.values.view()
     values.flags.writeable = False
     return values
@@ -84,8 +94,10 @@ def _outputs(
     outputs = list(returned) if isinstance(returned, Sequence) else [returned]
     if not case.outputs:
         return [None if output is None else _finish(case, output, None) for output in outputs]
-    if case.op == "Split" and len(outputs) != len(case.outputs):
-        raise Invalid(f"it makes {len(outputs)} parts, and {len(case.outputs)} are listed")
+    require(
+        case.op != "Split" or len(outputs) == len(case.outputs),
+        f"it makes {len(outputs)} parts, and {len(case.outputs)} are listed",
+    )
     finished: list[Expected | None] = []
     for position, tensor in enumerate(case.outputs):
         output = outputs[position] if position < len(outputs) else None
@@ -106,6 +118,7 @@ def _finish(case: Case, output: Output, declared: Tensor | None) -> Expected:
         expected = replace(expected, want=np.asarray(clipped))
     if declared is None or declared.quant is None:
         return expected
+    _check_channels(declared.quant, expected.want.shape)
     scale, zero_point = declared.quant.arrays(expected.want.ndim)
     moved = not isinstance(output, Real) and all(
         tensor.quant in (None, declared.quant) for tensor in case.tensors

@@ -6,6 +6,7 @@ import numpy as np
 
 from opconform.model.dtypes import Array
 from opconform.reference.errors import Invalid, NoReference, require
+from opconform.reference.shapes import require_rank
 
 
 def axis_of(axis: int, rank: int) -> int:
@@ -13,8 +14,8 @@ def axis_of(axis: int, rank: int) -> int:
     return axis % rank
 
 
-def distinct_axes(axes: Iterable[int], rank: int) -> list[int]:
-    counted = [axis_of(axis, rank) for axis in axes]
+def distinct_axes(axes: Iterable[int], rank: int) -> tuple[int, ...]:
+    counted = tuple(axis_of(axis, rank) for axis in axes)
     if len(set(counted)) < len(counted):
         raise NoReference("a repeated axis is undefined")
     return counted
@@ -24,7 +25,9 @@ def listed(values: Array | Sequence[int] | None, name: str) -> list[int]:
     """A required list of integers, whether it came as an input or as an attribute."""
     if values is None:
         raise Invalid(f"{name} is missing")
-    return [int(each) for each in np.ravel(values)]
+    if isinstance(values, np.ndarray):
+        require_rank(values, 1, name)
+    return [int(each) for each in values]
 
 
 def positions(indices: Array, size: int | Array) -> Array:
@@ -38,6 +41,11 @@ def element_coordinates(data: Array, indices: Array, axis: int) -> tuple[Array, 
     """Each index's own coordinates, with the one along `axis` replaced by its value."""
     require(indices.ndim == data.ndim, "data and indices differ in rank")
     axis = axis_of(axis, data.ndim)
+    others = [at for at in range(data.ndim) if at != axis]
+    require(
+        all(indices.shape[at] <= data.shape[at] for at in others),
+        "indices is longer than data on an axis other than `axis`",
+    )
     coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
     coordinates[axis] = positions(indices, data.shape[axis])
     return tuple(coordinates)

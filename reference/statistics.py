@@ -1,12 +1,11 @@
 """Means and normalised exponentials, which reductions, normalisations and attention share."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from opconform.model.dtypes import Array
-from opconform.reference.errors import NoReference, require
 from opconform.reference.formats import format_named
 from opconform.reference.functions import exp, log
 from opconform.reference.real import Real, either, real, where
@@ -16,14 +15,6 @@ Axes = tuple[int, ...]
 
 _SINGLE = format_named("float32")
 _EXP_IS_ZERO_BELOW = -1000.0
-
-
-def checked_axes(axes: Sequence[int] | Array, rank: int) -> Axes:
-    require(all(-rank <= axis < rank for axis in axes), f"an axis is out of range for rank {rank}")
-    counted = tuple(int(axis) % rank for axis in axes)
-    if len(set(counted)) < len(counted):
-        raise NoReference("the definition says nothing of repeated axes")
-    return counted
 
 
 def coefficient(value: float, dtype: str) -> Real:

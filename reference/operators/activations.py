@@ -17,7 +17,7 @@ from opconform.reference.elements import (
     widest,
     without_overflow,
 )
-from opconform.reference.errors import require
+from opconform.reference.errors import NoReference, require
 from opconform.reference.expected import Expected, Output, exact
 from opconform.reference.real import Accuracy, Real, real, where
 from opconform.reference.recipes.coverage import (
@@ -32,6 +32,9 @@ from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.elementwise import Sweep, between, octaves, quant_for, whole
 from opconform.reference.recipes.fills import integers, planted, quantised, typical
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_broadcast_to,
+)
 
 _SOFTPLUS = Accuracy(32, 3, floor=2)
 # Beyond this, Gelu's gate is 0 or 1 in float64.
@@ -65,6 +68,7 @@ def leaky_relu(x: Array, *, alpha: float = _single(0.01)) -> Real:
 
 @operator("PRelu", since=7)
 def prelu(x: Array, slope: Array) -> Output:
+    require_broadcast_to(slope, x.shape, "slope")
     slope = np.broadcast_to(slope, x.shape)
     if holds_floats(x):
         return _leaky(real(x), real(slope))
@@ -188,6 +192,8 @@ def thresholded_relu(x: Array, *, alpha: float = 1.0) -> Expected:
 
 @operator("Shrink", since=9)
 def shrink(x: Array, *, bias: float = 0.0, lambd: float = 0.5) -> Output:
+    if not holds_floats(x) and not (abs(bias) < 2**63 and math.isfinite(lambd)):
+        raise NoReference("a bias or lambd that no integer holds is left open")
     below = x.astype(np.float64) < -lambd
     above, unsure = _exceeds(x, lambd)
     if holds_floats(x):

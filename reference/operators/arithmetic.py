@@ -32,6 +32,9 @@ from opconform.reference.recipes.elementwise import (
 )
 from opconform.reference.recipes.fills import away_from_zero, integers, literal, typical
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_broadcast,
+)
 from opconform.reference.sums import sum_over
 
 _ACTIVATIONS: tuple[Activation, ...] = ("relu", "relu6", "relu_n1_to_1")
@@ -39,16 +42,19 @@ _ACTIVATIONS: tuple[Activation, ...] = ("relu", "relu6", "relu_n1_to_1")
 
 @operator("Add", since=7)
 def add(a: Array, b: Array) -> Output:
+    require_broadcast(a, b)
     return real(a) + real(b) if holds_floats(a) else without_overflow(np.add, *broadcast(a, b))
 
 
 @operator("Sub", since=7)
 def sub(a: Array, b: Array) -> Output:
+    require_broadcast(a, b)
     return real(a) - real(b) if holds_floats(a) else without_overflow(np.subtract, *broadcast(a, b))
 
 
 @operator("Mul", since=7)
 def mul(a: Array, b: Array) -> Output:
+    require_broadcast(a, b)
     return real(a) * real(b) if holds_floats(a) else without_overflow(np.multiply, *broadcast(a, b))
 
 
@@ -93,6 +99,7 @@ def _undefined_quotient(a: Array, b: Array) -> Array:
 
 @operator("Div", since=7)
 def div(a: Array, b: Array) -> Output:
+    require_broadcast(a, b)
     if holds_floats(a):
         divisor = real(b)
         # A kernel may multiply by the reciprocal, which here is subnormal.

@@ -4,14 +4,22 @@ import math
 
 import numpy as np
 
-from opconform.model.dtypes import BY_ONNX_NUMBER, Array, is_float, name_of
+from opconform.model.dtypes import BY_ONNX_NUMBER, Array, Shape, is_float, name_of
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Output
 from opconform.reference.formats import format_named
 from opconform.reference.functions import tanh
+from opconform.reference.indexing import (
+    positions,
+)
 from opconform.reference.real import Real, joined, real, where
 from opconform.reference.recipes.attention import attention_drafts, rotary_drafts
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_broadcast_to,
+    require_rank,
+    require_shape,
+)
 from opconform.reference.statistics import coefficient, softmax_over
 from opconform.reference.sums import summed
 
@@ -25,8 +33,12 @@ def _by_head(x: Array, heads: int | None) -> Array:
     """As (batch, heads, sequence, head size)."""
     if x.ndim == 4:
         return x
-    if x.ndim != 3 or not heads or x.shape[2] % heads:
-        raise ValueError("an input must be 4-D, or 3-D with a number of heads that divides it")
+    heads = heads or 0
+    require(
+        x.ndim == 3 and heads > 0 and x.shape[2] % heads == 0,
+        "an input must be 4-D, or 3-D with a number of heads that divides it",
+    )
+    require_room((*x.shape[:2], heads, x.shape[2] // heads))
     return x.reshape(*x.shape[:2], heads, x.shape[2] // heads).transpose(_SWAP_HEADS)
 
 
@@ -37,6 +49,8 @@ def _in_rank(y: Real, rank: int) -> Real:
 
 def _scores(q: Array, k: Array, scale: float | None) -> Real:
     """Scaling both factors by the root, as defined, rounds more than any other placement."""
+    if scale is None and q.shape[3] == 0:
+        raise NoReference("heads of size 0 have no default scale")
     scale = 1 / math.sqrt(q.shape[3]) if scale is None else scale
     if scale <= 0:
         raise NoReference("the definition takes the root of the scale")
@@ -87,9 +101,16 @@ def attention(
     require((past_key is None) == (past_value is None), "past_key and past_value go together")
     q, k = _by_head(query, q_num_heads), _by_head(key, kv_num_heads)
     v, dtype = _by_head(value, kv_num_heads), name_of(query.dtype)
-    require(q.shape[1] % k.shape[1] == 0, "the key heads must divide the query heads")
+    batch, heads = len(q), k.shape[1]
+    require(heads and q.shape[1] % heads == 0, "the key heads must divide the query heads")
+    require_shape(k, (batch, heads, k.shape[2], q.shape[3]), "K, by head,")
+    require_shape(v, (*k.shape[:3], v.shape[3]), "V, by head,")
+    require_shape(nonpad_kv_seqlen, (batch,), "nonpad_kv_seqlen")
     offset: Array | int = 0
     if past_key is not None and past_value is not None:
+        require_rank(past_key, 4, "past_key")
+        require_shape(past_key, (batch, heads, past_key.shape[2], k.shape[3]), "past_key")
+        require_shape(past_value, (*past_key.shape[:3], v.shape[3]), "past_value")
         offset = past_key.shape[2]
         k, v = np.concatenate([past_key, k], 2), np.concatenate([past_value, v], 2)
     group, length, total = q.shape[1] // k.shape[1], q.shape[2], k.shape[2]
@@ -104,18 +125,19 @@ def attention(
     hidden = padding | (bool(is_causal) & (ahead > 0))
     hidden = hidden | ((left_window_size >= 0) & (-ahead > left_window_size))
     hidden = hidden | ((right_window_size >= 0) & (ahead > right_window_size))
-    bias = np.where(hidden, -np.inf, _bias(attn_mask, total, opset))
+    bias = _bias(attn_mask, total, opset)
+    require_broadcast_to(bias, (*q.shape[:3], total), "attn_mask")
+    bias = np.where(hidden, -np.inf, bias)
 
     scores = capped = _scores(q, np.repeat(k, group, 1), scale)
     if softcap:
         cap = coefficient(softcap, dtype)
         capped = tanh(scores / cap) * cap
     biased = capped + real(bias, dtype)
-    require(biased.shape == scores.shape, "the mask must broadcast to the scores")
+    precision = BY_ONNX_NUMBER.get(softmax_precision or 0, dtype)
+    require(is_float(precision), "softmax_precision must be a float type")
     # A finer softmax_precision helps little, since the weights are cast back.
-    coarsest = max(
-        dtype, BY_ONNX_NUMBER.get(softmax_precision or 0, dtype), key=lambda n: format_named(n).eps
-    )
+    coarsest = max(dtype, precision, key=lambda n: format_named(n).eps)
     weights = softmax_over(biased.cast(coarsest), (3,)).cast(dtype)
     sees_nothing = np.asarray(np.isneginf(bias).all(-1, keepdims=True))
     weights = where(sees_nothing, real(0.0, dtype), weights)
@@ -127,6 +149,18 @@ def attention(
     stages = [stage.undefined_where(padding) for stage in (scores, capped, biased)] + [weights]
     require(0 <= qk_matmul_output_mode <= 3, "qk_matmul_output_mode must be from 0 to 3")
     return _in_rank(y, query.ndim), k, v, stages[qk_matmul_output_mode]
+
+
+def _by_token(cache: Array, position_ids: Array | None, shape: Shape) -> Real:
+    """`shape` is (batch, sequence, half the rotated width). The result has an axis for heads."""
+    require_rank(cache, 3 if position_ids is None else 2, "a cache")
+    require(cache.shape[-1] == shape[-1], "a cache must be half as wide")
+    if position_ids is not None:
+        require_rank(position_ids, 2, "position_ids")
+        require_broadcast_to(position_ids, shape[:2], "position_ids")
+        cache = cache[positions(position_ids, len(cache))]
+    require_broadcast_to(cache, shape, "a cache")
+    return real(cache[:, None])
 
 
 @operator("RotaryEmbedding", since=23)
@@ -143,11 +177,11 @@ def rotary_embedding(
     data = real(_by_head(x, num_heads))
     width = rotary_embedding_dim or data.shape[3]
     half = width // 2
-    require(width % 2 == 0 and width <= data.shape[3], "the rotated width must be even, and fit")
-    require(cos_cache.shape[-1] == sin_cache.shape[-1] == half, "a cache must be half as wide")
-    if position_ids is not None:
-        cos_cache, sin_cache = cos_cache[position_ids], sin_cache[position_ids]
-    cos, sin = real(cos_cache[:, None]), real(sin_cache[:, None])
+    require(
+        width % 2 == 0 and 0 <= width <= data.shape[3], "the rotated width must be even, and fit"
+    )
+    wanted = (data.shape[0], data.shape[2], half)
+    cos, sin = (_by_token(cache, position_ids, wanted) for cache in (cos_cache, sin_cache))
     first = slice(0, width, 2) if interleaved else slice(0, half)
     second = slice(1, width, 2) if interleaved else slice(half, width)
     a, b = data[..., first], data[..., second]

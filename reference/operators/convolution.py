@@ -26,6 +26,9 @@ from opconform.reference.recipes.linear import (
     window_settings,
 )
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_shape,
+)
 from opconform.reference.sums import summed
 from opconform.reference.typical import wants_typical
 from opconform.reference.windows import (
@@ -43,7 +46,7 @@ from opconform.reference.windows import (
 _WINOGRAD_GROWTH = (88 / 3) ** 2
 _HALF_WINOGRAD_GROWTH = 4.0**2
 # Over a whole output the transforms' roundings add up as noise does, to far less.
-_TYPICAL_SHARE_OF_GROWTH = 1 / 4
+_TYPICAL_SHARE_OF_GROWTH = 1 / 16
 # An FFT's error is about eps * sqrt(log2 of its length) times the size of a typical result.
 _FFT_ULPS = 2
 
@@ -54,10 +57,12 @@ def kernel_of(w: Array, kernel_shape: Ints) -> Shape:
 
 
 def convolve(window: Window, group: int, x: Array, w: Array) -> Array:
+    require(group > 0, "group must be positive")
     batch, maps, depth = len(x), len(w), prod(w.shape[1:])
     require(x.shape[1] == w.shape[1] * group, "X's channels must be W's times group")
     require(maps % group == 0, "W's feature maps must be a multiple of group")
     require_room((batch, maps, *window.counts))
+    require_room((batch, group, depth, *window.counts))
     columns = np.moveaxis(window.gather(x), -1, 2).reshape(batch, group, depth, prod(window.counts))
     filters = w.reshape(group, maps // group, depth)
     return np.asarray(filters @ columns).reshape(batch, maps, *window.counts)
@@ -110,6 +115,7 @@ def conv(
     group: int = 1,
 ) -> Real:
     window = sliding(x.shape[2:], kernel_of(w, kernel_shape), strides, dilations, pads, auto_pad)
+    require_shape(b, w.shape[:1], "B")
     bias = None if b is None else real(by_channel(b, x.ndim))
     result = summed(partial(convolve, window, group), real(x), real(w), addend=bias)
     if [(axis.kernel, axis.stride, axis.dilation) for axis in window.axes] == [(3, 1, 1)] * 2:
@@ -146,8 +152,11 @@ def conv_transpose(
     output_shape: Ints = None,
 ) -> Real:
     require_one_padding(auto_pad, pads)
-    require(len(output_shape or x.shape[2:]) == x.ndim - 2, "output_shape must be spatial only")
     layout = per_axis(x.shape[2:], kernel_of(w, kernel_shape), strides, dilations, pads)
+    for name, values in (("output_shape", output_shape), ("output_padding", output_padding)):
+        require(not values or len(values) == x.ndim - 2, f"{name} must be spatial only")
+    require(group > 0, "group must be positive")
+    require_shape(b, (w.shape[1] * group,), "B")
     axes = []
     for at, (count, taps, stride, dilation, before, after) in enumerate(layout):
         extra = output_padding[at] if output_padding else 0

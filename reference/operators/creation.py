@@ -17,13 +17,20 @@ from opconform.model.dtypes import (
 )
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Expected, Output, exact
-from opconform.reference.indexing import along, axis_of, listed
+from opconform.reference.indexing import (
+    along,
+    axis_of,
+    listed,
+)
 from opconform.reference.real import real
 from opconform.reference.recipes.coverage import COMMON, FLOATS, NUMBERS, special_values
 from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import choice, converted, integers, literal, typical
 from opconform.reference.recipes.movement import STORABLE, given, ints, tag_for
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    only_element,
+)
 from opconform.reference.sums import summed
 
 
@@ -56,7 +63,7 @@ def constant_of_shape(shape: Array, *, value: Array | None = None) -> Array:
     sizes = listed(shape, "shape")
     require(min(sizes, default=0) >= 0, "a size is negative")
     require_room(sizes)
-    element = np.zeros((), np.float32) if value is None else value.reshape(())
+    element = np.zeros((), np.float32) if value is None else only_element(value, "value")
     return np.broadcast_to(element, sizes).copy()
 
 
@@ -83,7 +90,7 @@ def constant_of_shape_cases(_: str) -> Iterator[Draft]:
 @operator("Range", since=11)
 def range_of(start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Output:
     dtype = name_of(start.dtype)
-    first, end, step = (each.item() for each in (start, limit, delta))
+    first, end, step = (only_element(each, "each input").item() for each in (start, limit, delta))
     if step == 0 or not all(map(math.isfinite, (first, end, step))):
         raise NoReference("the number of elements is undefined")
     count = max(math.ceil((Fraction(end) - Fraction(first)) / Fraction(step)), 0)
@@ -94,7 +101,7 @@ def range_of(start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -
     require(is_float(working), "stash_type must be a float type")
     for precision in (working, "float64"):
         low, high, stride = converted([first, end, step], precision)
-        if max(math.ceil((high - low) / stride), 0) != count:
+        if np.maximum(np.ceil(float((high - low) / stride)), 0) != count:
             raise NoReference("the number of elements depends on rounding")
     # Kernels multiply the step or add it repeatedly. The bound of a running sum covers both.
     terms = np.where(np.arange(count) == 0, first, step)
@@ -146,7 +153,9 @@ def range_cases(_: str) -> Iterator[Draft]:
 @operator("OneHot", since=9)
 def one_hot(indices: Array, depth: Array, values: Array, *, axis: int = -1, opset: int) -> Expected:
     axis = axis_of(axis, indices.ndim + 1)
-    classes = int(depth.item())
+    stated = only_element(depth, "depth").item()
+    require(math.isfinite(stated), "depth must be finite")
+    classes = int(stated)
     require(classes >= 0, "depth is negative")
     require(values.shape == (2,), "values must hold two elements")
     require_room([indices.size, classes])

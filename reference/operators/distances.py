@@ -7,13 +7,16 @@ from math import inf, nan
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape
-from opconform.reference.errors import require
+from opconform.reference.errors import require, require_room
 from opconform.reference.products import norm
 from opconform.reference.real import Real, real
 from opconform.reference.recipes.coverage import FLOATS
 from opconform.reference.recipes.draft import Draft, Tag, words
 from opconform.reference.recipes.fills import integers, planted, typical, uniform
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    common_shape,
+)
 from opconform.reference.sums import sum_over
 
 _SHAPES: tuple[tuple[Tag, Shape, Shape], ...] = (
@@ -32,6 +35,7 @@ _SHAPES: tuple[tuple[Tag, Shape, Shape], ...] = (
 def cdist(x1: Array, x2: Array, *, p: float = 2.0) -> Real:
     require(min(x1.ndim, x2.ndim) >= 2, "both inputs need rows and columns")
     require(x1.shape[-1] == x2.shape[-1], "the rows must have the same length")
+    require_room(common_shape(x1.shape[:-2], x2.shape[:-2]))
     require(p >= 0, "p must not be negative")
     gaps = abs(real(x1)[..., :, None, :] - real(x2)[..., None, :, :])
     has_nan = np.asarray(np.isnan(gaps.value).any(-1))

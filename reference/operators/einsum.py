@@ -1,5 +1,6 @@
 """Einsum."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -14,7 +15,11 @@ from opconform.reference.recipes.draft import Draft, words
 from opconform.reference.recipes.fills import literal
 from opconform.reference.recipes.linear import factor, special_factors, summable
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    common_shape,
+)
 
+_TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 _EQUATIONS: dict[str, tuple[str, list[Shape]]] = {
     "matmul": ("ij,jk->ik", [(3, 5), (5, 4)]),
     "transpose": ("ijk->kij", [(2, 3, 4)]),
@@ -53,13 +58,19 @@ def _sizes(terms: Sequence[str], operands: Sequence[Array]) -> tuple[dict[str, i
     letters: dict[str, int] = {}
     batches = []
     for term, operand in zip(terms, operands, strict=True):
-        head, _, tail = term.partition("...")
+        head, ellipsis, tail = term.partition("...")
         end = operand.ndim - len(tail)
+        fits = end >= len(head) if ellipsis else end == len(head)
+        require(fits, f"the term {term!r} doesn't fit an input of rank {operand.ndim}")
         named = (*operand.shape[: len(head)], *operand.shape[end:])
+        own: dict[str, int] = {}
         for letter, size in zip(head + tail, named, strict=True):
-            letters[letter] = size if letters.get(letter, 1) == 1 else letters[letter]
+            known = letters.get(letter, 1)
+            agrees = own.setdefault(letter, size) == size and (size == known or 1 in (size, known))
+            require(agrees, f"the axes named {letter!r} differ in length")
+            letters[letter] = size if known == 1 else known
         batches.append(operand.shape[len(head) : end])
-    return letters, np.broadcast_shapes(*batches)
+    return letters, common_shape(*batches)
 
 
 @operator("Einsum", since=12)
@@ -67,7 +78,14 @@ def einsum(*operands: Array, equation: str) -> Output:
     equation = equation.replace(" ", "")
     left, arrow, right = equation.partition("->")
     require(left.count(",") + 1 == len(operands), "the equation needs one term for each input")
+    for term in (*left.split(","), right):
+        require(
+            _TERM.fullmatch(term), f"the term {term!r} must be letters and at most one ellipsis"
+        )
     letters, batch = _sizes(left.split(","), operands)
+    for letter in right.replace("...", ""):
+        require(letter in letters, f"the output's {letter!r} is in no input")
+        require(right.count(letter) == 1, f"the output repeats {letter!r}")
     if arrow and batch and "..." not in right:
         raise NoReference("an ellipsis that the output leaves out is left open")
     kept = [each for each in letters if (each in right if arrow else left.count(each) == 1)]

@@ -15,6 +15,7 @@ from opconform.reference.elements import (
     widest,
     without_overflow,
 )
+from opconform.reference.errors import NoReference
 from opconform.reference.expected import Expected, exact, settle
 from opconform.reference.real import Accuracy, Real, real
 from opconform.reference.recipes.coverage import FLOATS, NUMBERS, SIGNED, integer_limits
@@ -126,6 +127,8 @@ def log1p(x: Array) -> Expected:
 
 @operator("Erf", since=9)
 def erf(x: Array) -> Real:
+    if not holds_floats(x):
+        raise NoReference("the definition doesn't say how an integer result is rounded")
     return functions.erf(real(x))
 
 

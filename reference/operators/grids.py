@@ -7,8 +7,11 @@ from math import prod
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape, is_float, is_integer, name_of
-from opconform.reference.errors import require, require_room
+from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Expected, Output, exact
+from opconform.reference.indexing import (
+    listed,
+)
 from opconform.reference.interpolation import (
     LINEAR,
     SINGLE_EPS,
@@ -24,6 +27,10 @@ from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import integers, literal, typical, uniform
 from opconform.reference.recipes.linear import factor
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_least_rank,
+    require_shape,
+)
 from opconform.reference.sums import summed
 
 _PADDINGS = ("zeros", "border", "reflection")
@@ -69,6 +76,7 @@ def grid_sample(
     padding_mode: str = "zeros",
     opset: int,
 ) -> Output:
+    require_least_rank(x, 3, "X")
     rank, batch = x.ndim - 2, len(x)
     linear_name, cubic_name = ("linear", "cubic") if opset >= 20 else ("bilinear", "bicubic")
     require(mode in (None, "nearest", linear_name, cubic_name), "unknown mode at this opset")
@@ -77,6 +85,8 @@ def grid_sample(
     require(
         grid.shape[:: rank + 1] == (batch, rank) and grid.ndim == x.ndim, "grid has the wrong shape"
     )
+    if 0 in x.shape[2:] and padding_mode != "zeros":
+        raise NoReference(f"padding_mode {padding_mode!r} has nothing to copy from an empty image")
     shape = (*x.shape[:2], *grid.shape[1:-1])
     require_room(shape)
     points = real(grid).reshape((batch, 1, prod(shape[2:]), rank))
@@ -180,9 +190,11 @@ def samplings(_: str) -> Iterator[Draft]:
 
 @operator("AffineGrid", since=20)
 def affine_grid(theta: Array, size: Array, *, align_corners: int = 0) -> Real:
-    batch, _, *lengths = size.tolist()
+    sizes = listed(size, "size")
+    require(len(sizes) in (4, 5) and min(sizes) >= 0, "size must hold 4 or 5 lengths")
+    batch, _, *lengths = sizes
     rank, dtype = len(lengths), name_of(theta.dtype)
-    require(rank in (2, 3) and theta.shape == (batch, rank, rank + 1), "theta doesn't match size")
+    require_shape(theta, (batch, rank, rank + 1), "theta")
     require_room((max(batch, 1), *lengths, rank + 1))
     lines = [
         np.linspace(-1, 1, length) * (1 if align_corners else 1 - 1 / max(length, 1))

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape, integer_range, is_float, name_of
-from opconform.reference.errors import NoReference
+from opconform.reference.errors import NoReference, require_room
 from opconform.reference.expected import Expected, Output
 from opconform.reference.formats import format_named, working_format
 from opconform.reference.operators.convolution import by_channel, convolve, kernel_of
-from opconform.reference.operators.matrices import MATMUL_SHAPES, matrix_product
+from opconform.reference.operators.matrices import MATMUL_SHAPES, matrix_product, product_shape
 from opconform.reference.products import integer_sum
 from opconform.reference.quantisation import quantise
 from opconform.reference.real import real, rounded
@@ -29,6 +29,11 @@ from opconform.reference.recipes.linear import (
     zero_points,
 )
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    only_element,
+    require_broadcast_to,
+    require_shape,
+)
 from opconform.reference.sums import summed
 from opconform.reference.windows import Ints, sliding
 
@@ -39,18 +44,33 @@ def _centred(stored: Array, zero_point: Array) -> Array:
     return np.asarray(stored.astype(np.float64) - zero_point.astype(np.float64))
 
 
-def _along(values: Array, *, rows: bool) -> Array:
+def _along(values: Array | None, matrix: Array, *, rows: bool) -> Array:
     """A lone value is per tensor, and a vector has one value for each row or column."""
+    if values is None:
+        return _NO_ZERO_POINT
     if values.size == 1:
         return values.reshape(())
-    return values[:, None] if rows and values.ndim == 1 else values
+    if matrix.ndim == 1:
+        raise NoReference("scales and zero points for each row or column of a vector are left open")
+    values = values[:, None] if rows and values.ndim == 1 else values
+    *batch, height, width = matrix.shape
+    lines = (*batch, height, 1) if rows else (*batch, 1, width)
+    require_broadcast_to(values, lines, f"a scale or zero point of {'A' if rows else 'B'}")
+    return values
+
+
+def _for_each_map(values: Array, w: Array, name: str) -> Array:
+    """A lone value is per tensor, and a vector has one value for each output channel."""
+    if values.size != 1:
+        require_shape(values, w.shape[:1], name)
+    return values
 
 
 def _requantise(sums: Expected, scale: Array, y_scale: Array, y_zero_point: Array) -> Expected:
-    steps = sums.want * scale / y_scale.astype(np.float64).reshape(())
+    steps = sums.want * scale / only_element(y_scale, "y_scale").astype(np.float64)
     # The multiplier takes two roundings in the scales' type, and applying it a third.
     error = 1.5 * working_format(name_of(y_scale.dtype)).eps * np.abs(steps)
-    zero_point = y_zero_point.astype(np.int64).reshape(())
+    zero_point = only_element(y_zero_point, "y_zero_point").astype(np.int64)
     return quantise(steps, error + sums.allowed, zero_point, name_of(y_zero_point.dtype))
 
 
@@ -58,8 +78,9 @@ def _requantise(sums: Expected, scale: Array, y_scale: Array, y_zero_point: Arra
 def matmul_integer(
     a: Array, b: Array, a_zero_point: Array | None = None, b_zero_point: Array | None = None
 ) -> Expected:
-    a = _centred(a, _NO_ZERO_POINT if a_zero_point is None else _along(a_zero_point, rows=True))
-    b = _centred(b, _NO_ZERO_POINT if b_zero_point is None else _along(b_zero_point, rows=False))
+    require_room(product_shape(a, b))
+    a = _centred(a, _along(a_zero_point, a, rows=True))
+    b = _centred(b, _along(b_zero_point, b, rows=False))
     return integer_sum(matrix_product, "int32", a, b)
 
 
@@ -74,7 +95,8 @@ def qlinear_matmul(
     y_scale: Array,
     y_zero_point: Array,
 ) -> Output:
-    scale = _along(a_scale, rows=True).astype(np.float64) * _along(b_scale, rows=False)
+    require_room(product_shape(a, b))
+    scale = _along(a_scale, a, rows=True).astype(np.float64) * _along(b_scale, b, rows=False)
     if scale.ndim and min(a.ndim, b.ndim) == 1:
         raise NoReference("scales for each row or column of a vector are left open")
     dtype = name_of(y_zero_point.dtype)
@@ -85,7 +107,9 @@ def qlinear_matmul(
     if not all(floats) or any(each.any() for each in (a_zero_point, b_zero_point, y_zero_point)):
         raise NoReference("the reference lacks float8 beside integers or zero points")
     total = summed(matrix_product, real(a.astype(np.float32)), real(b.astype(np.float32)))
-    steps = total.cast(name_of(y_scale.dtype)) * (scale / y_scale.astype(np.float64).reshape(()))
+    steps = total.cast(name_of(y_scale.dtype)) * (
+        scale / only_element(y_scale, "y_scale").astype(np.float64)
+    )
     largest = format_named(dtype).largest
     saturated = steps.clip(-largest, largest)
     return rounded(saturated.value, saturated.error, dtype, 0.5, [saturated])
@@ -105,9 +129,11 @@ def conv_integer(
     auto_pad: str = "NOTSET",
     group: int = 1,
 ) -> Expected:
-    x = _centred(x, _NO_ZERO_POINT if x_zero_point is None else x_zero_point.reshape(()))
-    w = _centred(w, _NO_ZERO_POINT if w_zero_point is None else by_channel(w_zero_point, w.ndim, 0))
     window = sliding(x.shape[2:], kernel_of(w, kernel_shape), strides, dilations, pads, auto_pad)
+    if x_zero_point is not None:
+        x = _centred(x, only_element(x_zero_point, "x_zero_point"))
+    if w_zero_point is not None:
+        w = _centred(w, by_channel(_for_each_map(w_zero_point, w, "w_zero_point"), w.ndim, 0))
     return integer_sum(partial(convolve, window, group), "int32", x, w)
 
 
@@ -131,14 +157,16 @@ def qlinear_conv(
     strides: Ints = None,
 ) -> Expected:
     window = sliding(x.shape[2:], kernel_of(w, kernel_shape), strides, dilations, pads, auto_pad)
+    require_shape(b, w.shape[:1], "B")
     sums = integer_sum(
         lambda x, w, bias: convolve(window, group, x, w) + by_channel(bias, x.ndim),
         "int32",
-        _centred(x, x_zero_point.reshape(())),
-        _centred(w, by_channel(w_zero_point, w.ndim, 0)),
+        _centred(x, only_element(x_zero_point, "x_zero_point")),
+        _centred(w, by_channel(_for_each_map(w_zero_point, w, "w_zero_point"), w.ndim, 0)),
         np.zeros(1) if b is None else b,
     )
-    scale = x_scale.astype(np.float64).reshape(()) * by_channel(w_scale, x.ndim)
+    w_scale = by_channel(_for_each_map(w_scale, w, "w_scale"), x.ndim)
+    scale = only_element(x_scale, "x_scale").astype(np.float64) * w_scale
     return _requantise(sums, scale, y_scale, y_zero_point)
 
 

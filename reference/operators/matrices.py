@@ -30,6 +30,10 @@ from opconform.reference.recipes.linear import (
     summable,
 )
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    common_shape,
+    require_broadcast_to,
+)
 from opconform.reference.sums import summed
 
 MATMUL_SHAPES: tuple[tuple[Tag, Shape, Shape], ...] = (
@@ -53,10 +57,15 @@ MATMUL_SHAPES: tuple[tuple[Tag, Shape, Shape], ...] = (
 _TILED_BATCHES = (((3, 35, 67), (3, 67, 37)), ((67, 2, 3), (67, 3, 2)), ((259, 9), (9, 259)))
 
 
-def matrix_product(a: Array, b: Array) -> Array:
+def product_shape(a: Array, b: Array) -> Shape:
     require(a.ndim and b.ndim, "a matrix product takes no scalars")
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    require_room((*batch, *a.shape[-2:-1], *b.shape[1:][-1:]))
+    columns, rows = a.shape[-1], b.shape[-2:][0]
+    require(columns == rows, f"A has {columns} columns, but B has {rows} rows")
+    return (*common_shape(a.shape[:-2], b.shape[:-2]), *a.shape[-2:-1], *b.shape[1:][-1:])
+
+
+def matrix_product(a: Array, b: Array) -> Array:
+    require_room(product_shape(a, b))
     return np.asarray(np.matmul(a, b))
 
 
@@ -96,8 +105,9 @@ def gemm(
     require(b.ndim == 2 and (a.ndim == 2 or opset >= 29), "A or B has the wrong rank")
     a = a.swapaxes(-1, -2) if transA and a.ndim > 1 else a
     b = b.T if transB else b
-    shape = (*a.shape[:-1], b.shape[1])
+    shape = product_shape(a, b)
     require_room(shape)
+    require_broadcast_to(c, shape, "C")
     c = np.broadcast_to(np.zeros((), a.dtype) if c is None else c, shape)
     if not is_float(name_of(a.dtype)):
         return _integer_gemm(a, b, c, alpha, beta)

@@ -5,14 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from opconform.model.dtypes import BY_ONNX_NUMBER, Array, is_float, name_of
-from opconform.reference.errors import NoReference, require
+from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.formats import format_named
+from opconform.reference.indexing import axis_of, distinct_axes
 from opconform.reference.real import Accuracy, Real, either, real, where
 from opconform.reference.recipes import normalisation as cases
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_broadcast_to,
+    require_least_rank,
+    require_shape,
+)
 from opconform.reference.statistics import (
     Axes,
-    checked_axes,
     coefficient,
     mean_over,
     outgrowing_float16,
@@ -74,9 +79,8 @@ def _at_least_single(x: Real) -> Real:
 
 def _trailing(axis: int, x: Array, *parameters: Array | None) -> Axes:
     for each in parameters:
-        fits = each is None or np.broadcast_shapes(each.shape, x.shape) == x.shape
-        require(fits, "scale and bias must broadcast to the input")
-    return tuple(range(checked_axes([axis], x.ndim)[0], x.ndim))
+        require_broadcast_to(each, x.shape, "scale or bias")
+    return tuple(range(axis_of(axis, x.ndim), x.ndim))
 
 
 @operator("BatchNormalization", since=9)
@@ -96,6 +100,7 @@ def batch_normalization(
     if outputs > 1 and opset < 14:
         raise NoReference("before opset 14 the training outputs have no definition")
     require(training_mode or outputs == 1, "without training_mode, extra outputs are invalid")
+    require_least_rank(x, 1, "X")
     own, statistic = name_of(x.dtype), name_of(input_mean.dtype)
     coarsest = max(own, statistic, name_of(scale.dtype), key=lambda name: format_named(name).eps)
     data = real(x, coarsest)
@@ -118,6 +123,8 @@ def batch_normalization(
 def instance_normalization(
     x: Array, scale: Array, bias: Array, *, epsilon: float = _EPSILON
 ) -> Real:
+    require_least_rank(x, 2, "the input")
+
     def normalise(data: Real) -> Real:
         mean, variance = _moments(data, tuple(range(2, x.ndim)))
         inverse = _inverse_root(variance, epsilon)
@@ -154,9 +161,13 @@ def group_normalization(
     stash_type: int = 1,
     opset: int,
 ) -> Real:
+    require_least_rank(x, 2, "X")
     require(num_groups > 0 and x.shape[1] % num_groups == 0, "num_groups must divide the channels")
     size = x.shape[1] // num_groups
+    require_room((len(x), num_groups, size, *x.shape[2:]))
     if opset < 21:
+        require_shape(scale, (num_groups,), "scale")
+        require_shape(bias, (num_groups,), "bias")
         data, scale, bias = real(x), np.repeat(scale, size), np.repeat(bias, size)
     else:
         data = _stashed(x, stash_type)
@@ -188,7 +199,7 @@ def mean_variance_normalization(
     opset: int,
 ) -> Real:
     data = _at_least_single(real(x)) if opset >= 29 else real(x)
-    chosen = checked_axes(axes, x.ndim) or tuple(range(x.ndim))
+    chosen = distinct_axes(axes, x.ndim) or tuple(range(x.ndim))
     mean, variance = _moments(data, chosen, one_pass=opset < 29)
     inverse = 1.0 / (variance.sqrt() + coefficient(epsilon, data.dtype))
     return _affine(data, mean, inverse, real(1.0, data.dtype), None).cast(name_of(x.dtype))
@@ -197,7 +208,7 @@ def mean_variance_normalization(
 @operator("LpNormalization", since=1)
 def lp_normalization(x: Array, *, axis: int = -1, p: int = 2) -> Real:
     require(p in (1, 2), "p must be 1 or 2")
-    data, axes = real(x), checked_axes([axis], x.ndim)
+    data, axes = real(x), distinct_axes([axis], x.ndim)
     norm = sum_over(abs(data), axes, True) if p == 1 else sum_over(data * data, axes, True).sqrt()
     return where(np.abs(data.value).sum(axes, keepdims=True) == 0, data, data / norm)
 

@@ -23,6 +23,7 @@ from opconform.model.dtypes import (
 from opconform.reference.conversion import E8M0, to_float
 from opconform.reference.errors import NoReference, require
 from opconform.reference.expected import Expected
+from opconform.reference.indexing import axis_of
 from opconform.reference.real import Real, either, real
 from opconform.reference.recipes.coverage import FLOAT8S, QUANTISED, SHAPES
 from opconform.reference.recipes.draft import Draft, Fill, Tag, words
@@ -38,8 +39,7 @@ def _spread(parameter: Array, shape: Shape, axis: int, block_size: int) -> Array
     """A scale or zero point, shaped to broadcast against a tensor of `shape`."""
     if parameter.size == 1 and parameter.ndim <= 1:
         return parameter.reshape(())
-    require(-len(shape) <= axis < len(shape), "axis is out of range")
-    axis %= len(shape)
+    axis = axis_of(axis, len(shape))
     if not block_size:
         require(parameter.shape == (shape[axis],), "a per-axis scale must be as long as its axis")
         return parameter.reshape([-1 if at == axis else 1 for at in range(len(shape))])

@@ -6,9 +6,13 @@ from math import inf
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape, float_info, integer_range, is_float, name_of
-from opconform.reference.errors import require
+from opconform.reference.errors import NoReference, require
 from opconform.reference.expected import Expected, exact
-from opconform.reference.indexing import along, axis_of, listed
+from opconform.reference.indexing import (
+    along,
+    axis_of,
+    listed,
+)
 from opconform.reference.recipes.coverage import (
     BOUNDARY_LENGTHS,
     FLOATS,
@@ -46,7 +50,9 @@ def top_k(
     sorted: int = 1,  # noqa: A002
 ) -> tuple[Expected, Expected]:
     axis = axis_of(axis, x.ndim)
-    (k,) = listed(count, "K") if k is None else [k]
+    counts = listed(count, "K") if k is None else [k]
+    require(len(counts) == 1, "K must hold one value")
+    (k,) = counts
     require(0 <= k <= x.shape[axis], f"K is {k}, but the axis has {x.shape[axis]} elements")
     keys = _comparable(x)
     if largest:
@@ -60,6 +66,8 @@ def top_k(
 
 def _arg(find: Callable[..., Array], data: Array, axis: int, keepdims: int, last: int) -> Expected:
     axis = axis_of(axis, data.ndim)
+    if data.shape[axis] == 0:
+        raise NoReference("an empty axis has no greatest or least element")
     keys = _comparable(data)
     found = find(np.flip(keys, axis) if last else keys, axis, keepdims=bool(keepdims))
     found = data.shape[axis] - 1 - found if last else found

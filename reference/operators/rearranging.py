@@ -8,7 +8,11 @@ import numpy as np
 
 from opconform.model.dtypes import Array, Shape
 from opconform.reference.errors import require, require_room
-from opconform.reference.indexing import along, axis_of, listed
+from opconform.reference.indexing import (
+    along,
+    axis_of,
+    listed,
+)
 from opconform.reference.recipes.draft import Draft, words
 from opconform.reference.recipes.fills import per_tensor, quantised
 from opconform.reference.recipes.movement import (
@@ -23,6 +27,10 @@ from opconform.reference.recipes.movement import (
     tag_for,
 )
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    common_shape,
+    require_least_rank,
+)
 
 
 @operator("Transpose", since=1)
@@ -76,8 +84,11 @@ def transpose_cases(_: str) -> Iterator[Draft]:
 
 @operator("Concat", since=4)
 def concat(*inputs: Array, axis: int) -> Array:
+    axis = axis_of(axis, inputs[0].ndim)
+    others = {(each.ndim, each.shape[:axis], each.shape[axis + 1 :]) for each in inputs}
+    require(len(others) == 1, "the inputs' shapes may differ only along `axis`")
     require_room([sum(each.size for each in inputs)])
-    return np.concatenate(inputs, axis_of(axis, inputs[0].ndim))
+    return np.concatenate(inputs, axis)
 
 
 def _concat(shape: Shape, axis: int, lengths: list[int]) -> Move:
@@ -122,7 +133,9 @@ def concat_cases(_: str) -> Iterator[Draft]:
 
 @operator("Expand", since=8)
 def expand(x: Array, shape: Array) -> Array:
-    target = np.broadcast_shapes(x.shape, tuple(listed(shape, "shape")))
+    sizes = listed(shape, "shape")
+    require(min(sizes, default=0) >= 0, "a size is negative")
+    target = common_shape(x.shape, tuple(sizes))
     require_room(target)
     return np.broadcast_to(x, target).copy()
 
@@ -168,7 +181,11 @@ def expand_cases(_: str) -> Iterator[Draft]:
 def tile(x: Array, repeats: Array) -> Array:
     counts = listed(repeats, "repeats")
     require(len(counts) == x.ndim, "repeats needs one entry for each axis")
-    require_room([x.size, *counts])
+    require(min(counts, default=0) >= 0, "a repeat is negative")
+    shape = [size * count for size, count in zip(x.shape, counts, strict=True)]
+    require_room(shape)
+    if 0 in shape:  # NumPy would first repeat the other axes
+        return np.empty(shape, x.dtype)
     return np.tile(x, counts)
 
 
@@ -214,7 +231,9 @@ def _check_blocks(x: Array, blocksize: int, mode: str) -> None:
 def depth_to_space(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
     _check_blocks(x, blocksize, mode)
     batch, depth, height, width = x.shape
+    require(depth % blocksize**2 == 0, "the square of blocksize must divide the depth")
     channels = depth // blocksize**2
+    require_room((batch, channels, blocksize, blocksize, height, width))
     if mode == "DCR":
         blocks = x.reshape(batch, blocksize, blocksize, channels, height, width)
         spread = blocks.transpose(0, 3, 4, 1, 5, 2)
@@ -228,7 +247,9 @@ def depth_to_space(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
 def space_to_depth(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
     _check_blocks(x, blocksize, mode)
     batch, channels, height, width = x.shape
+    require(height % blocksize == width % blocksize == 0, "blocksize must divide height and width")
     rows, columns = height // blocksize, width // blocksize
+    require_room((batch, channels, rows, blocksize, columns, blocksize))
     blocks = x.reshape(batch, channels, rows, blocksize, columns, blocksize)
     stacked = blocks.transpose((0, 3, 5, 1, 2, 4) if mode == "DCR" else (0, 1, 3, 5, 2, 4))
     return stacked.reshape(batch, channels * blocksize**2, rows, columns)
@@ -261,6 +282,7 @@ def reverse_sequence(
     x: Array, sequence_lens: Array, *, batch_axis: int = 1, time_axis: int = 0
 ) -> Array:
     require({batch_axis, time_axis} == {0, 1}, "batch_axis and time_axis must be 0 and 1")
+    require_least_rank(x, 2, "the input")
     steps = x.shape[time_axis]
     require(sequence_lens.shape == (x.shape[batch_axis],), "each sequence needs one length")
     require(((sequence_lens >= 0) & (sequence_lens <= steps)).all(), "a length is out of range")

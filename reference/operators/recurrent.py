@@ -13,6 +13,10 @@ from opconform.reference.functions import LOG, exp, sigmoid, tanh
 from opconform.reference.real import Accuracy, Real, either, joined, real, where
 from opconform.reference.recipes.recurrent import recurrent_drafts
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_rank,
+    require_shape,
+)
 from opconform.reference.statistics import coefficient
 from opconform.reference.sums import summed
 
@@ -111,6 +115,7 @@ Step: TypeAlias = Callable[[_Cell, Real, list[Real]], list[Real]]
 
 def _unroll(
     step: Step,
+    gates: int,
     tensors: tuple[Array, Array, Array, Array | None, Array | None],
     initial: Sequence[Array | None],
     defaults: Sequence[str],
@@ -125,10 +130,20 @@ def _unroll(
     x, w, r, b, lengths = tensors
     require(direction in ("forward", "reverse", "bidirectional"), "unknown direction")
     backwards = [False, True] if direction == "bidirectional" else [direction == "reverse"]
-    require(len(w) == len(r) == len(backwards), "W and R must hold one matrix for each direction")
+    require_rank(x, 3, "X")
+    require_rank(r, 3, "R")
     require(hidden_size in (None, r.shape[2]), "hidden_size must be the width of R")
     data = real(x.swapaxes(0, 1) if layout else x)
-    (steps, batch, _), size, count = data.shape, r.shape[2], len(defaults)
+    (steps, batch, width), size, count = data.shape, r.shape[2], len(defaults)
+    require_shape(w, (len(backwards), gates * size, width), "W")
+    require_shape(r, (len(w), gates * size, size), "R")
+    require_shape(b, (len(w), 2 * gates * size), "B")
+    require_shape(lengths, (batch,), "sequence_lens")
+    for state in initial:
+        shape = (batch, len(w), size) if layout else (len(w), batch, size)
+        require_shape(state, shape, "an initial state")
+    if size == 0:
+        raise NoReference("a hidden size of 0 is left open")
     if steps == 0:
         raise NoReference("an empty sequence has no last value")
     require_room((steps, len(w), batch, size))
@@ -179,7 +194,7 @@ def rnn(
         return [cell.activate(0, cell.gates(row, states[0]))]
 
     form = activations, (activation_alpha, activation_beta), clip, direction, hidden_size, layout
-    return _unroll(step, (x, w, r, b, sequence_lens), [initial_h], ["Tanh"], *form)
+    return _unroll(step, 1, (x, w, r, b, sequence_lens), [initial_h], ["Tanh"], *form)
 
 
 @operator("GRU", since=7)
@@ -219,7 +234,7 @@ def gru(
         return [blend.widened(row.format.eps * np.abs(update.value * new.value))]
 
     form = activations, (activation_alpha, activation_beta), clip, direction, hidden_size, layout
-    return _unroll(step, (x, w, r, b, sequence_lens), [initial_h], ["Sigmoid", "Tanh"], *form)
+    return _unroll(step, 3, (x, w, r, b, sequence_lens), [initial_h], ["Sigmoid", "Tanh"], *form)
 
 
 @operator("LSTM", since=7)
@@ -244,6 +259,8 @@ def lstm(
 ) -> list[Real]:
     if input_forget:
         raise NoReference("the definition doesn't say how the input and forget gates are coupled")
+    require_rank(r, 3, "R")
+    require_shape(p, (len(r), 3 * r.shape[2]), "P")
 
     def step(cell: _Cell, row: Real, states: list[Real]) -> list[Real]:
         hidden, memory = states
@@ -263,4 +280,4 @@ def lstm(
 
     form = activations, (activation_alpha, activation_beta), clip, direction, hidden_size, layout
     defaults = ["Sigmoid", "Tanh", "Tanh"]
-    return _unroll(step, (x, w, r, b, sequence_lens), [initial_h, initial_c], defaults, *form)
+    return _unroll(step, 4, (x, w, r, b, sequence_lens), [initial_h, initial_c], defaults, *form)

@@ -11,12 +11,16 @@ from opconform.model.dtypes import Array, integer_range, is_float, is_integer, n
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Expected, Output, exact
 from opconform.reference.functions import EXP, LOG, log
+from opconform.reference.indexing import (
+    axis_of,
+    distinct_axes,
+    listed,
+)
 from opconform.reference.real import Real, real
 from opconform.reference.recipes.reductions import REDUCTIONS, reduction_drafts, scan_drafts
 from opconform.reference.registry import operator, recipe
 from opconform.reference.statistics import (
     Axes,
-    checked_axes,
     log_sum_exp_over,
     mean_over,
     outgrowing_float16,
@@ -46,7 +50,8 @@ def _reduction(name: str) -> Callable[[Reduction], Reduction]:
             keepdims: int = 1,
             noop_with_empty_axes: int = 0,
         ) -> Output:
-            chosen = checked_axes(axes if axes_input is None else axes_input.ravel(), data.ndim)
+            named = axes if axes_input is None else np.atleast_1d(axes_input)
+            chosen = distinct_axes(listed(named, "axes"), data.ndim)
             if not chosen and not noop_with_empty_axes:
                 chosen = tuple(range(data.ndim))
             require_room(size for axis, size in enumerate(data.shape) if axis not in chosen)
@@ -197,7 +202,7 @@ def reduce_log_sum_exp(data: Array, axes: Axes, keepdims: bool) -> Output:
 
 def _scan(ufunc: np.ufunc, axis: Array, rank: int, exclusive: int, reverse: int) -> Form:
     require(axis.ndim == 0, "axis must be a scalar")
-    (along,) = checked_axes(axis.ravel(), rank)
+    along = axis_of(axis.item(), rank)
 
     def scan(values: Array) -> Array:
         lines = np.moveaxis(values, along, 0)[:: -1 if reverse else 1]
@@ -222,7 +227,7 @@ def cum_prod(x: Array, axis: Array, *, exclusive: int = 0, reverse: int = 0) -> 
 
 @operator("LogCumSumExp", since=29)
 def log_cum_sum_exp(x: Array, *, axis: int = 0) -> Real:
-    (axis,) = checked_axes([axis], x.ndim)
+    axis = axis_of(axis, x.ndim)
     dtype = name_of(x.dtype)
     terms = real(x).cast("float64" if dtype == "float64" else "float32")
     value = np.logaddexp.accumulate(terms.value, axis)

@@ -6,8 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape
-from opconform.reference.errors import NoReference, require
-from opconform.reference.indexing import axis_of, distinct_axes, listed
+from opconform.reference.errors import NoReference, require, require_room
+from opconform.reference.indexing import (
+    axis_of,
+    distinct_axes,
+    listed,
+)
 from opconform.reference.recipes.coverage import FLOAT8S, FLOATS, SHAPES
 from opconform.reference.recipes.draft import Draft, words
 from opconform.reference.recipes.fills import literal
@@ -25,6 +29,9 @@ from opconform.reference.recipes.movement import (
     trimmed,
 )
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    only_element,
+)
 
 
 @operator("Identity", since=1)
@@ -48,8 +55,8 @@ def dropout(
     seed: int = 0,
     opset: int,
 ) -> tuple[Array, Array | None]:
-    training = training_mode is not None and training_mode.item()
-    if training and (fed_ratio is None or float(fed_ratio.item()) != 0):
+    training = training_mode is not None and only_element(training_mode, "training_mode").item()
+    if training and (fed_ratio is None or float(only_element(fed_ratio, "ratio").item()) != 0):
         raise NoReference("Dropout draws at random in training mode")
     # Before opset 12 the definition doesn't say what the mask holds in inference.
     return data, np.ones(data.shape, bool) if opset >= 12 else None
@@ -74,10 +81,20 @@ def dropout_cases(_: str) -> Iterator[Draft]:
 
 @operator("Reshape", since=5)
 def reshape(data: Array, shape: Array, *, allowzero: int = 0) -> Array:
-    sizes = listed(shape, "shape")
+    sizes = listed(np.atleast_1d(shape), "shape")
     require(min(sizes, default=0) >= -1, "a size is below -1")
-    if not allowzero:
+    require(sizes.count(-1) <= 1, "at most one size may be -1")
+    if allowzero:
+        require(not (0 in sizes and -1 in sizes), "with allowzero, 0 and -1 exclude each other")
+    else:
+        require(0 not in sizes[data.ndim :], "a 0 copies an axis that the input lacks")
         sizes = [size or data.shape[axis] for axis, size in enumerate(sizes)]
+    known = math.prod(size for size in sizes if size != -1)
+    if -1 in sizes and known == 0:
+        raise NoReference("beside an empty axis, any length would do for -1")
+    sizes = [data.size // known if size == -1 else size for size in sizes]
+    require(math.prod(sizes) == data.size, f"the shape doesn't hold {data.size} elements")
+    require_room(sizes)
     return data.reshape(sizes)
 
 
@@ -157,7 +174,8 @@ def squeeze(
     chosen = distinct_axes(_axes(fed_axes, axes, opset), data.ndim)
     if not chosen and 1 in data.shape:
         raise NoReference("the definition doesn't say whether empty axes count as not provided")
-    return data.squeeze(tuple(chosen))
+    require(all(data.shape[axis] == 1 for axis in chosen), "a squeezed axis must have length 1")
+    return data.squeeze(chosen)
 
 
 @operator("Unsqueeze", since=1)
@@ -165,7 +183,10 @@ def unsqueeze(
     data: Array, fed_axes: Array | None = None, *, axes: Sequence[int] | None = None, opset: int
 ) -> Array:
     added = _axes(fed_axes, axes, opset)
-    return np.expand_dims(data, [axis_of(axis, data.ndim + len(added)) for axis in added])
+    chosen = [axis_of(axis, data.ndim + len(added)) for axis in added]
+    require(len(set(chosen)) == len(chosen), "axes must not repeat")
+    require_room((*data.shape, *[1] * len(chosen)))
+    return np.expand_dims(data, chosen)
 
 
 def _with_axes(shape: Shape, axes: list[int] | None) -> Move:

@@ -12,6 +12,7 @@ import numpy as np
 from opconform.model.dtypes import Array, Shape, is_float, is_integer, name_of
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Output, exact
+from opconform.reference.indexing import distinct_axes
 from opconform.reference.interpolation import (
     LINEAR,
     SINGLE_EPS,
@@ -27,6 +28,9 @@ from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import literal, planted, typical
 from opconform.reference.recipes.linear import quantised_image
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_shape,
+)
 from opconform.reference.windows import Ints
 
 _CROP = "tf_crop_and_resize"
@@ -98,14 +102,19 @@ def _lengths_and_scales(
 ) -> list[tuple[int, Fraction]]:
     if scales is not None and scales.size:
         require(sizes is None or not sizes.size, "only one of scales and sizes may be given")
-        require((scales > 0).all(), "scales must be positive")
+        require_shape(scales, [len(shape)], "scales")
+        require(((scales > 0) & np.isfinite(scales)).all(), "scales must be positive and finite")
         ratios = [Fraction(each) for each in scales.tolist()]
         lengths = [floor(size * ratio) for size, ratio in zip(shape, ratios, strict=True)]
         in_single = np.floor(np.array(shape, np.float32) * scales).tolist()
     else:
         require(sizes is not None and sizes.size, "one of scales and sizes must be given")
+        require_shape(sizes, [len(shape)], "sizes")
         lengths = in_single = np.asarray(sizes).tolist()
-        pairs = zip(lengths, shape, strict=True)
+        require(min(lengths) >= 0, "a size is negative")
+        pairs = list(zip(lengths, shape, strict=True))
+        if any(new and not old for new, old in pairs):
+            raise NoReference("an empty axis has nothing to sample")
         ratios = [Fraction(new, old) if new != old else Fraction(1) for new, old in pairs]
         if policy != "stretch":
             require(policy in ("not_larger", "not_smaller"), "unknown keep_aspect_ratio_policy")
@@ -195,14 +204,14 @@ def _stretches(
     transform: str,
 ) -> list[_Stretch]:
     """The axes that change, those that shrink first so that no step outgrows the output."""
-    chosen = [range(len(shape))[axis] for axis in axes or range(len(shape))]
-    if len(set(chosen)) < len(chosen):
-        raise NoReference("a repeated axis is undefined")
+    chosen = distinct_axes(axes or range(len(shape)), len(shape))
     count = len(chosen)
     targets = _lengths_and_scales(tuple(shape[axis] for axis in chosen), scales, sizes, policy)
     limits = [Fraction(0)] * count + [Fraction(1)] * count
     if transform == _CROP:
-        require(roi is not None and roi.size == 2 * count, "roi needs two values for each axis")
+        require(roi is not None and roi.shape == (2 * count,), "roi needs two values for each axis")
+        if not np.isfinite(np.asarray(roi)).all():
+            raise NoReference("a roi that isn't finite is left open")
         whole, limits = limits, [Fraction(each) for each in np.asarray(roi).tolist()]
         if limits != whole and scales is not None and scales.size:
             raise NoReference("ONNX's text and its shape inference size a scaled crop differently")

@@ -9,7 +9,12 @@ import numpy as np
 from opconform.model.dtypes import Array, Shape, integer_range, is_float, is_integer, name_of
 from opconform.reference.errors import NoReference, require
 from opconform.reference.expected import Expected, Output, exact
-from opconform.reference.indexing import along, axis_of, element_coordinates, positions
+from opconform.reference.indexing import (
+    along,
+    axis_of,
+    element_coordinates,
+    positions,
+)
 from opconform.reference.real import Real, real, rounded, where
 from opconform.reference.recipes.coverage import COMMON, NUMBERS, WIDE_INTEGERS
 from opconform.reference.recipes.draft import Draft, Fill, words
@@ -29,6 +34,10 @@ from opconform.reference.recipes.movement import (
 )
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_least_rank,
+    require_rank,
+)
 from opconform.reference.sums import summed
 
 _COMBINE: dict[str, np.ufunc] = {
@@ -133,6 +142,8 @@ def scatter_elements(
 def scatter_nd(
     data: Array, indices: Array, updates: Array, *, reduction: str = "none", opset: int
 ) -> Output:
+    require_least_rank(data, 1, "data")
+    require_least_rank(indices, 1, "indices")
     depth = indices.shape[-1]
     require(depth <= data.ndim, "an index tuple is longer than data's rank")
     slice_shape = data.shape[depth:]
@@ -316,6 +327,7 @@ def tensor_scatter(
     axis = axis_of(axis, rank)
     require(axis > 0, "the sequence axis cannot be the batch axis")
     require(mode in ("linear", "circular"), f"there is no mode {mode!r}")
+    require_rank(update, rank, "update")
     capacity, length = past_cache.shape[axis], update.shape[axis]
     fitting = (*past_cache.shape[:axis], length, *past_cache.shape[axis + 1 :])
     require(update.shape == fitting and length <= capacity, "update does not fit the cache")

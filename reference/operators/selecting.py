@@ -25,6 +25,9 @@ from opconform.reference.recipes.movement import (
 )
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_least_rank,
+)
 
 
 @operator("Trilu", since=14)
@@ -63,7 +66,11 @@ def trilu_cases(_: str) -> Iterator[Draft]:
 @operator("Compress", since=9)
 def compress(x: Array, condition: Array, *, axis: int | None = None) -> Array:
     require(condition.ndim == 1, "condition must have rank 1")
-    return np.compress(condition, x, None if axis is None else axis_of(axis, x.ndim))
+    require_least_rank(x, 1, "the input")
+    axis = None if axis is None else axis_of(axis, x.ndim)
+    length = x.size if axis is None else x.shape[axis]
+    require(not condition[length:].any(), "condition selects beyond the input's end")
+    return np.compress(condition, x, axis)
 
 
 @recipe("Compress")

@@ -8,7 +8,13 @@ import numpy as np
 from opconform.model.dtypes import Array, Shape
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Expected, exact
-from opconform.reference.indexing import along, axis_of, distinct_axes, listed, zeros_like
+from opconform.reference.indexing import (
+    along,
+    axis_of,
+    distinct_axes,
+    listed,
+    zeros_like,
+)
 from opconform.reference.recipes.draft import Draft, Tag, words
 from opconform.reference.recipes.fills import literal, typical
 from opconform.reference.recipes.movement import (
@@ -27,6 +33,9 @@ from opconform.reference.recipes.movement import (
     trimmed,
 )
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_shape,
+)
 
 _MODES = ("constant", "reflect", "edge", "wrap")
 
@@ -46,7 +55,7 @@ def split_along(
     length = x.shape[axis]
     if fed_split is not None or split is not None:
         require(num_outputs is None, "split and num_outputs exclude each other")
-        sizes = listed(fed_split if split is None else split, "split")
+        sizes = listed(split if fed_split is None else np.atleast_1d(fed_split), "split")
     elif num_outputs is not None:
         require(num_outputs > 0, "num_outputs must be positive")
         require_room([num_outputs], 256)
@@ -57,7 +66,9 @@ def split_along(
     else:
         require(opset < 18, "either split or num_outputs is required")
         sizes = [length // outputs] * outputs
-    require(min(sizes) >= 0 and sum(sizes) == length, "the parts don't add up to the axis")
+    require(
+        sizes and min(sizes) >= 0 and sum(sizes) == length, "the parts don't add up to the axis"
+    )
     return np.split(x, np.cumsum(sizes[:-1], dtype=np.int64), axis)
 
 
@@ -120,6 +131,10 @@ def slice_of(
     named = fed_axes if axes is None else axes
     chosen = range(len(firsts)) if named is None else listed(named, "axes")
     strides = [1] * len(firsts) if steps is None else listed(steps, "steps")
+    require(
+        len(firsts) == len(limits) == len(chosen) == len(strides),
+        "starts, ends, axes and steps must have the same length",
+    )
     windows = [slice(None)] * data.ndim
     for axis, start, end, step in zip(
         distinct_axes(chosen, data.ndim), firsts, limits, strides, strict=True
@@ -338,8 +353,9 @@ def pad_cases(_: str) -> Iterator[Draft]:
 @operator("CenterCropPad", since=18)
 def center_crop_pad(data: Array, shape: Array, *, axes: Sequence[int] | None = None) -> Expected:
     chosen = distinct_axes(range(data.ndim) if axes is None else axes, data.ndim)
+    require_shape(shape, [len(chosen)], "shape")
     borders = {}
-    for axis, size in zip(chosen, listed(shape, "shape"), strict=True):
+    for axis, size in zip(chosen, shape.tolist(), strict=True):
         growth = size - data.shape[axis]
         before = growth // 2 if growth >= 0 else -(-growth // 2)
         borders[axis] = before, growth - before

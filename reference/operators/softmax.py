@@ -7,22 +7,23 @@ from math import inf, nan
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape, float_info
-from opconform.reference.errors import require
+from opconform.reference.errors import NoReference, require
+from opconform.reference.indexing import axis_of, distinct_axes
 from opconform.reference.real import Real, either, real, where
 from opconform.reference.recipes import fills
 from opconform.reference.recipes.coverage import FLOATS, QUANTISED, SHAPES, in_pairs
 from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.networks import axis_tags, float_lengths, given, rows_with, without
 from opconform.reference.registry import operator, recipe
-from opconform.reference.statistics import Axes, checked_axes, log_softmax_over, softmax_over
+from opconform.reference.statistics import Axes, log_softmax_over, softmax_over
 from opconform.reference.sums import sum_over
 
 
 def _axes(axis: int | None, rank: int, opset: int) -> Axes:
     """Before opset 13 the input is taken as a matrix whose rows start at `axis`."""
     if opset >= 13:
-        return checked_axes([-1 if axis is None else axis], rank)
-    (first,) = checked_axes([1 if axis is None else axis], rank)
+        return distinct_axes([-1 if axis is None else axis], rank)
+    first = axis_of(1 if axis is None else axis, rank)
     return tuple(range(first, rank))
 
 
@@ -106,7 +107,9 @@ def _loss(
     require(weight is None or weight.shape == (classes,), "there must be one weight for each class")
     counted = np.ones(target.shape, bool) if ignore_index is None else target != ignore_index
     index = np.where(counted, target, 0)
-    require(((index >= 0) & (index < classes)).all(), "a target is not a class")
+    require((~counted | ((index >= 0) & (index < classes))).all(), "a target is not a class")
+    if classes == 0:
+        raise NoReference("a loss over no classes is left open")
     zero = real(0.0, log_prob.dtype)
     losses = -log_prob.moved(lambda each: np.take_along_axis(each, index[:, None], 1)[:, 0])
     weights = real(counted * 1.0, log_prob.dtype)
@@ -144,7 +147,7 @@ def softmax_cross_entropy_loss(
     ignore_index: int | None = None,
     reduction: str = "mean",
 ) -> tuple[Real, Real]:
-    log_prob = log_softmax_over(real(scores), checked_axes([1], scores.ndim))
+    log_prob = log_softmax_over(real(scores), distinct_axes([1], scores.ndim))
     return _loss(log_prob, labels, weights, ignore_index, reduction), log_prob
 
 

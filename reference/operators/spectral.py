@@ -18,13 +18,16 @@ from opconform.model.dtypes import (
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Output, exact
 from opconform.reference.formats import format_named, working_format
+from opconform.reference.indexing import axis_of
 from opconform.reference.real import Real, real
 from opconform.reference.recipes import fills
 from opconform.reference.recipes.coverage import FLOATS, NUMBERS, in_pairs
 from opconform.reference.recipes.draft import Draft, Tag, words
 from opconform.reference.recipes.networks import given, trimmed
 from opconform.reference.registry import operator, recipe
-from opconform.reference.statistics import checked_axes
+from opconform.reference.shapes import (
+    only_element,
+)
 
 # Roundings of a value in one stage of an FFT, and how many FFTs Bluestein's method takes.
 _PER_STAGE, _TRANSFORMS = 1.5, 3
@@ -80,11 +83,11 @@ def dft(
     opset: int,
 ) -> Real:
     if opset >= 20:
-        axis = -2 if axis_input is None else axis_input.item()
-    (axis,) = checked_axes([axis], x.ndim)
+        axis = -2 if axis_input is None else only_element(axis_input, "axis").item()
+    axis = axis_of(axis, x.ndim)
     require(axis != x.ndim - 1, "the last dimension is an invalid axis")
     length = 2 * (x.shape[axis] - 1) if inverse and onesided else x.shape[axis]
-    length = length if dft_length is None else dft_length.item()
+    length = length if dft_length is None else only_element(dft_length, "dft_length").item()
     signals = real(x.swapaxes(axis, -2))
     result = _transform(signals, length, inverse=bool(inverse), onesided=bool(onesided))
     return result.moved(lambda array: array.swapaxes(axis, -2))
@@ -100,11 +103,13 @@ def stft(
     onesided: int = 1,
 ) -> Real:
     require(signal.ndim == 3, "the signal must have rank 3")
-    length = signal.shape[1] if window is None else len(window)
-    length = length if frame_length is None else frame_length.item()
+    length = signal.shape[1] if window is None else window.size
+    length = length if frame_length is None else only_element(frame_length, "frame_length").item()
     require(window is None or window.shape == (length,), "the window must be as long as a frame")
-    require(frame_step.item() > 0 and length <= signal.shape[1], "no frame fits the signal")
-    starts = np.arange(0, signal.shape[1] - length + 1, frame_step.item())
+    step = only_element(frame_step, "frame_step").item()
+    require(step > 0 and length > 0, "frame_step and frame_length must be positive")
+    require(length <= signal.shape[1], "no frame fits the signal")
+    starts = np.arange(0, signal.shape[1] - length + 1, step)
     require_room((len(signal), len(starts), length, 2))
     frames = real(signal)[:, starts[:, None] + np.arange(length)]
     if window is not None:
@@ -114,11 +119,12 @@ def stft(
 
 def _window(size: Array, periodic: int, datatype: int, weights: Sequence[float]) -> Output:
     """The sum of weights[k] * cos(2 pi k n / D). The function bodies compute it in float32."""
-    count, dtype = size.item(), BY_ONNX_NUMBER[datatype]
-    require_room([count])
+    require(datatype in BY_ONNX_NUMBER, f"there is no dtype {datatype}")
+    count, dtype = only_element(size, "size").item(), BY_ONNX_NUMBER[datatype]
     period = count if periodic else count - 1
     if period <= 0:
         raise NoReference("this window's period is not positive")
+    require_room([count])
     angles = 2 * np.pi * np.arange(count) / period
     value = np.cos(np.outer(angles, range(len(weights)))) @ weights
     single = "float32"

@@ -10,6 +10,9 @@ import numpy as np
 from opconform.model.dtypes import Array, Shape, is_complex, is_float, is_integer, name_of
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.expected import Expected, Output, exact
+from opconform.reference.indexing import (
+    listed,
+)
 from opconform.reference.products import contract
 from opconform.reference.recipes.coverage import COMMON, FLOATS, WIDE_INTEGERS, integer_limits
 from opconform.reference.recipes.draft import Draft, Fill, words
@@ -17,6 +20,10 @@ from opconform.reference.recipes.fills import choice, literal, typical
 from opconform.reference.recipes.linear import IMAGES, factor, window_settings
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import operator, recipe
+from opconform.reference.shapes import (
+    require_rank,
+    require_shape,
+)
 from opconform.reference.windows import Ints, per_axis, sliding
 
 
@@ -37,8 +44,10 @@ def max_unpool(
     pads: Ints = None,
 ) -> Expected:
     shape = _unpooled(x.shape, kernel_shape, strides, pads)
+    require_shape(output_shape, [x.ndim], "output_shape")
     if output_shape is not None and tuple(output_shape) != shape:
         raise NoReference("whether the indices count in output_shape is left open")
+    require(min(shape) >= 0, "the pads exceed the output")
     require(x.shape == indices.shape, "X and I must have the same shape")
     require(((indices >= 0) & (indices < prod(shape))).all(), "an index is out of range")
     require_room(shape)
@@ -85,10 +94,14 @@ def col2im(
     pads: Ints = None,
     strides: Ints = None,
 ) -> Output:
-    window = sliding(image_shape.tolist(), block_shape.tolist(), strides, dilations, pads)
+    require_rank(columns, 3, "the input")
+    sizes = listed(image_shape, "image_shape")
+    require(min(sizes, default=0) >= 0, "a size is negative")
+    window = sliding(sizes, listed(block_shape, "block_shape"), strides, dilations, pads)
     batch, rows, blocks = columns.shape
     taps, dtype = prod(window.kernel), name_of(columns.dtype)
     require(blocks == prod(window.counts) and rows % taps == 0, "the blocks don't fill the image")
+    require_room((batch, rows // taps, taps, *window.counts))
     columns = columns.reshape(batch, rows // taps, taps, *window.counts)
     if is_float(dtype) or is_integer(dtype):
         return contract(window.scatter, columns)
