@@ -18,7 +18,7 @@ from opconform.model.result import FAILING, Result
 from opconform.reports.causes import Cause, answer_of, cause_of
 from opconform.reports.merge import Run
 from opconform.reports.output import replacing
-from opconform.reports.wording import CHANGES, repro_command
+from opconform.reports.wording import CHANGES, SEVERITY_WORDS, repro_command
 
 _PAGE = Path(__file__).with_name("page")
 _SCRIPTS = ("dom", "data", "state", "overview", "lists", "operator", "case", "main")
@@ -70,6 +70,7 @@ class _Writer:
             "hosts": [origin.host for origin in origins],
             "warnings": self._run.warnings,
             "changes": CHANGES,
+            "severities": SEVERITY_WORDS,
             "facets": list(self._facets),
             "verdicts": list(self._verdicts),
             "causes": [[*cause[1:], self._shared_attrs[cause]] for cause in self._causes],
@@ -81,7 +82,7 @@ class _Writer:
     def _write_results(self, results: Iterable[Result]) -> bool:
         new_cases: list[tuple[str, int]] = []
         messages: _Numbering[str] = _Numbering()
-        rows: list[tuple[int, int, int, int, float | None]] = []
+        rows: list[tuple[int, int, int, int, float | None, float | None, int]] = []
         extras: dict[int, dict[str, object]] = {}
         for result in results:
             if result.case not in self._cases:
@@ -98,6 +99,10 @@ class _Writer:
                 result.device,
                 result.reason,
                 result.flaky,
+                result.severity,
+                result.note,
+                result.after_earlier_work,
+                result.own_fault,
             )
             rows.append(
                 (
@@ -106,6 +111,8 @@ class _Writer:
                     self._verdicts[verdict],
                     messages[_clip(result.message)],
                     result.ulp and float(f"{result.ulp:.3g}"),
+                    result.relative_error,
+                    result.unjudged,
                 )
             )
         if rows:
@@ -145,7 +152,7 @@ class _Writer:
 
     def _add_detail(self, result: Result) -> int:
         backend = self._run.backend(result.backend)
-        command = repro_command(result, backend, self._run.origins[result.backend].seed)
+        command = repro_command(result, backend, self._run.origins[result.backend])
         self._details.append({"message": result.message, "repro": command, "detail": result.detail})
         self._detail_count += 1
         if len(self._details) == _DETAILS_PER_BLOCK:

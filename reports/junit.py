@@ -6,10 +6,17 @@ from dataclasses import dataclass, field
 from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from opconform.model.result import BackendInfo, Result
+from opconform.model.result import BackendInfo, Header, Result
 from opconform.reports.merge import Run
 from opconform.reports.tally import fails_run
-from opconform.reports.wording import CHANGES, describe_worst, plain, repro_command, verdict_of
+from opconform.reports.wording import (
+    CHANGES,
+    describe_severity,
+    describe_worst,
+    plain,
+    repro_command,
+    verdict_of,
+)
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -17,16 +24,14 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\uff
 @dataclass
 class _Suite:
     backend: BackendInfo
-    seed: int
+    origin: Header
     tests: list[tuple[str, str]] = field(default_factory=list)  # (case, its XML)
     outcomes: Counter[str] = field(default_factory=Counter)
     seconds: float = 0.0
 
 
 def render_junit(run: Run, file: TextIO, *, require_support: bool = False) -> None:
-    suites = {
-        each.label: _Suite(each, run.origins[each.label].seed) for each in run.header.backends
-    }
+    suites = {each.label: _Suite(each, run.origins[each.label]) for each in run.header.backends}
     for result in run:
         suite = suites[result.backend]
         outcome = _outcome(result, require_support)
@@ -61,9 +66,9 @@ def _test(result: Result, outcome: str, suite: _Suite) -> Element:
         change = "expected" if result.change == "expected" else CHANGES.get(result.change or "")
         message = ": ".join(filter(None, [change, verdict_of(result), result.message]))
         mark = SubElement(test, outcome, type=result.status, message=message)
-        lines = [describe_worst(result), result.reason]
+        lines = [describe_severity(result), describe_worst(result), result.note, result.reason]
         if outcome != "skipped":
-            lines.append(repro_command(result, suite.backend, suite.seed))
+            lines.append(repro_command(result, suite.backend, suite.origin))
         mark.text = "\n".join(filter(None, lines))
     stderr = [result.incident, result.detail.stderr if result.detail else ""]
     if any(stderr):

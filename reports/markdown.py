@@ -67,10 +67,14 @@ def _sections(run: Run, tally: Tally) -> Iterator[str]:
             yield from _sample(f"### {CHANGES[change].capitalize()}", sample)
     yield "## Backends"
     yield _totals(run, tally)
+    for label in run.labels:
+        if remarks := tally.remarks(label):
+            yield f"**{_text(label)}.** {_text('. '.join(remarks))}."
     for note in header.notes:
         yield f"Note: {_text(note)}"
     yield from _failures(tally)
     yield from _sample("## Not judged, though support is required", tally.unjudged)
+    yield from _sample("## Faults in opconform itself", tally.own_faults)
     yield from _sample("## Flaky", tally.flaky)
     yield from _sample("## Incidents", tally.incidents)
     yield from _support(tally)
@@ -106,8 +110,11 @@ def _failures(tally: Tally) -> Iterator[str]:
     if samples:
         failures = count_of(sum(sample.count for sample in samples), "failure")
         yield f"## {failures}, from {count_of(len(samples), 'likely cause')}"
-        rows = [[f"{each.count:,}", *_result_cells(each.first[0])] for each in samples[:_SHOWN]]
-        yield _table(["Cases", "Example", "Backend", "Verdict", "Message"], rows)
+        rows = [
+            [f"{each.count:,}", *_result_cells(each.first[0]), each.first[0].severity or ""]
+            for each in samples[:_SHOWN]
+        ]
+        yield _table(["Cases", "Example", "Backend", "Verdict", "Message", "Severity"], rows)
         if len(samples) > _SHOWN:
             yield f"And {count_of(len(samples) - _SHOWN, 'more cause')}."
 

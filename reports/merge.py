@@ -47,6 +47,7 @@ class Run:
     warnings: list[str]  # why these results may not be the whole truth
     _parts: list[_Part]
     _settled: dict[tuple[str, str], Result]  # those that were recorded more than once
+    severities: frozenset[str] = frozenset()  # if any, failures of the others are not listed
 
     @property
     def labels(self) -> list[str]:
@@ -61,6 +62,9 @@ class Run:
             hint = did_you_mean(label, self.labels) or f"; there are {', '.join(self.labels)}"
             raise UsageError(f"no backend has the label {label!r}{hint}")
         return self.header.backends[self.labels.index(label)]
+
+    def lists(self, result: Result) -> bool:
+        return not self.severities or result.severity in self.severities
 
     def only(self, labels: Sequence[str]) -> "Run":
         backends = [self.backend(label) for label in dict.fromkeys(labels)]
@@ -105,6 +109,7 @@ def _traits(backend: BackendInfo, header: Header) -> _Traits:
         header.host.get("system", ""),
         header.host.get("machine", ""),
         f"seed {header.seed}",
+        "strict" if header.strict else "",
     )
 
 
@@ -219,7 +224,7 @@ def _settle(
             if (earlier.status, earlier.kind) != (result.status, result.kind):
                 conflicts.add(key)
                 flaky = flaky or earlier.digest == result.digest
-            worst = max(earlier, result, key=_severity)
+            worst = max(earlier, result, key=_badness)
             settled[key] = replace(worst, flaky=flaky, incident=earlier.incident or result.incident)
     if agreeing := len(doubled - conflicts):
         warn(f"{count_of(agreeing, 'result')} given more than once; each counts once")
@@ -232,8 +237,8 @@ def _settle(
     return settled
 
 
-def _severity(result: Result) -> tuple[int, str]:
-    return _BEST_FIRST.index(result.status), result.kind or ""
+def _badness(result: Result) -> tuple[bool, int, str]:
+    return result.own_fault, _BEST_FIRST.index(result.status), result.kind or ""
 
 
 def _join_values(tables: Sequence[dict[str, str]]) -> dict[str, str]:
@@ -262,5 +267,6 @@ def _merge_headers(headers: Sequence[Header], backends: list[BackendInfo], seen:
         selection=first.selection if all(h.selection == first.selection for h in headers) else "",
         shard=first.shard if all(header.shard == first.shard for header in headers) else None,
         baseline=", ".join(baselines) or None,
+        strict=all(header.strict for header in headers),
         notes=list(dict.fromkeys(note for header in headers for note in header.notes)),
     )

@@ -14,6 +14,15 @@ _RESULT_COLUMNS = (
     *("case", "op", "opset", "backend", "status", "kind", "route", "message", "suite", "dtypes"),
     *("tags", "ulp", "seconds", "device", "change", "reason", "flaky", "incident", "digest"),
 )
+# These follow the backend's columns, so that a column's place is the same in every release.
+_LATER_COLUMNS = (
+    "severity",
+    "relative_error",
+    "unjudged",
+    "after_earlier_work",
+    "own_fault",
+    "note",
+)
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
@@ -30,14 +39,19 @@ def _cell(value: object) -> object:
 def _row(result: Result, backend: BackendInfo) -> list[object]:
     values = [getattr(result, column) for column in _RESULT_COLUMNS]
     values += [backend.version, backend.options.get("precision", "")]
+    values += [getattr(result, column) for column in _LATER_COLUMNS]
     return [_cell(value) for value in values]
+
+
+def _listed(run: Run) -> list[Result]:
+    return sorted(filter(run.lists, run), key=result_order)
 
 
 def render_csv(run: Run, file: TextIO) -> None:
     backends = {backend.label: backend for backend in run.header.backends}
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*_RESULT_COLUMNS, "version", "precision"])
-    writer.writerows(_row(each, backends[each.backend]) for each in sorted(run, key=result_order))
+    writer.writerow([*_RESULT_COLUMNS, "version", "precision", *_LATER_COLUMNS])
+    writer.writerows(_row(each, backends[each.backend]) for each in _listed(run))
 
 
 def render_json(run: Run, file: TextIO) -> None:
@@ -46,7 +60,7 @@ def render_json(run: Run, file: TextIO) -> None:
         "header": run.header,
         "warnings": run.warnings,
         "totals": {label: tally.totals(label) for label in run.labels},
-        "results": sorted(run, key=result_order),
+        "results": _listed(run),
     }
     file.write(msgspec.json.encode(document).decode())
     file.write("\n")

@@ -4,16 +4,21 @@ from bisect import insort
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from opconform.model.result import FAILING, STATUSES, UNJUDGED, Result
+from opconform.model.result import FAILING, SEVERITIES, STATUSES, UNJUDGED, Result
 from opconform.reports.causes import Cause, cause_of
 from opconform.reports.merge import Run
-from opconform.reports.wording import CHANGES
+from opconform.reports.wording import CHANGES, SEVERITY_WORDS, count_of
 
 NOT_RUN = "not run"
 
 
 def result_order(result: Result) -> tuple[str, str]:
     return result.case, result.backend
+
+
+def severity_rank(result: Result) -> int:
+    """The worst come first, and with them those that have no severity."""
+    return SEVERITIES.index(result.severity) if result.severity else 0
 
 
 def fails_run(result: Result, require_support: bool) -> bool:
@@ -26,7 +31,7 @@ def fails_run(result: Result, require_support: bool) -> bool:
 
 @dataclass
 class Sample:
-    """How many results there were, and the first few by id, whatever order they came in."""
+    """How many results there were, and the first few by severity and id, however they came in."""
 
     limit: int
     count: int = 0
@@ -34,7 +39,7 @@ class Sample:
 
     def add(self, result: Result) -> None:
         self.count += 1
-        insort(self.first, result, key=result_order)
+        insort(self.first, result, key=lambda each: (severity_rank(each), result_order(each)))
         del self.first[self.limit :]
 
 
@@ -65,12 +70,16 @@ class Tally:
         self.unjudged = Sample(limit)  # only those that fail the run
         self.incidents = Sample(limit)
         self.flaky = Sample(limit)
+        self.own_faults = Sample(limit)
         self.expected = 0
+        self._severities: Counter[tuple[str, str]] = Counter()  # by (label, severity)
+        self._partly_judged: Counter[str] = Counter()  # passes, by label
+        self._unjudged_elements: Counter[str] = Counter()  # in those passes
         for result in run:
-            self._add(result, require_support)
+            self._add(result, require_support, is_listed=run.lists(result))
         self.ops = sorted({op for op, _ in self.cells}, key=str.casefold)
 
-    def _add(self, result: Result, require_support: bool) -> None:
+    def _add(self, result: Result, require_support: bool, *, is_listed: bool) -> None:
         cell = self.cells[result.op, result.backend]
         cell.statuses[result.status] += 1
         cell.by_dtype[result.dtypes[0] if result.dtypes else "any", result.status] += 1
@@ -80,12 +89,20 @@ class Tally:
             self.incidents.add(result)
         if result.flaky:
             self.flaky.add(result)
-        if result.change == "expected":
+        if result.severity:
+            self._severities[result.backend, result.severity] += 1
+        if result.status == "pass" and result.unjudged:
+            self._partly_judged[result.backend] += 1
+            self._unjudged_elements[result.backend] += result.unjudged
+        if result.own_fault:
+            self.own_faults.add(result)
+        elif result.change == "expected":
             self.expected += 1
         elif result.change:
             self.changes[result.change].add(result)
         elif result.status in FAILING:
-            self.causes[cause_of(result)].add(result)
+            if is_listed:
+                self.causes[cause_of(result)].add(result)
         elif fails_run(result, require_support):
             self.unjudged.add(result)
 
@@ -105,5 +122,18 @@ class Tally:
         return totals
 
     def ranked_causes(self) -> list[Sample]:
-        ranked = sorted(self.causes.items(), key=lambda item: (-item[1].count, item[0]))
+        ranked = sorted(
+            self.causes.items(),
+            key=lambda item: (severity_rank(item[1].first[0]), -item[1].count, item[0]),
+        )
         return [sample for _, sample in ranked]
+
+    def remarks(self, label: str) -> list[str]:
+        """What a backend's totals don't say: how bad its failures are, and how whole its passes."""
+        counts = {words: self._severities[label, key] for key, words in SEVERITY_WORDS.items()}
+        failures = "; ".join(f"{count:,} {words}" for words, count in counts.items() if count)
+        remarks = [f"Failures: {failures}"] if failures else []
+        if passes := self._partly_judged[label]:
+            elements = count_of(self._unjudged_elements[label], "element")
+            remarks.append(f"Unjudged: {elements}, in {count_of(passes, 'passing case')}")
+        return remarks

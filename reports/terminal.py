@@ -11,6 +11,7 @@ from opconform.reports.wording import (
     CHANGES,
     count_of,
     describe_setup,
+    describe_severity,
     describe_worst,
     plain,
     repro_command,
@@ -33,6 +34,7 @@ def print_summary(run: Run, file: TextIO, *, require_support: bool = False) -> N
     _print_matrix(console, tally)
     _print_failures(console, tally, run)
     _print_sample(console, "Not judged, though support is required", tally.unjudged)
+    _print_sample(console, "Faults in opconform itself", tally.own_faults)
     _print_sample(console, "Flaky", tally.flaky)
     _print_sample(console, "Incidents", tally.incidents, lambda result: result.incident)
     _print_totals(console, tally, run)
@@ -59,6 +61,8 @@ def _print_result(console: Console, result: Result, message: str) -> None:
     console.line(
         "  ", (verdict_of(result), style), f" {result.case} ", (f"on {result.backend}", "dim")
     )
+    if about := "; ".join(filter(None, [describe_severity(result), result.note])):
+        console.paragraph(about, indent=6, style="dim")
     console.paragraph(shorten(message, 300), indent=6)
     mismatch = result.detail.mismatch if result.detail else None
     if mismatch and f"got {mismatch.worst.got}, wanted {mismatch.worst.wanted}" not in message:
@@ -96,7 +100,7 @@ def _print_failures(console: Console, tally: Tally, run: Run) -> None:
     if examples:
         result = examples[0]
         backend = run.backend(result.backend)
-        command = repro_command(result, backend, run.origins[result.backend].seed)
+        command = repro_command(result, backend, run.origins[result.backend])
         console.heading("To reproduce the first failure")
         console.line("  ", command)
 
@@ -196,3 +200,5 @@ def _print_totals(console: Console, tally: Tally, run: Run) -> None:
             if count or status != NOT_RUN:
                 spans += [" ", (f"{count} {status}", _style(status) if count else "dim"), ","]
         console.line(*spans[:-1])
+        for remark in tally.remarks(backend.label):
+            console.paragraph(remark, indent=2, style="dim")

@@ -2,7 +2,7 @@
 
 import shlex
 
-from opconform.model.result import BackendInfo, Element, Result
+from opconform.model.result import BackendInfo, Element, Header, Result, Severity
 
 BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx"})
 
@@ -11,6 +11,12 @@ CHANGES = {
     "changed": "fails differently",
     "lost": "no longer judged",
     "fixed": "now passes",
+}
+SEVERITY_WORDS: dict[Severity, str] = {
+    "ordinary": "wrong on ordinary values",
+    "special": "wrong only on NaN, infinity, -0 or empty tensors",
+    "slight": "slightly inaccurate",
+    "invalid": "mishandles invalid input",
 }
 
 
@@ -33,6 +39,11 @@ def count_of(count: int, noun: str) -> str:
 
 def verdict_of(result: Result) -> str:
     return f"{result.status} ({result.kind})" if result.kind else result.status
+
+
+def describe_severity(result: Result) -> str:
+    """Empty for a result that has none."""
+    return SEVERITY_WORDS[result.severity] if result.severity else ""
 
 
 def describe_element(element: Element) -> str:
@@ -58,11 +69,13 @@ def describe_setup(backend: BackendInfo) -> str:
     return ", ".join(filter(None, facts))
 
 
-def repro_command(result: Result, backend: BackendInfo, seed: int) -> str:
+def repro_command(result: Result, backend: BackendInfo, run: Header) -> str:
     words = ["-b", backend.spec or backend.label, "--out", "repro"]
     if result.suite and result.suite not in BUNDLED_SUITES:
         words += ["--suite", f"./{result.suite}" if result.suite.startswith("-") else result.suite]
-    if seed:
-        words += ["--seed", str(seed)]
+    if run.seed:
+        words += ["--seed", str(run.seed)]
+    if run.strict:
+        words.append("--strict")
     words = [*words, "--", result.case] if result.case.startswith("-") else [result.case, *words]
     return shlex.join(["opconform", "repro", *words])

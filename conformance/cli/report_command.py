@@ -4,11 +4,13 @@ import argparse
 import io
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 from opconform.model.errors import UsageError
+from opconform.model.result import SEVERITIES
 from opconform.model.results_file import RESULTS_NAME
 from opconform.reports.console import warn
 from opconform.reports.html import render_html
@@ -59,6 +61,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="report only this backend (repeats)",
     )
     parser.add_argument(
+        "--severity",
+        type=str.lower,
+        choices=SEVERITIES,
+        action="append",
+        default=[],
+        help="list only failures of this severity, in markdown, text, csv and json (repeats)",
+    )
+    parser.add_argument(
         "--require-support",
         action="store_true",
         help="list unsupported and skipped cases as failures in junit, markdown and text",
@@ -90,7 +100,11 @@ def main(args: argparse.Namespace) -> int:
         "text": partial(print_summary, require_support=args.require_support),
     }
     form = args.format or _BY_SUFFIX.get(Path(args.out or "").suffix.lower(), "html")
-    run = open_runs(args.results, warn)
+    if args.severity and form in ("html", "junit"):
+        raise UsageError(
+            "--severity is for markdown, text, csv and json; the HTML page has a menu for it"
+        )
+    run = replace(open_runs(args.results, warn), severities=frozenset(args.severity))
     if args.backend:
         run = run.only(args.backend)
     path = _destination(args.out, form, run)

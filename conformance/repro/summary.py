@@ -5,7 +5,7 @@ import re
 from importlib.metadata import version
 
 from opconform.model.result import BackendInfo, Result
-from opconform.reports.wording import plain, verdict_of
+from opconform.reports.wording import describe_severity, plain, verdict_of
 
 _SPEC_SHOWN = 4000
 
@@ -21,6 +21,8 @@ def bug_report(result: Result, backend: BackendInfo, spec: str, was_shrunk: bool
         "operator": f"{result.op}, as ONNX defines it at opset {result.opset}",
         "runtime": f"{backend.name} {backend.version}",
         "device": result.device or backend.device,
+        "severity": describe_severity(result),
+        "note": result.note,
         "options": ", ".join(f"{key}={value}" for key, value in backend.options.items()),
         "system": f"{platform.platform()}, Python {platform.python_version()}",
         "found by": ", ".join(f"{name} {version(name)}" for name in ("opconform", "onnx", "numpy")),

@@ -20,8 +20,9 @@ const facets = index.facets.map(([op, suite, dtypes, tags]) => (
   { op, suite, dtypes, tags, dtype: dtypes[0] ?? "any" }
 ));
 const verdicts = index.verdicts.map(
-  ([status, kind, route, change, opset, device, reason, flaky]) => ({
-    status, kind, route, change, opset, device, reason, flaky,
+  ([status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault]) => ({
+    status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault,
+    rank: Math.max(0, Object.keys(index.severities).indexOf(severity)), // the worst is 0
     text: kind ? `${status} (${kind})` : status,
     failing: FAILING.includes(status),
     changed: Object.hasOwn(index.changes, change),
@@ -37,6 +38,8 @@ const rowBackend = joined((block) => block.columns[1]);
 const rowVerdict = joined((block) => block.columns[2]).map((verdict) => verdicts[verdict]);
 const rowMessage = joined((block) => block.columns[3].map((message) => block.messages[message]));
 const rowUlp = joined((block) => block.columns[4]);
+const rowError = joined((block) => block.columns[5]);
+const rowUnjudged = joined((block) => block.columns[6]);
 const rowExtra = new Map();
 let firstRow = 0;
 for (const block of resultBlocks) {

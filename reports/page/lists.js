@@ -14,11 +14,18 @@ function resultLine(row, ...notes) {
     h("code", caseIds[rowCase[row]]),
     notes,
     verdict.flaky && h("span.chip.loud", "flaky"),
+    verdict.afterEarlierWork && h("span.chip.loud", "depends on earlier work"),
     h("span.message", rowExtra.get(row)?.incident ?? rowMessage[row]));
 }
 
 const backendChip = (row) => h("span.chip", backends[rowBackend[row]].label);
 
+function severityChip(row) {
+  const { severity } = rowVerdict[row];
+  return severity && h("span.chip.severity", { title: index.severities[severity] }, severity);
+}
+
+/** `rows` start with the most severe. */
 function causeEntry(rows) {
   const cause = causes[rowExtra.get(rows[0]).cause];
   const ops = distinct(rows.map((row) => facetOf(row).op)).sort(byName);
@@ -36,9 +43,10 @@ function causeEntry(rows) {
     changed && h("span.chip.loud", `${number(changed)} changed`),
     expected && h("span.chip", "in the baseline"),
     disputed && h("span.chip.loud", `runtimes agree against ${countOf(disputed, "golden")}`),
+    severityChip(rows[0]),
     backendChip(rows[0]));
   const entry = h("details.cause", summary);
-  const drawCases = () => entry.append(...pagedList(rows, (row) => resultLine(row), 20));
+  const drawCases = () => entry.append(...pagedList(rows, (row) => resultLine(row, severityChip(row)), 20));
   entry.addEventListener("toggle", drawCases, { once: true });
   return entry;
 }
@@ -46,9 +54,11 @@ function causeEntry(rows) {
 function failuresView(selection) {
   const failures = selection.rows.filter((row) => rowVerdict[row].failing);
   if (!failures.length) return h("p.empty", "Nothing fails here.");
+  const bySeverity = (a, b) => rowVerdict[a].rank - rowVerdict[b].rank;
+  failures.sort(bySeverity);
   const hasChange = (rows) => rows.some((row) => rowVerdict[row].changed);
   const groups = [...groupBy(failures, (row) => rowExtra.get(row).cause).values()];
-  groups.sort((a, b) => hasChange(b) - hasChange(a) || b.length - a.length);
+  groups.sort((a, b) => hasChange(b) - hasChange(a) || bySeverity(a[0], b[0]) || b.length - a.length);
   const list = h("div.panel");
   const more = paged(list, groups, causeEntry);
   if (groups.length === 1) list.firstChild.open = true;
@@ -80,7 +90,8 @@ function verdictCell(row) {
   const { status, text, route } = rowVerdict[row];
   const composed = status === "pass" && route === "composed";
   const link = { href: linkToResult(row), title: rowMessage[row] || text };
-  return h("td", h("a", link, badge(status, composed ? "pass ◇" : status)));
+  return h("td", h("a", link, badge(status, composed ? "pass ◇" : status)),
+    status === "pass" && rowUnjudged[row] > 0 && h("small", ` ${number(rowUnjudged[row])} unjudged`));
 }
 
 function casesView(selection) {

@@ -20,6 +20,7 @@ function buildFilters() {
     ["suite", "suite", values((facet) => facet.suite)],
     ["tag", "tag", values((facet) => facet.tags)],
     ["status", "status", [...STATUS_FILTERS.keys()]],
+    ["severity", "severity", Object.keys(index.severities)],
     ["backend", "backend", backends.map((backend) => backend.label)],
   ];
   const menus = choices.map(([name, title, options]) => h("select",
@@ -101,12 +102,15 @@ function drawMasthead() {
     `${countOf(header.cases, "case")} of ${countOf(distinct(facets.map((facet) => facet.op)).length, "operator")}`,
     suites,
     header.shard && `shard ${header.shard.join("/")}`,
+    header.strict && "strict",
     header.started.slice(0, 10),
     header.versions.opconform && `opconform ${header.versions.opconform}`,
   ]).join(" · ");
   const leftOut = index.detailsLeftOut
     && `To keep this page small, ${countOf(index.detailsLeftOut, "failure")} appear without details.`;
-  fill(byId("notices"), present([index.warnings, leftOut]).map(
+  const faults = rowVerdict.filter((verdict) => verdict.ownFault).length;
+  const ownFaults = faults && `Faults in opconform itself cost ${countOf(faults, "verdict")}, shown as skip.`;
+  fill(byId("notices"), present([index.warnings, ownFaults, leftOut]).map(
     (text) => h("p.notice", h("b", "Warning: "), text),
   ));
   byId("theme").addEventListener("click", () => {

@@ -1,6 +1,6 @@
 // What is on show lives in the URL's fragment, so every view can be linked to.
 
-const FILTERS = ["q", "op", "dtype", "suite", "tag", "status", "backend"];
+const FILTERS = ["q", "op", "dtype", "suite", "tag", "status", "severity", "backend"];
 
 function readState() {
   const parameters = new URLSearchParams(location.hash.slice(1));
@@ -23,6 +23,7 @@ const STATUS_FILTERS = new Map([
   ["failing", (row) => rowVerdict[row].failing],
   ...STATUSES.map((status) => [status, (row) => rowVerdict[row].status === status]),
   ["composed", (row) => rowVerdict[row].route === "composed"],
+  ["unjudged", (row) => rowUnjudged[row] > 0],
   ["changed", (row) => rowVerdict[row].changed],
   ["flaky", (row) => rowVerdict[row].flaky],
   ["incident", (row) => rowExtra.get(row)?.incident],
@@ -59,8 +60,9 @@ function select(state) {
     && (!state.tag || facet.tags.includes(state.tag))
   )));
   const hasStatus = STATUS_FILTERS.get(state.status) ?? (() => !state.status);
+  const hasSeverity = (row) => !state.severity || rowVerdict[row].severity === state.severity;
   const hasText = textFilter(state.q);
-  const asksOfResults = Boolean(state.status || state.q);
+  const asksOfResults = Boolean(state.status || state.severity || state.q);
   const cases = [];
   const rows = [];
   for (const item of casesInOrder) {
@@ -68,7 +70,7 @@ function select(state) {
     const before = rows.length;
     for (const column of columns) {
       const row = rowAt(item, column);
-      if (row >= 0 && hasStatus(row) && hasText(row)) rows.push(row);
+      if (row >= 0 && hasStatus(row) && hasSeverity(row) && hasText(row)) rows.push(row);
     }
     if (rows.length > before || !asksOfResults) cases.push(item);
   }

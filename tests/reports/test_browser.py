@@ -188,3 +188,22 @@ def test_headers_stay_in_view_and_missing_results_count(visit, expect, tmp_path)
     page.get_by_role("link", name="Op99").scroll_into_view_if_needed()
     expect(page.locator(".matrix thead th").last).to_be_in_viewport()
     expect(page.get_by_role("link", name="Op0")).not_to_be_in_viewport()
+
+
+def test_severity_error_and_unjudged_elements(visit, expect, tmp_path):
+    results = [
+        *(result(f"s/{at}", "fail", op="Exp", severity="slight") for at in range(3)),
+        result("s/wrong", "fail", op="Sub", severity="ordinary", after_earlier_work=True),
+        result("s/part", unjudged=4, relative_error=2.5e-7, note="computed in float32"),
+    ]
+    stored = store(tmp_path / "r.jsonl", results)
+    page = visit(stored, "view=failures")
+    expect(page.locator(".cause summary .severity")).to_have_text(["ordinary", "slight"])
+    page.select_option("[name=severity]", "ordinary")
+    expect(page.locator(".cause .result")).to_contain_text(["depends on earlier work"])
+    page = visit(stored, "op=Add")
+    expect(page.locator("#accuracy .mark")).to_have_text(["2.5e-7"])
+    page = visit(stored, "view=cases&status=unjudged")
+    expect(page.locator(".matrix tbody td")).to_contain_text(["4 unjudged"])
+    page.locator(".matrix tbody td a").click()
+    expect(page.locator("dialog")).to_contain_text("computed in float32")

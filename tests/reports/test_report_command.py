@@ -139,3 +139,23 @@ def test_a_failed_write_leaves_the_old_report(tmp_path):
     with pytest.raises(OSError, match=r"No space left.*index\.html"):
         write_half()
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_failures_are_sorted_and_filtered_by_severity(tmp_path, capsys):
+    results = [
+        *(result(f"s/near{at}", "fail", op="Exp", severity="slight") for at in range(3)),
+        result("s/nan", "fail", op="Max", severity="special"),
+        result("s/wrong", "fail", op="Sub", severity="ordinary"),
+        result("s/part", unjudged=4),
+    ]
+    stored = str(store(tmp_path / "r.jsonl", results))
+    for form in ("text", "markdown"):
+        assert main(["report", stored, "--format", form]) == 0
+        shown = capsys.readouterr().out
+        assert shown.index("s/wrong") < shown.index("s/nan") < shown.index("s/near0")
+        assert "4 elements, in 1 passing case" in shown
+    for form in ("text", "markdown", "csv", "json"):
+        assert main(["report", stored, "--format", form, "--severity", "special"]) == 0
+        shown = capsys.readouterr().out
+        assert [name for name in ("s/wrong", "s/nan", "s/near") if name in shown] == ["s/nan"]
+    assert main(["report", stored, "--severity", "special"]) == 2

@@ -3,6 +3,7 @@ import io
 import pytest
 from stored_runs import HOSTILE, backend, opened, result, store, wrong_values
 
+from opconform.model.result import Header
 from opconform.reports.causes import answer_of, cause_of
 from opconform.reports.terminal import print_summary
 from opconform.reports.wording import repro_command
@@ -127,5 +128,7 @@ def test_value_failures_part_by_operator_and_symptom():
     ],
 )
 def test_repro_command(case, suite, seed, words):
-    command = repro_command(result(case, suite=suite), backend(spec="ort:opt=all"), seed)
+    command = repro_command(
+        result(case, suite=suite), backend(spec="ort:opt=all"), Header(seed=seed)
+    )
     assert command == f"opconform repro {words}"
