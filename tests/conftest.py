@@ -50,3 +50,10 @@ def unruly_state(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "support"))
     monkeypatch.chdir(tmp_path)
     return state
+
+
+@pytest.fixture
+def cheating(monkeypatch):
+    """Gives the backend of `cheating_backend.py` with a fault, as it is typed after -b."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "support"))
+    return lambda fault, more="": f"onnx-backend:module=cheating_backend,device={fault}{more}"

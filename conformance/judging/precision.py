@@ -38,7 +38,7 @@ def diagnose_precision(
         [each.want for each in expectation.outputs if each], wide, holding[0]
     ):
         coarsest = max(format_named(each).eps for each in holding)
-        name = " or ".join(each for each in holding if format_named(each).eps == coarsest)
+        name = " or ".join(sorted(each for each in holding if format_named(each).eps == coarsest))
     else:
         name = min(fitting, key=lambda each: _unlikeness(case, verdict, expectation, wide, each))
     message = f"{verdict.message} (within the bound for {name})"

@@ -21,20 +21,30 @@ _SLIGHT_SHARE = 0.01
 
 def severity_of(case: Case, verdict: Verdict, expectation: Expectation, rerun: Rerun) -> Severity:
     """A case with special inputs is run again without them, to see whether they are the cause."""
-    severity = _by_outputs(verdict, expectation)
-    if severity != "ordinary" or (plain := _made_ordinary(case)) is None:
+    severity = _by_values(verdict, expectation)
+    if severity != "ordinary":
         return severity
-    again, expected_again = rerun(plain)
-    if again.status in FAILING and expected_again:
-        return "ordinary" if _by_outputs(again, expected_again) == "ordinary" else "special"
-    is_empty = any(0 in each.dims for each in case.inputs if each)
-    return "special" if again.status == "pass" or is_empty else "ordinary"
+    if plain := _made_ordinary(case):
+        again, expected_again = rerun(plain)
+        if again.status == "pass":
+            return "special"
+        if again.status in FAILING and expected_again:
+            return "ordinary" if _by_values(again, expected_again) == "ordinary" else "special"
+    results = [each.want for each in expectation.outputs if each]
+    is_empty = any(not each.values.size for each in _data_inputs(case))
+    return "special" if is_empty or not any(each.size for each in results) else "ordinary"
 
 
-def _by_outputs(verdict: Verdict, expectation: Expectation) -> Severity:
+def _data_inputs(case: Case) -> list[Tensor]:
+    """An empty list of axes, or an empty `roi`, is an ordinary way to leave one out."""
+    steering = steering_inputs(case.op)
+    return [each for at, each in enumerate(case.inputs) if each and at not in steering]
+
+
+def _by_values(verdict: Verdict, expectation: Expectation) -> Severity:
     wanted = [each for each in expectation.outputs if each]
     if not verdict.comparisons:
-        return "ordinary" if any(each.want.size for each in wanted) else "special"
+        return "ordinary"
     if verdict.kind == "precision":
         return "slight"
     found: set[Severity] = set()
@@ -74,11 +84,8 @@ def _ordinary(tensor: Tensor) -> Tensor:
 
 def _made_ordinary(case: Case) -> Case | None:
     """With numbers for NaN, infinity and -0, and no empty axis. None if it had none of those."""
-    steering = steering_inputs(case.op)
-    inputs = tuple(
-        _ordinary(each) if each and (at not in steering or each.values.size) else each
-        for at, each in enumerate(case.inputs)
-    )
+    data = _data_inputs(case)
+    inputs = tuple(_ordinary(each) if each and each in data else each for each in case.inputs)
     if all(new is old for new, old in zip(inputs, case.inputs, strict=True)):
         return None
     return replace(case, inputs=inputs).without_goldens()
