@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.openvino import LIMITS
 
 ADAPTER = Adapter(
     name="openvino",
@@ -7,6 +8,7 @@ ADAPTER = Adapter(
     runner=RUNNERS / "openvino_runner.py",
     install="pip install openvino",
     distributions=("openvino",),
+    limits=LIMITS,
     options={
         "device": Option("one device, such as GPU, GPU.1 or NPU", default="CPU"),
         "mode": Option(

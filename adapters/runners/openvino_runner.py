@@ -2,29 +2,21 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from . import onnx_bytes
-from .protocol import Reply, Request, Skip, Tensor, Unsupported
+from .protocol import BadOutputs, Raised, Reply, Request, Skip, Tensor, Unsupported, runtime_call
 
 # Importing openvino imports its model converter, which sends a telemetry event. We don't need it.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-_PHRASES = (
-    "No conversion rule found",
-    "[Uu]nsupported",
-    "(not|n't|only|Only) (yet |currently )?support",
-    "supports? only",
-    "[Nn]ot implemented",
-    "is_supported_type",
-    "Input element type must be",
-    "Unknown activation function",
-)
-_LACKS = re.compile("|".join(_PHRASES))
 _DTYPES = {
     "boolean": "bool",
     "string": "string",
@@ -39,12 +31,38 @@ _DTYPES = {
 }
 _TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _ENDS = {"Input", "Output", "Const", "Result"}
-_LAYOUT = ("Convert", "Reorder", "Reshape", "Squeeze", "Unsqueeze", "Transpose")
-_WIDE_INTEGERS = {"int64", "uint64", "uint32"}
-_INT32_LIMIT = 2**31
+_CONVERSIONS = ("Convert", "Reorder")
+_LAYOUT = (*_CONVERSIONS, "Reshape", "Squeeze", "Unsqueeze", "Transpose")
+# These load whatever they are given into float32 registers, so they are no quantised kernels.
+_ELEMENTWISE = ("Subgraph", "Eltwise", "FakeQuantize")
+_CASTS = ("Cast", "CastLike")
+_QUANTISED_OPS = ("QLinearConv", "QLinearMatMul", "ConvInteger", "MatMulInteger")
+
+
+@dataclass
+class Layer:
+    kind: str
+    dtype: str  # its runtime precision, which for an elementwise layer is that of its inputs
+    gives: str
+    operations: list[str]  # the names of those that were fused into it
+
+    @property
+    def only_converts(self) -> bool:
+        changes_dtype = self.dtype != self.gives and "float" in self.dtype and "float" in self.gives
+        is_lone = self.kind == "Subgraph" and len(self.operations) == 1
+        return self.kind in _CONVERSIONS or (is_lone and changes_dtype)
+
+    @property
+    def computes_in(self) -> str:
+        """The conversions around a float32 operation get fused with it."""
+        widens = self.dtype == "float16" and any(n.startswith("Convert") for n in self.operations)
+        return "float32" if widens else self.dtype
 
 
 class Runner:
+    marks_runtime_calls = True
+    runtime = "openvino"
+
     def __init__(self, options: dict[str, str]) -> None:
         self.version = openvino.__version__.partition("-")[0]
         self._core = openvino.Core()
@@ -64,22 +82,35 @@ class Runner:
     def run(self, request: Request) -> Reply:
         if self.device != "CPU":
             request.warming_up()
-        try:
+        with _calling():
             compiled = self._core.compile_model(self._core.read_model(request.payload), self.device)
-            layers = _working_layers(compiled)
-            if not self._judges_narrowed:
-                _refuse_narrowed(request, layers)
+        layers = _working_layers(compiled)
+        if not self._judges_narrowed:
+            _refuse_narrowed_floats(request, layers)
+        feeds = [(port, _fed(_input_for(port, request))) for port in compiled.inputs]
+        with _calling():
             inference = compiled.create_infer_request()
-            for port in compiled.inputs:
-                inference.set_tensor(port, _fed(_input_for(port, request)))
-            inference.infer(share_outputs=True, decode_strings=False)
+            for port, tensor in feeds:
+                inference.set_tensor(port, tensor)
+            # At one thread infer() loses a kernel's exception, and returns stale outputs: see the
+            # `catch (...)` of Defer in cpu_streams_executor.cpp. wait() raises it.
+            inference.start_async()
+            inference.wait()
+        try:
+            outputs = [_fetched(tensor) for tensor in inference.output_tensors]
+        except (RuntimeError, ValueError) as error:
+            raise BadOutputs(f"its outputs can't be read: {error}") from error
+        note = _note(request, layers)
+        return Reply(outputs, self.device, "composed" if note else _route(request, layers), note)
+
+
+@contextmanager
+def _calling() -> Iterator[None]:
+    with runtime_call():
+        try:
+            yield
         except RuntimeError as error:
-            message = " ".join(re.sub(r"Exception from \S+", "", str(error)).split())
-            if _LACKS.search(message):
-                raise Unsupported(message) from error
-            raise RuntimeError(message) from error
-        outputs = [_fetched(tensor) for tensor in inference.output_tensors]
-        return Reply(outputs, self.device, _route(request, layers))
+            raise Raised(" ".join(re.sub(r"Exception from \S+", "", str(error)).split())) from error
 
 
 def _find_device(name: str, available: list[str]) -> str:
@@ -94,55 +125,81 @@ def _about(layer: Any, key: str) -> str:
     return str(layer.rt_info[key].astype(str))
 
 
-def _working_layers(compiled: Any) -> list[Any]:
+def _working_layers(compiled: Any) -> list[Layer]:
     """The layers of the compiled graph that depend on an input."""
     reached: set[str] = set()
     layers = []
-    for layer in compiled.get_runtime_model().get_ordered_ops():
-        kind = _about(layer, "layerType")
-        sources = {value.get_node().get_name() for value in layer.input_values()}
+    for node in compiled.get_runtime_model().get_ordered_ops():
+        kind = _about(node, "layerType")
+        sources = {value.get_node().get_name() for value in node.input_values()}
         if kind == "Input" or sources & reached:
-            reached.add(layer.get_name())
+            reached.add(node.get_name())
             if kind not in _ENDS:
-                layers.append(layer)
+                dtype = _DTYPES.get(_about(node, "runtimePrecision"), "")
+                gives = _DTYPES.get(_about(node, "outputPrecisions").partition(",")[0], "")
+                operations = _about(node, "originalLayersNames").split(",")
+                layers.append(Layer(kind, dtype, gives, operations))
     if not layers:
         raise Skip("OpenVINO folded the graph away, so no kernel ran")
     return layers
 
 
-def _route(request: Request, layers: list[Any]) -> str:
-    """One layer may fuse several operations, whose names it lists."""
+def _dtypes(request: Request) -> set[str]:
+    return {tensor.dtype for tensor in request.inputs} | {dtype for _, dtype in request.outputs}
+
+
+def _route(request: Request, layers: list[Layer]) -> str | None:
+    """None leaves the lowering's word. A quantised kernel's names include its wrapping's."""
     if request.meta["quantised"]:
-        return "unknown"  # the wrapping has become arithmetic like any other
+        kernels = [each for each in layers if each.kind not in _LAYOUT + _ELEMENTWISE]
+        return "composed" if len(kernels) > 1 else None
     operations = {
         name.partition(".")[0]
         for layer in layers
-        if _about(layer, "layerType") not in _LAYOUT
-        for name in _about(layer, "originalLayersNames").split(",")
+        if layer.kind not in _LAYOUT
+        for name in layer.operations
         if not name.startswith(_LAYOUT)
     }
-    return "native" if len(operations) <= 1 else "composed"
+    return "composed" if len(operations) > 1 else None
 
 
-def _refuse_narrowed(request: Request, layers: list[Any]) -> None:
-    """The devices document no 64-bit kernels, and the compiled graph shows whether one ran."""
-    dtypes = {tensor.dtype for tensor in request.inputs} | {dtype for _, dtype in request.outputs}
-    computed = {
-        _DTYPES.get(_about(layer, "runtimePrecision"))
-        for layer in layers
-        if _about(layer, "layerType") not in ("Convert", "Reorder")
-    }
-    is_float_cast = request.meta["op"] in ("Cast", "CastLike") and dtypes == {"float32", "float64"}
+def _note(request: Request, layers: list[Layer]) -> str:
+    """Says so where no kernel of the case's own dtype ran."""
+    op = request.meta["op"]
+    if op in _CASTS:
+        return ""
+    kernels = [each for each in layers if not each.only_converts]
+    if request.meta["quantised"] or op in _QUANTISED_OPS:
+        moves_only = op in (*_LAYOUT, "Flatten", "Identity")
+        aside = _ELEMENTWISE if moves_only else _ELEMENTWISE + _LAYOUT
+        own = [each.dtype for each in kernels if each.kind not in aside]
+        is_float = "float32" in own or not {"int8", "uint8"} & set(own)
+        return "computed in float32, so no quantised kernel ran" if kernels and is_float else ""
+    dtype = _own_dtype(request)
+    kernels = [each for each in kernels if each.kind not in _LAYOUT] or kernels
+    computed = {each.computes_in for each in kernels}
+    instead = next((each for each in ("float32", "int32") if each in computed), "")
+    if not dtype or dtype in computed or not instead:
+        return ""
+    return f"computed in {instead}, so no {dtype} kernel ran"
+
+
+def _own_dtype(request: Request) -> str:
+    """That of the case's data, or "" where it can't be told from that of indices."""
+    for dtype in ("float16", "bfloat16", "float64"):
+        if dtype in _dtypes(request):
+            return dtype
+    first = request.inputs[0].dtype
+    return first if "int" in first and request.outputs[0][1] in (first, "bool") else ""
+
+
+def _refuse_narrowed_floats(request: Request, layers: list[Layer]) -> None:
+    """Before it runs, since float32 can pass a loose float64 golden. Integers are exact."""
+    dtypes = _dtypes(request)
+    computed = {layer.dtype for layer in layers if layer.kind not in _CONVERSIONS}
+    is_float_cast = request.meta["op"] in _CASTS and dtypes == {"float32", "float64"}
     if "float64" in dtypes - computed and not is_float_cast:
         raise Unsupported("the device has no float64 kernel: the compiled graph uses float32")
-    if dtypes & _WIDE_INTEGERS - computed and any(map(_exceeds_int32, request.inputs)):
-        raise Unsupported("the device computes wide integers in int32, which can't hold these")
-
-
-def _exceeds_int32(tensor: Tensor) -> bool:
-    if tensor.dtype not in _WIDE_INTEGERS or not tensor.array.size:
-        return False
-    return not -_INT32_LIMIT <= int(tensor.array.min()) <= int(tensor.array.max()) < _INT32_LIMIT
 
 
 def _input_for(port: Any, request: Request) -> Tensor:
