@@ -1,6 +1,7 @@
 from collections.abc import Mapping
 
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.jax import LIMITS
 
 
 def _environment(options: Mapping[str, str]) -> dict[str, str]:
@@ -29,4 +30,5 @@ ADAPTER = Adapter(
         "threads": Option("threads in XLA's pools on the CPU", default="1"),
     },
     environment=_environment,
+    limits=LIMITS,
 )

@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.tensorflow import LIMITS
 
 _SWITCH = ("false", "true")
 
@@ -21,4 +22,5 @@ ADAPTER = Adapter(
         "library": Option("a libtensorflow to load instead of the package's", in_label=False),
         "threads": Option("threads within one operator", default="1"),
     },
+    limits=LIMITS,
 )

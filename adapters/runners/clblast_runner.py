@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyopencl as cl
 
-from .protocol import Reply, Request, Tensor, Unsupported
+from .protocol import BadOutputs, Raised, Reply, Request, Tensor, Unsupported, runtime_call
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -94,11 +94,14 @@ class _Matrices:
     def read(self, name: str) -> NDArray[Any]:
         cl.enqueue_copy(self._queue, self._stored, self._buffer)
         if (self._stored[..., self._length :].copy().view(np.uint8) != _POISON).any():
-            raise RuntimeError(f"CLBlast wrote to the padding of {name}")
+            raise BadOutputs(f"CLBlast wrote to the padding of {name}")
         return self._stored[..., : self._length].transpose(self._axes)
 
 
 class Runner:
+    runtime = "clblast"
+    marks_runtime_calls = True
+
     def __init__(self, options: dict[str, str]) -> None:
         if not options["padding"].isdecimal():
             raise Unsupported(f"padding is {options['padding']!r}, not a whole number from 0")
@@ -119,6 +122,8 @@ class Runner:
             raise Unsupported(f"CLBlast has no GEMM for {dtype}")
         batched, transposed = meta["batched"], meta["transposed"]
         routine = f"CLBlast{_PRECISIONS[dtype]}gemm{'StridedBatched' if batched else ''}"
+        if not hasattr(self._library, routine):
+            raise Unsupported(f"this CLBlast has no {routine}")
         if (routine, *transposed) not in self._compiled:
             self._compiled.add((routine, *transposed))
             request.warming_up()
@@ -146,8 +151,9 @@ class Runner:
         if status in _LACKS:
             raise Unsupported(f"{routine} gave CLBlast{_LACKS[status]}")
         if status:
-            raise RuntimeError(f"{routine} gave status {status}; clblast_c.h names it")
-        self._queue.finish()
+            raise Raised(f"{routine} gave status {status}; clblast_c.h names it")
+        with runtime_call():  # a fault in its kernels surfaces here
+            self._queue.finish()
         if self._padding:
             a.read("A")
             b.read("B")

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 import warnings
 from typing import Any
@@ -10,15 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from .jax_calls import function_of, route_of
-from .protocol import Reply, Request, Tensor, Unsupported
+from .jax_calls import function_of, jax_call, route_of, widening_note
+from .protocol import BadOutputs, Raised, Reply, Request, Tensor, Unsupported, described
 
 _MOST_EXECUTABLES = 256
-# How JAX and XLA say that they lack a dtype or a form, where it is no NotImplementedError.
-_LACKS = re.compile(
-    r"^UNIMPLEMENTED|does not accept dtype|is not a valid JAX array type|Unsupported dtype"
-    r"|only supports number and bool dtypes|does not support (bool|complex)|Unknown NumPy dtype"
-)
 
 
 def _present(name: str) -> Any:
@@ -38,6 +32,9 @@ def _present(name: str) -> Any:
 
 
 class Runner:
+    runtime = "jax"
+    marks_runtime_calls = True
+
     def __init__(self, options: dict[str, str]) -> None:
         self.version = jax.__version__
         if options["math"] == "full":
@@ -48,28 +45,29 @@ class Runner:
         self.device = f"{options['device'].partition(':')[0]}:{self._device.id}"
         if self._device.platform != "cpu":
             self.device += f" ({self._device.device_kind})"
-        self._executables: dict[str, tuple[Any, str]] = {}
+        self._executables: dict[str, tuple[Any, str, str]] = {}
         self._seen: set[str] = set()
         warnings.simplefilter("ignore")
 
     def run(self, request: Request) -> Reply:
         _refuse_narrowing(request)
+        arrays = [each.typed() for each in request.inputs]
         try:
-            arguments = [jax.device_put(each.typed(), self._device) for each in request.inputs]
-            executable, route = self._compiled(request, arguments)
-            results = executable(*arguments)
-            outputs = [Tensor.of(result) for result in results]
-        except Exception as error:
+            with jax_call():
+                arguments = [jax.device_put(each, self._device) for each in arrays]
+            executable, route, note = self._compiled(request, arguments)
+            with jax_call():
+                results = jax.block_until_ready(executable(*arguments))
+            outputs = _fetched(results)
+        except (Raised, Unsupported, BadOutputs) as error:
             self._end_if_device_is_lost(error)
-            if isinstance(error, NotImplementedError) or _LACKS.search(str(error)):
-                raise Unsupported(str(error).partition("\n")[0]) from error
             raise
         for result in results:
             if result.devices() != {self._device}:
                 raise Unsupported(f"JAX left a result on {result.devices()}")
-        return Reply(outputs, self.device, route)
+        return Reply(outputs, self.device, route, note)
 
-    def _compiled(self, request: Request, arguments: list[Any]) -> tuple[Any, str]:
+    def _compiled(self, request: Request, arguments: list[Any]) -> tuple[Any, str, str]:
         """Every tensor is an argument, so XLA can fold none away, and like cases compile once."""
         names = [each.name for each in request.inputs], [name for name, _ in request.outputs]
         types = [(each.dtype, each.array.shape) for each in request.inputs]
@@ -80,7 +78,8 @@ class Runner:
                 jax.clear_caches()
             self._announce_new_functions(request)
             function = jax.jit(function_of(request.meta["calls"], *names))
-            self._executables[key] = function, route_of(function.trace(*arguments).jaxpr)
+            traced = function.trace(*arguments).jaxpr.jaxpr
+            self._executables[key] = function, route_of(traced), widening_note(traced)
         return self._executables[key]
 
     def _announce_new_functions(self, request: Request) -> None:
@@ -97,6 +96,14 @@ class Runner:
         except RuntimeError:
             print(cause, file=sys.stderr, flush=True)
             os._exit(1)
+
+
+def _fetched(results: list[Any]) -> list[Tensor]:
+    try:
+        arrays = [np.asarray(each) for each in results]
+    except Exception as error:
+        raise BadOutputs(f"its result can't be read: {described(error)}") from error
+    return [Tensor.of(each) for each in arrays]
 
 
 def _refuse_narrowing(request: Request) -> None:

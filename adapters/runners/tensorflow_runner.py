@@ -9,18 +9,13 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from .protocol import Reply, Request, Skip, Unsupported
+from .protocol import BadOutputs, Raised, Reply, Request, Skip, Unsupported
 from .tensorflow_c_api import Context, TensorFlowError
 
 _LIBRARY = "libtensorflow_cc.2.dylib" if sys.platform == "darwin" else "libtensorflow_cc.so.2"
 _LACKS = ("NOT_FOUND", "UNIMPLEMENTED")
-# TensorFlow also says that it lacks something under other codes, in these words.
-_LACKS_IN_WORDS = (
-    "not in the list of allowed values",
-    "not yet support dilation",
-    "only supports dilated rates of 1",
-    "Unhandled input dimensions",
-)
+# Only the runner can tell whether the op that lacks a dtype is the one under test.
+_LACKS_DTYPE = "is not in the list of allowed values"
 
 
 def _packaged_library() -> str:
@@ -30,10 +25,6 @@ def _packaged_library() -> str:
     return os.path.join(os.path.dirname(package.origin), _LIBRARY)
 
 
-def _says_unsupported(error: TensorFlowError) -> bool:
-    return error.code in _LACKS or any(words in str(error) for words in _LACKS_IN_WORDS)
-
-
 def _short(device: str) -> str:
     """`/job:localhost/replica:0/task:0/device:CPU:0`, `/cpu:0` and `cpu` are all `CPU:0`."""
     name = device.upper().rpartition("/")[2].removeprefix("DEVICE:")
@@ -41,6 +32,9 @@ def _short(device: str) -> str:
 
 
 class Runner:
+    runtime = "tensorflow"
+    marks_runtime_calls = True
+
     def __init__(self, options: dict[str, str]) -> None:
         # These are read once, as the library loads. The label names the options, so they win.
         if options["onednn"] != "auto":
@@ -69,12 +63,11 @@ class Runner:
             with self._uploaded(request) as (handles, scope):
                 return self._run(request, handles, scope)
         except TensorFlowError as error:
-            if not _says_unsupported(error):
-                raise
-            call = self._first_to_fail(request)
-            if call and call["role"] != "operator":
-                raise Skip(f"the lowering needs {call['op']} as well: {error}") from error
-            raise Unsupported(str(error)) from error
+            if error.code in _LACKS or _LACKS_DTYPE in str(error):
+                call = self._first_to_fail(request)
+                if call and call["role"] != "operator":
+                    raise Skip(f"the lowering needs {call['op']} as well: {error}") from error
+            raise (Unsupported if error.code in _LACKS else Raised)(str(error)) from error
 
     @contextmanager
     def _uploaded(self, request: Request) -> Iterator[tuple[dict[str, int], ExitStack]]:
@@ -94,7 +87,10 @@ class Runner:
             ran_on = context.device_of(handles[call["outputs"][0]])
             if ran_on != self._placement:
                 raise Unsupported(f"TensorFlow ran {call['op']} on {_short(ran_on)} instead")
-        outputs = [context.download(handles[name], scope) for name, _ in request.outputs]
+        try:
+            outputs = [context.download(handles[name], scope) for name, _ in request.outputs]
+        except TensorFlowError as error:
+            raise BadOutputs(f"its result can't be read: {error}") from error
         return Reply(outputs, self.device)
 
     def _first_to_fail(self, request: Request) -> dict[str, Any] | None:

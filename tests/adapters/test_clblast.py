@@ -118,3 +118,8 @@ def test_a_write_to_the_padding_is_caught(tmp_path):
 def test_a_bad_option_stops_the_start(option, message):
     with pytest.raises(opconform.BackendError, match=message):
         opconform.Session(f"clblast:{option}")
+
+
+def test_a_namesake_in_another_domain_is_not_lowered():
+    with pytest.raises(NoLowering):
+        lower(replace(product((2, 2), (2, 2)), domain="my.ops"))

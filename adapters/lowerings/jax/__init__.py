@@ -7,6 +7,8 @@ and the name of its `result`. An argument is plain JSON, where a list stands for
 
 import inspect
 
+import numpy as np
+
 from opconform.adapters.adapter import NoLowering, Program
 from opconform.adapters.lowerings.jax import (
     activations,
@@ -19,9 +21,10 @@ from opconform.adapters.lowerings.jax import (
     reductions,
     windows,
 )
-from opconform.adapters.lowerings.jax.calls import Call, argument, jnp, program
+from opconform.adapters.lowerings.jax.calls import Call, Term, argument, jnp, program, result_of
 from opconform.adapters.lowerings.rules import Value, need
-from opconform.model.case import ACTIVATION_RANGES, Case
+from opconform.model.case import ACTIVATION_RANGES, Activation, Case, integer_activation_range
+from opconform.model.dtypes import is_integer, to_numpy
 
 __all__ = ["RULES", "lower"]
 
@@ -39,6 +42,7 @@ RULES = {
 
 
 def lower(case: Case) -> Program:
+    need(not case.domain, f"the domain {case.domain} has no JAX form here")
     need(case.op in RULES, f"{case.op} has no JAX form here")
     need(not case.is_quantised, "JAX has no quantised tensors")
     need(not case.expect_error, "a compiled JAX function refuses nothing, not even a bad index")
@@ -51,6 +55,13 @@ def lower(case: Case) -> Program:
     first, *others = [made] if isinstance(made, Value | Call) else made
     need(not any(case.outputs[1 + len(others) :]), f"JAX's form of {case.op} lacks an output")
     if case.activation:
-        low, high = ACTIVATION_RANGES[case.activation]
-        first = jnp.clip(first, int(low), None if case.activation == "relu" else int(high))
+        first = _activated(first, result_of(case).dtype, case.activation)
     return program(case, [first, *others])
+
+
+def _activated(y: Term, dtype: str, activation: Activation) -> Term:
+    if is_integer(dtype):
+        ends = integer_activation_range(activation, dtype)
+        return jnp.clip(y, *(argument(np.array(each, to_numpy(dtype))) for each in ends))
+    low, high = ACTIVATION_RANGES[activation]
+    return jnp.clip(y, int(low), None if activation == "relu" else int(high))

@@ -1,16 +1,24 @@
 """Reductions, scans, ranking and softmax."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 
 from opconform.adapters.lowerings.jax.calls import Call, Rules, Term, cast, jnp, lax, nn, widened
 from opconform.adapters.lowerings.rules import Value, need
 from opconform.model.case import Case
+from opconform.model.dtypes import float_info
 
 RULES = Rules()
 
 
 def _widely(formula: Callable[[Term, list[int]], Term]) -> Callable[[Value, list[int]], Term]:
     return lambda x, axes: cast(formula(widened(x), axes), x.dtype)
+
+
+def _log_sum_exp(x: Value, axes: list[int]) -> Term:
+    """JAX keeps a sum of terms up to 1 in x's dtype, and promises no more range than that."""
+    may_overflow = prod(x.shape[axis] for axis in axes) > float(float_info(x.dtype).max)
+    return (_widely(nn.logsumexp) if may_overflow else nn.logsumexp)(x, axes)
 
 
 _FOR_ANY_NUMBER: dict[str, Callable[[Value, list[int]], Term]] = {
@@ -25,7 +33,7 @@ _FOR_FLOATS: dict[str, Callable[[Value, list[int]], Term]] = {
     "ReduceMean": jnp.mean,
     "ReduceL2": _widely(lambda x, axes: lax.sqrt(lax.reduce_sum(lax.square(x), axes))),
     "ReduceLogSum": _widely(lambda x, axes: lax.log(lax.reduce_sum(x, axes))),
-    "ReduceLogSumExp": nn.logsumexp,
+    "ReduceLogSumExp": _log_sum_exp,
 }
 _REDUCTIONS = _FOR_ANY_NUMBER | _FOR_FLOATS
 

@@ -91,10 +91,10 @@ def _gelu(tf: Calls, x: Value, *, approximate: str = "none") -> Value:
     if approximate == "tanh":
         cube = tf.op("Mul", tf.op("Square", x), x)
         cubic = tf.op("AddV2", x, tf.op("Mul", cube, 0.044715))
-        curve = tf.op("Tanh", tf.op("Mul", cubic, math.sqrt(2 / math.pi)))
-    else:
-        curve = tf.op("Erf", tf.op("RealDiv", x, math.sqrt(2)))
-    return tf.op("Mul", x, tf.op("Mul", tf.op("AddV2", curve, 1), 0.5))
+        curve = tf.op("AddV2", tf.op("Tanh", tf.op("Mul", cubic, math.sqrt(2 / math.pi))), 1)
+    else:  # as in tf.nn.gelu, which so avoids the faults of Erf
+        curve = tf.op("Erfc", tf.op("RealDiv", x, -math.sqrt(2)))
+    return tf.op("Mul", x, tf.op("Mul", curve, 0.5))
 
 
 @lowers("SwiGLU")

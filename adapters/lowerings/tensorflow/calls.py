@@ -13,6 +13,7 @@ from opconform.model.dtypes import Array, Shape, to_numpy
 # operator: does the case's work. layout: only rearranges data, so the route stays `native`.
 # bridge: makes up for a difference in meaning. Lacking either of those two is a skip.
 Role = Literal["operator", "layout", "bridge"]
+HALVES = ("float16", "bfloat16")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,7 @@ class Calls:
 
     def widened(self, x: Value) -> Value:
         """For a formula of several steps, which 16 bits would not carry accurately."""
-        return self.cast(x, "float32") if x.dtype in ("float16", "bfloat16") else x
+        return self.cast(x, "float32") if x.dtype in HALVES else x
 
     def reshape(self, x: Value, shape: Sequence[int]) -> Value:
         if x.data is not None and x.shape == tuple(shape):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from opconform.adapters.adapter import NoLowering, Program
-from opconform.adapters.lowerings.tensorflow.calls import RULES, Calls, Value
-from opconform.model.case import ACTIVATION_RANGES, Case
-from opconform.model.dtypes import is_float
+from opconform.adapters.lowerings.tensorflow.calls import HALVES, RULES, Call, Calls, Value
+from opconform.model.case import ACTIVATION_RANGES, Activation, Case, integer_activation_range
+from opconform.model.dtypes import is_integer
 
 # Their rules hand invalid input to the kernel as it is, so that a refusal is the runtime's.
 _PASS_FAULTS_ON = frozenset(
@@ -17,7 +17,9 @@ _FIRST_OPSETS = {"BatchNormalization": 9, "PRelu": 7, "Selu": 6, "Split": 2, "Ti
 
 
 def lower(case: Case) -> Program:
-    rule = None if case.domain else RULES.get(case.op)
+    if case.domain:
+        raise NoLowering(f"the TensorFlow lowering lacks the domain {case.domain}")
+    rule = RULES.get(case.op)
     if rule is None:
         raise NoLowering(f"the TensorFlow lowering lacks {case.op}")
     if case.is_quantised:
@@ -48,12 +50,32 @@ def lower(case: Case) -> Program:
     return _program(tf, outputs)
 
 
-def _activated(tf: Calls, y: Value, activation: str) -> Value:
-    if not is_float(y.dtype):
-        return y
+def _activated(tf: Calls, y: Value, activation: Activation) -> Value:
+    if is_integer(y.dtype):  # ClipByValue has no kernel for some integers
+        low, high = integer_activation_range(activation, y.dtype)
+        return tf.bridge("Minimum", tf.bridge("Maximum", y, low), high)
     if activation == "relu_n1_to_1":
         return tf.bridge("ClipByValue", y, *ACTIVATION_RANGES[activation])
     return tf.bridge(activation.capitalize(), y)
+
+
+def _dtypes_read(call: Call) -> set[str]:
+    lists = (each if isinstance(each, list) else [each] for each in call.inputs)
+    return {value.dtype for each in lists for value in each}
+
+
+def _widening_note(calls: Sequence[Call]) -> str:
+    """Nothing where only parameters are widened, and the 16-bit kernel does all the work."""
+    kernels = [_dtypes_read(call) for call in calls if call.role == "operator"]
+    for cast in (call for call in calls if (call.op, call.role) == ("Cast", "bridge")):
+        (narrow,), wide = _dtypes_read(cast), cast.outputs[0].dtype
+        if narrow not in HALVES or wide not in ("float32", "float64"):
+            continue
+        if not any(narrow in each for each in kernels):
+            return f"computed in {wide}, so no {narrow} kernel ran"
+        if any(wide in each and narrow not in each for each in kernels):
+            return f"partly computed in {wide}"
+    return ""
 
 
 def _program(tf: Calls, outputs: Sequence[Value]) -> Program:
@@ -81,4 +103,5 @@ def _program(tf: Calls, outputs: Sequence[Value]) -> Program:
         inputs=[(name, value.data) for value, name in names.items() if value.data is not None],
         outputs=[(names[value], value.dtype) for value in outputs],
         route="native" if sum(call.role != "layout" for call in tf.made) == 1 else "composed",
+        note=_widening_note(tf.made),
     )
