@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.onnx_backend import LIMITS
 
 ADAPTER = Adapter(
     name="onnx-backend",
@@ -10,4 +11,5 @@ ADAPTER = Adapter(
         "module": Option("the module, or module:Class", required=True),
         "device": Option("passed to prepare()", default="CPU"),
     },
+    limits=LIMITS,
 )

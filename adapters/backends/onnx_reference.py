@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter
+from opconform.adapters.limits.onnx_reference import LIMITS
 
 ADAPTER = Adapter(
     name="onnx-reference",
@@ -7,4 +8,5 @@ ADAPTER = Adapter(
     runner=RUNNERS / "onnx_reference_runner.py",
     install="pip install onnx",
     distributions=("onnx",),
+    limits=LIMITS,
 )

@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.onnxruntime import LIMITS
 
 ADAPTER = Adapter(
     name="onnxruntime",
@@ -21,4 +22,5 @@ ADAPTER = Adapter(
         ),
         "threads": Option("threads within one operator", default="1"),
     },
+    limits=LIMITS,
 )

@@ -12,7 +12,6 @@ from unittest import SkipTest
 
 import numpy as np
 
-from .onnxruntime_signals import says_unsupported
 from .protocol import BadOutputs, Reply, Request, Tensor, Unsupported, described, runtime_call
 
 
@@ -50,10 +49,6 @@ class Runner:
             # ONNX's BackendIsNotSupposedToImplementIt is a SkipTest.
             except (SkipTest, NotImplementedError) as error:
                 raise Unsupported(str(error) or type(error).__name__) from error
-            except Exception as error:
-                if says_unsupported(error):
-                    raise Unsupported(str(error)) from error
-                raise
         try:
             tensors = _tensors(outputs, request)
         except Exception as error:

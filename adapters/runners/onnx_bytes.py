@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,9 @@ _PACKED_BITS = {
     **dict.fromkeys(("int4", "uint4", "float4_e2m1fn"), 4),
     **dict.fromkeys(("float6_e2m3fn", "float6_e3m2fn"), 6),
 }
-_MODEL_GRAPH, _GRAPH_NODE, _NODE_OP_TYPE = 7, 1, 4
+_MODEL_GRAPH, _GRAPH_NODE, _GRAPH_INITIALIZER, _TENSOR_DATA_TYPE = 7, 1, 5, 2
+_NODE_VALUES, _NODE_OP_TYPE, _NODE_ATTRIBUTE = (1, 2), 4, 5
+_ATTRIBUTE_NAME, _ATTRIBUTE_INT = 1, 3
 
 
 def raw_length(dtype: str, shape: Sequence[int]) -> int:
@@ -72,7 +75,8 @@ def model_giving(tensor: Tensor) -> bytes:
     return ir_version + opset_import + _field(_MODEL_GRAPH, graph)
 
 
-def _submessages(message: bytes, wanted: int) -> Iterator[bytes]:
+def _fields(message: bytes, wanted: int) -> Iterator[Any]:
+    """The values of one field: integers or bytes."""
     at = 0
 
     def varint() -> int:
@@ -87,7 +91,9 @@ def _submessages(message: bytes, wanted: int) -> Iterator[bytes]:
     while at < len(message):
         number, wire_type = divmod(varint(), 8)
         if wire_type == 0:
-            varint()
+            value = varint()
+            if number == wanted:
+                yield value
             continue
         length = varint() if wire_type == 2 else {1: 8, 5: 4}[wire_type]
         at += length
@@ -95,10 +101,34 @@ def _submessages(message: bytes, wanted: int) -> Iterator[bytes]:
             yield message[at - length : at]
 
 
-def operators_in(model: bytes) -> Iterator[str]:
-    return (
-        op_type.decode()
-        for graph in _submessages(model, _MODEL_GRAPH)
-        for node in _submessages(graph, _GRAPH_NODE)
-        for op_type in _submessages(node, _NODE_OP_TYPE)
+class Node(NamedTuple):
+    op: str
+    inputs: frozenset[bytes] = frozenset()
+    outputs: frozenset[bytes] = frozenset()
+    to: str = ""  # a Cast's dtype
+
+
+def _node(message: bytes) -> Node:
+    op = next(_fields(message, _NODE_OP_TYPE)).decode()
+    targets = (
+        DTYPES[number - 1]
+        for attribute in _fields(message, _NODE_ATTRIBUTE)
+        if op == "Cast" and b"to" in _fields(attribute, _ATTRIBUTE_NAME)
+        for number in _fields(attribute, _ATTRIBUTE_INT)
     )
+    inputs, outputs = (frozenset(_fields(message, each)) - {b""} for each in _NODE_VALUES)
+    return Node(op, inputs, outputs, next(targets, ""))
+
+
+def nodes_in(model: bytes) -> list[Node]:
+    graphs = _fields(model, _MODEL_GRAPH)
+    return [_node(each) for graph in graphs for each in _fields(graph, _GRAPH_NODE)]
+
+
+def initializer_dtypes(model: bytes) -> set[str]:
+    return {
+        DTYPES[number - 1]
+        for graph in _fields(model, _MODEL_GRAPH)
+        for tensor in _fields(graph, _GRAPH_INITIALIZER)
+        for number in _fields(tensor, _TENSOR_DATA_TYPE)
+    }

@@ -5,15 +5,17 @@ from typing import Any
 
 import onnx
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpFunction
 
-from .protocol import Reply, Request, Skip, Tensor, Unsupported
+from .protocol import BadOutputs, Raised, Reply, Request, Skip, Tensor, Unsupported, described
 
 # Matched by name, because the classes have moved between releases.
 _LACKS = ("RuntimeImplementationError", "RuntimeContextError", "NotImplementedError")
-_PHRASES = ("No implementation for operator", "Unknown activation function")
 
 
 class Runner:
+    runtime = "onnx-reference"
+    marks_runtime_calls = True
     device = "cpu"
 
     def __init__(self, options: dict[str, str]) -> None:
@@ -22,15 +24,25 @@ class Runner:
 
     def run(self, request: Request) -> Reply:
         feeds = {tensor.name: tensor.typed() for tensor in request.inputs}
+        model = onnx.load_from_string(request.payload)
         try:
-            outputs = ReferenceEvaluator(onnx.load_from_string(request.payload)).run(None, feeds)
+            evaluator = ReferenceEvaluator(model)
+            outputs = evaluator.run(None, feeds)
+        except ImportError as error:
+            raise Skip(str(error)) from error
         except Exception as error:
-            if type(error).__name__ in _LACKS or any(each in str(error) for each in _PHRASES):
+            if type(error).__name__ in _LACKS:
                 raise Unsupported(str(error)) from error
-            if isinstance(error, ImportError):
-                raise Skip(str(error)) from error
-            raise _root_cause(error) from None
-        return Reply([_fetched(output) for output in outputs])
+            raise Raised(described(_root_cause(error))) from error
+        try:
+            tensors = [_fetched(output) for output in outputs]
+        except (TypeError, ValueError) as error:
+            raise BadOutputs(f"what it gave is not tensors: {described(error)}") from error
+        if request.meta["quantised"]:
+            note = "computed in float32, so no quantised kernel ran"
+            return Reply(tensors, route="composed", note=note)
+        is_expanded = any(isinstance(node, OpFunction) for node in evaluator.rt_nodes_)
+        return Reply(tensors, route="composed" if is_expanded else None)
 
 
 def _root_cause(error: BaseException) -> BaseException:

@@ -4,15 +4,14 @@ import ctypes
 import os
 import tempfile
 from functools import cache
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from . import onnx_bytes
-from .onnxruntime_signals import says_unsupported
-from .protocol import Reply, Request, Skip, Tensor, Unsupported, storage_dtype
+from .onnx_bytes import Node
+from .protocol import Raised, Reply, Request, Skip, Tensor, Unsupported, runtime_call, storage_dtype
 
 _CPU = "CPUExecutionProvider"
 _LEVELS = {
@@ -25,7 +24,8 @@ _ONNX_SPELLINGS = {"float": "float32", "double": "float64", "float8e8m0": "float
     name.replace("_", ""): name for name in onnx_bytes.DTYPES
 }
 _LAYOUT = {"Transpose", "ReorderInput", "ReorderOutput", "MemcpyFromHost", "MemcpyToHost"}
-_WRAPPING = {"QuantizeLinear", "DequantizeLinear", "Relu", "Clip"}
+_WRAPPING = {"QuantizeLinear", "DequantizeLinear", "Relu", "Clip", "Cast"}
+_HALVES = ("float16", "bfloat16")
 _FATAL_ONLY, _ERRORS_ONLY = 4, 3
 
 
@@ -47,6 +47,9 @@ def _find_provider(name: str) -> str:
 
 
 class Runner:
+    runtime = "onnxruntime"
+    marks_runtime_calls = True
+
     def __init__(self, options: dict[str, str]) -> None:
         onnxruntime.set_default_logger_severity(_ERRORS_ONLY)
         self.version = onnxruntime.__version__
@@ -90,56 +93,93 @@ class Runner:
         if self.device != _CPU:
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
             options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-        elif level != "none" or _may_be_rewritten(request):
+        elif level != "none" or request.meta["quantised"] or _may_be_rewritten(request):
             options.optimized_model_filepath = self._final_graph
         try:
-            session = self._session(request.payload, options)
-            route = self._route(session, options, request)
-            return Reply(self._outputs(session, request), self.device, route)
-        except Exception as error:
-            if says_unsupported(error):
-                raise Unsupported(str(error)) from error
+            with runtime_call():
+                session = self._session(request.payload, options)
+            route, note = self._route(session, options, request)
+            return Reply(_outputs(session, request), self.device, route, note)
+        except Raised as error:
             if "Failed to construct locale" in str(error):
                 raise Skip("this machine lacks the locale that the kernel needs") from error
             raise
 
-    def _route(self, session: Any, options: Any, request: Request) -> str | None:
-        """Reads the graph that will really run."""
+    def _route(self, session: Any, options: Any, request: Request) -> tuple[str | None, str]:
+        """The route and the note, from the graph that will really run."""
         if options.optimized_model_filepath:
             with open(self._final_graph, "rb") as file:
-                operators = onnx_bytes.operators_in(file.read())
+                nodes = onnx_bytes.nodes_in(file.read())
         elif self.device == _CPU:
-            return None
+            return None, ""
         elif hasattr(session, "get_provider_graph_assignment_info"):
             parts = session.get_provider_graph_assignment_info()
-            operators = (node.op_type for part in parts for node in part.get_nodes())
+            nodes = [Node(node.op_type) for part in parts for node in part.get_nodes()]
         else:
-            return "unknown"
-        if (first := next(operators, None)) is None:
+            return "unknown", ""
+        if not nodes:
             raise Skip("ONNX Runtime folded the graph away, so no kernel ran")
-        aside = _LAYOUT | _WRAPPING if request.meta["quantised"] else _LAYOUT
         own = request.meta["op"]
-        working = (op for op in chain([first], operators) if op == own or op not in aside)
-        return "native" if len(list(islice(working, 2))) == 1 else "composed"
+        working = [node for node in nodes if node.op == own or node.op not in _LAYOUT]
+        route = "native" if len(working) == 1 else "composed"
+        if not request.meta["quantised"]:
+            return route, _widening(nodes, request)
+        if self.device != _CPU:
+            # A provider that compiles its part may or may not fuse the wrapping.
+            return route if route == "native" else "unknown", ""
+        if _is_dequantised(nodes, own):
+            return "composed", "computed in float32, so no quantised kernel ran"
+        return route, ""
 
-    def _outputs(self, session: Any, request: Request) -> list[Tensor]:
-        if all(map(_numpy_has, _dtypes(request))):
-            feeds = {tensor.name: tensor.array for tensor in request.inputs}
-            return [Tensor.of(output) for output in session.run(None, feeds)]
-        # A value may point into the session that made it, so the sessions must outlive the run.
-        makers = {tensor.name: _maker(tensor) for tensor in request.inputs}
-        values = {name: maker.run_with_ort_values(None, {})[0] for name, maker in makers.items()}
-        return [_from_value(output) for output in session.run_with_ort_values(None, values)]
+
+def _is_dequantised(nodes: list[Node], own: str) -> bool:
+    """Whether all of the operator's work is left between DequantizeLinear and QuantizeLinear."""
+    floats = {name for node in nodes if node.op == "QuantizeLinear" for name in node.inputs}
+    for node in nodes:
+        takes_floats = not floats.isdisjoint(node.inputs) and node.op != "QuantizeLinear"
+        is_unfused = node.op == own and not floats.isdisjoint(node.outputs)
+        if node.op == "DequantizeLinear" or takes_floats or is_unfused:
+            floats |= node.outputs
+        elif node.op == own or node.op not in _WRAPPING | _LAYOUT:
+            return False
+    return bool(floats)
+
+
+def _widening(nodes: list[Node], request: Request) -> str:
+    targets = {node.to for node in nodes}
+    wide = next((dtype for dtype in ("float32", "float64") if dtype in targets), "")
+    if wide and request.meta["op"] not in ("Cast", "CastLike") and (half := _half(request)):
+        return f"computed in {wide}, so no {half} kernel ran"
+    return ""
+
+
+def _outputs(session: Any, request: Request) -> list[Tensor]:
+    if all(map(_numpy_has, _dtypes(request))):
+        feeds = {tensor.name: tensor.array for tensor in request.inputs}
+        with runtime_call():
+            outputs = session.run(None, feeds)
+        return [Tensor.of(output) for output in outputs]
+    # A value may point into the session that made it, so the sessions must outlive the run.
+    makers = {tensor.name: _maker(tensor) for tensor in request.inputs}
+    values = {name: maker.run_with_ort_values(None, {})[0] for name, maker in makers.items()}
+    with runtime_call():
+        outputs = session.run_with_ort_values(None, values)
+    return [_from_value(output) for output in outputs]
 
 
 def _dtypes(request: Request) -> set[str]:
     return {tensor.dtype for tensor in request.inputs} | {dtype for _, dtype in request.outputs}
 
 
+def _half(request: Request) -> str:
+    """The case's 16-bit float type, if it has one."""
+    dtypes = _dtypes(request) | onnx_bytes.initializer_dtypes(request.payload)
+    return next((dtype for dtype in _HALVES if dtype in dtypes), "")
+
+
 def _may_be_rewritten(request: Request) -> bool:
     """Even unoptimised, functions are inlined, Constant is dropped and float16 is widened."""
-    is_half = not _dtypes(request).isdisjoint({"float16", "bfloat16"})
-    return bool(is_half or request.meta["function"] or not request.inputs)
+    return bool(request.meta["function"] or not request.inputs or _half(request))
 
 
 def _maker(tensor: Tensor) -> Any:

@@ -1,0 +1,138 @@
+"""What ONNX Runtime says that it lacks, or means otherwise than ONNX."""
+
+import re
+
+import numpy as np
+
+from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+
+_MARK = "[ONNXRuntimeError]"
+_TABLE = "the table in its docs/reference/compatibility.md"
+_INT_MAXES = (2**31 - 1, 2**63 - 1)
+
+
+def _saying(words: str, source: str) -> Refusal:
+    """Only in ONNX Runtime's own errors, so that a backend that may wrap it can use these too."""
+    return Refusal(words=rf"(?s){re.escape(_MARK)}.*{words}", source=source)
+
+
+REFUSALS = (
+    _saying(": 9 : NOT_IMPLEMENTED :", "its status code for a missing kernel"),
+    # Definitions and types that it doesn't know.
+    _saying("till opset", '"Current official support for domain ai.onnx is till opset 28"'),
+    _saying("Unsupported model IR version", '"Unsupported model IR version: 14"'),
+    _saying("is not a registered function/op", '"Adam(-1) is not a registered function/op"'),
+    _saying(
+        r"Unrecognized attribute: \w+ for operator",
+        '"Unrecognized attribute: left_window_size for operator Attention"',
+    ),
+    _saying(
+        "is not currently registered or supported",
+        '"MLDataType for: tensor(complex64) is not currently registered or supported"',
+    ),
+    _saying("Invalid tensor data type", 'its message "Invalid tensor data type"'),
+    _saying(
+        "is_onesided and inverse attributes cannot be enabled",
+        '1.17: "is_onesided and inverse attributes cannot be enabled at the same time"',
+    ),
+    _saying(
+        "fallback to CPU EP has been explicitly disabled",
+        "its answer, under session.disable_cpu_ep_fallback, for a node that the provider leaves",
+    ),
+    # Kernels that take a part of their operator.
+    _saying(
+        "data type is not supported with Scatter",
+        '"MLFloat16 data type is not supported with ScatterND opset 16 when reduction is"',
+    ),
+    _saying("Unsupported value attribute datatype", "constant_of_shape_base.h"),
+    _saying(
+        "Dilation not supported for AutoPadType",
+        '"Dilation not supported for AutoPadType::SAME_UPPER or AutoPadType::SAME_LOWER"',
+    ),
+    _saying("Non per-tensor quantization is not supported", "conv_integer.cc"),
+    _saying("zero point must be a scalar or 1D tensor of size 1", "matmul_integer.cc"),
+    _saying("Only 4-D or 5-D tensor is supported", "grid_sample.cc"),
+    _saying("mode only support", "upsamplebase.h"),
+    _saying("Unsupported pooling size", '"Unsupported pooling size.", from MaxUnpool'),
+    _saying(r"\(layout == 1\) are not supported", "rnn.h, deep_cpu_gru.h and lstm_base.h"),
+    _saying("does not support double yet", '"GRU operator does not support double yet"'),
+    _saying(r"lrn\.h.*size_ % 2 == 1 was false", "lrn.h, which takes only an odd size"),
+    _saying(r"lrn\.cc.*NumDimensions\(\) == 4 was false", 'lrn.cc: "Supports NCHW image format"'),
+    _saying("Batch size must be greater than 0", "attention_helper.h"),
+    _saying("is not defined for empty set with bool type", "ORT_NOT_IMPLEMENTED, reduction_ops.h"),
+)
+
+
+def _has_no_kernel_for_the_dtype(failure: Failure) -> bool:
+    """It falls back on ONNX's function body only for want of a kernel. Those nodes are nameless."""
+    if not re.search(rf"{re.escape(_MARK)}.*Type Error: .* in node \(\)", failure.message):
+        return False
+    dtypes = failure.case.dtypes
+    is_normalisation = failure.case.op == "MeanVarianceNormalization"
+    return "bfloat16" in dtypes or (is_normalisation and "float32" not in dtypes)
+
+
+def _steps_back_to_int_max(failure: Failure) -> bool:
+    inputs = failure.case.inputs
+    if failure.kind != "shape" or len(inputs) < 5 or not inputs[2] or not inputs[4]:
+        return False
+    return bool((np.isin(inputs[2].values, _INT_MAXES) & (inputs[4].values < 0)).any())
+
+
+def _raises_no_words_on_an_empty_set(failure: Failure) -> bool:
+    data = failure.case.inputs[0]
+    return bool(data and 0 in data.dims) and failure.message.rstrip().endswith("Status Message:")
+
+
+def _needs_attentions_errata(failure: Failure) -> bool:
+    case = failure.case
+    if "float64" not in case.dtypes or not failure.wrong:
+        return False
+    if case.attrs.get("is_causal") and any(case.inputs[6:7]):  # nonpad_kv_seqlen
+        return True
+    outputs = zip(failure.got, failure.wanted, failure.wrong, strict=True)
+    return all((np.isnan(got) & (want == 0))[wrong].all() for got, want, wrong in outputs)
+
+
+NO_KERNEL = Lack(
+    reason="it has no kernel for this dtype, and ONNX's function body doesn't take it either",
+    source="the types listed in its docs/OperatorKernels.md",
+    covers=_has_no_kernel_for_the_dtype,
+)
+
+LIMITS = Limits(
+    refusals=REFUSALS,
+    opsets=(
+        Opsets(through="1.13", newest=17, source=_TABLE),
+        Opsets(through="1.14", newest=18, source=_TABLE),
+        Opsets(through="1.16", newest=19, source=_TABLE),
+        Opsets(through="1.17", newest=20, source=_TABLE),
+        Opsets(through="1.18", newest=21, source=_TABLE),
+        Opsets(through="1.30", newest=26, source='1.30\'s model_load_utils.h: "till opset 26"'),
+        Opsets(through="1.32", newest=28, source='1.32\'s model_load_utils.h: "till opset 28"'),
+    ),
+    excuses=(
+        NO_KERNEL,
+        Lack(
+            ops=("ReduceMax", "ReduceMin"),
+            through="1.17",
+            reason="it doesn't implement this reduction of an empty set",
+            source="reduction_ops.h: fill_for_empty_set is a bare ORT_NOT_IMPLEMENTED()",
+            covers=_raises_no_words_on_an_empty_set,
+        ),
+        Lack(
+            ops=("Attention",),
+            through="1.30",
+            reason="float64 runs as ONNX's function body, from before ONNX 1.23 redefined this",
+            source="its opset 26 is ONNX 1.21's; see the errata in Attention's definition",
+            covers=_needs_attentions_errata,
+        ),
+        OtherMeaning(
+            ops=("Slice",),
+            reason="it takes an end of INT_MAX for the end of the axis, even with a negative step",
+            source="slice_helper.h: \"equivalent to 'None' in numpy\", and its test "
+            "Slice1D_ReverseAllAxes_1",
+            covers=_steps_back_to_int_max,
+        ),
+    ),
+)
