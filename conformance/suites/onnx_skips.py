@@ -16,6 +16,20 @@ _DISPUTED = {
         "the node has no pads, yet the golden counts as padding the cells by which ceil_mode's "
         "last window overhangs the input, which the definition doesn't call for"
     ),
+    "test_roialign_mode_max": (
+        "the golden takes the greatest of a sample's four weighted corners, while the definition "
+        "interpolates each sample first (https://github.com/onnx/onnx/issues/4764)"
+    ),
+    "test_resize_downsample_scales_*_align_corners": (
+        "ONNX has published two goldens for it, since the output's length may be taken before or "
+        "after it is rounded down"
+    ),
+    "test_dynamicquantizelinear_zero_input": (
+        "the scale of 1 is a rule that onnx 1.24 added to opset 11, whose formula gave 0 until then"
+    ),
+    "test_nonmaxsuppression_iou_threshold_boundary": (
+        "opset 11 was released without saying what an overlap equal to the threshold does"
+    ),
 }
 
 

@@ -74,6 +74,15 @@ def test_the_installed_tests():
     assert [each.const for each in cases["onnx/top_k"].inputs] == [False, True]
     assert "random" in cases["onnx/training_dropout"].skip
     assert cases["onnx/training_dropout_zero_ratio"].skip is None
+    for disputed, sound in {
+        "roialign_mode_max": "roialign_aligned_true",
+        "resize_downsample_scales_cubic_align_corners": "resize_downsample_scales_cubic",
+        "resize_downsample_scales_linear_align_corners": "resize_downsample_scales_linear",
+        "dynamicquantizelinear_zero_input": "dynamicquantizelinear",
+        "nonmaxsuppression_iou_threshold_boundary": "nonmaxsuppression_suppress_by_IOU",
+    }.items():
+        assert "disputed" in cases[f"onnx/{disputed}"].skip
+        assert cases[f"onnx/{sound}"].skip is None
 
 
 @pytest.mark.slow
