@@ -8,7 +8,7 @@ import numpy as np
 from opconform.model.case import ACTIVATION_RANGES, Case, Quant, Tensor, integer_activation_range
 from opconform.model.dtypes import Array, Shape, is_float, is_integer, name_of
 from opconform.model.steering import steering_inputs
-from opconform.reference.errors import Invalid, NoReference, TooLarge, require, require_room
+from opconform.reference.errors import NoReference, TooLarge, require, require_room
 from opconform.reference.expected import Expected, Output, settle
 from opconform.reference.formats import format_named, narrowed, stored_as
 from opconform.reference.indexing import axis_of
@@ -22,7 +22,7 @@ def evaluate(case: Case, narrowing: Mapping[str, str] | None = None) -> list[Exp
     """What each of the case's outputs must be, whatever goldens it has.
 
     `narrowing` maps a dtype to the coarser format in which the device computes it.
-    Raises a `ReferenceRefusal`.
+    Raises a `ReferenceRefusal`. Any other exception is a fault of the reference's own.
     """
     operator = _operator_for(case)
     inputs = [tensor and _real_input(tensor) for tensor in case.inputs]
@@ -38,9 +38,6 @@ def evaluate(case: Case, narrowing: Mapping[str, str] | None = None) -> list[Exp
             return [_with_typical(*pair) for pair in zip(expected, typical, strict=True)]
     except MemoryError as error:
         raise TooLarge("the reference ran out of memory") from error
-    except (ValueError, IndexError, ZeroDivisionError, OverflowError) as error:
-        # NumPy's complaints about shapes, axes and indices are the definition's too.
-        raise Invalid(str(error)) from error
 
 
 def _bounded(

@@ -32,7 +32,7 @@ SHORT_MASK = [ones(1, 1, 1, 2), ones(1, 1, 3, 2), ones(1, 1, 3, 2), ones(1, 2, d
 @pytest.mark.parametrize(
     ("op", "inputs", "attrs", "valid_at", "invalid_at", "words"),
     [
-        ("Attention", SHORT_MASK, {}, 24, 23, None),
+        ("Attention", SHORT_MASK, {}, 24, 23, "attn_mask"),
         ("DequantizeLinear", [ones(1, 2, dtype="int8"), ones(2)], {}, 13, 12, "scalar"),
         ("Gemm", [ones(2, 2, 2), ones(2, 2)], {}, 29, 28, "rank"),
         ("Gemm", [ones(2), ones(2, 2)], {}, 29, 28, "rank"),
