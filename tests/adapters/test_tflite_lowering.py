@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -50,6 +51,8 @@ def test_quantisation_outside_the_spec_runs_in_floats_and_is_not_native():
     assert program.route == "composed"
     assert program.meta["nodes"][0] == "DEQUANTIZE"
     assert program.meta["nodes"][-1] == "QUANTIZE"
+    assert program.note == "computed in float32, so no quantised kernel ran"
+    assert lower(quantised_conv()).note == ""
 
 
 def test_an_input_that_steers_is_fed_only_if_the_case_feeds_it():
@@ -73,6 +76,7 @@ def test_an_input_that_steers_is_fed_only_if_the_case_feeds_it():
         ),
         (case("Softmax", ramp((3,)), out=floats(3), expect_error=True, axis=4), "invalid input"),
         (case("Neg", ramp((3,)), out=floats(3), novelty=1), "attribute novelty"),
+        (replace(case("Relu", ramp((3,)), out=floats(3)), domain="my.ops"), "domain my.ops"),
         (case("Sum", ramp((3,)), out=floats(3)), "no TFLite operator would run"),
         (case("Softsign", Tensor.of(np.array([np.inf], "f")), out=floats(1)), "moderate"),
     ],
@@ -150,3 +154,4 @@ def test_operator_versions(schema, given, version):
     model = schema.ModelT.InitFromPackedBuf(program.payload, 0)
     node = model.subgraphs[0].operators[program.meta["operator_nodes"][0]]
     assert model.operatorCodes[node.opcodeIndex].version == version
+    assert program.meta["versions"][program.meta["operator_nodes"][0]] == version

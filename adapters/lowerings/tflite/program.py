@@ -14,9 +14,10 @@ from opconform.adapters.lowerings.tflite.graph import (
     parameter,
 )
 from opconform.adapters.lowerings.tflite.schema import ACTIVATIONS, BUILTINS
+from opconform.adapters.lowerings.tflite.versions import version
 from opconform.adapters.lowerings.tflite.writer import write
-from opconform.model.case import Case, Tensor
-from opconform.model.dtypes import is_float
+from opconform.model.case import Activation, Case, Tensor, integer_activation_range
+from opconform.model.dtypes import integer_range, is_float
 
 # Their rules hand invalid input to the kernel as it is, so that a refusal is the runtime's.
 _PASS_FAULTS_ON = frozenset(
@@ -27,7 +28,9 @@ _FIRST_OPSETS = {"PRelu": 7, "Tile": 6}
 
 
 def lower(case: Case) -> Program:
-    if case.domain or case.op not in RULES:
+    if case.domain:
+        raise NoLowering(f"TFLite has no operators of the domain {case.domain}")
+    if case.op not in RULES:
         raise NoLowering(f"TFLite has no counterpart of {case.op}")
     if case.opset < _FIRST_OPSETS.get(case.op, 1):
         raise NoLowering(f"the TFLite lowering lacks {case.op} at opset {case.opset}")
@@ -43,7 +46,8 @@ def lower(case: Case) -> Program:
     except NoIntegerKernel:
         if not case.is_quantised:
             raise
-        graph, outputs = _operate_in_floats(case, inputs, results)
+        program = _program(*_operate_in_floats(case, inputs, results))
+        return replace(program, note="computed in float32, so no quantised kernel ran")
     return _program(graph, outputs)
 
 
@@ -77,14 +81,22 @@ def _operate(graph: Graph, inputs: Sequence[Value | None]) -> list[Value]:
     return outputs
 
 
-def _activated(graph: Graph, output: Value, activation: str) -> Value:
-    if not (output.quant or is_float(output.dtype)):
-        return output
+def _activated(graph: Graph, output: Value, activation: Activation) -> Value:
+    is_real = is_float(output.dtype) or (output.quant and graph.case.is_quantised)
     last = next(node for node in reversed(graph.nodes) if node.role == "operator")
-    if BUILTINS[last.builtin].fuses_activation:
+    # QLinearConv's result is quantised only to TFLite, which would clamp what it stands for.
+    if BUILTINS[last.builtin].fuses_activation and (is_real or not output.quant):
         last.options["activation"] = ACTIVATIONS[activation]
         return output
-    return graph.add(activation.upper(), output, like=output)
+    if is_real:
+        return graph.add(activation.upper(), output, like=output)
+    # RELU and its kin take no plain integers.
+    bounds = integer_activation_range(activation, output.dtype)
+    for builtin, bound in zip(("MAXIMUM", "MINIMUM"), bounds, strict=True):
+        if bound not in integer_range(output.dtype):
+            stored = replace(parameter(bound, dtype=output.dtype), quant=output.quant)
+            output = graph.add(builtin, output, stored, like=output, role="bridge")
+    return output
 
 
 def _operate_in_floats(
@@ -130,6 +142,7 @@ def _program(graph: Graph, outputs: Sequence[Value]) -> Program:
         payload=write(nodes, input_names, output_names),
         meta={
             "nodes": [node.builtin for node in nodes],
+            "versions": [version(node) for node in nodes],
             "operator_nodes": working,
             "plain_dtypes": sorted({each.dtype for each in (*used, *outputs) if not each.quant}),
             "scalar_result": any(not each.rank for node in nodes for each in node.outputs),
