@@ -5,6 +5,7 @@ from pathlib import Path
 
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
 from opconform.adapters.backends import litert
+from opconform.adapters.limits.armnn import LIMITS
 
 # Debian builds PyArmNN for its own Python only.
 _SYSTEM_PYTHON = "/usr/bin/python3"
@@ -45,4 +46,5 @@ ADAPTER = Adapter(
         "delegate": Option("the path of libarmnnDelegate.so", in_label=False),
         "delegate.*": Option("an option of the delegate, such as delegate.enable-fast-math=true"),
     },
+    limits=LIMITS,
 )

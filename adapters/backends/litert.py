@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.litert import LIMITS
 
 ADAPTER = Adapter(
     name="litert",
@@ -15,4 +16,5 @@ ADAPTER = Adapter(
         "delegate.*": Option("an option of that delegate, such as delegate.backends=CpuAcc"),
         "threads": Option("threads within one operator", default="1"),
     },
+    limits=LIMITS,
 )

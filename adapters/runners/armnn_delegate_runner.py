@@ -5,6 +5,8 @@ from .protocol import Unsupported
 
 
 class Runner(litert_runner.Runner):
+    runtime = "litert"  # Arm NN's limits are its parser's, and the version here is LiteRT's
+
     def __init__(self, options: dict[str, str]) -> None:
         if "delegate.backends" in options:
             # Given several, Arm NN falls back from one to the next without a word.

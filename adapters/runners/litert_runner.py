@@ -8,24 +8,24 @@ import ai_edge_litert
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 
-from .protocol import Reply, Request, Skip, Tensor, Unsupported
+from .protocol import (
+    BadOutputs,
+    Raised,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    Unsupported,
+    described,
+    runtime_call,
+)
 
 _RESOLVERS = {
     "reference": OpResolverType.BUILTIN_REF,
     "optimized": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     "xnnpack": OpResolverType.BUILTIN,
 }
-# LiteRT has no error codes. A kernel says so in words, or quotes its failed check of a type.
-_LACKS = re.compile(
-    r"Didn't find op|unsupported|not (currently )?support|doesn't support|only\b.*\bsupport"
-    r"|requires float|Unknown (input|\w+ data|index output data) type|is_supported_type"
-    r"|type == kTfLite\w+ was not true|type != kTfLite",
-    re.IGNORECASE,
-)
 _FAILED_NODE = re.compile(r"Node number (\d+) \(")
-# These kernels refuse a dtype without giving a reason.
-_TACIT = re.compile(r"Node number \d+ \((SUM|MEAN|REDUCE_\w+|ONE_HOT)\) failed to \w+\.")
-_COMMON_DTYPES = frozenset({"float32", "int32", "int64", "int8", "uint8", "bool"})
 _FIRST_USER_DTYPE = 256
 
 
@@ -69,12 +69,18 @@ def _require_bfloat16() -> None:
 
 
 def _fetch(interpreter: Any, about: dict[str, Any]) -> Tensor:
-    if 0 in about["shape"]:  # the binding can't read a tensor that was given no memory
-        return Tensor.of(np.empty(about["shape"], about["dtype"]))
-    return Tensor.of(interpreter.get_tensor(about["index"]))
+    try:
+        if 0 in about["shape"]:  # the binding can't read a tensor that was given no memory
+            return Tensor.of(np.empty(about["shape"], about["dtype"]))
+        return Tensor.of(interpreter.get_tensor(about["index"]))
+    except (RuntimeError, ValueError) as error:
+        raise BadOutputs(f"{about['name']} can't be read: {described(error)}") from error
 
 
 class Runner:
+    marks_runtime_calls = True
+    runtime = "litert"
+
     def __init__(self, options: dict[str, str]) -> None:
         self.version = ai_edge_litert.__version__
         kernels, threads = options.get("kernels", "optimized"), options.get("threads", "1")
@@ -107,22 +113,25 @@ class Runner:
             request.warming_up()  # it may compile each model
         interpreter = None
         try:
-            interpreter = Interpreter(
-                model_content=request.payload,
-                experimental_delegates=list(self._delegates),
-                experimental_op_resolver_type=self._resolver,
-                num_threads=self._threads,
-            )
-            interpreter.allocate_tensors()
+            with runtime_call():
+                interpreter = Interpreter(
+                    model_content=request.payload,
+                    experimental_delegates=list(self._delegates),
+                    experimental_op_resolver_type=self._resolver,
+                    num_threads=self._threads,
+                )
+                interpreter.allocate_tensors()
             self._require_delegated(interpreter, request)
             for about, tensor in zip(interpreter.get_input_details(), request.inputs):
                 interpreter.set_tensor(about["index"], tensor.typed())
-            interpreter.invoke()
-        except (RuntimeError, ValueError) as error:
-            self._explain(" ".join(str(error).split()), request)
+            with runtime_call():
+                interpreter.invoke()
+        except Raised as error:
+            message = " ".join(str(error).split())
+            self._explain(message, request)
             if interpreter:
                 self._require_delegated(interpreter, request)
-            raise
+            raise Raised(message) from error
         outputs = [_fetch(interpreter, about) for about in interpreter.get_output_details()]
         return Reply(outputs, self.device)
 
@@ -136,11 +145,6 @@ class Runner:
 
     def _explain(self, message: str, request: Request) -> None:
         """Raises a truer verdict, unless the fault is that of the kernel under test."""
-        if _LACKS.search(message):
-            raise Unsupported(message)
-        rare = sorted(set(request.meta["plain_dtypes"]) - _COMMON_DTYPES)
-        if rare and _TACIT.fullmatch(message):
-            raise Unsupported(f"no kernel for {rare[0]}: {message}")
         failed = _FAILED_NODE.search(message)
         if not failed or int(failed[1]) >= len(request.meta["nodes"]):  # delegates' come last
             return

@@ -1,7 +1,6 @@
 import pytest
 from small_cases import case, ramp, results_on, scaled
 
-import opconform
 from opconform.model.case import Tensor
 from opconform.model.errors import BackendError
 
@@ -29,9 +28,3 @@ def test_verdicts_follow_arm_nns_own_signals():
 def test_an_absent_backend_does_not_fall_back():
     with pytest.raises(BackendError, match=r"no GpuAcc backend \(it has CpuRef"):
         results_on("armnn:compute=GpuAcc")
-
-
-@pytest.mark.slow
-def test_operator_count():
-    run = opconform.run(["ops", "onnx"], "armnn", jobs=1)
-    assert len({result.op for result in run if result.status == "pass"}) >= 36

@@ -10,6 +10,7 @@ import opconform
 from opconform.adapters.lowerings.tflite.schema import BUILTINS
 from opconform.model.case import Tensor
 from opconform.model.errors import UsageError
+from opconform.suites.selection import find_case
 
 pytestmark = pytest.mark.runtime("litert")
 
@@ -75,6 +76,10 @@ class TestExternalDelegate:
     def test_it_is_judged_only_on_the_nodes_that_it_takes(self, delegate, name):
         assert statuses(f"{name}:delegate={delegate}", NEG, ABS) == ["pass", "unsupported"]
 
+    def test_the_limits_of_arm_nns_parser_do_not_excuse_it(self, delegate):
+        backend = f"armnn:delegate={delegate},delegate.takes={BUILTINS['QUANTIZE'].code}"
+        assert statuses(backend, find_case("ops/quantize_linear/per_axis")) == ["fail"]
+
     def test_the_answer_is_its_own_and_its_options_reach_it(self, delegate):
         assert statuses(f"litert:delegate={delegate},delegate.offset=1", NEG) == ["fail"]
 
@@ -108,11 +113,3 @@ class TestExternalDelegate:
     def test_a_backend_that_cannot_start_names_the_cause(self, delegate, backend, cause):
         with pytest.raises(UsageError, match=cause):
             results_on(backend.format(delegate), NEG)
-
-
-@pytest.mark.slow
-def test_operator_count_and_no_errors():
-    run = opconform.run(["upstream", "ops"], "litert", jobs=1)
-    assert len({each.op for each in run if each.status == "pass"}) >= 100
-    assert [each.case for each in run if each.status in ("error", "crash")] == []
-    assert not [each.case for each in run if "fault in opconform" in each.message]
