@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter
+from opconform.adapters.limits.tract import LIMITS
 
 ADAPTER = Adapter(
     name="tract",
@@ -7,4 +8,5 @@ ADAPTER = Adapter(
     runner=RUNNERS / "tract_runner.py",
     install="pip install tract",
     distributions=("tract",),
+    limits=LIMITS,
 )

@@ -2,37 +2,22 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import tempfile
 from typing import Any
 
 import tract
 
-from .protocol import Reply, Request, Skip, Tensor, Unsupported, storage_dtype
+from .protocol import BadOutputs, Raised, Reply, Request, Skip, Tensor, runtime_call, storage_dtype
 
-_PHRASES = (
-    r"Unimplemented\(",
-    "Unknown DatumType",
-    "unknown ONNX TensorProto.DataType",
-    "not (yet )?(support|implemented)",
-    "[Uu]nsupported",
-    "[Oo]nly support",
-    "Unknown scatter reduction",
-    "is not a number",
-    "expects a plain number",
-    "can not be typed",
-    # It wants as a constant what ONNX allows to be fed.
-    r"(must be|[Ee]xpects?|to be|are not|axes as|stride is) (a )?const",
-    "shape input is variable",
-    "to be determined",
-)
-_LACKS = re.compile("|".join(_PHRASES))
 _NO_WORK = ("Source", "Const")
 _LAYOUT = ("IntoShape", "Reshape", "MoveAxis", "AddAxis", "RmAxis", "OptMatMulPack", "Cast")
+_TO_OR_FROM_FLOAT = ("DequantizeLinear", "QuantizeLinear")
 
 
 class Runner:
     device = "cpu"
+    runtime = "tract"
+    marks_runtime_calls = True
 
     def __init__(self, options: dict[str, str]) -> None:
         # A stack would push a panic's message out of the report, and lengthen every error's.
@@ -44,41 +29,61 @@ class Runner:
     def run(self, request: Request) -> Reply:
         with open(self._file, "wb") as file:
             file.write(request.payload)
-        try:
-            runnable = self._onnx.load(self._file).into_model().into_runnable()
-            outputs = runnable.run([_fed(tensor) for tensor in request.inputs])
-        except tract.TractError as error:
-            message = " ".join(str(error).split())
-            if _LACKS.search(message):
-                raise Unsupported(message) from error
-            raise tract.TractError(message) from error
-        return Reply([_fetched(each) for each in outputs], self.device, _route(runnable, request))
+        inputs = [tensor.array for tensor in request.inputs]
+        with runtime_call():
+            try:
+                runnable = self._onnx.load(self._file).into_model().into_runnable()
+                # After loading, so that tract gets to refuse the dtype first.
+                _check_can_be_fed(request.inputs)
+                outputs = runnable.run(inputs)
+            except tract.TractError as error:
+                raise Raised(_in_one_line(error)) from error
+        tensors = [_fetched(each) for each in outputs]
+        return Reply(tensors, self.device, *_route_and_note(runnable, request))
 
 
-def _route(runnable: Any, request: Request) -> str:
+def _in_one_line(error: Exception) -> str:
+    return " ".join(["TractError:", *str(error).split()])
+
+
+def _route_and_note(runnable: Any, request: Request) -> tuple[str, str]:
     """Reads the optimised graph."""
     nodes = json.loads(runnable.profile_json(None))["nodes"]
     operators = [node["op_name"] for node in nodes if node["op_name"] not in _NO_WORK]
     if not operators:
         raise Skip("tract folded the graph away, so no kernel ran")
+    if request.meta["quantised"] and any(name.startswith(_TO_OR_FROM_FLOAT) for name in operators):
+        return "composed", "computed in float32, so no quantised kernel ran"
+    if any(tensor.dtype == "float16" for tensor in request.inputs):
+        costs = {kind for node in nodes for kind in node.get("cost", ())}
+        # A recurrent cell's float16 activations may state no cost.
+        if "FMA(F32)" in costs and "FMA(F16)" not in costs and "Scan" not in operators:
+            return "composed", "computed in float32, so no float16 kernel ran"
     if sum(name not in _LAYOUT for name in operators) <= 1:
-        return "native"
-    return "unknown" if request.meta["quantised"] else "composed"
+        return "native", ""
+    return "unknown" if request.meta["quantised"] else "composed", ""
 
 
-def _fed(tensor: Tensor) -> Any:
-    if storage_dtype(tensor.dtype).name != tensor.dtype or tensor.array.dtype.kind == "c":
-        raise Skip(f"tract's Python API can't be handed {tensor.dtype}")
-    return tensor.array
+def _check_can_be_fed(inputs: list[Tensor]) -> None:
+    for tensor in inputs:
+        if storage_dtype(tensor.dtype).name != tensor.dtype or tensor.array.dtype.kind == "c":
+            raise Skip(f"tract's Python API can't be handed {tensor.dtype}")
 
 
 def _fetched(output: Any) -> Tensor:
     try:
-        return Tensor.of(output.to_numpy())
+        return Tensor.of(_array(output))
     except tract.TractError as error:
-        if "in the public API" not in str(error):
-            raise
-        if "TDim" not in str(error):
+        if "in the public API" in str(error):
             raise Skip(str(error)) from error
+        raise BadOutputs(f"an output can't be read: {_in_one_line(error)}") from error
+
+
+def _array(output: Any) -> Any:
+    try:
+        return output.to_numpy()
+    except tract.TractError as error:
+        if "in the public API TDim" not in str(error):
+            raise
     # TDim is tract's int64 for values that may become a shape.
-    return Tensor.of(output.convert_to(tract.DatumType.I64).to_numpy())
+    return output.convert_to(tract.DatumType.I64).to_numpy()
