@@ -30,10 +30,8 @@ def _needs_more_than_int32(failure: Failure) -> bool:
     inputs = case.inputs[:1] if case.op == "Slice" else case.inputs
     if any(_beyond_int32(each.values).any() for each in inputs if each):
         return True
-    return bool(failure.wrong) and not any(
-        (wrong & ~_beyond_int32(wanted)).any()
-        for wrong, wanted in zip(failure.wrong, failure.wanted, strict=True)
-    )
+    pairs = zip(failure.wrong, failure.wanted, strict=False)
+    return any((wrong & _beyond_int32(wanted)).any() for wrong, wanted in pairs)
 
 
 def _is_cast_to_float8_by_its_attributes(failure: Failure) -> bool:

@@ -54,9 +54,11 @@ class Layer:
 
     @property
     def computes_in(self) -> str:
-        """The conversions around a float32 operation get fused with it."""
-        widens = self.dtype == "float16" and any(n.startswith("Convert") for n in self.operations)
-        return "float32" if widens else self.dtype
+        # A selection reports the dtype of its mask.
+        dtype = self.gives if self.dtype == "uint8" and self.kind in _ELEMENTWISE else self.dtype
+        # The conversions around a float32 operation get fused with it.
+        widens = dtype == "float16" and any(n.startswith("Convert") for n in self.operations)
+        return "float32" if widens else dtype
 
 
 class Runner:
@@ -87,6 +89,7 @@ class Runner:
         layers = _working_layers(compiled)
         if not self._judges_narrowed:
             _refuse_narrowed_floats(request, layers)
+            _refuse_narrowed_range(request)
         feeds = [(port, _fed(_input_for(port, request))) for port in compiled.inputs]
         with _calling():
             inference = compiled.create_infer_request()
@@ -178,7 +181,7 @@ def _note(request: Request, layers: list[Layer]) -> str:
     dtype = _own_dtype(request)
     kernels = [each for each in kernels if each.kind not in _LAYOUT] or kernels
     computed = {each.computes_in for each in kernels}
-    instead = next((each for each in ("float32", "int32") if each in computed), "")
+    instead = next((each for each in ("float32", "int32", "int8") if each in computed), "")
     if not dtype or dtype in computed or not instead:
         return ""
     return f"computed in {instead}, so no {dtype} kernel ran"
@@ -189,8 +192,10 @@ def _own_dtype(request: Request) -> str:
     for dtype in ("float16", "bfloat16", "float64"):
         if dtype in _dtypes(request):
             return dtype
-    first = request.inputs[0].dtype
-    return first if "int" in first and request.outputs[0][1] in (first, "bool") else ""
+    first = next((each.dtype for each in request.inputs if each.dtype != "bool"), "")
+    may_be_indices = first in ("int32", "int64") and not request.meta["op"].startswith("Arg")
+    is_data = not may_be_indices or request.outputs[0][1] in (first, "bool")
+    return first if "int" in first and is_data else ""
 
 
 def _refuse_narrowed_floats(request: Request, layers: list[Layer]) -> None:
@@ -200,6 +205,13 @@ def _refuse_narrowed_floats(request: Request, layers: list[Layer]) -> None:
     is_float_cast = request.meta["op"] in _CASTS and dtypes == {"float32", "float64"}
     if "float64" in dtypes - computed and not is_float_cast:
         raise Unsupported("the device has no float64 kernel: the compiled graph uses float32")
+
+
+def _refuse_narrowed_range(request: Request) -> None:
+    """Before it runs, since bounds that wrap around in int32 ask for gigabytes."""
+    bounds = [each.array for each in request.inputs if each.dtype == "int64"]
+    if request.meta["op"] == "Range" and any((at.astype(np.int32) != at).any() for at in bounds):
+        raise Unsupported("the device computes wide integers in int32, which can't hold these")
 
 
 def _input_for(port: Any, request: Request) -> Tensor:
