@@ -25,7 +25,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_cases_that_findings_name_exist():
-    ids = {each.ref.id for each in select(["ops", "generated"], opconform.Filter())}
-    named = re.findall(r"`(\w+/\w+/[^`]+)`", (ROOT / "docs" / "findings.md").read_text("utf-8"))
-    assert len(named) > 30
+    ids = {each.ref.id for each in select(["ops", "onnx", "generated"], opconform.Filter())}
+    pages = [page.read_text("utf-8") for page in PAGES if "findings" in page.as_posix()]
+    rows = [line for page in pages for line in page.splitlines() if line.startswith("|")]
+    named = re.findall(r"`((?:ops|onnx|generated|[A-Z]\w+)/[^` .]+[^` ]*)`", "\n".join(rows))
+    assert len(named) > 200
     assert [each for each in named if {each, f"generated/{each}"}.isdisjoint(ids)] == []

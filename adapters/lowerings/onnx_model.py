@@ -15,6 +15,8 @@ _QUANTISING_SINCE = {"int8": 13, "uint8": 13, "int32": 13} | dict.fromkeys(
     ("int16", "uint16", "int4", "uint4"), 21
 )
 _CLIP_WITH_INPUTS = 12
+# Generated cases name this mode at opset 18, where a runtime need not know it.
+_SYMMETRIC_RESIZE = 19
 # ONNX Runtime promises nothing below this, and the Casts that it inserts there are invalid.
 _OLDEST_IN_USE = 7
 
@@ -79,6 +81,8 @@ def _since(op: str, opset: int, domain: str) -> int:
 def _opset(case: Case, decomposed: bool) -> int:
     """The opset that introduced the definition in force, or the first that has our wrapping."""
     own = DECOMPOSITION_OPSET if decomposed else _since(case.op, case.opset, case.domain)
+    if case.attrs.get("coordinate_transformation_mode") == "half_pixel_symmetric":
+        own = max(own, _SYMMETRIC_RESIZE)
     needed = [_CLIP_WITH_INPUTS] if case.activation else []
     for tensor in case.tensors:
         if tensor.quant:

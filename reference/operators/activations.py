@@ -32,9 +32,7 @@ from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.elementwise import Sweep, between, octaves, quant_for, whole
 from opconform.reference.recipes.fills import integers, planted, quantised, typical
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_broadcast_to,
-)
+from opconform.reference.shapes import require_broadcast_to
 
 _SOFTPLUS = Accuracy(32, 3, floor=2)
 # Beyond this, Gelu's gate is 0 or 1 in float64.

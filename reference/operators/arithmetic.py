@@ -32,9 +32,7 @@ from opconform.reference.recipes.elementwise import (
 )
 from opconform.reference.recipes.fills import away_from_zero, integers, literal, typical
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_broadcast,
-)
+from opconform.reference.shapes import require_broadcast
 from opconform.reference.sums import sum_over
 
 _ACTIVATIONS: tuple[Activation, ...] = ("relu", "relu6", "relu_n1_to_1")
@@ -145,7 +143,7 @@ def mod(a: Array, b: Array, *, fmod: int = 0, opset: int) -> Output:
     require(fmod in (0, 1), "fmod must be 0 or 1")
     a, b = broadcast(a, b)
     if not holds_floats(a):
-        require(not (fmod and 13 <= opset < 28), "from opset 13 to 27, integers need fmod=0")
+        # Opset 13's text keeps fmod=1 for floats, but ONNX's own tests gave it integers.
         undefined = _undefined_quotient(a, b)
         b = np.where(undefined, np.ones_like(b), b)
         return exact(np.fmod(a, b) if fmod else np.mod(a, b), undefined=undefined)

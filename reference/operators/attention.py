@@ -15,11 +15,7 @@ from opconform.reference.indexing import (
 from opconform.reference.real import Real, joined, real, where
 from opconform.reference.recipes.attention import attention_drafts, rotary_drafts
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_broadcast_to,
-    require_rank,
-    require_shape,
-)
+from opconform.reference.shapes import require_broadcast_to, require_rank, require_shape
 from opconform.reference.statistics import coefficient, softmax_over
 from opconform.reference.sums import summed
 

@@ -26,9 +26,7 @@ from opconform.reference.recipes.linear import (
     window_settings,
 )
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_shape,
-)
+from opconform.reference.shapes import require_shape
 from opconform.reference.sums import summed
 from opconform.reference.typical import wants_typical
 from opconform.reference.windows import (

@@ -28,9 +28,7 @@ from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import choice, converted, integers, literal, typical
 from opconform.reference.recipes.movement import STORABLE, given, ints, tag_for
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    only_element,
-)
+from opconform.reference.shapes import only_element
 from opconform.reference.sums import summed
 
 

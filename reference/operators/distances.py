@@ -14,9 +14,7 @@ from opconform.reference.recipes.coverage import FLOATS
 from opconform.reference.recipes.draft import Draft, Tag, words
 from opconform.reference.recipes.fills import integers, planted, typical, uniform
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    common_shape,
-)
+from opconform.reference.shapes import common_shape
 from opconform.reference.sums import sum_over
 
 _SHAPES: tuple[tuple[Tag, Shape, Shape], ...] = (

@@ -15,9 +15,7 @@ from opconform.reference.recipes.draft import Draft, words
 from opconform.reference.recipes.fills import literal
 from opconform.reference.recipes.linear import factor, special_factors, summable
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    common_shape,
-)
+from opconform.reference.shapes import common_shape
 
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 _EQUATIONS: dict[str, tuple[str, list[Shape]]] = {

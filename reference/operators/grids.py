@@ -27,10 +27,7 @@ from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import integers, literal, typical, uniform
 from opconform.reference.recipes.linear import factor
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_least_rank,
-    require_shape,
-)
+from opconform.reference.shapes import require_least_rank, require_shape
 from opconform.reference.sums import summed
 
 _PADDINGS = ("zeros", "border", "reflection")

@@ -29,11 +29,7 @@ from opconform.reference.recipes.linear import (
     zero_points,
 )
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    only_element,
-    require_broadcast_to,
-    require_shape,
-)
+from opconform.reference.shapes import only_element, require_broadcast_to, require_shape
 from opconform.reference.sums import summed
 from opconform.reference.windows import Ints, sliding
 

@@ -30,10 +30,7 @@ from opconform.reference.recipes.linear import (
     summable,
 )
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    common_shape,
-    require_broadcast_to,
-)
+from opconform.reference.shapes import common_shape, require_broadcast_to
 from opconform.reference.sums import summed
 
 MATMUL_SHAPES: tuple[tuple[Tag, Shape, Shape], ...] = (

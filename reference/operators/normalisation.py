@@ -11,11 +11,7 @@ from opconform.reference.indexing import axis_of, distinct_axes
 from opconform.reference.real import Accuracy, Real, either, real, where
 from opconform.reference.recipes import normalisation as cases
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_broadcast_to,
-    require_least_rank,
-    require_shape,
-)
+from opconform.reference.shapes import require_broadcast_to, require_least_rank, require_shape
 from opconform.reference.statistics import (
     Axes,
     coefficient,

@@ -275,6 +275,8 @@ def dynamic_quantize_linear(x: Array) -> tuple[Expected, Real, Expected]:
     zero_point = _as_integers(_quotient(-low, divisor, nothing), nothing, "uint8")
     offset = zero_point.want.astype(np.float64)
     y = _as_integers(_quotient(real(x), divisor, offset), offset, "uint8")
+    # For all zeros, opset 11 gave a scale of 0 until onnx 1.24 changed that to 1.
+    scale = scale.undefined_where(np.asarray(not span))
     return replace(y, allowed=np.asarray(y.allowed + zero_point.allowed)), scale, zero_point
 
 

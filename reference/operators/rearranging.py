@@ -27,10 +27,7 @@ from opconform.reference.recipes.movement import (
     tag_for,
 )
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    common_shape,
-    require_least_rank,
-)
+from opconform.reference.shapes import common_shape, require_least_rank
 
 
 @operator("Transpose", since=1)

@@ -13,10 +13,7 @@ from opconform.reference.functions import LOG, exp, sigmoid, tanh
 from opconform.reference.real import Accuracy, Real, either, joined, real, where
 from opconform.reference.recipes.recurrent import recurrent_drafts
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_rank,
-    require_shape,
-)
+from opconform.reference.shapes import require_rank, require_shape
 from opconform.reference.statistics import coefficient
 from opconform.reference.sums import summed
 

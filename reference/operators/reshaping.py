@@ -29,9 +29,7 @@ from opconform.reference.recipes.movement import (
     trimmed,
 )
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    only_element,
-)
+from opconform.reference.shapes import only_element
 
 
 @operator("Identity", since=1)

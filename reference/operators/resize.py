@@ -28,9 +28,7 @@ from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import literal, planted, typical
 from opconform.reference.recipes.linear import quantised_image
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_shape,
-)
+from opconform.reference.shapes import require_shape
 from opconform.reference.windows import Ints
 
 _CROP = "tf_crop_and_resize"

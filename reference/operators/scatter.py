@@ -34,10 +34,7 @@ from opconform.reference.recipes.movement import (
 )
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_least_rank,
-    require_rank,
-)
+from opconform.reference.shapes import require_least_rank, require_rank
 from opconform.reference.sums import summed
 
 _COMBINE: dict[str, np.ufunc] = {

@@ -25,9 +25,7 @@ from opconform.reference.recipes.movement import (
 )
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_least_rank,
-)
+from opconform.reference.shapes import require_least_rank
 
 
 @operator("Trilu", since=14)

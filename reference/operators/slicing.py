@@ -33,9 +33,7 @@ from opconform.reference.recipes.movement import (
     trimmed,
 )
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_shape,
-)
+from opconform.reference.shapes import require_shape
 
 _MODES = ("constant", "reflect", "edge", "wrap")
 

@@ -25,9 +25,7 @@ from opconform.reference.recipes.coverage import FLOATS, NUMBERS, in_pairs
 from opconform.reference.recipes.draft import Draft, Tag, words
 from opconform.reference.recipes.networks import given, trimmed
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    only_element,
-)
+from opconform.reference.shapes import only_element
 
 # Roundings of a value in one stage of an FFT, and how many FFTs Bluestein's method takes.
 _PER_STAGE, _TRANSFORMS = 1.5, 3

@@ -20,10 +20,7 @@ from opconform.reference.recipes.fills import choice, literal, typical
 from opconform.reference.recipes.linear import IMAGES, factor, window_settings
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import operator, recipe
-from opconform.reference.shapes import (
-    require_rank,
-    require_shape,
-)
+from opconform.reference.shapes import require_rank, require_shape
 from opconform.reference.windows import Ints, per_axis, sliding
 
 

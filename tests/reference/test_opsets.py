@@ -39,8 +39,6 @@ SHORT_MASK = [ones(1, 1, 1, 2), ones(1, 1, 3, 2), ones(1, 1, 3, 2), ones(1, 2, d
         ("GridSample", [ones(1, 1, 2), ones(1, 2, 1)], {}, 20, 19, "4 dimensions"),
         ("GridSample", [ones(1, 1, 2, 2), ones(1, 1, 1, 2)], {"mode": "cubic"}, 20, 19, "mode"),
         ("Mod", [ones(2), ones(2)], {}, 28, 27, "floats need"),
-        ("Mod", [[-5], [3]], {"fmod": 1}, 28, 27, "integers need"),
-        ("Mod", [[-5], [3]], {"fmod": 1}, 12, 13, "integers need"),
         ("Pad", [ones(2), [1, 1]], {"mode": "wrap"}, 19, 18, "wrap"),
         ("QuantizeLinear", [ones(1, 2), ones(2)], {}, 13, 12, "scalar"),
         ("Resize", DOUBLED, transform("half_pixel_symmetric"), 19, 17, "symmetric"),
