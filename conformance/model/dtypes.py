@@ -1,11 +1,14 @@
 """Element types. Everywhere in opconform a dtype is its NumPy or ml_dtypes name, or "string"."""
 
+import re
 from functools import cache
 from typing import Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
 import numpy.typing as npt
+
+from opconform.model.errors import did_you_mean
 
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -42,6 +45,49 @@ ONNX_NUMBERS: dict[str, int] = {
 }
 BY_ONNX_NUMBER: dict[int, str] = {number: name for name, number in ONNX_NUMBERS.items()}
 NAMES: tuple[str, ...] = tuple(ONNX_NUMBERS)
+
+# How other projects spell dtypes, in lower case and without underscores.
+_LIBRARY_PREFIX = re.compile(r"^(dt|onnxtensorelementdatatype|ktflite|ggmltype|type|cl|k)")
+_WORDS = {
+    "half": "float16",
+    "single": "float32",
+    "double": "float64",
+    "float": "float32 float64",
+    "bfloat": "bfloat16",
+    "char": "int8",
+    "uchar": "uint8",
+    "byte": "int8 uint8",
+    "short": "int16",
+    "ushort": "uint16",
+    "int": "int32 int64",
+    "integer": "int32 int64",
+    "uint": "uint32 uint64",
+    "long": "int64",
+    "longlong": "int64",
+    "ulong": "uint64",
+    "complex": "complex64 complex128",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
+    "boolean": "bool",
+    "pred": "bool",
+    "str": "string",
+    "object": "string",
+    # NumPy counts bytes, where others count bits.
+    "f2": "float16",
+    "f4": "float32 float4_e2m1fn",
+    "f8": "float64 float8_e4m3fn float8_e5m2",
+    "i1": "bool int8",
+    "i2": "int2 int16",
+    "i4": "int4 int32",
+    "i8": "int8 int64",
+}
+_KINDS = {
+    "float": "f|fp",
+    "bfloat": "bf",
+    "int": "i|s|si|sint|qint",
+    "uint": "u|ui|quint",
+    "complex": "c",
+}
 
 
 @cache
@@ -98,3 +144,33 @@ def round_to(values: Array, name: str) -> Array:
             step = spacing(values, name)
             values = np.rint(values / step) * step
         return np.asarray(values).astype(to_numpy(name))
+
+
+def dtype_hint(word: str) -> str:
+    """The end of an error message that names the dtype that `word` stands for, or ""."""
+    if meant := _meant_by(word):
+        return f"; did you mean {' or '.join(map(repr, meant))}?"
+    # A slip of the keys may be in the letters; a dtype of another width is no help.
+    width = re.findall(r"\d+", word)[:1]
+    return did_you_mean(word, (name for name in NAMES if re.findall(r"\d+", name)[:1] == width))
+
+
+def _meant_by(word: str) -> list[str]:
+    if re.fullmatch(r"[<>|=]([iu][1248]|f[248]|c8|c16|b1)", word):
+        return [np.dtype(word).name]
+    whole = word.strip().lower()
+    # The last name in tensor(float), torch.float32, at::kHalf or <class 'numpy.int8'>.
+    *_, last = ["", *re.findall(r"\w[\w -]*", whole)]
+    bare = _LIBRARY_PREFIX.sub("", re.sub(r"_t$|[_ -]", "", last)).replace("unsigned", "u")
+    if bare in ("float", "int") and bare != whole and not whole.startswith(("np.", "numpy.", "<")):
+        return [f"{bare}32"]  # in every library but NumPy, where they are Python's own
+    if bare in _WORDS:
+        return _WORDS[bare].split()
+    for kind, short in _KINDS.items():
+        bare = re.sub(rf"^({short})(?=\d)", kind, bare)
+    names = {name.replace("_", ""): name for name in NAMES}
+    if bare in names:
+        return [names[bare]]
+    # float8 and e4m3 are each a part of several names.
+    is_part = re.fullmatch(r"float[468](e.*)?|e\dm\d.*", bare)
+    return [name for key, name in names.items() if is_part and bare in key]

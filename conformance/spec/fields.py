@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 from opconform.model.case import Source, Tolerance
-from opconform.model.dtypes import NAMES, Array
+from opconform.model.dtypes import NAMES, Array, dtype_hint
 from opconform.model.errors import did_you_mean
 from opconform.spec.nodes import Items, Mistake, Node, Scalar, Table, is_null
 from opconform.spec.numbers import BadElement, parse_elements, parse_integers
@@ -103,10 +103,14 @@ def choice(node: Node, key: str, valid: Collection[str]) -> str:
 
 
 def dtype_name(node: Node, key: str) -> str:
-    name = text(node, key).strip().lower()
+    written = word(node, key)
+    name = written.lower()
     if name in ("float", "int"):
         raise Mistake(node.line, f"dtype {name!r} is ambiguous; write {name}32 or {name}64")
-    return _DTYPE_SYNONYMS.get(name) or choice(node, "dtype", NAMES)
+    if name not in NAMES and name not in _DTYPE_SYNONYMS:
+        hint = dtype_hint(written) or f"; it takes {', '.join(NAMES)}"
+        raise Mistake(node.line, f"unknown dtype {written!r}{hint}")
+    return _DTYPE_SYNONYMS.get(name, name)
 
 
 def _texts(node: Node, key: str, dtype: str) -> Sequence[str]:
