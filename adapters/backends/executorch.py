@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.executorch import LIMITS
 
 ADAPTER = Adapter(
     name="executorch",
@@ -10,4 +11,5 @@ ADAPTER = Adapter(
     options={"threads": Option("threads within one operator", default="1")},
     # It uses no device plugin of PyTorch's, so starts sooner without looking for them.
     environment=lambda _: {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"},
+    limits=LIMITS,
 )

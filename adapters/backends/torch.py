@@ -1,4 +1,5 @@
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
+from opconform.adapters.limits.torch import LIMITS
 
 ADAPTER = Adapter(
     name="torch",
@@ -16,4 +17,5 @@ ADAPTER = Adapter(
         ),
         "threads": Option("threads within one operator", default="1"),
     },
+    limits=LIMITS,
 )

@@ -17,7 +17,7 @@ import torch  # noqa: E402
 gc.freeze()
 gc.enable()
 
-__all__ = ["decoded", "from_torch", "operator", "to_torch", "torch"]
+__all__ = ["decoded", "from_torch", "operator", "to_torch", "torch", "torch_dtype"]
 
 
 def operator(name: str) -> Any:
@@ -57,7 +57,7 @@ def from_torch(values: Any) -> Tensor:
     dtype, shape = str(values.dtype).removeprefix("torch."), tuple(values.shape)
     if not values.numel():
         return Tensor(dtype, np.empty(shape, storage_dtype(dtype)))
-    return Tensor(dtype, _bytes_of(values.cpu()).view(storage_dtype(dtype)).reshape(shape))
+    return Tensor(dtype, _bytes_of(values).view(storage_dtype(dtype)).reshape(shape))
 
 
 def _bytes_of(values: Any) -> Any:

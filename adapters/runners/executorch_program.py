@@ -10,6 +10,7 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any, NamedTuple
 
 from .aten_calls import decoded, operator, torch
+from .executorch_decomposing import Decomposed
 from .protocol import Request, Skip, Unsupported
 
 # The package's __init__ imports the whole exporter, which takes twice as long as torch itself.
@@ -52,20 +53,30 @@ def _parameters(op: Any) -> list[tuple[str, str]]:
 
 
 @cache
-def _out_variant(name: str, registered: frozenset[str]) -> Any:
-    """The registered kernel that takes the same arguments, and writes to `out` tensors."""
+def out_variant(name: str, registered: frozenset[str]) -> Any:
+    """The registered kernel that takes the same arguments, and writes to `out`; or None."""
     base, wanted = name.partition(".")[0], _parameters(operator(name))
     for kernel in sorted(registered):
         if kernel.startswith(f"aten::{base}."):
             candidate = operator(kernel.removeprefix("aten::"))
             if _parameters(candidate) == wanted:
                 return candidate
-    raise Unsupported(f"no kernel is registered for aten::{name}")
+    return None
+
+
+def _need_kernels(ops: list[str], registered: frozenset[str]) -> None:
+    """ExecuTorch aims to cover the core operators, so only one of those counts as missing."""
+    missing = [op for op in ops if out_variant(op, registered) is None]
+    for op in missing:
+        if torch.Tag.core not in operator(op).tags:
+            raise Skip(f"aten::{op} is no core operator, and exporting doesn't decompose it")
+    if missing:
+        raise Unsupported(f"no kernel is registered for the core operator aten::{missing[0]}")
 
 
 class _Writer:
-    def __init__(self, request: Request, registered: frozenset[str]) -> None:
-        self._described = request.meta["values"]
+    def __init__(self, request: Request, core: Decomposed, registered: frozenset[str]) -> None:
+        self._described = core.values
         self._registered = registered
         self._weights = {
             each.name: each.array.tobytes()
@@ -136,7 +147,7 @@ class _Writer:
         return self._add(holders[type(value)](value))
 
     def call(self, call: dict[str, Any]) -> None:
-        kernel = _out_variant(call["op"], self._registered)._schema
+        kernel = out_variant(call["op"], self._registered)._schema
         names = [each.name for each in operator(call["op"])._schema.arguments]
         given = {**dict(zip(names, call["args"])), **call["kwargs"]}
         arguments = []
@@ -165,10 +176,13 @@ def _scalar_type(dtype: str) -> Any:
     return schema.ScalarType[name]
 
 
-def write(request: Request, registered: frozenset[str]) -> tuple[bytes, list[Any]]:
+def write(
+    request: Request, core: Decomposed, registered: frozenset[str]
+) -> tuple[bytes, list[Any]]:
     """The .pte file's bytes, and the tensors that its `forward` must be fed."""
-    writer = _Writer(request, registered)
-    for call in request.meta["calls"]:
+    _need_kernels([call["op"] for call in core.calls], registered)
+    writer = _Writer(request, core, registered)
+    for call in core.calls:
         writer.call(call)
     inputs = [writer.tensor(each.name).at for each in writer.fed]
     outputs = [writer.tensor(name).at for name, _ in request.outputs]

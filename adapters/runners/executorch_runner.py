@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import io
-import re
 import sys
 from contextlib import redirect_stderr
 from importlib import import_module
@@ -10,14 +9,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from .aten_calls import from_torch, to_torch
-from .executorch_program import write
-from .protocol import Reply, Request, Unsupported
+from .executorch_decomposing import Decomposed
+from .executorch_program import out_variant, write
+from .protocol import Raised, Reply, Request
 
-# A dtype or rank that a kernel lacks has the same code as a bad argument. Only the log differs.
-_LACKS = re.compile(
-    r"Unhandled dtype|Unsupported input dtype|Expected to find .* type, but tensor has type"
-    r"|Expected dtype int64 for index|Expect input tensor to be 3-D or 4-D"
-)
 # After a kernel's own words, the executor lists the call's arguments.
 _EXECUTOR = "[method.cpp:"
 
@@ -43,6 +38,8 @@ class _Log(io.StringIO):
 
 
 class Runner:
+    runtime = "executorch"
+    marks_runtime_calls = True
     device = "cpu"
 
     def __init__(self, options: dict[str, str]) -> None:
@@ -52,7 +49,8 @@ class Runner:
         self._registered = frozenset(self._runtime._get_operator_names())
 
     def run(self, request: Request) -> Reply:
-        program, fed = write(request, self._registered)
+        core = Decomposed(request, lambda op: out_variant(op, self._registered) is not None)
+        program, fed = write(request, core, self._registered)
         inputs = [to_torch(each) for each in fed]
         log = _Log()
         try:
@@ -61,8 +59,5 @@ class Runner:
                 outputs = module.forward(inputs)
         except RuntimeError as error:
             lines = [line for line in log.getvalue().splitlines() if not line.startswith(_EXECUTOR)]
-            cause = "; ".join(lines) or str(error)
-            if _LACKS.search(cause):
-                raise Unsupported(cause) from error
-            raise RuntimeError(cause) from error
-        return Reply([from_torch(each) for each in outputs], self.device)
+            raise Raised("; ".join(lines) or str(error)) from error
+        return Reply([from_torch(each) for each in outputs], self.device, core.route, core.note)

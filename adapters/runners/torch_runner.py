@@ -1,20 +1,14 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .aten_calls import decoded, from_torch, operator, to_torch, torch
-from .protocol import Reply, Request, Skip, Unsupported
-
-# How PyTorch says that a kernel lacks a dtype or a device, where it is no NotImplementedError.
-_LACKS = re.compile(
-    r"not implemented for|[Ll]ow precision dtypes not supported|[Uu]nsupported dtype"
-    r"|expected target dtype to be Long or Byte|expected scalar type Long but found Int"
-    r"|Expected dtype int64 for index"
-)
+from .protocol import Reply, Request, Skip, Unsupported, runtime_call
 
 
 def _present(name: str) -> Any:
@@ -36,6 +30,9 @@ def _use_full_precision() -> None:
 
 
 class Runner:
+    runtime = "torch"
+    marks_runtime_calls = True
+
     def __init__(self, options: dict[str, str]) -> None:
         self.version = torch.__version__
         self._device = _present(options["device"])
@@ -55,26 +52,38 @@ class Runner:
     def run(self, request: Request) -> Reply:
         if request.meta["invalid"] and not self._is_cpu:
             raise Skip("an accelerator refuses a bad index by an assertion that ends its context")
-        try:
-            values = {each.name: to_torch(each).to(self._device) for each in request.inputs}
-            for call in request.meta["calls"]:
-                if not self._is_cpu and call["op"] not in self._seen:
-                    self._seen.add(call["op"])
-                    request.warming_up()
-                values.update(zip(call["results"], self._call(call, values)))
-            return Reply([from_torch(values[name]) for name, _ in request.outputs], self.device)
-        except (RuntimeError, TypeError, UserWarning) as error:
-            self._end_if_device_is_lost(error)
-            if isinstance(error, (NotImplementedError, UserWarning)) or _LACKS.search(str(error)):
-                raise Unsupported(str(error).partition("\n")[0]) from error
-            raise
+        values = {each.name: to_torch(each) for each in request.inputs}
+        with self._in_pytorch():
+            values = {name: each.to(self._device) for name, each in values.items()}
+        for call in request.meta["calls"]:
+            if not self._is_cpu and call["op"] not in self._seen:
+                self._seen.add(call["op"])
+                request.warming_up()
+            values.update(zip(call["results"], self._call(call, values)))
+        outputs = [values[name] for name, _ in request.outputs]
+        with self._in_pytorch():  # an accelerator reports a kernel's error when it is waited for
+            outputs = [each.cpu() for each in outputs]
+        return Reply([from_torch(each) for each in outputs], self.device)
+
+    @contextmanager
+    def _in_pytorch(self) -> Iterator[None]:
+        with runtime_call():
+            try:
+                yield
+            except (RuntimeError, UserWarning) as error:
+                self._end_if_device_is_lost(error)
+                if isinstance(error, (NotImplementedError, UserWarning)):
+                    raise Unsupported(str(error).partition("\n")[0]) from error
+                raise
 
     def _call(self, call: dict[str, Any], values: dict[str, Any]) -> list[Any]:
         op = operator(call["op"])
         kwargs = {key: decoded(each, values.__getitem__) for key, each in call["kwargs"].items()}
         if any(argument.name == "device" for argument in op._schema.arguments):
             kwargs["device"] = self._device
-        made = op(*decoded(call["args"], values.__getitem__), **kwargs)
+        args = decoded(call["args"], values.__getitem__)
+        with self._in_pytorch():
+            made = op(*args, **kwargs)
         results = [made] if isinstance(made, torch.Tensor) else list(made)
         for result in results:
             if result.device != self._device:

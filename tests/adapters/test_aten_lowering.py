@@ -54,6 +54,27 @@ def test_layout_changes_around_one_kernel_are_native():
     assert (calls(program), program.route) == (["permute_copy", "mm"], "native")
 
 
+@pytest.mark.parametrize(
+    ("dtype", "wanted", "route", "note"),
+    [
+        ("float32", ["logcumsumexp"], "native", ""),
+        (
+            "float16",
+            ["_to_copy", "logcumsumexp", "_to_copy"],
+            "composed",
+            "computed in float32, so no float16 kernel ran",
+        ),
+    ],
+)
+def test_a_16_bit_log_cum_sum_exp_is_widened_and_says_so(dtype, wanted, route, note):
+    program = lower(case("LogCumSumExp", ramp((3,), dtype), out=Tensor(dtype, (3,))))
+    assert (calls(program), program.route, program.note) == (wanted, route, note)
+
+
+def test_a_threshold_without_nan_is_its_own_kernel_alone():
+    assert calls(lower(case("ThresholdedRelu", ramp((3,)), out=floats(3)))) == ["threshold"]
+
+
 def test_an_operator_that_changes_nothing_still_makes_a_call():
     assert calls(lower(case("Max", ramp((3,)), out=floats(3)))) == ["clone"]
 

@@ -26,7 +26,8 @@ from opconform.adapters.lowerings.aten import (
     windows,
 )
 from opconform.adapters.lowerings.aten.graph import Graph, Rule, Value, need
-from opconform.model.case import ACTIVATION_RANGES, Case
+from opconform.model.case import ACTIVATION_RANGES, Case, integer_activation_range
+from opconform.model.dtypes import is_integer
 
 __all__ = ["RULES", "lower"]
 
@@ -51,6 +52,7 @@ _signature = cache(inspect.signature)
 
 
 def lower(case: Case) -> Program:
+    need(not case.domain, f"operators of the domain {case.domain} have no ATen form here")
     need(case.op in RULES, f"{case.op} has no ATen form here")
     need(not case.is_quantised, "plain ATen operators take no quantised tensors")
     # Elsewhere ATen allows more than ONNX does, or the call needs a result's shape to be written.
@@ -66,6 +68,8 @@ def lower(case: Case) -> Program:
     results = [made] if isinstance(made, Value) else list(made)
     if case.activation:
         low, high = ACTIVATION_RANGES[case.activation]
+        if is_integer(results[0].dtype):  # a float limit would promote the result
+            low, high = integer_activation_range(case.activation, results[0].dtype)
         results[0] = graph.like(
             results[0], "clamp", low, None if case.activation == "relu" else high
         )

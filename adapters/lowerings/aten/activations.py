@@ -1,5 +1,7 @@
 """The activation functions that take attributes, or that ATen spells differently."""
 
+import numpy as np
+
 from opconform.adapters.lowerings.aten.graph import Graph, Rules, Value, need, single
 
 RULES = Rules()
@@ -82,12 +84,20 @@ def swiglu(graph: Graph, a: Value, b: Value, *, alpha: float = 1.0) -> Value:
     return graph.final("mul.Tensor", swish(graph, a, alpha=alpha), b)
 
 
+def _zero_for_nan(graph: Graph, x: Value, y: Value) -> Value:
+    """ATen's activations pass NaN on, where ONNX's comparisons are false and so give 0."""
+    if not (x.is_float and np.isnan(x.values).any()):
+        return y
+    is_nan = graph.call("bool", x.shape, "isnan", x)
+    return graph.final("where.self", is_nan, graph.like(y, "full_like", 0), y)
+
+
 @RULES.of("ThresholdedRelu")
 def thresholded_relu(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    return graph.final("threshold", x, alpha, 0)
+    return _zero_for_nan(graph, x, graph.final("threshold", x, alpha, 0))
 
 
 @RULES.of("Shrink")
 def shrink(graph: Graph, x: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
     need(bias in (0, lambd) and lambd >= 0, "ATen shrinks by nothing, or by lambd")
-    return graph.final("softshrink" if bias else "hardshrink", x, lambd)
+    return _zero_for_nan(graph, x, graph.final("softshrink" if bias else "hardshrink", x, lambd))

@@ -50,6 +50,7 @@ class Graph:
         self._values: list[Value] = []
         self._calls: list[dict[str, Any]] = []
         self._used: set[str] = set()
+        self._note = ""
 
     @property
     def output(self) -> Tensor:
@@ -120,6 +121,18 @@ class Graph:
         shapes = [each.shape for each in (x, *args) if isinstance(each, Value)]
         return self.shaped(x, np.broadcast_shapes(*shapes), op, *args, **kwargs)
 
+    def cast(self, x: Value, dtype: str) -> Value:
+        return (
+            x if x.dtype == dtype else self.call(dtype, x.shape, "_to_copy", x, dtype=DType(dtype))
+        )
+
+    def widened(self, x: Value) -> Value:
+        """A 16-bit float as float32. Rules widen through this, so that the result says so."""
+        if x.dtype not in ("float16", "bfloat16"):
+            return x
+        self._note = f"computed in float32, so no {x.dtype} kernel ran"
+        return self.cast(x, "float32")
+
     def view(self, x: Value, shape: Sequence[int]) -> Value:
         return x if x.shape == tuple(shape) else self.shaped(x, shape, "view_copy", shape)
 
@@ -157,6 +170,7 @@ class Graph:
             inputs=[(each.name, each.values) for each in fed],
             outputs=[(each.name, each.dtype) for each in outputs],
             route="native" if (kernels or len(self._calls)) == 1 else "composed",
+            note=self._note,
         )
 
 

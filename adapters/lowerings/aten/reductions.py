@@ -112,7 +112,8 @@ def scan(graph: Graph, x: Value, fed_axis: Value, *, exclusive: int = 0, reverse
 
 @RULES.of("LogCumSumExp")
 def log_cum_sum_exp(graph: Graph, x: Value, *, axis: int = 0) -> Value:
-    return graph.final("logcumsumexp", x, axis)
+    """ONNX defines 16-bit floats as computed in float32. On CUDA, ATen's kernel doesn't."""
+    return graph.cast(graph.like(graph.widened(x), "logcumsumexp", axis), x.dtype)
 
 
 @RULES.of("ArgMax", "ArgMin")

@@ -1,0 +1,81 @@
+"""What ExecuTorch says that it lacks. For what an operator means, it defers to PyTorch."""
+
+import numpy as np
+
+from opconform.adapters.limits import Failure, Lack, Limits, OtherMeaning, Refusal
+from opconform.adapters.limits.torch import UNDEFINED_SHIFTS
+
+
+def _refuses_float64_log_softmax(failure: Failure) -> bool:
+    x = failure.case.inputs[0]
+    is_refusal = "op_log_softmax.cpp" in failure.message and "failed (false)" in failure.message
+    return is_refusal and x is not None and x.dtype == "float64"
+
+
+def _differs_only_in_the_sign_of_zeros(failure: Failure) -> bool:
+    """As ATen's `remainder` does, whose zero has the dividend's sign."""
+    dividend = failure.case.inputs[0]
+    if failure.case.attrs.get("fmod") or not (failure.got and dividend):
+        return False
+    got, wanted, x = (
+        each.astype(np.float64) for each in (failure.got[0], failure.wanted[0], dividend.values)
+    )
+    is_as_in_aten = np.signbit(got) == np.signbit(x)
+    return failure.is_wrong_only_where((got == 0) & (wanted == 0) & is_as_in_aten)
+
+
+LIMITS = Limits(
+    # A dtype or rank that a kernel lacks has the same code as a bad argument. Only the log differs.
+    refusals=(
+        Refusal(
+            words=r"Unhandled dtype \w+ for",
+            source='scalar_type_util.h: "Unhandled dtype UInt16 for add.out"',
+        ),
+        Refusal(
+            words="Unsupported input dtype",
+            source='op_bitwise_not.cpp: "Unsupported input dtype"',
+        ),
+        Refusal(
+            words="Expected to find a real type, but tensor has type",
+            source='tensor_util.h: "Expected to find a real type, but tensor has type UInt16"',
+        ),
+        Refusal(
+            words="Expected dtype int64 for index",
+            source='index_util.cpp: "Expected dtype int64 for index"',
+        ),
+        Refusal(
+            words="Expect input tensor to be 3-D or 4-D, but got, 5",
+            source='kernel_ops_util.cpp: "Expect input tensor to be 3-D or 4-D, but got, 5."',
+        ),
+        Refusal(
+            words="Padding values must be non-negative",
+            source='kernel_ops_util.cpp: "Padding values must be non-negative"',
+        ),
+        Refusal(
+            words="onesided=False is not supported yet",
+            source='op_fft_r2c.cpp: "onesided=False is not supported yet in _fft_r2c"',
+        ),
+    ),
+    excuses=(
+        Lack(
+            reason="the optimised _log_softmax has no float64 form",
+            source='kernels/optimized/cpu/op_log_softmax.cpp: "TODO: support Double as well"',
+            covers=_refuses_float64_log_softmax,
+        ),
+        Lack(
+            reason="uint16, uint32 and uint64 can't be mixed with another dtype, "
+            "and to_edge refuses such a program",
+            source='scalar_type_util.h: "promoteTypes not valid for barebone unsigned dtypes"',
+            ops=("Pow",),
+            covers=lambda failure: "not valid for barebone unsigned dtypes" in failure.stderr,
+        ),
+        UNDEFINED_SHIFTS,
+        OtherMeaning(
+            reason="a zero from remainder has the dividend's sign, as it has in ATen",
+            source='kernel-library-overview.md: "strictly consistent with the original '
+            'implementation"',
+            ops=("Mod",),
+            covers=_differs_only_in_the_sign_of_zeros,
+        ),
+    ),
+)
