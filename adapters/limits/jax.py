@@ -25,6 +25,13 @@ LIMITS = Limits(
             source='jax/_src/lax/lax.py: "lax.bitcast_convert_type does not support bool or '
             'complex values"',
         ),
-        Refusal(words="Unknown NumPy dtype", source='jaxlib: "Unknown NumPy dtype"'),
+        Refusal(
+            words="Unknown NumPy dtype",
+            source='"Unknown NumPy dtype dtype(float6_e2m3fn) char 8 kind V itemsize 1"',
+        ),
+        Refusal(
+            words=r"Invalid XLA PrimitiveType: \d+ \(F6",
+            source='"Invalid XLA PrimitiveType: 36 (F6E2M3FN)"',
+        ),
     ),
 )

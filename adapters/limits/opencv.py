@@ -1,6 +1,6 @@
 """What OpenCV's dnn module doesn't promise. The files named are under modules/dnn, in 5.1.0."""
 
-from opconform.adapters.limits import Failure, Lack, Limits, Opsets, Refusal
+from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
 
 _DENYLIST = "test/test_onnx_conformance_layer_parser_denylist.inl.hpp"
 # Where a layer misuses a Mat, core's "not supported" is no word of that layer's.
@@ -38,6 +38,10 @@ def _trains(failure: Failure) -> bool:
 
 def _lacks_float64_kernel(failure: Failure) -> bool:
     return failure.case.dtypes[0] == "float64" and "func != nullptr" in failure.message
+
+
+def _clamped_a_shape(failure: Failure) -> bool:
+    return failure.kind == "accepted" and "Clamping to" in failure.stderr
 
 
 LIMITS = Limits(
@@ -98,6 +102,12 @@ LIMITS = Limits(
         ),
     ),
     excuses=(
+        OtherMeaning(
+            reason="OpenCV cuts operands that don't broadcast to the shorter length, and warns",
+            source='src/layers/nary_eltwise_layers.cpp, "Shape mismatch detected at dimension 0 '
+            '(3 vs 2). Clamping to 2."',
+            covers=_clamped_a_shape,
+        ),
         Lack(
             ops=("BitShift",),
             reason="BitShift takes only a scalar amount, or one of the input's shape",

@@ -64,10 +64,6 @@ def _has_narrower_indices(failure: Failure) -> bool:
     return not failure.case.expect_error and "equal or intersecting dimensions" in failure.message
 
 
-def _is_all_zeros(failure: Failure) -> bool:
-    return failure.kind == "value" and not failure.case.tensors[0].values.any()
-
-
 def _reduces_nothing(failure: Failure) -> bool:
     return failure.kind == "value" and not failure.case.tensors[0].values.size
 
@@ -185,13 +181,6 @@ LIMITS = Limits(
             reason="OpenVINO lacks opset 20's axis input and its new default",
             source=f"{_TABLE} lists DFT 17; op/dft.cpp reads only the attribute",
             covers=_is_off_the_old_default_axis,
-            through=_READ,
-        ),
-        Lack(
-            ops=("DynamicQuantizeLinear",),
-            reason="the scale of 1 for all zeros is newer than the definition that it follows",
-            source="the schema in its ONNX frontend has only the formula, which gives 0",
-            covers=_is_all_zeros,
             through=_READ,
         ),
     ),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
 from opconform.model.dtypes import is_integer
+from opconform.spec.schemas import operator_names
 
 
 def _raised(words: str) -> Callable[[Failure], bool]:
@@ -16,7 +17,15 @@ def _asks_for_scores(failure: Failure) -> bool:
 
 
 def _trains(failure: Failure) -> bool:
-    return any(failure.case.outputs[1:]) and _raised("Wrong number of outputs")(failure)
+    case = failure.case
+    is_training = case.attrs.get("training_mode") or any(case.outputs[1:])
+    return bool(is_training) and _raised("Wrong number of outputs")(failure)
+
+
+def _mistakes_it_for_onnxs_own(failure: Failure) -> bool:
+    case = failure.case
+    is_told_apart = (case.domain, case.op) == ("com.microsoft", "RotaryEmbedding")
+    return bool(case.domain) and case.op in operator_names("") and not is_told_apart
 
 
 def _has_no_float64_kernel(failure: Failure) -> bool:
@@ -110,6 +119,11 @@ LIMITS = Limits(
         ),
     ),
     excuses=(
+        Lack(
+            reason="tract lacks this domain's operator, and takes it for ONNX's of that name",
+            source="onnx/src/model.rs looks an operator up by its op_type alone",
+            covers=_mistakes_it_for_onnxs_own,
+        ),
         Lack(
             ops=("Attention",),
             reason="tract doesn't give Attention's qk_matmul_output",

@@ -49,7 +49,10 @@ class Runner {
       decline("unsupported", reason);
     } catch (const Skip& reason) {
       decline("skip", reason);
+    } catch (const compute::opencl_error& error) {
+      decline("error", error);
     } catch (const std::exception& error) {
+      header["origin"] = "runner";  // not the library's, so it can't pass as a refusal
       decline("error", error);
     }
   }

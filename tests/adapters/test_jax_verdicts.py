@@ -85,8 +85,19 @@ def test_log_sum_exp_is_widened_only_where_its_sum_may_overflow(session):
 
 
 @needs_jax
-def test_a_zero_remainder_must_have_the_sign_that_jax_documents(session):
-    assert session.run(find_case("generated/Mod/float32/negative-zero,opset=28")).status == "fail"
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("generated/Mod/float32/negative-zero,opset=28", "fail"),
+        ("generated/Cast/float4_e2m1fn/typical,to=uint8", "fail"),
+        ("generated/Cast/float32/typical,to=float6_e2m3fn", "unsupported"),
+        ("generated/Cast/float6_e2m3fn/typical,to=float32", "unsupported"),
+        ("generated/BitCast/uint8/typical,to=bool", "unsupported"),
+        ("onnx/cast_FLOAT16_to_DOUBLE", "pass"),  # it has an infinity, which float64 holds
+    ],
+)
+def test_only_a_broken_promise_fails(session, name, status):
+    assert session.run(find_case(name)).status == status
 
 
 @needs_jax

@@ -39,6 +39,11 @@ def test_a_model_has_the_opset_of_the_definition_in_force_and_the_lowest_ir_vers
     assert not model.graph.initializer
 
 
+def test_a_value_that_a_later_opset_added_is_sent_at_that_opset():
+    case = replace(find_case("onnx/resize_upsample_scales_linear_half_pixel_symmetric"), opset=18)
+    assert model_of(case).opset_import[0].version == 19
+
+
 def test_lowered_models_satisfy_onnxs_checker():
     for case in opconform.cases(["upstream", "generated"], Filter(shard=(1, 16))):
         if not case.expect_error and "model-size" not in case.tags:

@@ -37,7 +37,6 @@ def const(*values):
         ("onnx/cast_e8m0_FLOAT_to_FLOAT8E8M0", "round_mode"),
         ("onnx/resize_upsample_sizes_nearest_not_larger", "keep_aspect_ratio_policy"),
         ("onnx/dft_axis", "axis input"),
-        ("generated/DynamicQuantizeLinear/float32/zeros", "all zeros"),
         ("ops/gather_elements/indices_narrower_than_data", "GatherElements-6"),
         ("onnx/col2im_5d", "output_size must be"),
         ("ops/quantize_linear/short_last_block", "divisible by the block size"),

@@ -7,6 +7,9 @@ import opconform
 from opconform import Case, Tensor
 
 F1, F2 = "{dtype: float32, data: [1]}", "{dtype: float32, data: [1, 2]}"
+MINUS, NAN = "{dtype: float32, data: [-5]}", "{dtype: float32, data: [.nan]}"
+SEVEN = "{dtype: int32, data: [7]}"
+SQUARE = "{dtype: float32, data: [[1, 2], [3, 4]]}"
 PARTS = f"op: Split, attrs: {{num_outputs: 2}}, inputs: [{F2}]"
 BATCH = f"inputs: [{{dtype: float32, data: [[1], [3]]}}, {F1}, {F1}, {F1}, {F1}]"
 
@@ -28,7 +31,21 @@ VERDICTS = {
     f"op: Add, activation: relu, {ints('int32', [-3, 4], [1, 5])}": "pass",
     f"op: Add, activation: relu_n1_to_1, {ints('uint8', [0, 4], [0, 5])}": "pass",
     f"op: TopK, activation: relu6, inputs: [{F2}, {{dtype: int64, data: [1]}}]": "skip",
+    f"op: Add, activation: relu6, {ints('int32', [-3, 4, 1], [1, 5, 2])}": "pass",
+    f"op: Sub, activation: relu6, {ints('int64', [-3, 2**40, 5], [1, 5, 2])}": "pass",
+    f"op: Mul, activation: relu_n1_to_1, {ints('int8', [-3, 4, 0], [2, 5, 2])}": "pass",
+    # Another operator than ONNX's Relu, which nobody has.
+    f"op: Relu, domain: my.ops, opset: 1, inputs: [{F1}], outputs: [{MINUS}]": "unsupported",
+    # The result is undefined, whatever the golden says.
+    f"op: Cast, attrs: {{to: int32}}, inputs: [{NAN}], outputs: [{SEVEN}]": "skip",
+    "op: Sin, inputs: [{dtype: float32, data: [3.14159274]}]": "skip",
+    f"op: Gemm, inputs: [{SQUARE}, {SQUARE}]": "pass",
+    f"op: Add, inputs: [{F2}, {F1}]": "pass",
 }
+BACKENDS = [
+    *("onnx-reference", "openvino", "opencv", "tract", "torch", "executorch", "jax", "tensorflow"),
+    *("litert", "armnn", "clblast"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +54,31 @@ def session():
         yield started
 
 
+def case_of(text, folder):
+    (folder / "s.yaml").write_text(f"format: 1\ncases: [{{name: a, {text}}}]")
+    (case,) = opconform.cases(folder / "s.yaml")
+    return case
+
+
 @pytest.mark.parametrize(("text", "status"), VERDICTS.items())
 def test_the_verdict_is_the_runtimes_due(session, tmp_path, text, status):
-    (tmp_path / "s.yaml").write_text(f"format: 1\ncases: [{{name: a, {text}}}]")
-    (case,) = opconform.cases(tmp_path / "s.yaml")
-    result = session.run(case)
-    assert result.status == status, result.message
-    assert "fault in opconform" not in result.message
+    result = session.run(case_of(text, tmp_path))
+    assert (result.status, result.own_fault) == (status, False), result.message
+
+
+@pytest.mark.parametrize(
+    "backend", [pytest.param(name, marks=pytest.mark.runtime(name)) for name in BACKENDS]
+)
+def test_every_backend_gets_its_due_or_no_verdict(backend, tmp_path):
+    with opconform.Session(backend) as started:
+        results = {text: started.run(case_of(text, tmp_path)) for text in VERDICTS}
+    unfair = {
+        text: f"{result.status}: {result.message}"
+        for text, result in results.items()
+        if result.own_fault or result.status not in (VERDICTS[text], "unsupported", "skip")
+    }
+    assert unfair == {}
+    assert any(result.status == "pass" for result in results.values())
 
 
 @pytest.mark.parametrize(("op", "divisor"), [("Div", 0), ("Mod", 0), ("Div", -1)])

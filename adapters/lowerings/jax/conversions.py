@@ -15,7 +15,7 @@ def convert(case: Case, x: Value, _like: Value | None = None, **_attributes: obj
     target = result_of(case).dtype
     need("string" not in (x.dtype, target), "JAX doesn't convert text")
     need(target != "float8_e8m0fnu", "JAX has no rounding modes for float8_e8m0fnu")
-    if target.startswith(("float8", "float6", "float4")):
+    if target.startswith(("float8_", "float6_", "float4_")):
         with np.errstate(invalid="ignore"):
             beyond = np.abs(x.values.astype(np.float64)) > float(float_info(target).max)
         need(not beyond.any(), "StableHLO leaves the result of an overflowing conversion open")
