@@ -2,11 +2,12 @@
 
 import hashlib
 import os
-import subprocess
 from fnmatch import fnmatch
 from pathlib import Path
 
 from opconform.importers.dialect import Dialect
+from opconform.importers.git import GitFailed, run_git
+from opconform.importers.names import shown
 from opconform.model.errors import UsageError
 
 
@@ -15,7 +16,7 @@ class Checkout:
 
     def __init__(self, dialect: Dialect, path: Path) -> None:
         if not path.exists():
-            raise UsageError(f"{path}: no such file or folder")
+            raise UsageError(f"{shown(path)}: no such file or folder")
         self._dialect = dialect
         self._path = path.resolve()
         folder = self._path if path.is_dir() else self._path.parent
@@ -50,7 +51,7 @@ class Checkout:
         ]
         if not found:
             wanted = " or ".join(self._dialect.files)
-            raise UsageError(f"{self._path}: no file named {wanted} is in this folder")
+            raise UsageError(f"{shown(self._path)}: no file named {wanted} is in this folder")
         return sorted(found, key=self.name_of)
 
     def name_of(self, file: Path) -> str:
@@ -69,7 +70,6 @@ class Checkout:
 def _git(folder: Path, *words: str) -> str:
     """Empty where there is no repository, or no git."""
     try:
-        done = subprocess.run(["git", "-C", folder, *words], capture_output=True, check=False)
-    except FileNotFoundError:
+        return run_git(folder, *words)
+    except (FileNotFoundError, GitFailed):
         return ""
-    return os.fsdecode(done.stdout) if done.returncode == 0 else ""

@@ -12,10 +12,20 @@ from opconform.importers.trace import Trace
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pin:
+    """What is downloaded when no checkout is given."""
+
+    repository: str
+    commit: str
+    paths: tuple[str, ...]  # the tests and all that they include, as patterns of .gitignore
+
+
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
     project: str
     license: str
     url: str
+    pin: Pin
     language: Literal["cpp", "csharp"] = "cpp"
     folders: tuple[str, ...]  # where a checkout keeps its operator tests
     files: tuple[str, ...]  # their names, as globs
@@ -55,7 +65,7 @@ def read_source(path: Path) -> str:
         raise Abandoned("is not a plain file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise Abandoned(f"is larger than {MAX_FILE_BYTES >> 20} MiB")
-    # Only a comment or a string can hold what is not ASCII, and the reference checks strings.
+    # Bytes that are not UTF-8 do no harm in a comment, and make a string unknown.
     source = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in source:
         raise Abandoned("is not UTF-8 text; if it is UTF-16, save it as UTF-8")

@@ -13,19 +13,25 @@ from opconform.model.errors import UsageError
 
 Syntax: TypeAlias = Any  # a tree_sitter.Node
 
+_GRAMMARS = {"cpp": "tree_sitter_cpp", "csharp": "tree_sitter_c_sharp"}
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|\d+)([ulz]*)")
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPED = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
+_NOT_UTF8 = Unknown("has a string that is not UTF-8")
 
 
 @cache
 def _parser(language: str) -> Any:
     try:
         tree_sitter = import_module("tree_sitter")
-        grammar = import_module(f"tree_sitter_{language}")
+        grammar = import_module(_GRAMMARS[language])
     except ImportError as error:
         raise UsageError(f"{error}; importing needs: pip install 'opconform[import]'") from None
     return tree_sitter.Parser(tree_sitter.Language(grammar.language()))
+
+
+def require_parser(language: str) -> None:
+    _parser(language)
 
 
 def parse(language: str, source: str) -> Syntax:
@@ -72,7 +78,14 @@ def number_literal(written: str) -> Value:
     return numbers.cast(real, "float32") if word[-1] == "f" else real
 
 
+def raw_string(content: str) -> Value:
+    return _NOT_UTF8 if "\N{REPLACEMENT CHARACTER}" in content else content
+
+
 def string_literal(written: str) -> Value:
+    if raw_string(written) is _NOT_UTF8:
+        return _NOT_UTF8
+
     def unescape(match: re.Match[bytes]) -> bytes:
         code = match[1]
         if len(code) > 1 and code[:1] in b"uU":
@@ -85,4 +98,4 @@ def string_literal(written: str) -> Value:
     try:
         return _ESCAPE.sub(unescape, written[written.index(quote) + 1 : -1].encode()).decode()
     except ValueError:
-        return Unknown("has a string that is not UTF-8")
+        return _NOT_UTF8

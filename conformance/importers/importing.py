@@ -16,6 +16,7 @@ from opconform.importers.csharp.reader import Reader as CSharpReader
 from opconform.importers.dialect import Block, Dialect, TestFile, read_source, unread
 from opconform.importers.dialects import DIALECTS, dialect_named
 from opconform.importers.limits import MISUSE, Abandoned, Budget, Unreadable
+from opconform.importers.names import shown
 from opconform.importers.trace import Trace
 from opconform.model.case import Case, Source
 from opconform.model.errors import Fault
@@ -56,8 +57,10 @@ class Imported:
         return sum(account.status == status for account in self.accounts)
 
 
-def import_tests(dialect_name: str, path: Path, commit: str | None = None) -> Imported:
-    """`path` is a test file or a folder. `commit` is credited in place of what git says."""
+def import_tests(
+    dialect_name: str, path: Path, commit: str | None = None, url: str | None = None
+) -> Imported:
+    """`path` is a test file or a folder. `commit` and `url` are credited, where they are given."""
     dialect = dialect_named(dialect_name)
     checkout = Checkout(dialect, path)
     overrides = {**dialect.api.overrides, **dialect.release_overrides(checkout.root)}
@@ -67,13 +70,16 @@ def import_tests(dialect_name: str, path: Path, commit: str | None = None) -> Im
     files = checkout.test_files()
     with np.errstate(all="ignore"):
         for file, stem in zip(files, _stems(files, checkout), strict=True):
-            name = checkout.name_of(file)
+            name = shown(checkout.name_of(file))
             if tests := importer.read(file, name, is_alone=not path.is_dir()):
+                version = shown(commit) if commit else checkout.commit_of(file)
+                # Every mirror of the pinned commit holds the same files, so gives the same specs.
+                is_pinned = version == dialect.pin.commit
                 credit = Source(
                     project=dialect.project,
                     license=dialect.license,
-                    url=dialect.url,
-                    commit=commit or checkout.commit_of(file),
+                    url=dialect.pin.repository if is_pinned else url or dialect.url,
+                    commit=version,
                     file=name,
                 )
                 importer.add(tests, stem, credit)
@@ -148,7 +154,8 @@ class _Importer:
         budget = Budget()
         found: list[Case] = []
         for block in tests.blocks:
-            made = self._add_block(block, budget, replace(credit, test=block.name, line=block.line))
+            own = replace(credit, test=shown(block.name), line=block.line)
+            made = self._add_block(block, budget, own)
             found += _named(made, _as_name(block.name))
         if found:
             names = _numbered([case.id for case in found])

@@ -1,10 +1,13 @@
 """Writes an import's specs and its list of blocks, and summarises it."""
 
 import hashlib
+import os
+import shutil
 from collections import Counter
 from pathlib import Path
 
 from opconform.importers.importing import STATUSES, Imported
+from opconform.importers.names import shown
 from opconform.model.errors import UsageError
 from opconform.spec.writer import dump_spec
 
@@ -14,6 +17,15 @@ _COMMONEST = 10
 
 def list_name(imported: Imported) -> str:
     return f"{imported.dialect}-blocks.txt"
+
+
+def require_writable(folder: Path) -> None:
+    """To be asked before a download and a minute of reading."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if _exists(each))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise UsageError(
+            f"{shown(nearest)} is not a folder that can be written; choose another --out"
+        )
 
 
 def write_import(imported: Imported, folder: Path) -> None:
@@ -26,15 +38,21 @@ def write_import(imported: Imported, folder: Path) -> None:
     paths = {folder / name: text for name, text in texts.items()}
     if foreign := [path for path in paths if _exists(path) and not _is_ours(path, imported)]:
         raise UsageError(
-            f"{foreign[0]} was edited, or is not from an import of {imported.dialect}, so nothing "
-            "was written; move it, or choose another --out"
+            f"{shown(foreign[0])} was edited, or is not from an import of {imported.dialect}, so "
+            "nothing was written; move it, or choose another --out"
         )
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in paths.items():
-        _replace(path, text.encode(errors="replace"), imported)
+        _replace(path, text.encode(), imported)
     for stem in imported.stems - imported.specs.keys():
         if _is_ours(stale := folder / f"{stem}.yaml", imported):
             stale.unlink()
+
+
+def earlier_specs(imported: Imported, folder: Path) -> list[Path]:
+    """Those of other files or another commit, which would run along with this import's."""
+    others = (path for path in folder.glob("*.yaml") if path.stem not in imported.specs)
+    return sorted(path for path in others if _is_ours(path, imported))
 
 
 def _exists(path: Path) -> bool:
@@ -46,7 +64,7 @@ def _stamp(body: bytes, imported: Imported) -> bytes:
 
 
 def _is_ours(path: Path, imported: Imported) -> bool:
-    if path.is_symlink() or not path.is_file():
+    if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
         return False
     first, _, body = path.read_bytes().replace(b"\r\n", b"\n").partition(b"\n")
     return first == _stamp(body, imported)
@@ -54,17 +72,14 @@ def _is_ours(path: Path, imported: Imported) -> bool:
 
 def _replace(path: Path, body: bytes, imported: Imported) -> None:
     """A write that is cut short must not leave a file that looks edited."""
-    stamp = _stamp(body, imported)
-    draft = path.with_name(f".{stamp[-16:].decode()}.part")
+    draft = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
-        draft.write_bytes(stamp + b"\n" + body)
+        draft.write_bytes(_stamp(body, imported) + b"\n" + body)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _block_list(imported: Imported) -> str:
@@ -73,7 +88,7 @@ def _block_list(imported: Imported) -> str:
         status = f"imported {account.cases}" if account.cases else account.status
         lines.append(f"{account.file}:{account.line}: {account.test}: {status}")
         lines += [f"    {reason}" for reason in account.reasons]
-    return "".join(f"{_printable(line)}\n" for line in lines)
+    return "".join(f"{shown(line)}\n" for line in lines)
 
 
 def summary(imported: Imported) -> str:
@@ -93,4 +108,4 @@ def summary(imported: Imported) -> str:
     if reasons:
         lines.append("Commonest reasons why a block is left or set apart:")
         lines += [f"{count:6}  {reason}" for reason, count in reasons.most_common(_COMMONEST)]
-    return "\n".join(map(_printable, lines))
+    return "\n".join(map(shown, lines))

@@ -1,7 +1,9 @@
 import os
-import subprocess
+from functools import partial
+from pathlib import Path
 
 import pytest
+from git_repositories import git
 from imported_sources import identity_test
 
 from opconform.cli import main
@@ -52,20 +54,15 @@ def test_every_block_is_accounted_for(checkout, tmp_path, capsys):
 
 
 def test_credit_names_the_commit_of_unchanged_files_only(checkout, tmp_path):
-    def git(*words):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        isolated = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
-        return subprocess.check_output(["git", "-C", checkout, *identity, *words], env=isolated)
-
     def credit(*more):
         run(checkout / HOME / "mixed_test.cc", tmp_path / "out", *more)
         return next(read_spec(tmp_path / "out/mixed_test.yaml")).source
 
-    git("init", "-q")
-    git("add", ".")
-    git("commit", "-qm", "Add tests")
+    git(checkout, "init", "-q")
+    git(checkout, "add", ".")
+    git(checkout, "commit", "-qm", "Add tests")
     source = credit()
-    assert source.commit == git("rev-parse", "HEAD").decode().strip()
+    assert source.commit == git(checkout, "rev-parse", "HEAD")
     assert (source.project, source.license) == ("ONNX Runtime", "MIT")
     assert (source.file, source.line, source.test) == (f"{HOME}/mixed_test.cc", 2, "Suite.Case")
     (checkout / HOME / "mixed_test.cc").write_text(identity_test(data="{3}"))
@@ -136,6 +133,93 @@ def test_files_that_share_a_name_get_specs_of_their_own(checkout, tmp_path):
     (checkout / HOME / "nn/mixed_test.cc").write_text(identity_test(data="{3}"))
     run(checkout, tmp_path / "out")
     assert len(list((tmp_path / "out").glob("*.yaml"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "spelled"),
+    [
+        (b"caf\xe9_test.cc", r"caf\xe9_test.cc"),
+        (b"gr\xf6\xdfe/a_test.cc", r"gr\xf6\xdfe/a_test.cc"),
+        (b"a\n\x1b[2J_test.cc", r"a\n\x1b[2J_test.cc"),
+        ("café: #1_test.cc".encode(), "café: #1_test.cc"),
+    ],
+)
+def test_any_file_name_gives_a_spec_that_reads(checkout, tmp_path, capsys, name, spelled):
+    file = checkout / HOME / os.fsdecode(name)
+    file.parent.mkdir(exist_ok=True)
+    (checkout / HOME / "mixed_test.cc").rename(file)
+    file.write_text(file.read_text() + "TEST(A, B) { int = ; }")
+    git(checkout, "init", "-q")
+    git(checkout, "add", ".")
+    git(checkout, "commit", "-qm", "Add tests")
+    out = tmp_path / os.fsdecode(b"\xe9\x07")
+    assert run(checkout, out) == run(file, out) == 0
+    (spec,) = out.glob("*.yaml")
+    source = next(read_spec(spec)).source
+    assert (source.file, source.commit) == (f"{HOME}/{spelled}", git(checkout, "rev-parse", "HEAD"))
+    assert f"{spelled}:2: Suite.Case" in (out / "onnxruntime-blocks.txt").read_text()
+    assert run(file / "absent", out) == 2
+    printed, errors = capsys.readouterr()
+    assert errors.count(spelled) == 3
+    assert (printed + errors).replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("name", [b"caf\xe9", b"a\x1b\x7f\xc2\x85\xef\xbf\xbf", b""])
+def test_any_test_name_or_commit_gives_a_spec_that_reads(checkout, tmp_path, name):
+    source = identity_test().encode().replace(b"TEST(Suite, Case)", b'TEST_CASE("%s")' % name)
+    (checkout / HOME / "mixed_test.cc").write_bytes(source)
+    assert run(checkout, tmp_path / "out", "--commit", "v" + os.fsdecode(name)) == 0
+    (case,) = read_spec(tmp_path / "out/mixed_test.yaml")
+    assert (case.id + case.source.test + case.source.commit).isprintable()
+
+
+@pytest.mark.parametrize("literal", ['"café"', 'R"(café)"'])
+def test_a_string_that_is_not_utf8_gives_no_case(checkout, tmp_path, capsys, literal):
+    file, out = checkout / HOME / "mixed_test.cc", tmp_path / "out"
+    source = identity_test(data=f"{{{literal}}}", dtype="std::string")
+    file.write_text(source, encoding="utf-8")
+    assert run(checkout, out) == 0
+    assert next(read_spec(out / "mixed_test.yaml")).inputs[0].values.tolist() == ["café"]
+    file.write_text(source, encoding="latin-1")
+    assert run(checkout, out) == 1
+    assert "has a string that is not UTF-8" in capsys.readouterr().out
+
+
+def test_latin1_outside_the_data_changes_no_case(checkout, tmp_path):
+    source = identity_test('SCOPED_TRACE("Größe"); std::cout << "é"; EXPECT_EQ(1, 1) << "é"; // é')
+    for encoding in ("utf-8", "latin-1"):
+        (checkout / HOME / "mixed_test.cc").write_text(source, encoding=encoding)
+        assert run(checkout, tmp_path / encoding) == 0
+    assert contents(tmp_path / "utf-8") == contents(tmp_path / "latin-1")
+
+
+@pytest.mark.parametrize("name", ["mixed_test.yaml", "onnxruntime-blocks.txt"])
+@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, partial(os.symlink, "absent"), Path.touch])
+def test_anything_in_the_way_stops_the_import(checkout, tmp_path, name, make):
+    (out := tmp_path / "out").mkdir()
+    make(out / name)
+    before = (out / name).lstat().st_ino
+    assert run(checkout, out) == 2
+    assert [path.lstat().st_ino for path in out.iterdir()] == [before]
+
+
+def test_an_edited_spec_outlives_its_source(checkout, tmp_path):
+    spec = tmp_path / "out/mixed_test.yaml"
+    run(checkout, spec.parent)
+    spec.write_text(edited := spec.read_text() + "# mine\n")
+    (checkout / HOME / "mixed_test.cc").write_text(identity_test("mangle(v);"))
+    assert run(checkout, spec.parent) == 1
+    assert spec.read_text() == edited
+
+
+def test_a_rerun_keeps_modes_and_names_specs_that_it_did_not_renew(checkout, tmp_path, capsys):
+    out = tmp_path / "out"
+    run(checkout, out)
+    (out / "onnxruntime-blocks.txt").chmod(0o600)
+    (checkout / HOME / "mixed_test.cc").rename(checkout / HOME / "moved_test.cc")
+    run(checkout, out)
+    assert "keeps specs of an earlier import: mixed_test.yaml\n" in capsys.readouterr().out
+    assert (out / "onnxruntime-blocks.txt").stat().st_mode & 0o777 == 0o600
 
 
 def test_bad_usage(checkout, tmp_path, capsys):

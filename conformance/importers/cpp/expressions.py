@@ -10,6 +10,7 @@ from opconform.importers.grammar import (
     Syntax,
     children,
     number_literal,
+    raw_string,
     string_literal,
     text,
     unreadable,
@@ -132,7 +133,7 @@ class ExpressionReader(ABC):
         return ("value", string_literal(text(node)))
 
     def _read_raw_string_literal(self, node: Syntax) -> Node:
-        return ("value", "".join(map(text, children(node, "raw_string_content"))))
+        return ("value", raw_string("".join(map(text, children(node, "raw_string_content")))))
 
     def _read_concatenated_string(self, node: Syntax) -> Node:
         first, *rest = self.listed(node)

@@ -31,7 +31,7 @@ from opconform.importers.trace import Trace
 
 def _parse(source: str) -> Syntax:
     # The grammar takes `async` for a keyword even where it names a parameter.
-    return parse("c_sharp", re.sub(r"\basync(?=\s*[,)])", "async_", source))
+    return parse("csharp", re.sub(r"\basync(?=\s*[,)])", "async_", source))
 
 
 def _leaves(value: Value) -> list[Value]:

@@ -12,7 +12,7 @@ from functools import partial
 from opconform.importers.assertions import expect_close
 from opconform.importers.cpp.frameworks import percent
 from opconform.importers.cpp.library import constant, ignore
-from opconform.importers.dialect import Dialect
+from opconform.importers.dialect import Dialect, Pin
 from opconform.importers.dialects import tflite_model
 from opconform.importers.dialects.armnn_drivers import COMPARE_DATA, DRIVERS
 from opconform.importers.dialects.tflite_model import Model, Table
@@ -209,6 +209,11 @@ DIALECT = Dialect(
     project="Arm NN",
     license="MIT",
     url="https://github.com/ARM-software/armnn",
+    pin=Pin(
+        repository="https://github.com/nxp-imx/armnn-imx",
+        commit="241a00aa1f5ffe816862261e4f9e595a16be594f",
+        paths=("/delegate/**/*.cpp", "/delegate/**/*.hpp", "/delegate/**/*.h"),
+    ),
     folders=("delegate/test", "delegate/src/test"),
     files=("*Test.cpp", "*Tests*.cpp"),
     marker=re.compile(r"armnnDelegate|armnn_delegate"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from opconform.importers.cpp import algorithms
 from opconform.importers.cpp.library import IGNORED, ignore
-from opconform.importers.dialect import Dialect
+from opconform.importers.dialect import Dialect, Pin
 from opconform.importers.evaluator.arguments import (
     array,
     between,
@@ -133,6 +133,11 @@ DIALECT = Dialect(
     project="Boost.Compute",
     license="BSL-1.0",
     url="https://github.com/boostorg/compute",
+    pin=Pin(
+        repository="https://github.com/boostorg/compute",
+        commit="d16309f57eb04951f50fd4437ef859cc86f093a4",
+        paths=("/test/test_blas_*.cpp", "/test/*.hpp"),
+    ),
     folders=("test",),
     files=("test_blas_*.cpp",),
     marker=re.compile(r"boost::compute|boost/compute"),

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from opconform.importers.cpp.library import IGNORED, constant, ignore, traits
-from opconform.importers.dialect import Dialect
+from opconform.importers.dialect import Dialect, Pin
 from opconform.importers.dialects.aten_operators import OPERATORS, OUTPUT_COUNTS
 from opconform.importers.dialects.overloads import apply
 from opconform.importers.evaluator import numbers
@@ -289,6 +289,11 @@ DIALECT = Dialect(
     project="ExecuTorch",
     license="BSD-3-Clause",
     url="https://github.com/pytorch/executorch",
+    pin=Pin(
+        repository="https://github.com/pytorch/executorch",
+        commit="cff6f4dd32e630945b7188512c1f2b4f102b05ad",
+        paths=("/kernels/test/", "/runtime/core/test/", "/test/utils/"),
+    ),
     folders=("kernels/test",),
     files=("op_*_test.cpp",),
     marker=re.compile(r"executorch/|torch::executor"),

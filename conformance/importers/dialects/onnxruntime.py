@@ -10,7 +10,7 @@ import numpy as np
 
 from opconform.importers.cpp.algorithms import store
 from opconform.importers.cpp.library import IGNORED, constant, ignore
-from opconform.importers.dialect import Dialect
+from opconform.importers.dialect import Dialect, Pin
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import (
     array,
@@ -252,6 +252,11 @@ DIALECT = Dialect(
     project="ONNX Runtime",
     license="MIT",
     url="https://github.com/microsoft/onnxruntime",
+    pin=Pin(
+        repository="https://github.com/nxp-imx/onnxruntime-imx",
+        commit="1582e774d7c120a5dfbdbf6e11c8788e710ab93f",
+        paths=("/onnxruntime/test/**/*.cc", "/onnxruntime/test/**/*.h"),
+    ),
     folders=("onnxruntime/test/providers/cpu",),
     files=("*test.cc",),
     marker=re.compile(r"\bOpTester\b|namespace onnxruntime\b"),

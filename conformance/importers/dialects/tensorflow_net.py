@@ -10,7 +10,7 @@ import numpy as np
 
 from opconform.importers.cases import declared_outputs
 from opconform.importers.cpp.library import IGNORED, ignore
-from opconform.importers.dialect import Dialect
+from opconform.importers.dialect import Dialect, Pin
 from opconform.importers.dialects.overloads import apply
 from opconform.importers.dialects.tensorflow_operators import LAYERS, OPERATORS
 from opconform.importers.evaluator import numbers
@@ -335,6 +335,11 @@ DIALECT = Dialect(
     project="TensorFlow.NET",
     license="Apache-2.0",
     url="https://github.com/SciSharp/TensorFlow.NET",
+    pin=Pin(
+        repository="https://github.com/SciSharp/TensorFlow.NET",
+        commit="6ce6066551ce80202119a121a05b006aadd9ef37",
+        paths=("/test/**/*.cs",),
+    ),
     language="csharp",
     folders=("test",),
     files=("*.cs",),

@@ -8,7 +8,7 @@ import numpy as np
 
 from opconform.importers.cpp.frameworks import comparison
 from opconform.importers.cpp.library import constant, round_half_away
-from opconform.importers.dialect import Dialect
+from opconform.importers.dialect import Dialect, Pin
 from opconform.importers.dialects.tim_vx_operators import translate
 from opconform.importers.evaluator.arguments import (
     array,
@@ -275,6 +275,11 @@ DIALECT = Dialect(
     project="TIM-VX",
     license="MIT",
     url="https://github.com/VeriSilicon/TIM-VX",
+    pin=Pin(
+        repository="https://github.com/VeriSilicon/TIM-VX",
+        commit="19ac74c47b2c8186fe0d6665e2e1e1a46f7053eb",
+        paths=("/src/tim/vx/ops/*_test.cc", "/src/tim/vx/test_utils.h"),
+    ),
     folders=("src/tim/vx/ops",),
     files=("*_test.cc",),
     marker=re.compile(r"tim::vx|tim/vx"),
