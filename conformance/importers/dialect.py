@@ -68,5 +68,5 @@ def read_source(path: Path) -> str:
     # Bytes that are not UTF-8 do no harm in a comment, and make a string unknown.
     source = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in source:
-        raise Abandoned("is not UTF-8 text; if it is UTF-16, save it as UTF-8")
+        raise Abandoned("is not UTF-8 text, as it holds a NUL; if it is UTF-16, save it as UTF-8")
     return source

@@ -1,6 +1,7 @@
 """Reads a dialect's files, and accounts for every test block in them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -97,6 +98,7 @@ def _stems(files: list[Path], checkout: Checkout) -> list[str]:
 
 
 def _as_name(text: str) -> str:
+    text = unicodedata.normalize("NFC", text)  # macOS may store an accent apart from its letter
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", text).strip(".-")[:180] or "unnamed"
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from git_repositories import git
-from imported_sources import identity_test
+from imported_sources import identity_test, imported
 
 from opconform.cli import main
 from opconform.spec.reader import read_spec
@@ -183,6 +183,12 @@ def test_a_string_that_is_not_utf8_gives_no_case(checkout, tmp_path, capsys, lit
     file.write_text(source, encoding="latin-1")
     assert run(checkout, out) == 1
     assert "has a string that is not UTF-8" in capsys.readouterr().out
+
+
+def test_an_id_does_not_depend_on_how_an_accent_is_stored(tmp_path):
+    for name in ("caf\xe9", "cafe\u0301"):
+        (case,) = imported(tmp_path, "onnxruntime", identity_test(name=name), f"{name}.cc").cases
+        assert case.id == "onnxruntime/caf_/Suite.caf_"
 
 
 def test_latin1_outside_the_data_changes_no_case(checkout, tmp_path):
