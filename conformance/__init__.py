@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from opconform.api import Session, cases, run
+    from opconform.api import Session, cases, run, write_specs
     from opconform.model.case import Case, Quant, Source, Tensor, Tolerance
     from opconform.model.errors import BackendError, SpecError, UsageError
     from opconform.model.result import Result
@@ -29,10 +29,11 @@ __all__ = [
     "UsageError",
     "cases",
     "run",
+    "write_specs",
 ]
 
 _HOMES = {
-    "api": ("Session", "cases", "run"),
+    "api": ("Session", "cases", "run", "write_specs"),
     "model.case": ("Case", "Quant", "Source", "Tensor", "Tolerance"),
     "model.errors": ("BackendError", "SpecError", "UsageError"),
     "model.result": ("Result",),

@@ -1,7 +1,7 @@
 """The public Python API. The command line and the pytest plugin are shells over it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -11,6 +11,7 @@ from opconform.model.case import Case
 from opconform.model.errors import UsageError, did_you_mean
 from opconform.model.result import BackendInfo, Result
 from opconform.running.examiner import Examiner
+from opconform.running.last_failed import LastRun
 from opconform.running.prepared import Prepared
 from opconform.running.run import OnResult, OnStart, Plan, Run, default_jobs, execute
 from opconform.running.settings import DEFAULT_TIMEOUT, Settings
@@ -20,21 +21,26 @@ from opconform.suites.selection import Filter, Target, select
 DEFAULT_BACKENDS = (REFERENCE, "onnxruntime")
 
 
-def _targets(targets: Target | Sequence[Target]) -> Sequence[Target]:
-    return [targets] if isinstance(targets, str | os.PathLike) else targets
+def _targets(targets: Target | Iterable[Target]) -> Sequence[Target]:
+    if isinstance(targets, str | os.PathLike) or not isinstance(targets, Iterable):
+        return [targets]
+    listed = list(targets)
+    if not listed and not isinstance(targets, tuple | list):
+        raise UsageError("no case was given")
+    return listed
 
 
 def _words(words: str | Sequence[str]) -> Sequence[str]:
     return [words] if isinstance(words, str) else words
 
 
-def cases(targets: Target | Sequence[Target] = (), where: Filter | None = None) -> Iterator[Case]:
+def cases(targets: Target | Iterable[Target] = (), where: Filter | None = None) -> Iterator[Case]:
     """The cases of suites, spec files and folders. Faults in them are raised at the end."""
     return (selected.ref.load() for selected in select(_targets(targets), where))
 
 
 def run(
-    targets: Target | Sequence[Target] = (),
+    targets: Target | Iterable[Target] = (),
     backends: str | Sequence[str] = (),
     where: Filter | None = None,
     *,
@@ -49,6 +55,8 @@ def run(
     baseline: str | os.PathLike[str] | None = None,
     update_baseline: bool = False,
     resume: bool = False,
+    last_failed: bool = False,
+    max_failures: int | None = None,
     scheduler: str | None = None,
     on_start: OnStart | None = None,
     on_result: OnResult | None = None,
@@ -61,16 +69,27 @@ def run(
         raise UsageError("--update-baseline needs --baseline FILE")
     if resume and out is None:
         raise UsageError("resuming needs the folder of the run, as `out`")
-    named = _words(backends)
-    parsed = parse_backends(named or DEFAULT_BACKENDS)
+    if resume and last_failed:
+        raise UsageError("--last-failed starts a new run, so it can't go with --resume")
+    if max_failures is not None and (max_failures < 1 or update_baseline):
+        raise UsageError("--max-failures must be positive, and can't go with --update-baseline")
+    named, chosen, wanted = _words(backends), _targets(targets), where or Filter()
+    last = LastRun(None if out is None else Path(out)) if last_failed else None
+    parsed = parse_backends(named or (last.backends if last else DEFAULT_BACKENDS))
+    labels = [backend.label for backend in parsed]
+    notes = []
+    if last:
+        chosen = chosen or last.suites
+        wanted, note = last.narrow(wanted, labels, require_support)
+        notes.append(note)
+        strict = strict or last.header.strict
     known = None
     if baseline is not None:
         from opconform.baseline.storage import baseline_for
 
-        labels = [backend.label for backend in parsed]
         known = baseline_for(Path(baseline), labels, updating=update_baseline)
     plan = Plan(
-        selection=select(_targets(targets), where),
+        selection=select(chosen, wanted),
         backends=parsed,
         named=frozenset(backend.label for backend in parsed if backend.text in named),
         settings=Settings(
@@ -87,8 +106,22 @@ def run(
         require_support=require_support,
         baseline=known,
         update_baseline=update_baseline,
+        max_failures=max_failures,
+        notes=notes,
     )
     return execute(plan, on_start, on_result)
+
+
+def write_specs(
+    path: str | os.PathLike[str], cases: Case | Iterable[Case], *, overwrite: bool = False
+) -> None:
+    """Writes one spec file that reads back with the same ids and digests.
+
+    Large tensors go in a folder beside it. A file that differs is replaced only with `overwrite`.
+    """
+    from opconform.export.specs import write_cases
+
+    write_cases(Path(path), [cases] if isinstance(cases, Case) else list(cases), overwrite)
 
 
 class Session:

@@ -11,6 +11,7 @@ from opconform.reports.merge import Run
 from opconform.reports.tally import fails_run
 from opconform.reports.wording import (
     CHANGES,
+    describe_change,
     describe_severity,
     describe_worst,
     plain,
@@ -64,7 +65,7 @@ def _test(result: Result, outcome: str, suite: _Suite) -> Element:
     test = Element("testcase", classname=classname, name=result.case, time=f"{result.seconds:.4f}")
     if outcome:
         change = "expected" if result.change == "expected" else CHANGES.get(result.change or "")
-        message = ": ".join(filter(None, [change, verdict_of(result), result.message]))
+        message = ": ".join(filter(None, [change, verdict_of(result), describe_change(result)]))
         mark = SubElement(test, outcome, type=result.status, message=message)
         lines = [describe_severity(result), describe_worst(result), result.note, result.reason]
         if outcome != "skipped":

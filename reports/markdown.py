@@ -11,6 +11,7 @@ from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
     CHANGES,
     count_of,
+    describe_change,
     describe_setup,
     describe_worst,
     plain,
@@ -92,7 +93,8 @@ def _totals(run: Run, tally: Tally) -> str:
 
 
 def _result_cells(result: Result) -> list[str]:
-    message = result.incident or describe_worst(result) or result.message
+    worst = "" if result.expected else describe_worst(result)
+    message = result.incident or worst or describe_change(result)
     cells = [_code(result.case), _text(result.backend), verdict_of(result)]
     return [*cells, _code(shorten(message, 200))]
 

@@ -48,6 +48,8 @@ class Run:
     _parts: list[_Part]
     _settled: dict[tuple[str, str], Result]  # those that were recorded more than once
     severities: frozenset[str] = frozenset()  # if any, failures of the others are not listed
+    is_complete: bool = True  # no shard is missing, and none stopped early
+    mark: Callable[[Result], Result] = lambda result: result  # as a baseline does
 
     @property
     def labels(self) -> list[str]:
@@ -75,8 +77,8 @@ class Run:
         for part in self._parts:
             for result in part:
                 if result.backend in labels and (result.backend, result.case) not in self._settled:
-                    yield result
-        yield from (result for result in self._settled.values() if result.backend in labels)
+                    yield self.mark(result)
+        yield from (self.mark(each) for each in self._settled.values() if each.backend in labels)
 
 
 def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> Run:
@@ -91,11 +93,13 @@ def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> Run:
     if not files:
         raise UsageError("no results were given")
     parts, backends, origins = _assign_columns(files, record)
+    earlier = len(warnings)
     _check_shards(parts, record)
     cases, repeated = _survey(parts, record)
+    is_complete = len(warnings) == earlier
     settled = _settle(parts, repeated, record) if repeated else {}
     header = _merge_headers([file.header for file in files], backends, cases)
-    return Run(header, origins, warnings, parts, settled)
+    return Run(header, origins, warnings, parts, settled, is_complete=is_complete)
 
 
 def _traits(backend: BackendInfo, header: Header) -> _Traits:
@@ -268,5 +272,6 @@ def _merge_headers(headers: Sequence[Header], backends: list[BackendInfo], seen:
         shard=first.shard if all(header.shard == first.shard for header in headers) else None,
         baseline=", ".join(baselines) or None,
         strict=all(header.strict for header in headers),
+        filters=first.filters if all(each.filters == first.filters for each in headers) else None,
         notes=list(dict.fromkeys(note for header in headers for note in header.notes)),
     )

@@ -10,6 +10,7 @@ from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
     CHANGES,
     count_of,
+    describe_change,
     describe_setup,
     describe_severity,
     describe_worst,
@@ -20,6 +21,7 @@ from opconform.reports.wording import (
 )
 
 _SHOWN = 10  # results of each sort
+_STALE_SHOWN = 20
 _ROWS = 40  # beyond this, operators that need no attention are folded into a list
 _WIDEST_NAME = 26
 
@@ -30,7 +32,7 @@ def print_summary(run: Run, file: TextIO, *, require_support: bool = False) -> N
     console = Console(file)
     tally = Tally(run, limit=_SHOWN, require_support=require_support)
     if run.header.baseline:
-        _print_changes(console, tally, run.header.baseline)
+        print_changes(console, tally, run.header.baseline)
     _print_matrix(console, tally)
     _print_failures(console, tally, run)
     _print_sample(console, "Not judged, though support is required", tally.unjudged)
@@ -42,14 +44,23 @@ def print_summary(run: Run, file: TextIO, *, require_support: bool = False) -> N
         console.paragraph(f"Note: {note}", style="dim")
 
 
-def _print_changes(console: Console, tally: Tally, baseline: str) -> None:
+def print_changes(console: Console, tally: Tally, baseline: str) -> None:
     changed = sum(sample.count for sample in tally.changes.values())
     console.heading(
         f"{count_of(changed, 'change')} from the baseline {baseline}; "
         f"{count_of(tally.expected, 'result')} as it expects"
     )
     for change, sample in tally.changes.items():
-        _print_sample(console, CHANGES[change].capitalize(), sample)
+        _print_sample(console, CHANGES[change].capitalize(), sample, describe_change)
+
+
+def print_stale(console: Console, stale: Sequence[str]) -> None:
+    if stale:
+        console.heading(f"Stale baseline entries: {len(stale):,}")
+    for entry in stale[:_STALE_SHOWN]:
+        console.line("  ", entry)
+    if len(stale) > _STALE_SHOWN:
+        console.line((f"  and {len(stale) - _STALE_SHOWN:,} more", "dim"))
 
 
 def _style(status: str) -> str:

@@ -46,6 +46,12 @@ def describe_severity(result: Result) -> str:
     return SEVERITY_WORDS[result.severity] if result.severity else ""
 
 
+def describe_change(result: Result) -> str:
+    """Its message, after what the baseline expects in its place."""
+    expected = result.expected and f"the baseline expects {result.expected}"
+    return "; now ".join(filter(None, (expected, result.message)))
+
+
 def describe_element(element: Element) -> str:
     return f"{element.index}: got {element.got}, wanted {element.wanted}, allowed {element.allowed}"
 
@@ -77,5 +83,14 @@ def repro_command(result: Result, backend: BackendInfo, run: Header) -> str:
         words += ["--seed", str(run.seed)]
     if run.strict:
         words.append("--strict")
-    words = [*words, "--", result.case] if result.case.startswith("-") else [result.case, *words]
-    return shlex.join(["opconform", "repro", *words])
+    case = f"--case={result.case}" if result.case.startswith("-") else result.case
+    return " ".join(map(_shell_word, ["opconform", "repro", case, *words]))
+
+
+def _shell_word(word: str) -> str:
+    """Control characters are never printed, so they go as escapes that the shell reads back."""
+    if word.isprintable():
+        return shlex.quote(word)
+    raw = word.encode(errors="surrogateescape")
+    spelled = (chr(at) if 32 <= at < 127 and at not in b"\\'" else f"\\{at:03o}" for at in raw)
+    return f"$'{''.join(spelled)}'"

@@ -3,13 +3,24 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from opconform.model.result import FAILING, Change, Kind, Result, Status
+from opconform.baseline.patterns import Patterns
+from opconform.model.result import FAILING, Change, Kind, Result, Severity, Status
+from opconform.reports.wording import SEVERITY_WORDS, count_of
+
+
+def wrong_elements(result: Result) -> int | None:
+    mismatch = result.detail.mismatch if result.detail else None
+    return mismatch.wrong if mismatch else None
+
+
+def _are_alike(first: int, second: int) -> bool:
+    """Elements at the edge of their bound come and go with the CPU."""
+    return max(first, second) <= 1.5 * min(first, second) + 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +28,12 @@ class Entry:
     case: str  # an id, or a pattern if it holds * or ?
     status: Status
     kind: Kind | None = None  # None: any
+    severity: Severity | None = None  # None: any
+    wrong: int | None = None  # elements; None: any number
     flaky: bool = False  # it may pass, too
     digest: str = ""
+    source: str = ""  # the user's file or folder that gave the case, from the baseline's folder
+    message: str = ""  # of an error, for people to review; it is never compared
     reason: str = ""
     comments: tuple[str, ...] = ()
 
@@ -34,7 +49,24 @@ class Entry:
     def admits(self, result: Result) -> bool:
         if self.flaky and result.status == "pass":
             return True
-        return result.status == self.status and self.kind in (None, result.kind)
+        is_same_verdict = result.status == self.status and self.kind in (None, result.kind)
+        return is_same_verdict and self._is_as_bad(result)
+
+    def _is_as_bad(self, result: Result) -> bool:
+        if self.flaky or self.digest not in ("", result.digest):  # as under another --seed
+            return True
+        if self.severity and result.severity and self.severity != result.severity:
+            return False
+        wrong = wrong_elements(result)
+        return self.wrong is None or wrong is None or _are_alike(self.wrong, wrong)
+
+    def describe(self) -> str:
+        parts = [
+            f"{self.status} ({self.kind})" if self.kind else self.status,
+            SEVERITY_WORDS[self.severity] if self.severity else "",
+            "" if self.wrong is None else count_of(self.wrong, "wrong element"),
+        ]
+        return ", ".join(filter(None, parts))
 
 
 def folder_of(case_id: str) -> str:
@@ -48,21 +80,13 @@ class Entries:
         self.all = entries
         self._by_id = {entry.case: entry for entry in entries}
         self._by_digest = {each.digest: each for each in entries if not each.is_pattern}
-        self._patterns_by_folder: dict[str, list[Entry]] = defaultdict(list)
-        for entry in entries:
-            if entry.is_pattern:
-                self._patterns_by_folder[folder_of(entry.fixed_part)].append(entry)
+        self._patterns = Patterns([entry.case for entry in entries if entry.is_pattern])
 
     def pattern_for(self, case_id: str) -> Entry | None:
         """Of those that match, the one that spells out the most."""
-        folders = ["", *(case_id[:at] for at, letter in enumerate(case_id) if letter == "/")]
-        matching = [
-            entry
-            for folder in folders
-            for entry in self._patterns_by_folder.get(folder, ())
-            if fnmatchcase(case_id, entry.case)
-        ]
-        return max(matching, key=lambda e: (len(e.case.replace("*", "")), e.case), default=None)
+        matching = self._patterns.matching(case_id)
+        best = max(matching, key=lambda each: (len(each.replace("*", "")), each), default=None)
+        return None if best is None else self._by_id[best]
 
     def entry_for(self, result: Result) -> Entry | None:
         """By its id; else by its digest, which finds a renamed case; else by a pattern."""
@@ -98,6 +122,10 @@ class Baseline:
         if result.own_fault:
             return result
         entry = self.indexed[result.backend].entry_for(result)
+        change = change_of(result, entry)
         return replace(
-            result, change=change_of(result, entry), reason=entry.reason if entry else ""
+            result,
+            change=change,
+            reason=entry.reason if entry else "",
+            expected=entry.describe() if entry and change in ("changed", "fixed") else "",
         )

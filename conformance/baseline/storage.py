@@ -12,14 +12,17 @@ import yaml
 
 from opconform.baseline.entries import Baseline, Entry
 from opconform.model.errors import Fault, SpecError, UsageError, did_you_mean
-from opconform.model.result import STATUSES, Kind
-from opconform.reports.output import replacing
+from opconform.model.result import SEVERITIES, STATUSES, Kind
+from opconform.reports.output import check_can_be_written, replacing
 from opconform.spec.document import line_hint
 from opconform.spec.nodes import Composer, Items, Mistake, Node, Scalar, Table, is_null
 
 BASELINE_FORMAT = 1
 _HEADING = "# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`."
-_ENTRY_KEYS = ("case", "status", "kind", "flaky", "digest", "reason")
+_ENTRY_KEYS = (
+    *("case", "status", "kind", "severity", "wrong", "flaky"),
+    *("digest", "source", "message", "reason"),
+)
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -51,14 +54,25 @@ def _word(table: Table, key: str, words: Collection[str]) -> Any:
     return word or None
 
 
+def _count(table: Table, key: str) -> int | None:
+    text = _text(table, key)
+    if text and not text.isdecimal():
+        raise Mistake(table.lines[key], f"{key} is {text!r}, not a whole number")
+    return int(text) if text else None
+
+
 def _entry(node: Node) -> Entry:
     table = _table(node, "an entry", _ENTRY_KEYS, ("case", "status"))
     return Entry(
         case=_text(table, "case"),
         status=_word(table, "status", STATUSES),
         kind=_word(table, "kind", get_args(Kind)),
+        severity=_word(table, "severity", SEVERITIES),
+        wrong=_count(table, "wrong"),
         flaky=_TRUTH.get(_word(table, "flaky", _TRUTH), False),
         digest=_text(table, "digest"),
+        source=_text(table, "source"),
+        message=_text(table, "message"),
         reason=_text(table, "reason"),
     )
 
@@ -136,7 +150,8 @@ def _parse(path: Path, text: str, mistakes: list[Mistake]) -> Baseline:
 def read_baseline(path: Path) -> Baseline:
     mistakes: list[Mistake] = []
     try:
-        text = path.read_text("utf-8-sig")
+        content = path.read_bytes()
+        text = re.sub("\r\n?", "\n", content.decode(json.detect_encoding(content)))
         baseline = _parse(path, text, mistakes)
         if not mistakes:
             return baseline
@@ -145,7 +160,7 @@ def read_baseline(path: Path) -> Baseline:
     except OSError as error:
         mistakes.append(Mistake(None, f"can't be read: {error.strerror}"))
     except UnicodeError:
-        mistakes.append(Mistake(None, "it is not UTF-8 text; save it as UTF-8"))
+        mistakes.append(Mistake(None, "it is not UTF-8 or UTF-16 text; save it as UTF-8"))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error)
@@ -168,8 +183,12 @@ def _line(entry: Entry) -> str:
         "case": _quoted(entry.case),
         "status": entry.status,
         "kind": entry.kind,
+        "severity": entry.severity,
+        "wrong": None if entry.wrong is None else str(entry.wrong),
         "flaky": entry.flaky and "true",
         "digest": entry.digest and _quoted(entry.digest),
+        "source": entry.source and _quoted(entry.source),
+        "message": entry.message and _quoted(entry.message),
         "reason": _quoted(entry.reason),
     }
     return f"- {{{', '.join(f'{key}: {value}' for key, value in fields.items() if value)}}}"
@@ -187,8 +206,10 @@ def write_baseline(baseline: Baseline) -> None:
 
 def baseline_for(path: Path, labels: Collection[str], *, updating: bool = False) -> Baseline:
     """Refuses one that says nothing about this run, since every change would then be noise."""
-    if updating and not path.exists():
-        return Baseline(path)
+    if updating:
+        check_can_be_written(path)
+        if not path.exists():
+            return Baseline(path)
     baseline = read_baseline(path)
     if not updating and baseline.backends.keys().isdisjoint(labels):
         raise UsageError(

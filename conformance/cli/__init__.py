@@ -16,6 +16,7 @@ COMMANDS = {
     "backends": "show which backends are installed, and how to install the others",
     "check": "validate specs, and hold their goldens against the reference",
     "report": "turn stored results into HTML, Markdown, JUnit, CSV or JSON",
+    "baseline": "hold stored results against a baseline, or update it from them",
     "diff": "compare two runs, or two backends of one run",
     "repro": "write a reproducer for one case on one backend",
     "import": "turn another project's operator tests into specs",

@@ -48,7 +48,16 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--op", help="only this operator; repeatable", **repeatable)
     group.add_argument("--dtype", help="only cases with such a tensor; repeatable", **repeatable)
     group.add_argument("--tag", help="only cases with this tag; repeatable", **repeatable)
-    group.add_argument("-k", metavar="TEXT", default="", help="only ids that hold this text")
+    group.add_argument(
+        "-k",
+        metavar="TEXT",
+        help="only ids that hold this text, or fit an expression such as 'conv and not int8'; "
+        "repeatable",
+        **repeatable,
+    )
+    group.add_argument(
+        "--exclude", metavar="TEXT", help="leave out what -k would take; repeatable", **repeatable
+    )
     group.add_argument("--seed", type=int, default=0, help="other values for `generated`")
     group.add_argument("--shard", type=_shard, metavar="I/N", help="only part I of N, by case id")
 
@@ -63,6 +72,7 @@ def filter_from(args: argparse.Namespace) -> Filter:
         dtypes=args.dtype,
         tags=args.tag,
         keyword=args.k,
+        exclude=args.exclude,
         seed=args.seed,
         shard=args.shard,
     )

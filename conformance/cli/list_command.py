@@ -4,9 +4,10 @@ import argparse
 import sys
 
 from opconform.cli.arguments import add_selection, filter_from
+from opconform.model.case import CaseRef
 from opconform.reports.console import Console
 from opconform.reports.wording import count_of
-from opconform.suites.selection import select
+from opconform.suites.selection import all_tags, select
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,13 +15,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--long", action="store_true", help="with operator, dtypes and tags")
 
 
+def _described(ref: CaseRef) -> str:
+    return f"{ref.id}  {ref.op}  {','.join(ref.dtypes)}  {','.join(all_tags(ref))}"
+
+
 def main(args: argparse.Namespace) -> int:
     selection = select(args.targets, filter_from(args))
     # Nothing is printed until every spec has been found sound.
-    lines = [
-        f"{ref.id}  {ref.op}  {','.join(ref.dtypes)}  {','.join(ref.tags)}" if args.long else ref.id
-        for ref in (selected.ref for selected in selection)
-    ]
+    lines = [_described(each.ref) if args.long else each.ref.id for each in selection]
     console = Console(sys.stdout)
     for line in lines:
         console.line(line)

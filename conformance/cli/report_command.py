@@ -18,6 +18,7 @@ from opconform.reports.junit import render_junit
 from opconform.reports.markdown import render_markdown
 from opconform.reports.merge import Run, open_runs
 from opconform.reports.output import replacing
+from opconform.reports.ownership import may_take_report
 from opconform.reports.records import render_csv, render_json
 from opconform.reports.terminal import print_summary
 
@@ -81,12 +82,17 @@ def _destination(out: str | None, form: str, run: Run) -> Path | None:
         return None
     if out is None:
         alone = len(run.paths) == 1 and run.paths[0].name == RESULTS_NAME
-        return run.paths[0].with_name(_FILE_NAMES[form]) if alone else Path("report.html")
-    path = Path(out)
-    if path.is_dir() or out.endswith("/"):
-        path /= _FILE_NAMES[form]
+        path = run.paths[0].with_name(_FILE_NAMES[form]) if alone else Path("report.html")
+    elif Path(out).is_dir() or out.endswith("/"):
+        path = Path(out, _FILE_NAMES[form])
+    else:
+        path = Path(out)
     if path.exists() and (path.suffix == ".jsonl" or any(map(path.samefile, run.paths))):
         raise UsageError(f"--out {path} would overwrite stored results; choose another path")
+    if not may_take_report(path, form):
+        raise UsageError(
+            f"{path} is no report of opconform's, and would be lost; use another --out"
+        )
     return path
 
 

@@ -19,11 +19,10 @@ from opconform.cli.arguments import (
 from opconform.cli.progress import Progress
 from opconform.model.result import Result
 from opconform.reports.console import Console, warn
+from opconform.reports.terminal import print_stale
 from opconform.reports.wording import count_of
 from opconform.running.out_folder import REPORT_NAME
 from opconform.running.settings import DEFAULT_TIMEOUT
-
-_STALE_SHOWN = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +53,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--run-skipped", action="store_true", help="also run the cases that have `skip`")
     add_strict(add)
     add("--resume", action="store_true", help="continue the run that --out holds")
+    add("--last-failed", "--lf", action="store_true", help="only what failed the run in --out")
+    add("--max-failures", type=positive_integer, metavar="N", help="stop after this many")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
     add = parser.add_argument_group("what fails the run").add_argument
@@ -103,18 +104,20 @@ def main(args: argparse.Namespace) -> int:
             baseline=args.baseline,
             update_baseline=args.update_baseline,
             resume=args.resume,
+            last_failed=args.last_failed,
+            max_failures=args.max_failures,
             scheduler=args.scheduler,
             on_start=progress.start,
             on_result=progress.advance,
         )
     run.print_summary(sys.stdout, require_support=args.require_support)
     console = Console(sys.stdout)
-    if run.stale:
-        console.heading(f"Stale baseline entries: {len(run.stale)}")
-        for entry in run.stale[:_STALE_SHOWN]:
-            console.line("  ", entry)
+    print_stale(console, run.stale)
     if run.baseline_updated:
-        console.line(f"Baseline updated: {args.baseline}")
+        console.line(f"Baseline updated: {args.baseline} ({run.baseline_update})")
+    if run.stopped_early:
+        rest = "" if args.last_failed else "; --resume runs the rest"
+        console.line(f"Stopped at --max-failures {args.max_failures}{rest}")
     console.line(f"Report: {args.out / REPORT_NAME}")
     sys.stdout.flush()
     for text in (*run.warnings, *(f"no case was judged on {label}" for label in run.unjudged)):

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from opconform.export.names import FileNames
 from opconform.judging.expectation import Unjudgeable, expect
 from opconform.judging.golden import has_goldens
 from opconform.model.case import Case, CaseRef
+from opconform.model.errors import UsageError
 from opconform.reference import Expected
+from opconform.spec.built_cases import as_if_read
 from opconform.spec.writer import spec_files
 
 _CASES_PER_FILE = 200
@@ -26,6 +29,20 @@ def yaml_files(refs: Iterable[CaseRef], notes: Counter[str]) -> Iterator[tuple[s
             stem = stems.of(f"{op}.{part + 1}" if part else op)
             for name, content in spec_files(f"{stem}.yaml", cases, pin_ids=True).items():
                 yield f"{folders.of(suite)}/{name}", content
+
+
+def write_cases(path: Path, cases: Sequence[Case], overwrite: bool) -> None:
+    if not cases or not all(isinstance(case, Case) for case in cases):
+        raise UsageError("a spec is written from one Case or more")
+    for case_id, count in Counter(case.id for case in cases).items():
+        if count > 1:
+            raise UsageError(f"two cases have the id {case_id}")
+    files = spec_files(path.name, [as_if_read(case) for case in cases], pin_ids=True)
+    if not overwrite and path.exists() and path.read_bytes() != files[path.name]:
+        raise UsageError(f"{path} would be lost; pass overwrite=True to replace it")
+    for name, content in files.items():
+        (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        (path.parent / name).write_bytes(content)
 
 
 def _frozen(case: Case, notes: Counter[str]) -> Case:

@@ -9,6 +9,7 @@ from typing import Any, Literal, final
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape, integer_range, name_of
+from opconform.model.tags import form_tags, value_tags
 
 MAX_TENSOR_BYTES = 1 << 30
 _HASHED_AT_ONCE = 1 << 20
@@ -140,6 +141,14 @@ class Case:
     def is_quantised(self) -> bool:
         return any(tensor.quant for tensor in self.tensors)
 
+    def all_tags(self) -> tuple[str, ...]:
+        """Its own, then those that follow from its inputs."""
+        tags = [*self.tags, *form_tags(self.op, self.inputs, self.expect_error)]
+        for tensor in self.inputs:
+            if tensor and tensor.data is not None:
+                tags += value_tags(tensor.dtype, tensor.data)
+        return tuple(dict.fromkeys(tags))
+
     def without_goldens(self) -> "Case":
         """For other inputs: its values and bounds are the reference's, not the author's."""
         outputs = tuple(
@@ -205,7 +214,7 @@ class CaseRef:
 
     @classmethod
     def of(cls, case: Case) -> "CaseRef":
-        return cls(case.id, case.op, case.dtypes, case.tags, _Loaded(case), case.digest())
+        return cls(case.id, case.op, case.dtypes, case.all_tags(), _Loaded(case), case.digest())
 
 
 @dataclass(frozen=True)

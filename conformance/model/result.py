@@ -44,6 +44,8 @@ class Header(Struct, frozen=True, kw_only=True):
     baseline: str | None = None  # its path, if the run was held against one
     notes: list[str] = []  # such as how many of a suite's tests were left out
     strict: bool = False  # whether written goldens were judged where the result is undefined
+    # What narrowed the suites, a shard aside. None where the release that ran didn't record it.
+    filters: dict[str, list[str]] | None = None
 
 
 class Element(Struct, frozen=True, kw_only=True):
@@ -118,4 +120,5 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     flaky: bool = False  # --repeat saw more than one verdict; `status` is the worst
     change: Change | None = None  # None without a baseline, and for an ordinary pass
     reason: str = ""  # the baseline's
+    expected: str = ""  # in words, what the baseline expects of a result that has changed
     detail: Detail | None = None

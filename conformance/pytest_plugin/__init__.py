@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from opconform.pytest_plugin.node_ids import fill_in_options, take_named_tests
+
 if TYPE_CHECKING:
     from opconform.pytest_plugin.runner import CaseRunner
 
@@ -39,12 +41,16 @@ def _runner(config: pytest.Config) -> CaseRunner:
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
-    if config.getoption("opconform"):
+    names = take_named_tests(config)
+    if names or config.getoption("opconform"):
         from opconform.model.errors import UsageError
         from opconform.pytest_plugin.collecting import CaseTests
 
         try:
-            config.pluginmanager.register(CaseTests(config, _runner(config)), "opconform-cases")
+            if names:
+                fill_in_options(config, names)
+            tests = CaseTests(config, _runner(config), names)
+            config.pluginmanager.register(tests, "opconform-cases")
         except UsageError as error:
             raise pytest.UsageError(f"opconform: {error}") from error
 

@@ -1,19 +1,24 @@
 """One test for each case and backend."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pytest
 
 from opconform.model.case import CaseRef
-from opconform.model.errors import BackendError
+from opconform.model.errors import BackendError, UsageError, did_you_mean
+from opconform.pytest_plugin.node_ids import COLLECTOR
 from opconform.pytest_plugin.runner import SHARED_FOLDER_KEY, CaseRunner
 from opconform.reports.wording import plain
+from opconform.running.idle import idle_backends
 from opconform.suites.selection import Filter, select
 
 _STOPPED = "opconform_stopped"
 _INCIDENT = "opconform_incident"
+
+_Tests: TypeAlias = dict[str, tuple[CaseRef, str]]  # by name: a case, and a backend's label
 
 
 class CaseItem(pytest.Item):
@@ -29,6 +34,7 @@ class CaseItem(pytest.Item):
             self.user_properties.append((_STOPPED, plain(str(error))))
             pytest.skip(plain(str(error)))
         self.user_properties += [("status", result.status), ("route", result.route)]
+        self.user_properties.append(("backend", self._label))
         if result.incident:
             self.user_properties.append((_INCIDENT, plain(f"{self.name}: {result.incident}")))
         self._runner.conclude(result)
@@ -38,23 +44,30 @@ class CaseItem(pytest.Item):
 
 
 class CaseCollector(pytest.Collector):
-    def __init__(self, *, refs: list[CaseRef], runner: CaseRunner, **node: Any) -> None:
+    def __init__(self, *, tests: _Tests, runner: CaseRunner, **node: Any) -> None:
         super().__init__(**node)
-        self._refs, self._runner = refs, runner
+        self._tests, self._runner = tests, runner
 
     def collect(self) -> Iterator[CaseItem]:
-        for ref in self._refs:
-            for backend in self._runner.backends:
-                name = plain(f"{ref.id}[{backend.label}]")
-                yield CaseItem.from_parent(
-                    self, name=name, ref=ref, label=backend.label, runner=self._runner
-                )
+        for name, (ref, label) in self._tests.items():
+            # Left to derive it, pytest 9.2 makes an id that --lf can't match with the one stored.
+            node: dict[str, Any] = {"name": name, "nodeid": f"{COLLECTOR}::{name}"}
+            yield CaseItem.from_parent(self, ref=ref, label=label, runner=self._runner, **node)
+
+
+def _only_named(tests: _Tests, names: Sequence[str]) -> _Tests:
+    """A name without its `[backend]` stands for the case on all of them."""
+    wanted = set(names)
+    found = {name: test for name, test in tests.items() if {name, test[0].id} & wanted}
+    for name in sorted(wanted - found.keys() - {ref.id for ref, _ in found.values()}):
+        raise UsageError(f"no selected test is called {name!r}{did_you_mean(name, tests)}")
+    return found
 
 
 class CaseTests:
     """The hooks that are needed only with --opconform."""
 
-    def __init__(self, config: pytest.Config, runner: CaseRunner) -> None:
+    def __init__(self, config: pytest.Config, runner: CaseRunner, names: Sequence[str]) -> None:
         options = config.option
         wanted = Filter(
             ops=options.opconform_op,
@@ -62,7 +75,18 @@ class CaseTests:
             tags=options.opconform_tag,
             seed=options.opconform_seed,
         )
-        self._refs = [selected.ref for selected in select(options.opconform, wanted)]
+        selection = select(options.opconform, wanted)
+        tests = {
+            plain(f"{selected.ref.id}[{backend.label}]"): (selected.ref, backend.label)
+            for selected in selection
+            for backend in runner.backends
+        }
+        self._tests = _only_named(tests, names) if names else tests
+        self._named = {
+            each.label for each in runner.backends if each.text in options.opconform_backend
+        }
+        self._remarks = list(selection.notes)
+        self._counts: dict[str, Counter[Any]] = defaultdict(Counter)  # statuses, by label
         self._runner = runner
         self._notices: dict[str, set[str]] = {_STOPPED: set(), _INCIDENT: set()}
         if not hasattr(config, "workerinput") and not options.collectonly:
@@ -79,7 +103,7 @@ class CaseTests:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Any:
         collector = CaseCollector.from_parent(
-            session, name="opconform", nodeid="opconform", refs=self._refs, runner=self._runner
+            session, name=COLLECTOR, nodeid=COLLECTOR, tests=self._tests, runner=self._runner
         )
         items += session.genitems(collector)
         return (yield)
@@ -88,11 +112,20 @@ class CaseTests:
         for key, text in report.user_properties:
             if key in self._notices:
                 self._notices[key].add(str(text))
+        properties = dict(report.user_properties)
+        if report.nodeid.startswith(f"{COLLECTOR}::") and "status" in properties:
+            self._counts[str(properties["backend"])][properties["status"]] += 1
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._notices[_STOPPED] and not hasattr(session.config, "workerinput"):
+        if hasattr(session.config, "workerinput"):
+            return
+        if self._notices[_STOPPED]:
             session.exitstatus = 2
+        elif session.exitstatus == pytest.ExitCode.OK:
+            failing, tolerated = idle_backends(self._counts, self._named)
+            self._remarks += [f"no case was judged on {label}" for label in failing + tolerated]
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED if failing else session.exitstatus
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        for text in sorted(set().union(*self._notices.values())):
-            terminalreporter.write_line(f"opconform: {text}", yellow=True)
+        for text in (*sorted(set().union(*self._notices.values())), *self._remarks):
+            terminalreporter.write_line(f"opconform: {plain(text)}", yellow=True)

@@ -115,7 +115,8 @@ class CaseRunner:
         ):
             pytest.skip(said)
         else:
-            problem = f"{said} (not as in the baseline)" if result.change else said
+            expected = result.expected and f", which expects {result.expected}"
+            problem = f"{said} (not as in the baseline{expected})" if result.change else said
         stderr = result.detail.stderr if result.detail else ""
         lines = [problem, *map(plain, stderr.splitlines())]
         pytest.fail("\n".join(lines), pytrace=False)

@@ -3,7 +3,7 @@
 import pickle
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -40,6 +40,7 @@ class Cluster:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise UsageError(f"can't reach the Dask scheduler at {address}: {error}") from error
+        self._address = address
         self._token = uuid.uuid4().hex
         self._threads: dict[str, int] = self._client.nthreads()
         self._settings = replace(settings, jobs=max(1, sum(self._threads.values())))
@@ -59,7 +60,26 @@ class Cluster:
     def start(self) -> list[BackendInfo]:
         if not self._threads:
             raise UsageError("the Dask cluster has no workers")
-        return [self._find_nodes(stream) for stream in self._streams]
+        with self._watching_the_scheduler():
+            return [self._find_nodes(stream) for stream in self._streams]
+
+    @contextmanager
+    def _watching_the_scheduler(self) -> Iterator[None]:
+        """Once it is gone, Dask raises whatever the call at hand happens to meet."""
+        try:
+            yield
+        except Exception as error:
+            if self._scheduler_answers():
+                raise
+            raise BackendError(
+                f"lost the Dask scheduler at {self._address}. The results so far are kept, and "
+                "--resume continues the run"
+            ) from error
+
+    def _scheduler_answers(self) -> bool:
+        with suppress(Exception):
+            return self._client.status == "running" and self._client.nthreads() is not None
+        return False
 
     def _find_nodes(self, stream: _Stream) -> BackendInfo:
         probes = {
@@ -93,12 +113,13 @@ class Cluster:
     def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
         for stream in self._streams:
             stream.waiting = batches(spool, [stream.backend.label], is_wanted, self._settings.jobs)
-        while owners := {future: each for each in self._streams for future in self._fill(each)}:
-            finished = self._finished(list(owners))
-            for future in finished:
-                yield from self._collect(owners[future], future)
-            if not finished:
-                yield from self._drop_lost_nodes()
+        with self._watching_the_scheduler():
+            while owners := {sent: each for each in self._streams for sent in self._fill(each)}:
+                finished = self._finished(list(owners))
+                for future in finished:
+                    yield from self._collect(owners[future], future)
+                if not finished:
+                    yield from self._drop_lost_nodes()
 
     def _fill(self, stream: _Stream) -> list[Any]:
         """Dask itself sends a batch again if the worker that had it is lost."""
@@ -130,10 +151,7 @@ class Cluster:
             yield from self._retire(stream, {node}, stop.cause)
 
     def _drop_lost_nodes(self) -> Iterator[Stopped]:
-        try:
-            present = set(self._client.nthreads())
-        except Exception as error:
-            raise UsageError(f"lost the Dask scheduler: {error}") from error
+        present = set(self._client.nthreads())
         for stream in self._streams:
             if stream.sent and (lost := stream.nodes - present):
                 cause = f"every worker that has the backend {stream.backend.label} has left"

@@ -107,7 +107,7 @@ class Examiner:
             message=verdict.message,
             suite=suite,
             dtypes=case.dtypes,
-            tags=case.tags,
+            tags=prepared.tags,
             ulp=verdict.ulp,
             relative_error=verdict.relative_error,
             unjudged=verdict.unjudged,

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -21,11 +22,13 @@ from opconform.model.errors import UsageError
 from opconform.model.result import BackendInfo, Result
 from opconform.running.batches import IsWanted, Stopped, batches, work_through
 from opconform.running.examiner import Examiner
+from opconform.running.interrupts import interrupts_deferred
 from opconform.running.process import describe_exit, die_with_parent
 from opconform.running.settings import Settings
 from opconform.running.spool import Spool
 
 _SECONDS_TO_STOP = 5
+_SECONDS_BETWEEN_SIGNALS = 0.1
 
 
 class InProcess:
@@ -90,20 +93,25 @@ class _Lane:
 class Lanes:
     def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="opconform-")
-        settings = replace(settings, shared_folder=self._folder.name)
+        self._backends = backends
+        self._settings = replace(settings, shared_folder=self._folder.name)
         self._limits = {each.label: each.worker_limit(settings.jobs) for each in backends}
         self._lanes: list[_Lane] = []
+
+    def _add_lane(self, backends: Sequence[Backend]) -> None:
         # Forking spares each lane the imports, but is safe only on Linux.
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        for number in range(max(self._limits.values())):
-            ours, theirs = context.Pipe()
-            own = [each for each in backends if number < self._limits[each.label]]
-            process = context.Process(target=_serve_lane, args=(theirs, os.getpid(), own, settings))
+        ours, theirs = context.Pipe()
+        arguments = theirs, os.getpid(), backends, self._settings
+        process = context.Process(target=_serve_lane, args=arguments)
+        with interrupts_deferred():
             process.start()
-            theirs.close()
             self._lanes.append(_Lane(process, ours))
+        theirs.close()
 
     def start(self) -> list[BackendInfo]:
+        for number in range(max(self._limits.values())):
+            self._add_lane([each for each in self._backends if number < self._limits[each.label]])
         described: list[list[BackendInfo]] = [lane.receive() for lane in self._lanes]
         return described[0]
 
@@ -137,10 +145,15 @@ class Lanes:
                     yield event
 
     def close(self) -> None:
+        # The signal is sent again and again, since a lane that is just starting misses it.
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        while time.monotonic() < deadline and (
+            alive := [lane.process for lane in self._lanes if lane.process.is_alive()]
+        ):
+            for process in alive:
+                process.terminate()
+            alive[0].join(_SECONDS_BETWEEN_SIGNALS)
         for lane in self._lanes:
-            lane.process.terminate()
-        for lane in self._lanes:
-            lane.process.join(_SECONDS_TO_STOP)
             lane.process.kill()
             lane.connection.close()
         self._folder.cleanup()

@@ -2,11 +2,14 @@
 
 import fcntl
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from opconform.model.errors import UsageError
 from opconform.model.result import Header, Result
 from opconform.model.results_file import RESULTS_NAME, ResultsFile, encode_line
+from opconform.reports.output import replacing
+from opconform.reports.ownership import may_take_report, may_take_results
 
 REPORT_NAME = "index.html"
 PREVIOUS_NAME = "results.previous.jsonl"
@@ -22,9 +25,7 @@ class OutFolder:
         self._results: int | None = None
         if path.exists() and not path.is_dir():
             raise UsageError(f"{path} is a file; results need a folder")
-        report = path / REPORT_NAME
-        if report.exists() and not (path / _LOCK_NAME).exists() and not self.results_path.exists():
-            raise UsageError(f"{report} is not from a run, and would be lost; use another --out")
+        self.check_can_replace(REPORT_NAME, RESULTS_NAME, PREVIOUS_NAME)
         path.mkdir(parents=True, exist_ok=True)
         self._lock = os.open(path / _LOCK_NAME, os.O_CREAT | os.O_RDWR, 0o666)
         try:
@@ -33,6 +34,12 @@ class OutFolder:
         except (BlockingIOError, PermissionError) as error:
             os.close(self._lock)
             raise UsageError(f"{path} is locked: another run is writing to it") from error
+
+    def check_can_replace(self, *names: str) -> None:
+        for file in (self.path / name for name in names):
+            is_report = file.name == REPORT_NAME
+            if not (may_take_report(file, "html") if is_report else may_take_results(file)):
+                raise UsageError(f"{file} is not from a run, and would be lost; use another --out")
 
     def stored(self) -> ResultsFile | None:
         """What an earlier run left, if it got as far as its header."""
@@ -49,10 +56,11 @@ class OutFolder:
         self._open()
         self.append(header)
 
-    def resume(self) -> None:
-        with self.results_path.open("rb") as lines:
-            whole = sum(len(line) for line in lines if line.endswith(b"\n"))
-        os.truncate(self.results_path, whole)
+    def resume(self, stored: ResultsFile, mark: Callable[[Result], Result]) -> None:
+        """Writes its whole lines again, each as `mark` gives it."""
+        with replacing(self.results_path) as file:
+            file.write(encode_line(stored.header).decode())
+            file.writelines(encode_line(mark(result)).decode() for result in stored)
         self._open()
 
     def _open(self) -> None:

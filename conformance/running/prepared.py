@@ -45,6 +45,10 @@ class Prepared:
         return self._digest or self.case.digest()
 
     @cached_property
+    def tags(self) -> tuple[str, ...]:
+        return self.case.all_tags()
+
+    @cached_property
     def twin(self) -> "Prepared | None":
         from opconform.running.twins import find_twin
 

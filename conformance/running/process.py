@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 from opconform.adapters.runners.protocol import MAGIC, PREFIX, Tensor, unpack
 from opconform.model.case import MAX_TENSOR_BYTES
 from opconform.model.result import Status
+from opconform.running.interrupts import interrupts_deferred
 
 Frame: TypeAlias = tuple[dict[str, Any], bytes, list[Tensor]]
 
@@ -59,17 +60,18 @@ class FramedProcess:
         self, command: Sequence[str], environment: Mapping[str, str], memory_limit: int | None
     ) -> None:
         pipe = subprocess.PIPE
-        self._child = subprocess.Popen(
-            command,
-            bufsize=0,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=environment,
-            # In a group of its own, it misses the terminal's Ctrl-C, which would read as a crash.
-            start_new_session=True,
-            preexec_fn=partial(die_with_parent, os.getpid(), signal.SIGKILL),
-        )
+        with interrupts_deferred():
+            self._child = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env=environment,
+                # In a group of its own it misses Ctrl-C, which would read as a crash.
+                start_new_session=True,
+                preexec_fn=partial(die_with_parent, os.getpid(), signal.SIGKILL),
+            )
         assert self._child.stdin
         assert self._child.stdout
         assert self._child.stderr

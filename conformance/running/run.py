@@ -13,8 +13,8 @@ from typing import TextIO
 
 from opconform.backend import Backend
 from opconform.baseline.entries import Baseline
-from opconform.model.errors import UsageError
-from opconform.model.result import UNJUDGED, BackendInfo, Header, Result, Status
+from opconform.model.errors import BackendError, UsageError
+from opconform.model.result import BackendInfo, Header, Result, Status
 from opconform.model.results_file import ResultsFile
 from opconform.reports.html import write_html
 from opconform.reports.merge import Run as Report
@@ -22,6 +22,7 @@ from opconform.reports.merge import open_runs
 from opconform.reports.tally import fails_run
 from opconform.reports.terminal import print_summary
 from opconform.running.batches import Executor, Stopped
+from opconform.running.idle import idle_backends
 from opconform.running.local import InProcess, Lanes
 from opconform.running.out_folder import REPORT_NAME, OutFolder
 from opconform.running.resuming import check_same_cases, check_same_run
@@ -46,6 +47,8 @@ class Plan:
     require_support: bool = False
     baseline: Baseline | None = None
     update_baseline: bool = False
+    max_failures: int | None = None
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -56,11 +59,15 @@ class Run:
     counts: dict[str, Counter[Status]]  # by backend label
     failures: int = 0  # results that fail the run
     stopped: dict[str, str] = field(default_factory=dict)  # label to why its device is dead
-    unjudged: list[str] = field(default_factory=list)  # named backends with no case judged
+    unjudged: list[str] = field(
+        default_factory=list
+    )  # backends that had to judge a case, and did not
     stale: list[str] = field(default_factory=list)  # baseline entries whose case is gone
     baseline_updated: bool = False
-    warnings: list[str] = field(default_factory=list)  # about the stored results
+    warnings: list[str] = field(default_factory=list)  # for people
     own_faults: list[Result] = field(default_factory=list, kw_only=True)  # where opconform raised
+    stopped_early: bool = field(default=False, kw_only=True)  # at `max_failures`
+    baseline_update: str = field(default="", kw_only=True)  # what that changed, in words
     _report: Report | None = field(default=None, repr=False)
     _results: list[Result] | ResultsFile = field(default_factory=list, repr=False)
 
@@ -112,8 +119,9 @@ def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
         selection=plan.selection.digest,
         shard=plan.selection.wanted.shard,
         baseline=None if plan.baseline is None else str(plan.baseline.path),
-        notes=plan.selection.notes,
+        notes=[*plan.selection.notes, *plan.notes],
         strict=plan.settings.strict,
+        filters=plan.selection.filters,
     )
 
 
@@ -133,10 +141,13 @@ def execute(plan: Plan, on_start: OnStart | None = None, on_result: OnResult | N
             if result.own_fault:
                 run.own_faults.append(result)
 
+        def mark(result: Result) -> Result:
+            return plan.baseline.marked(result) if plan.baseline else result
+
         if folder and plan.resume and (stored := folder.stored()):
             check_same_run(stored.header, header)
             check_same_cases(stored, spool)
-            folder.resume()
+            folder.resume(stored, mark)  # the baseline may have been edited since
             run.header = stored.header
             for result in stored:
                 done.add((result.case, result.backend))
@@ -151,17 +162,22 @@ def execute(plan: Plan, on_start: OnStart | None = None, on_result: OnResult | N
 
         kept: list[Result] = []
         keep = folder.append if folder else kept.append
+        most_failures = plan.max_failures and run.failures + plan.max_failures
         try:
             for event in executor.run(spool, is_wanted):
                 if isinstance(event, Stopped):
                     run.stopped.setdefault(event.label, event.cause)
                     continue
-                result = plan.baseline.marked(event) if plan.baseline else event
+                result = mark(event)
                 keep(result)
                 count(result)
                 if on_result:
                     on_result(result)
-        except KeyboardInterrupt:
+                if run.failures == most_failures:
+                    planned = len(spool) * len(plan.backends)
+                    run.stopped_early = sum(each.total() for each in run.counts.values()) < planned
+                    break
+        except (KeyboardInterrupt, BackendError):
             workers.close()
             if folder:
                 _write_report(folder, run)
@@ -170,30 +186,31 @@ def execute(plan: Plan, on_start: OnStart | None = None, on_result: OnResult | N
         if folder:
             _write_report(folder, run)
         run._results = ResultsFile(folder.results_path) if folder else kept
-        run.unjudged = [
-            label
-            for label, counts in run.counts.items()
-            if label in plan.named and counts and counts.keys() <= UNJUDGED
-        ]
+        if not run.stopped_early:
+            run.unjudged, tolerated = idle_backends(run.counts, plan.named)
+            run.warnings += [f"no case was judged on {label}" for label in tolerated]
         if plan.baseline:
             _review_baseline(plan, plan.baseline, run)
         return run
 
 
 def _review_baseline(plan: Plan, baseline: Baseline, run: Run) -> None:
-    from opconform.baseline.review import review
+    from opconform.baseline.review import describe_update, review
     from opconform.baseline.storage import read_baseline, write_baseline
 
     if plan.update_baseline and baseline.path.exists():
         # It may have been edited, or updated for another backend, while this run went on.
         baseline = read_baseline(baseline.path)
     finished = (result for result in run if result.backend not in run.stopped)
-    reviewed = review(baseline, finished, plan.selection.suites, plan.selection.wanted)
+    is_complete = not run.stopped_early and run.header.shard in (None, (1, 1))
+    reviewed = review(baseline, finished, run.header, is_complete=is_complete)
     run.stale = reviewed.stale
     if plan.update_baseline and run.counts.keys() - run.stopped.keys() and not run.own_faults:
         write_baseline(reviewed.updated)
         run.failures = 0
         run.baseline_updated = True
+        run.baseline_update = describe_update(baseline, reviewed.updated)
+        run.warnings += reviewed.doubts
 
 
 def _write_report(folder: OutFolder, run: Run) -> None:
@@ -201,4 +218,5 @@ def _write_report(folder: OutFolder, run: Run) -> None:
     run._report = open_runs([folder.results_path], warnings.append)
     # The other shards are missing only once the parts are merged.
     run.warnings += [text for text in warnings if not text.startswith("shard")]
+    folder.check_can_replace(REPORT_NAME)
     write_html(run._report, folder.path / REPORT_NAME)

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 from opconform.model.case import Case, CaseRef, Tensor
 from opconform.model.steering import steering_inputs
+from opconform.model.tags import form_tags
 from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import converted
 from opconform.reference.recipes.randomness import Random
@@ -24,16 +25,19 @@ def _drafts_by_id(op: str) -> dict[str, Draft]:
     return by_id
 
 
+def _tags(op: str, draft: Draft) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*draft.tags, *form_tags(op, draft.inputs, draft.expect_error))))
+
+
 def generated_cases(seed: int = 0, ops: Collection[str] | None = None) -> Iterator[CaseRef]:
+    """Their tags may lack those that follow from values, which aren't drawn until `load`."""
     for op in operators():
         if ops is not None and op not in ops:
             continue
         for case_id, draft in _drafts_by_id(op).items():
             fed = (fill.dtype for fill in draft.inputs if fill)
             dtypes = tuple(dict.fromkeys((*fed, *filter(None, draft.gives or [draft.dtype]))))
-            yield CaseRef(
-                case_id, op, dtypes, tuple(draft.tags), partial(_build, op, case_id, seed)
-            )
+            yield CaseRef(case_id, op, dtypes, _tags(op, draft), partial(_build, op, case_id, seed))
 
 
 def _build(op: str, case_id: str, seed: int) -> Case:
@@ -62,7 +66,7 @@ def _build(op: str, case_id: str, seed: int) -> Case:
         ),
         activation=draft.activation,
         expect_error=draft.expect_error,
-        tags=tuple(draft.tags),
+        tags=_tags(op, draft),
         golden_from_reference=True,
     )
     opset = first_valid_opset(case) or case.opset

@@ -54,7 +54,7 @@ def _entry(test: Any) -> Entry:
     )
     inputs, outputs = test.data_sets[0]
     case = node_case(case_id, test.model, inputs, outputs, source)
-    return Entry(case_id, op, case.dtypes, encode_case(case), case.digest())
+    return Entry(case_id, op, case.dtypes, encode_case(case), case.digest(), case.all_tags())
 
 
 def main(shard: int, shards: int) -> None:

@@ -17,6 +17,7 @@ class Entry(msgspec.Struct, array_like=True):
     dtypes: tuple[str, ...] = ()
     record: bytes = b""
     digest: str = ""
+    tags: tuple[str, ...] = ()
     left_out: str | None = None
 
 

@@ -23,7 +23,7 @@ from opconform.suites.onnx_records import Entry, decode_case
 _CONVERTER_SOURCES = (
     *("suites/onnx_generate.py", "suites/onnx_nodes.py", "suites/onnx_records.py"),
     *("suites/onnx_skips.py", "suites/onnx_tests.py", "spec/tensor_files.py"),
-    *("model/case.py", "model/dtypes.py", "model/steering.py"),
+    *("model/case.py", "model/dtypes.py", "model/steering.py", "model/tags.py"),
 )
 _SHARDS = 2
 _LENGTH_BYTES = 8
@@ -32,8 +32,8 @@ _LENGTH_BYTES = 8
 class _Index(msgspec.Struct):
     """A cache file holds the records, then this, then this one's length."""
 
-    # id, op, dtypes, digest, and the record's offset, size and checksum
-    cases: list[tuple[str, str, tuple[str, ...], str, int, int, int]]
+    # id, op, dtypes, tags, digest, and the record's offset, size and checksum
+    cases: list[tuple[str, str, tuple[str, ...], tuple[str, ...], str, int, int, int]]
     notes: list[str]
 
 
@@ -66,13 +66,13 @@ def onnx_cases() -> tuple[list[CaseRef], list[str]]:
             case_id,
             op,
             dtypes,
-            (),
+            tags,
             _CachedCase(case_id, path, offset, size, checksum)
             if path
             else partial(decode_case, content[offset : offset + size]),
             digest,
         )
-        for case_id, op, dtypes, digest, offset, size, checksum in index.cases
+        for case_id, op, dtypes, tags, digest, offset, size, checksum in index.cases
     ]
     return refs, index.notes
 
@@ -164,7 +164,8 @@ def _assemble(entries: list[Entry]) -> bytes:
     for entry in entries:
         if entry.left_out is None:
             place = len(records), len(entry.record), zlib.crc32(entry.record)
-            index.cases.append((entry.id, entry.op, entry.dtypes, entry.digest, *place))
+            about = entry.id, entry.op, entry.dtypes, entry.tags, entry.digest
+            index.cases.append((*about, *place))
             records += entry.record
     reasons = Counter(entry.left_out for entry in entries if entry.left_out)
     if reasons:

@@ -2,34 +2,46 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from opconform.model.case import Case, CaseRef
-from opconform.model.dtypes import NAMES
+from opconform.model.dtypes import NAMES, dtype_hint
 from opconform.model.errors import Fault, SpecError, UsageError, did_you_mean
+from opconform.model.tags import VALUE_TAGS
+from opconform.suites.keywords import Keyword
 
 SUITES = ("upstream", "ops", "generated", "onnx")
 DEFAULT_SUITES = ("upstream", "ops")
+FROM_PYTHON = "(cases built in Python)"  # stands where a suite's name or a path would
 
-Target = str | os.PathLike[str]
+Target = str | os.PathLike[str] | Case
+
+
+def _as_list(words: str | Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Filter:
-    """A case must match every field that is set, and any one value of a field. Case is ignored."""
+    """A case must match every field that is set, and any one value of a field.
+
+    Letter case is ignored, except in `ids`. What matches `exclude` is then left out.
+    """
 
     ops: Sequence[str] = ()
     dtypes: Sequence[str] = ()
     tags: Sequence[str] = ()
-    keyword: str = ""
+    keyword: str | Sequence[str] = ""
+    exclude: Sequence[str] = ()
+    ids: Collection[str] | None = None
     seed: int = 0
     shard: tuple[int, int] | None = None  # (I, N), I from 1
 
     def __post_init__(self) -> None:
-        for name in ("ops", "dtypes", "tags"):
+        for name in ("ops", "dtypes", "tags", "exclude", "ids"):
             if isinstance(words := getattr(self, name), str):
                 object.__setattr__(self, name, [words])
 
@@ -48,6 +60,40 @@ def _folded(words: Iterable[str]) -> set[str]:
     return {word.casefold() for word in words}
 
 
+def _any_matches(keywords: Sequence[Keyword], case_id: str) -> bool:
+    """Tries them all, so that each learns whether it ever matched."""
+    return sum(keyword.matches(case_id) for keyword in keywords) > 0
+
+
+def _has_one_of(tags: set[str], ref: CaseRef) -> bool:
+    if not tags.isdisjoint(_folded(ref.tags)):
+        return True
+    return not tags.isdisjoint(VALUE_TAGS) and not tags.isdisjoint(all_tags(ref))
+
+
+def all_tags(ref: CaseRef) -> tuple[str, ...]:
+    """A case without a digest hasn't been built, so its values have given no tags yet."""
+    return ref.tags if ref.digest else ref.load().all_tags()
+
+
+def _check_target(target: object) -> None:
+    if isinstance(target, Case):
+        return
+    if not isinstance(target, str | os.PathLike):
+        raise UsageError(f"what to run is a suite's name, a path or a Case, not {target!r:.60}")
+    if target not in SUITES and not os.path.exists(target):
+        hint = did_you_mean(str(target), SUITES) or f"; the suites are {', '.join(SUITES)}"
+        raise UsageError(f"no suite, file or folder is called {str(target)!r}{hint}")
+
+
+def _suite_name(target: Target) -> str:
+    if isinstance(target, Case):
+        return FROM_PYTHON
+    text = os.fspath(target)
+    # Only a string can name a suite.
+    return f"./{text}" if text in SUITES and target not in SUITES else text
+
+
 class Selection:
     """Streams the cases. Faults in them are raised, all together, when the stream ends.
 
@@ -55,25 +101,35 @@ class Selection:
     """
 
     def __init__(self, targets: Sequence[Target], wanted: Filter) -> None:
-        # Only a string can name a suite.
+        for target in targets:
+            _check_target(target)
         self._targets = list(dict.fromkeys(targets or DEFAULT_SUITES))
         self.wanted = wanted
-        self.suites = [self._name(target) for target in self._targets]
+        self.suites = list(dict.fromkeys(map(_suite_name, self._targets)))
         self.notes: list[str] = []
         self.digest = ""
-        for target in self._targets:
-            if target not in SUITES and not os.path.exists(target):
-                hint = did_you_mean(str(target), SUITES) or f"; the suites are {', '.join(SUITES)}"
-                raise UsageError(f"no suite, file or folder is called {str(target)!r}{hint}")
         if wanted.shard and not 1 <= wanted.shard[0] <= wanted.shard[1]:
             raise UsageError("a shard is I/N, with I from 1 to N")
 
-    @staticmethod
-    def _name(target: Target) -> str:
-        text = os.fspath(target)
-        return f"./{text}" if text in SUITES and target not in SUITES else text
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        """All that narrows the suites, a shard aside."""
+        wanted = self.wanted
+        fields = {
+            "ops": list(wanted.ops),
+            "dtypes": list(wanted.dtypes),
+            "tags": list(wanted.tags),
+            "keyword": list(filter(None, _as_list(wanted.keyword))),
+            "exclude": list(filter(None, wanted.exclude)),
+            "ids": [] if wanted.ids is None else [f"{len(wanted.ids)} given"],
+        }
+        return {name: values for name, values in fields.items() if values}
 
     def _refs(self, target: Target) -> Iterable[CaseRef]:
+        if isinstance(target, Case):
+            from opconform.spec.built_cases import as_if_read
+
+            return [CaseRef.of(as_if_read(target))]
         if target == "generated":
             from opconform.reference.registry import operators
             from opconform.suites.generated import generated_cases
@@ -91,12 +147,13 @@ class Selection:
 
         if target in SUITES:
             return file_cases(Path(str(files("opconform.specs") / str(target))), str(target))
-        return file_cases(Path(target))
+        return file_cases(Path(target), notes=self.notes)
 
     def _all(self) -> Iterator[Selected]:
         faults: list[Fault] = []
         seen: set[int] = set()
-        for target, suite in zip(self._targets, self.suites, strict=True):
+        for target in self._targets:
+            suite = _suite_name(target)
             try:
                 for ref in self._refs(target):
                     if (number := _id_number(ref.id)) in seen:
@@ -109,32 +166,44 @@ class Selection:
             raise SpecError(faults)
 
     def __iter__(self) -> Iterator[Selected]:
-        wanted = self.wanted
+        wanted, filters = self.wanted, self.filters
         ops, dtypes, tags = map(_folded, (wanted.ops, wanted.dtypes, wanted.tags))
-        keyword = wanted.keyword.casefold()
+        keywords = list(map(Keyword, filters.get("keyword", ())))
+        exclusions = list(map(Keyword, filters.get("exclude", ())))
+        ids = None if wanted.ids is None else frozenset(wanted.ids)
         shard, shards = wanted.shard or (1, 1)
         offered_ops: set[str] = set()
         offered_tags: set[str] = set()
         self.notes = []
-        matches = combined = 0
+        matches = excluded = combined = 0
         for selected in self._all():
             ref = selected.ref
             offered_ops.add(ref.op)
             offered_tags.update(ref.tags)
-            if (
-                (not ops or ref.op.casefold() in ops)
+            if not (
+                (not keywords or _any_matches(keywords, ref.id))
+                and (ids is None or ref.id in ids)
+                and (not ops or ref.op.casefold() in ops)
                 and (not dtypes or not dtypes.isdisjoint(ref.dtypes))
-                and (not tags or not tags.isdisjoint(_folded(ref.tags)))
-                and keyword in ref.id.casefold()
+                and (not tags or _has_one_of(tags, ref))
             ):
-                matches += 1
-                combined += _id_number(f"{ref.id}\0{ref.digest}")
-                if shards == 1 or _id_number(ref.id) % shards == shard - 1:
-                    yield selected
+                continue
+            if exclusions and _any_matches(exclusions, ref.id):
+                excluded += 1
+                continue
+            matches += 1
+            combined += _id_number(f"{ref.id}\0{ref.digest}")
+            if shards == 1 or _id_number(ref.id) % shards == shard - 1:
+                yield selected
         self.digest = f"{combined % 2**64:016x}"
         self._refuse_misspelt(offered_ops, offered_tags)
+        remarks = [f"--exclude left out {excluded:,} of {excluded + matches:,}"] if excluded else []
+        for flag, texts in (("-k", keywords), ("--exclude", exclusions)):
+            remarks += [text.describe_no_match(flag) for text in texts if not text.has_matched]
         if not matches:
-            raise UsageError(f"the selection matches no case of {', '.join(self.suites)}")
+            cause = f"the selection matches no case of {', '.join(self.suites)}"
+            raise UsageError("; ".join([cause, *remarks]))
+        self.notes += remarks
 
     def _refuse_misspelt(self, ops: set[str], tags: set[str]) -> None:
         """One misspelt value among several would otherwise drop its cases in silence."""
@@ -154,7 +223,8 @@ class Selection:
         ):
             for value in values:
                 if value.casefold() not in _folded(known):
-                    hint = "; give each by itself" if "," in value else did_you_mean(value, known)
+                    near = dtype_hint(value) if kind == "dtype" else did_you_mean(value, known)
+                    hint = "; give each by itself" if "," in value else near
                     raise UsageError(f"no case has the {kind} {value!r}{hint}")
 
 

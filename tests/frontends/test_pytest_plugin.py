@@ -95,3 +95,31 @@ def test_the_fixture_runs_a_case_in_a_users_own_test(pytester):
         """
     )
     pytester.runpytest_subprocess().assert_outcomes(passed=2, failed=1)
+
+
+@pytest.mark.parametrize("arguments", [(), ("-n", "2")])
+def test_a_named_backend_that_judged_nothing_fails_the_session(run, arguments):
+    result = run(["decline"], "--opconform-backend=onnxruntime", *arguments)
+    result.assert_outcomes(passed=1, skipped=1)
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(["opconform: no case was judged on unruly"])
+
+
+def test_last_failed_reruns_our_failures_beside_the_users(run, pytester):
+    pytester.makepyfile("def test_mine(): assert False")
+    run(["behave", "wrong", "raise"]).assert_outcomes(passed=1, failed=3)
+    run(["behave", "wrong", "raise"], "--lf").assert_outcomes(failed=3, deselected=1)
+
+
+def test_a_printed_node_id_can_be_rerun(run, pytester):
+    pytester.makepyfile("def test_mine(): pass")
+    lines = run(["behave", "wrong"], "-rf").outlines
+    (printed,) = (line.split()[1] for line in lines if line.startswith("FAILED"))
+    run(["behave", "wrong"], printed).assert_outcomes(failed=1)
+    misspelt = run(["behave", "wrong"], printed.replace("wrong", "wrung"))
+    misspelt.stderr.fnmatch_lines(["*did you mean 's/wrong[[]unruly[]]'*"])
+
+
+def test_the_node_id_of_a_bundled_case_needs_no_other_argument(pytester):
+    result = pytester.runpytest_subprocess("../opconform::ops/abs/zeros[onnxruntime]")
+    result.assert_outcomes(passed=1)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from unruly import BACKEND, is_running, wait_for, worker_pids, write_spec
+from unruly import BACKEND, is_running, start_cli, wait_for, worker_pids, write_spec
 
 import opconform
 
@@ -16,7 +16,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture
 def cluster(unruly_state, tmp_path):
-    """A scheduler's address, and two workers: only the first can import the unruly backend."""
+    """An address, then two workers and the scheduler. Only the first has the unruly backend."""
     from distributed import Client
 
     with ExitStack() as stack:
@@ -29,7 +29,7 @@ def cluster(unruly_state, tmp_path):
             return process
 
         about = tmp_path / "scheduler.json"
-        start("scheduler", "--port", "0", "--scheduler-file", str(about))
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", str(about))
         wait_for(lambda: about.exists() and about.read_text().endswith("}"))
         address = json.loads(about.read_text())["address"]
         worker = "worker", address, "--nthreads", "1", "--no-nanny"
@@ -37,7 +37,7 @@ def cluster(unruly_state, tmp_path):
         workers = [start(*worker), start(*worker, PYTHONPATH="", OPCONFORM_CACHE=cache)]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, workers
+        yield address, [*workers, scheduler]
 
 
 def verdicts(results):
@@ -75,3 +75,17 @@ def test_losing_the_last_worker_that_has_a_backend_stops_it(cluster, tmp_path):
     run = opconform.run(spec, BACKEND, scheduler=address, on_result=lambda _: workers[0].kill())
     assert run.exit_code == 2
     assert run.counts["unruly"].keys() == {"pass"}
+
+
+def test_losing_the_scheduler_is_one_message_and_keeps_the_results(cluster, tmp_path):
+    address, (*_, scheduler) = cluster
+    spec = write_spec(tmp_path / "s.yaml", {f"case{at}": "dawdle" for at in range(400)})
+    results = tmp_path / "out" / "results.jsonl"
+    host = start_cli("run", spec, "-b", BACKEND, "--scheduler", address, "--out", results.parent)
+    wait_for(lambda: results.exists() and results.read_text().count("\n") > 1)
+    scheduler.kill()
+    _, errors = host.communicate(timeout=120)
+    assert host.returncode == 2
+    assert f"lost the Dask scheduler at {address}" in errors
+    assert "Traceback" not in errors
+    assert results.with_name("index.html").exists()

@@ -1,0 +1,52 @@
+"""The tags that follow from a case's inputs, so that no author has to remember them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from opconform.model.dtypes import Array, Shape, is_float
+from opconform.model.steering import steering_inputs
+
+VALUE_TAGS = frozenset({"nan", "inf", "negative-zero"})
+_HIGH_RANK = 5
+
+
+class Described(Protocol):
+    """An input, whose values may not have been made yet."""
+
+    @property
+    def shape(self) -> Shape | None: ...
+
+    @property
+    def quant(self) -> object: ...
+
+
+def form_tags(op: str, inputs: Sequence[Described | None], is_invalid: bool) -> Iterator[str]:
+    """An input that steers shape says nothing: empty `axes` make no empty case."""
+    steering = steering_inputs(op)
+    data = [each for at, each in enumerate(inputs) if each and at not in steering]
+    shapes = [each.shape for each in data if each.shape is not None]
+    holds = {
+        "scalar": shapes[:1] == [()],
+        "empty": any(0 in shape for shape in shapes),
+        "high-rank": any(len(shape) >= _HIGH_RANK for shape in shapes),
+        "quantised": any(each.quant for each in data),
+        "invalid": is_invalid,
+    }
+    return (tag for tag, is_true in holds.items() if is_true)
+
+
+def value_tags(dtype: str, values: Array) -> Iterator[str]:
+    if not is_float(dtype):
+        return
+    if not any(values.strides):  # a `fill`, which may stand for gigabytes
+        values = values.flat[:1]
+    with np.errstate(invalid="ignore"):
+        if not np.isfinite(values).all():
+            if np.isnan(values).any():
+                yield "nan"
+            if np.isinf(values).any():
+                yield "inf"
+        if (is_zero := values == 0).any() and (np.signbit(values) & is_zero).any():
+            yield "negative-zero"
