@@ -8,11 +8,13 @@ from opconform.api import Session
 from opconform.backend import REFERENCE, parse_backend
 from opconform.cli.arguments import add_strict, seconds
 from opconform.model.errors import UsageError
-from opconform.model.result import FAILING, UNJUDGED
+from opconform.model.result import FAILING, UNJUDGED, Result
 from opconform.model.results_file import RESULTS_NAME, ResultsFile
 from opconform.reports.console import Console
 from opconform.reports.wording import verdict_of
 from opconform.repro.bundle import check_destination, write_bundle
+from opconform.repro.plain.draft import NoScript
+from opconform.repro.plain.writing import SCRIPT_NAME, PlainScript
 from opconform.repro.shrinking import shrink
 from opconform.running.settings import DEFAULT_TIMEOUT, Settings
 from opconform.running.trial import TWIN_DID_NOT_PASS
@@ -23,8 +25,9 @@ _LAST_RUN = Path("opconform-results", RESULTS_NAME)
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("case", metavar="CASE_ID")
+    add("case", nargs="?", metavar="CASE_ID")
     add("paths", nargs="*", metavar="PATH", help="the specs that hold it, if they are your own")
+    add("--case", dest="named", metavar="ID", help="--case=ID gives an id that starts with a dash")
     add("--suite", action="append", default=[], metavar="PATH", help="the same as PATH")
     add("-b", "--backend", required=True, help="NAME[:key=value,...]")
     add("--out", type=Path, default=Path("repro"), metavar="DIR", help="default: repro")
@@ -42,7 +45,29 @@ def _targets(args: argparse.Namespace) -> list[str]:
     return [result.suite for result in ResultsFile(_LAST_RUN) if result.case == args.case][:1]
 
 
+def _settle_case(args: argparse.Namespace) -> None:
+    """With --case, every word without a flag is a path."""
+    if args.named is not None:
+        args.paths = [args.case, *args.paths] if args.case else args.paths
+        args.case = args.named
+    if args.case is None:
+        raise UsageError("give the id of a case; `opconform list` shows them")
+
+
+def _describe(script: PlainScript | NoScript, result: Result) -> str:
+    if isinstance(script, NoScript):
+        return f"There is no {SCRIPT_NAME}: {script}"
+    if not script.is_faithful:
+        return (
+            f"{SCRIPT_NAME} does not show this result: it {script.ending}. "
+            "Use repro.py; README.md has what was printed"
+        )
+    shows = "shows the same fault" if result.status in FAILING else "passes too"
+    return f"{SCRIPT_NAME}, in the runtime's own API, {shows}; it is in README.md, ready to paste"
+
+
 def main(args: argparse.Namespace) -> int:
+    _settle_case(args)
     backend = parse_backend(args.backend)
     if backend.name == REFERENCE:
         raise UsageError("a reproducer is for a runtime, and the reference is part of opconform")
@@ -54,6 +79,8 @@ def main(args: argparse.Namespace) -> int:
     ) as session:
         result = session.run(case)
         console.line(f"{verdict_of(result)} {case.id} on {backend.label}: {result.message}")
+        if case.skip and not args.run_skipped:
+            raise UsageError("the case has `skip`; add --run-skipped to reproduce it all the same")
         if result.status in UNJUDGED:
             raise UsageError(f"the case is {result.status} there, so nothing can be reproduced")
         if result.message.startswith(TWIN_DID_NOT_PASS):
@@ -70,7 +97,10 @@ def main(args: argparse.Namespace) -> int:
                 console.line(f"Shrunk from {before} input values to {after}: {result.message}")
     about, was_shrunk = session.backends[0], case is not original
     settings = Settings(timeout=args.timeout, strict=args.strict)
-    write_bundle(args.out, case, result, backend, about, settings=settings, was_shrunk=was_shrunk)
+    script = write_bundle(
+        args.out, case, result, backend, about, settings=settings, was_shrunk=was_shrunk
+    )
     note = "" if result.status in FAILING else "; the case passes, so repro.py exits 0"
     console.line(f"Wrote {args.out}{note}")
+    console.line(_describe(script, result))
     return 0

@@ -21,6 +21,9 @@ from opconform.model.dtypes import Array, to_numpy
 from opconform.model.errors import UsageError
 from opconform.model.result import BackendInfo, Result
 from opconform.reference import Expected
+from opconform.repro.plain.draft import Draft, NoScript
+from opconform.repro.plain.writing import PlainScript, try_script, write_script
+from opconform.repro.runtime import Runtime, describe_runtime
 from opconform.repro.summary import bug_report
 from opconform.running import worker
 from opconform.running.prepared import Prepared, lowering_name
@@ -29,7 +32,8 @@ from opconform.spec.writer import write_spec
 
 _SETUP_NAME = "program.json"
 _MANIFEST_NAME = ".written.json"
-_START_ALLOWANCE = 60
+# As long as a run would wait: to start, for a first case beyond its timeout, and for warming up.
+_START_SECONDS, _FIRST_CASE_SECONDS, _WARMING_SECONDS = 120, 60, 600
 _RELATIVE_IMPORT = re.compile(r"^\s*from \.(\w*) import ([\w, ]*)", re.MULTILINE)
 
 
@@ -98,30 +102,59 @@ def _write_tensors(
 
 
 def _write_program(
-    folder: Path, prepared: Prepared, backend: Backend, about: BackendInfo, settings: Settings
+    folder: Path,
+    program: Program,
+    prepared: Prepared,
+    result: Result,
+    runtime: Runtime,
+    settings: Settings,
 ) -> None:
-    program, runner = prepared.program(lowering_name(backend, about.form)), backend.adapter.runner
+    backend, runner = runtime.backend, runtime.runner
     (folder / "runner").mkdir()
     for file in (RUNNERS / "bootstrap.py", RUNNERS / "serving.py", runner):
-        if isinstance(file, Path):
+        if file:
             _copy_runner(file, folder / "runner")
     payload = f"model.{program.form}" if program.payload else None
     if payload:
         (folder / payload).write_bytes(program.payload)
     setup = {
-        "runner": runner.name if isinstance(runner, Path) else None,
-        "command": None if isinstance(runner, Path) else worker.runner_command(backend),
+        "runner": runner and runner.name,
+        "command": None if runner else worker.runner_command(backend),
         "environment": {**worker.runner_environment(backend), **worker.TELEMETRY_OFF},
-        "timeout": settings.timeout + _START_ALLOWANCE,
+        "seconds": {
+            "start": max(settings.timeout, _START_SECONDS),
+            "run": settings.timeout + _FIRST_CASE_SECONDS,
+            "warming": _WARMING_SECONDS,
+        },
         "start": worker.start_header(backend),
         "request": worker.request_header(program, 1),
         "payload": payload,
-        "unsupported": worker.refusal_patterns(backend, backend.adapter.limits),
+        "unsupported": worker.refusal_patterns(backend, runtime.limits),
+        "found_as": result.status,
         "must_refuse": prepared.case.expect_error,
         **_write_tensors(folder, program, prepared, backend, settings.strict),
     }
     (folder / _SETUP_NAME).write_text(json.dumps(setup, indent=1), "utf-8")
     shutil.copyfile(Path(__file__).with_name("script.py"), folder / "repro.py")
+
+
+def _write_plain_script(
+    folder: Path,
+    program: Program,
+    prepared: Prepared,
+    result: Result,
+    runtime: Runtime,
+    settings: Settings,
+) -> PlainScript | NoScript:
+    backend, wanted = runtime.backend, None
+    if not prepared.case.expect_error:
+        wanted = [each for each in prepared.expectation(backend, settings.strict).outputs if each]
+    draft = Draft(program, backend.runner_options, runtime.about.device, runtime.python)
+    try:
+        write_script(folder, backend.name, draft, wanted)
+    except NoScript as reason:
+        return reason
+    return try_script(folder, draft, result, settings.timeout)
 
 
 def _checksum(path: Path) -> str:
@@ -158,15 +191,19 @@ def write_bundle(
     *,
     settings: Settings,
     was_shrunk: bool,
-) -> None:
+) -> PlainScript | NoScript:
     """Over an earlier reproducer, it replaces that one's files and leaves any others."""
     prepared = Prepared(case)
+    program = prepared.program(lowering_name(backend, about.form))
+    runtime = describe_runtime(backend, about, program)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        _write_program(draft, prepared, backend, about, settings)
+        _write_program(draft, program, prepared, result, runtime, settings)
+        script = _write_plain_script(draft, program, prepared, result, runtime, settings)
         write_spec(draft / "case.yaml", [_with_goldens(prepared)])
         spec = (draft / "case.yaml").read_text("utf-8")
-        (draft / "README.md").write_text(bug_report(result, about, spec, was_shrunk), "utf-8")
+        report = bug_report(result, runtime, script, spec, was_shrunk)
+        (draft / "README.md").write_text(report, "utf-8")
         files = _files_in(draft)
         earlier = check_destination(out)
         for name in files:
@@ -179,3 +216,4 @@ def write_bundle(
             shutil.copyfile(path, out / name)
         checksums = {name: _checksum(path) for name, path in files.items()}
         (out / _MANIFEST_NAME).write_text(json.dumps(checksums, indent=1), "utf-8")
+    return script

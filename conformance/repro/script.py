@@ -1,27 +1,120 @@
-"""Runs one operator on a runtime, and exits 1 for as long as the result is wrong.
+"""Runs one operator on a runtime. README.md says what it needs.
 
-It needs only NumPy and that runtime. runner/ holds the code that calls the runtime, and
-program.json says what it is given.
+It exits 1 while the bug is there, 0 once it is gone, and 2 if it can't tell, as when the runtime is
+missing. runner/ holds the code that calls the runtime, and program.json says what it is given.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import queue
 import re
 import subprocess
 import sys
+import threading
+import traceback
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 HERE = Path(__file__).resolve().parent
+BUG, CANT_TELL = 1, 2
+
+# What a runtime says when it first misses a module or a library in the middle of a run.
+MISSING = re.compile(
+    r"ModuleNotFoundError|ImportError|cannot open shared object file|Library not loaded"
+)
+
+
+class Bug(Exception):
+    pass
+
+
+class CantTell(Exception):
+    pass
+
+
+def say(text: str) -> None:
+    """With control characters spelled out, since a terminal would act on them."""
+    shown = (char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+    print("".join(shown), file=sys.stderr)
+
+
+class Child:
+    """The runner has a process of its own, so that a crash or a hang is reported too."""
+
+    def __init__(self, command: list[str], environment: dict[str, str], protocol: Any) -> None:
+        pipe = subprocess.PIPE
+        self.process: Any = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment
+        )
+        self._protocol = protocol
+        self._frames: queue.Queue[tuple[bytes, bytes] | None] = queue.Queue()
+        self._log: deque[bytes] = deque(maxlen=100)
+        self._logger = threading.Thread(
+            target=self._log.extend, args=[self._chunks(self.process.stderr)], daemon=True
+        )
+        self._logger.start()
+        threading.Thread(target=self._read_frames, daemon=True).start()
+
+    @staticmethod
+    def _chunks(stream: Any) -> Iterator[bytes]:
+        return iter(lambda: os.read(stream.fileno(), 1 << 16), b"")
+
+    def _read_frames(self) -> None:
+        magic, prefix, pending = self._protocol.MAGIC, self._protocol.PREFIX, bytearray()
+        for chunk in self._chunks(self.process.stdout):
+            pending += chunk
+            while 0 <= (start := pending.find(magic)) <= len(pending) - prefix.size:
+                _, header_length, body_length = prefix.unpack_from(pending, start)
+                body = start + prefix.size + header_length
+                if len(pending) < (end := body + body_length):
+                    break
+                header = bytes(pending[start + prefix.size : body])
+                self._frames.put((header, bytes(pending[body:end])))
+                del pending[:end]
+            if start < 0:  # some libraries log to stdout
+                del pending[: -len(magic)]
+        self.process.wait()
+        self._frames.put(None)
+
+    def _write(self, frame: bytes) -> None:
+        with suppress(OSError):  # `ask` reports its death
+            while frame:
+                frame = frame[os.write(self.process.stdin.fileno(), frame) :]
+
+    def ask(
+        self, frame: bytes, seconds: float, warming: float, silence: type[Exception]
+    ) -> tuple[dict[str, Any], list[Any]]:
+        """Raises `silence` if it dies or hangs."""
+        threading.Thread(target=self._write, args=[frame], daemon=True).start()
+        while True:
+            try:
+                reply = self._frames.get(timeout=seconds)
+            except queue.Empty:
+                raise silence(f"no answer in {seconds:g} s") from None
+            if reply is None:
+                raise silence(f"the runtime's process ended with status {self.process.returncode}")
+            header, _, tensors = self._protocol.unpack(*reply)
+            if header["type"] != "warming":
+                return header, tensors
+            seconds = max(seconds, warming)
+
+    def close(self) -> None:
+        self.process.kill()
+        self._logger.join(1)
+        if printed := b"".join(list(self._log))[-8000:].decode(errors="replace").strip():
+            say(printed)
 
 
 def ask_runtime(setup: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-    """In a child process, so that a crash or a hang is reported too."""
+    import numpy as np
+
+    sys.path.insert(0, str(HERE))
     protocol = import_module("runner.protocol")
     feeds = []
     for each in setup["inputs"]:
@@ -29,36 +122,27 @@ def ask_runtime(setup: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
         array = array.astype(object) if each["dtype"] == "string" else array
         feeds.append(protocol.Tensor(each["dtype"], array, each["name"]))
     payload = (HERE / setup["payload"]).read_bytes() if setup["payload"] else b""
-    frames = protocol.pack(setup["start"]) + protocol.pack(setup["request"], payload, feeds)
     command = setup["command"] or [
         sys.executable,
         str(HERE / "runner" / "bootstrap.py"),
         str(HERE / "runner" / setup["runner"]),
     ]
-    environment = {**setup["environment"], **os.environ}
+    seconds = setup["seconds"]
+    child = Child(command, {**setup["environment"], **os.environ}, protocol)
     try:
-        child = subprocess.run(
-            command, input=frames, stdout=subprocess.PIPE, env=environment, timeout=setup["timeout"]
-        )
-    except subprocess.TimeoutExpired:
-        sys.exit(f"BUG: no answer in {setup['timeout']} s")
-    stream, prefix = child.stdout, protocol.PREFIX
-    while (start := stream.find(protocol.MAGIC)) >= 0:
-        _, header_length, body_length = prefix.unpack_from(stream, start)
-        body = start + prefix.size + header_length
-        header, _, tensors = protocol.unpack(
-            stream[start + prefix.size : body], stream[body : body + body_length]
-        )
-        if header["type"] == "refused":
-            print(f"can't start the runtime: {header['message']}", file=sys.stderr)
-            sys.exit(2)
-        if header["type"] == "result":
-            return header, tensors
-        stream = stream[body + body_length :]
-    sys.exit(f"BUG: the runtime's process ended with status {child.returncode}")
+        start = protocol.pack(setup["start"])
+        header, _ = child.ask(start, seconds["start"], seconds["warming"], CantTell)
+        if (header["type"], header.get("protocol")) != ("ready", protocol.VERSION):
+            raise CantTell(f"the runtime can't start: {header.get('message') or header}")
+        request = protocol.pack(setup["request"], payload, feeds)
+        return child.ask(request, seconds["run"], seconds["warming"], Bug)
+    finally:
+        child.close()
 
 
 def fault_in(tensor: Any, dtype: str, expected: Any) -> str | None:
+    import numpy as np
+
     got, want, allowed = tensor.array, expected["want"], expected["allowed"]
     if (tensor.dtype, got.shape) != (dtype, want.shape):
         return f"it is {tensor.dtype}{list(got.shape)}, wanted {dtype}{list(want.shape)}"
@@ -98,31 +182,52 @@ def fault_in(tensor: Any, dtype: str, expected: Any) -> str | None:
     return None
 
 
-def main() -> None:
+def check() -> None:
+    import numpy as np  # here, so that its absence is not taken for the bug
+
     setup = json.loads((HERE / "program.json").read_text("utf-8"))
+    wanted = [dict(np.load(HERE / "expected" / each["file"])) for each in setup["expected"]]
     header, tensors = ask_runtime(setup)
-    message, origin = header.get("message") or "", header.get("origin") or "runtime"
-    if header["status"] == "error" and any(
-        re.search(each, message) for each in setup["unsupported"]
+    status, message = header["status"], header.get("message") or ""
+    origin = header.get("origin") or "runtime"
+    if status == "error" and any(re.search(each, message) for each in setup["unsupported"]):
+        status = "unsupported"
+    if (
+        status not in ("ok", "error")
+        or origin in ("opconform", "runner")
+        or MISSING.search(message)
     ):
-        header["status"] = "unsupported"
-    if header["status"] in ("unsupported", "skip") or origin == "opconform":
-        print(f"can't tell: {header['status']}: {message}", file=sys.stderr)
-        sys.exit(2)
+        raise CantTell(f"{status}: {message}")
     if setup["must_refuse"]:
-        if header["status"] != "error" or origin != "runtime":
-            sys.exit("BUG: the runtime did not refuse this invalid input")
-    elif header["status"] != "ok":
-        sys.exit(f"BUG: {header['status']}: {message}")
-    elif len(tensors) != len(setup["expected"]):
-        sys.exit(f"BUG: it gave {len(tensors)} outputs, wanted {len(setup['expected'])}")
-    for tensor, each in zip(tensors, setup["expected"]):
+        if status != "error" or origin != "runtime":
+            raise Bug("the runtime did not refuse this invalid input")
+    elif status == "error":
+        if setup["found_as"] in ("fail", "crash", "timeout") and origin == "runtime":
+            raise CantTell(f"the runtime raised, which is not what this case showed: {message}")
+        raise Bug(f"error: {message}")
+    elif len(tensors) != len(wanted):
+        raise Bug(f"it gave {len(tensors)} outputs, wanted {len(wanted)}")
+    for tensor, each, expected in zip(tensors, setup["expected"], wanted):
         with np.errstate(all="ignore"):
-            fault = fault_in(tensor, each["dtype"], dict(np.load(HERE / "expected" / each["file"])))
-        if fault:
-            sys.exit(f"BUG: output {each['name']}: {fault}")
+            if fault := fault_in(tensor, each["dtype"], expected):
+                raise Bug(f"output {each['name']}: {fault}")
+
+
+def main() -> int:
+    try:
+        check()
+    except Bug as bug:
+        say(f"BUG: {bug}")
+        return BUG
+    except (CantTell, ImportError, OSError) as cause:
+        say(f"can't tell: {cause}")
+        return CANT_TELL
+    except Exception:
+        say(f"{traceback.format_exc()}can't tell: repro.py itself failed")
+        return CANT_TELL
     print("OK: the runtime gives the right result")
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -38,7 +38,9 @@ def test_it_fails_while_the_bug_is_there_and_passes_once_fixed(unruly_state, tmp
         "import types\nprepare = lambda *_: types.SimpleNamespace(run=lambda x: [-x[0]])"
     )
     assert reproduce(tmp_path / "r", PYTHONPATH=str(tmp_path / "fixed")).returncode == 0
-    assert "onnx-backend 1.0" in (tmp_path / "r" / "README.md").read_text()
+    readme = (tmp_path / "r" / "README.md").read_text()
+    assert "runtime: unruly_backend 1.0" in readme
+    assert "needs: NumPy, onnx, the module unruly_backend" in readme
     (stored,) = opconform.run(tmp_path / "r" / "case.yaml", BACKEND)
     assert stored.status != "pass"
 

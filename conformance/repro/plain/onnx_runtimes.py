@@ -1,0 +1,194 @@
+"""Writers for the runtimes that take an ONNX model."""
+
+from pathlib import Path
+
+from opconform.model.dtypes import ONNX_NUMBERS, name_of
+from opconform.repro.plain.draft import Draft, block
+from opconform.repro.plain.literals import list_source, numpy_has
+from opconform.repro.plain.onnx_model import define_model, element_type
+from opconform.running.worker import TELEMETRY_OFF
+
+_LEVELS = {"none": "DISABLE_ALL"} | {
+    level: f"ENABLE_{level.upper()}" for level in ("basic", "extended", "all")
+}
+_THROUGH_ORT_VALUES = """
+    # NumPy lacks a dtype here, so the tensors go in and out as OrtValues.
+    def source_of(values):
+        tensor = numpy_helper.from_array(values, "value")
+        result = helper.make_tensor_value_info("value", tensor.data_type, None)
+        graph = helper.make_graph([], "source", [], [result], [tensor])
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+        return ort.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
+
+    def read(value):
+        if value.element_type() == onnx.TensorProto.STRING:
+            return value.numpy()
+        raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+        tensor = onnx.TensorProto(data_type=value.element_type(), dims=value.shape(), raw_data=raw)
+        return numpy_helper.to_array(tensor)
+
+    sources = {name: source_of(values) for name, values in feeds.items()}
+    feeds = {name: source.run_with_ort_values(None, {})[0] for name, source in sources.items()}
+"""
+
+
+def _input_dtypes(draft: Draft) -> list[str]:
+    return [name_of(values.dtype) for _, values in draft.program.inputs]
+
+
+def _numpy_has_all(draft: Draft) -> bool:
+    outputs = [dtype for _, dtype in draft.program.outputs]
+    return all(map(numpy_has, _input_dtypes(draft) + outputs))
+
+
+def onnxruntime(draft: Draft) -> None:
+    draft.environment["ORT_DISABLE_TELEMETRY"] = "1"
+    draft.imports.append("import onnxruntime as ort")
+    define_model(draft)
+    level, provider = draft.options["optimization"], draft.device
+    if level == "auto":
+        level = "all" if draft.program.meta["quantised"] else "none"
+    settings = {"use_tf32": "0"} if provider == "CUDAExecutionProvider" else {}
+    config = draft.settings("config.")
+    config |= {f"session.{key}": value for key, value in draft.settings("session.").items()}
+    if provider != "CPUExecutionProvider":
+        config["session.disable_cpu_ep_fallback"] = "1"
+    draft.setup += [
+        "options = ort.SessionOptions()",
+        f"options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_{_LEVELS[level]}",
+        f"options.intra_op_num_threads = {int(draft.options['threads'])}",
+        *(f"options.add_session_config_entry({key!r}, {each!r})" for key, each in config.items()),
+        f"providers = {[(provider, settings | draft.settings('provider.'))]!r}",
+    ]
+    draft.calls.append(
+        "session = ort.InferenceSession(model.SerializeToString(), options, providers, "
+        "enable_fallback=0)"
+    )
+    if _numpy_has_all(draft):
+        draft.calls.append("outputs = session.run(None, feeds)")
+    else:
+        draft.setup += ["", block(_THROUGH_ORT_VALUES)]
+        draft.calls.append("values = session.run_with_ort_values(None, feeds)")
+        draft.reading.append("outputs = [read(value) for value in values]")
+
+
+def onnx_reference(draft: Draft) -> None:
+    draft.imports.append("from onnx.reference import ReferenceEvaluator")
+    define_model(draft)
+    draft.calls.append("outputs = ReferenceEvaluator(model).run(None, feeds)")
+
+
+def onnx_backend(draft: Draft) -> None:
+    module, device = draft.options["module"], draft.options["device"]
+    draft.environment |= TELEMETRY_OFF  # it may wrap any runtime
+    top = module.partition(":")[0].partition(".")[0]
+    if Path(top).is_dir() or Path(f"{top}.py").is_file():
+        draft.imports.append("sys.path.append(os.getcwd())")
+    draft.imports.append(f"backend = pkgutil.resolve_name({module!r})")
+    define_model(draft)
+    draft.calls.append(f"outputs = backend.prepare(model, {device!r}).run(list(feeds.values()))")
+    draft.reading += [
+        "if isinstance(outputs, dict):",
+        "    outputs = [outputs[each.name] for each in results]",
+        "elif isinstance(outputs, (np.ndarray, np.generic)):",
+        "    outputs = [outputs]",
+    ]
+
+
+def _openvino_output(at: int, dtype: str) -> str:
+    tensor = f"request.get_output_tensor({at})"
+    if numpy_has(dtype):
+        return f"{tensor}.str_data" if dtype == "string" else f"{tensor}.data"
+    return f"read({tensor}, {element_type(ONNX_NUMBERS[dtype])})"
+
+
+def openvino(draft: Draft) -> None:
+    draft.environment["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    draft.imports += [
+        'sys.modules["openvino.tools.ovc"] = None  # importing the converter sends telemetry',
+        "import openvino as ov",
+    ]
+    define_model(draft)
+    config = {"INFERENCE_NUM_THREADS": draft.options["threads"]} if draft.device == "CPU" else {}
+    if draft.options["mode"] == "accuracy":
+        config["EXECUTION_MODE_HINT"] = "ACCURACY"
+    draft.setup += ["core = ov.Core()", f"config = {config | draft.settings('config.')!r}"]
+    filling = ["    tensor.data[...] = feeds[name]"]
+    if not all(map(numpy_has, _input_dtypes(draft))):
+        filling = [
+            "    raw = np.frombuffer(numpy_helper.from_array(feeds[name]).raw_data, np.uint8)",
+            "    tensor.data.reshape(-1).view(np.uint8)[:] = raw",
+        ]
+    making = ["    tensor = ov.Tensor(port.element_type, ov.Shape(feeds[name].shape))", *filling]
+    if "string" in _input_dtypes(draft):
+        making = [
+            "    if feeds[name].dtype == object:",
+            "        request.set_tensor(port, ov.Tensor(feeds[name].astype(str)))",
+            "        continue",
+            *making,
+        ]
+    draft.calls += [
+        f"compiled = core.compile_model(core.read_model(model.SerializeToString()), "
+        f"{draft.device!r}, config)",
+        "request = compiled.create_infer_request()",
+        "for port in compiled.inputs:",
+        "    (name,) = port.names & feeds.keys()",
+        *making,
+        "    request.set_tensor(port, tensor)",
+        "request.start_async()  # at one thread, infer() loses a kernel's exception",
+        "request.wait()",
+    ]
+    dtypes = [dtype for _, dtype in draft.program.outputs]
+    if not all(map(numpy_has, dtypes)):
+        draft.reading += [
+            "",
+            "def read(tensor, data_type):",
+            "    stored = {'dims': list(tensor.shape), 'raw_data': tensor.data.tobytes()}",
+            "    return numpy_helper.to_array(onnx.TensorProto(data_type=data_type, **stored))",
+            "",
+        ]
+    outputs = (_openvino_output(at, dtype) for at, dtype in enumerate(dtypes))
+    draft.reading.append(f"outputs = {list_source(outputs)}")
+
+
+def opencv(draft: Draft) -> None:
+    draft.imports.append("import cv2")
+    define_model(draft)
+    draft.setup.append(f"cv2.setNumThreads({int(draft.options['threads'])})")
+    draft.setup.append("cv2.redirectError(print)  # or the importer swallows a layer's error")
+    if not _numpy_has_all(draft):
+        draft.setup.append("cv2.setUseExactNumpyDtypes(True)")
+    draft.calls += [
+        "net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))",
+        "for name, values in feeds.items():",
+        "    net.setInput(cv2.Mat(values, wrap_channels=False), name)",
+        f"outputs = net.forward({[name for name, _ in draft.program.outputs]!r})",
+    ]
+
+
+def tract(draft: Draft) -> None:
+    draft.environment["RUST_BACKTRACE"] = "0"
+    draft.imports.append("import tract")
+    define_model(draft)
+    draft.setup += [
+        'file = tempfile.NamedTemporaryFile(suffix=".onnx")',
+        "onnx.save(model, file.name)",
+    ]
+    draft.calls += [
+        "runnable = tract.onnx().load(file.name).into_model().into_runnable()",
+        "values = runnable.run(list(feeds.values()))",
+    ]
+    if any(dtype == "int64" for _, dtype in draft.program.outputs):
+        draft.reading.append(
+            block("""
+                def read(value):
+                    try:
+                        return value.to_numpy()
+                    except tract.TractError:  # TDim, its int64 for what may become a shape
+                        return value.convert_to(tract.DatumType.I64).to_numpy()
+
+                outputs = [read(value) for value in values]
+            """)
+        )
+    else:
+        draft.reading.append("outputs = [value.to_numpy() for value in values]")
