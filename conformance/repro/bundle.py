@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,16 @@ _MANIFEST_NAME = ".written.json"
 # As long as a run would wait: to start, for a first case beyond its timeout, and for warming up.
 _START_SECONDS, _FIRST_CASE_SECONDS, _WARMING_SECONDS = 120, 60, 600
 _RELATIVE_IMPORT = re.compile(r"^\s*from \.(\w*) import ([\w, ]*)", re.MULTILINE)
+
+
+class _Subject(NamedTuple):
+    """One case as one runtime ran it."""
+
+    program: Program
+    prepared: Prepared
+    result: Result
+    runtime: Runtime
+    settings: Settings
 
 
 def _stored(values: Array) -> Array:
@@ -101,14 +111,8 @@ def _write_tensors(
     return {"inputs": inputs, "expected": outputs}
 
 
-def _write_program(
-    folder: Path,
-    program: Program,
-    prepared: Prepared,
-    result: Result,
-    runtime: Runtime,
-    settings: Settings,
-) -> None:
+def _write_program(folder: Path, subject: _Subject) -> None:
+    program, prepared, result, runtime, settings = subject
     backend, runner = runtime.backend, runtime.runner
     (folder / "runner").mkdir()
     for file in (RUNNERS / "bootstrap.py", RUNNERS / "serving.py", runner):
@@ -138,14 +142,8 @@ def _write_program(
     shutil.copyfile(Path(__file__).with_name("script.py"), folder / "repro.py")
 
 
-def _write_plain_script(
-    folder: Path,
-    program: Program,
-    prepared: Prepared,
-    result: Result,
-    runtime: Runtime,
-    settings: Settings,
-) -> PlainScript | NoScript:
+def _write_plain_script(folder: Path, subject: _Subject) -> PlainScript | NoScript:
+    program, prepared, result, runtime, settings = subject
     backend, wanted = runtime.backend, None
     if not prepared.case.expect_error:
         wanted = [each for each in prepared.expectation(backend, settings.strict).outputs if each]
@@ -196,10 +194,11 @@ def write_bundle(
     prepared = Prepared(case)
     program = prepared.program(lowering_name(backend, about.form))
     runtime = describe_runtime(backend, about, program)
+    subject = _Subject(program, prepared, result, runtime, settings)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        _write_program(draft, program, prepared, result, runtime, settings)
-        script = _write_plain_script(draft, program, prepared, result, runtime, settings)
+        _write_program(draft, subject)
+        script = _write_plain_script(draft, subject)
         write_spec(draft / "case.yaml", [_with_goldens(prepared)])
         spec = (draft / "case.yaml").read_text("utf-8")
         report = bug_report(result, runtime, script, spec, was_shrunk)

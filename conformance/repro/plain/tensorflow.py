@@ -11,6 +11,7 @@ from opconform.repro.plain.literals import call_source, indented, list_source, n
 from opconform.running.worker import TELEMETRY_OFF
 
 # tf.raw_ops takes only keywords, while a program gives inputs by position, as the C API does.
+# Python renames some inputs and attributes, too.
 _SIGNATURES = """
 import inspect, json, sys
 import tensorflow as tf
@@ -18,12 +19,20 @@ from tensorflow.python.framework import op_def_registry
 
 def describe(op):
     definition = op_def_registry.get(op)
-    names = list(inspect.signature(getattr(tf.raw_ops, op)).parameters)
     inputs = [each.name for each in definition.input_arg]
-    renamed = (name for name in names if name not in inputs)
+    inferred = {
+        name
+        for each in definition.input_arg
+        for name in (each.type_attr, each.number_attr, each.type_list_attr)
+    }
+    attrs = sorted(definition.attr, key=lambda each: each.HasField("default_value"))
+    own = inputs + [each.name for each in attrs if each.name not in inferred]
+    names = list(inspect.signature(getattr(tf.raw_ops, op)).parameters)
+    renamed = (name for name in names if name not in own)
+    keywords = {name: name if name in names else next(renamed) for name in own}
     return {
-        "inputs": [name if name in names else next(renamed) for name in inputs],
-        "keywords": names,
+        "inputs": [keywords[name] for name in inputs],
+        "keywords": keywords,
         "gives_list": any(each.number_attr for each in definition.output_arg),
     }
 
@@ -59,8 +68,8 @@ def _attribute(value: Any) -> str:
 def _statement(call: dict[str, Any], signature: dict[str, Any]) -> str:
     tensors = [each if isinstance(each, str) else list_source(each) for each in call["inputs"]]
     arguments = [f"{key}={each}" for key, each in zip(signature["inputs"], tensors, strict=True)]
-    # The others follow from the inputs.
-    attrs = {key: each for key, each in call["attrs"].items() if key in signature["keywords"]}
+    keywords = signature["keywords"]  # without the attributes that follow from the inputs
+    attrs = {keywords[key]: each for key, each in call["attrs"].items() if key in keywords}
     arguments += [f"{key}={_attribute(each)}" for key, each in attrs.items()]
     results = ", ".join(call["outputs"])
     if signature["gives_list"]:
