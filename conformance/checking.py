@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from opconform.judging.golden import check_golden
-from opconform.model.case import CaseRef
 from opconform.model.errors import Fault, SpecError
+from opconform.suites.case_ref import CaseRef
+from opconform.suites.onnx_data_sets import damage_in
 
 
 @dataclass
 class Findings:
     faults: list[Fault] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)  # ONNX tests, which a run skips
     wrong: dict[str, str] = field(default_factory=dict)  # id to cause
     unchecked: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     unjudged: dict[str, int] = field(default_factory=dict)  # id to a count of elements
@@ -24,6 +26,8 @@ def check_cases(refs: Iterable[CaseRef]) -> Findings:
     try:
         for ref in refs:
             case = ref.load()
+            if damage := damage_in(case):
+                findings.damaged.append(damage)
             if case.skip:
                 findings.counts["skip"] += 1
                 continue

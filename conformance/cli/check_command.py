@@ -63,8 +63,8 @@ def main(args: argparse.Namespace) -> int:
     if total := findings.counts.total():
         parts = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
         print(f"{total:,} {'case' if total == 1 else 'cases'}: {parts}")
-    if findings.faults:
+    if findings.faults or findings.damaged:
         sys.stdout.flush()
-        print(*findings.faults, sep="\n", file=sys.stderr)
+        print(*findings.faults, *findings.damaged, sep="\n", file=sys.stderr)
         return 2
     return 1 if findings.wrong else 0

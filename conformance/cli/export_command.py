@@ -28,11 +28,11 @@ def main(args: argparse.Namespace) -> int:
         print(note)
     notes: Counter[str] = Counter()
     if args.format == "onnx":
-        from opconform.export.onnx_layout import onnx_files
+        from opconform.export.onnx_layout import case_of, onnx_files
 
-        publish(args.out, onnx_files(refs, notes), whole_folders=True)
+        publish(args.out, onnx_files(refs, notes), case_of=case_of)
     else:
-        publish(args.out, yaml_files(refs, notes), whole_folders=False)
+        publish(args.out, yaml_files(refs, notes))
     print(f"Exported {len(refs):,} {'case' if len(refs) == 1 else 'cases'} to {args.out}")
     for note, count in notes.most_common():
         print(f"  {count:,} {note}")

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -14,10 +15,12 @@ MANIFEST_NAME = ".opconform-export.json"
 _SHOWN = 10
 
 
-def publish(out: Path, files: Iterable[tuple[str, bytes]], *, whole_folders: bool) -> None:
+def publish(
+    out: Path, files: Iterable[tuple[str, bytes]], *, case_of: Callable[[str], str] | None = None
+) -> None:
     """Writes all of `files`, by their paths from `out`, or none if another file is in the way.
 
-    With `whole_folders`, each top folder that is written loses what an earlier export left in it.
+    `case_of` tells which case a path belongs to. A case that is written loses its earlier files.
     """
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is a file; --out takes a folder")
@@ -30,13 +33,16 @@ def publish(out: Path, files: Iterable[tuple[str, bytes]], *, whole_folders: boo
             staged.parent.mkdir(parents=True, exist_ok=True)
             staged.write_bytes(content)
             hashes[name] = hashlib.sha256(content).hexdigest()
-        _refuse_obstacles(out, hashes, earlier)
-        folders = {name.partition("/")[0] for name in hashes} if whole_folders else set()
-        for name in earlier.keys() - hashes.keys():
-            is_inside = name.partition("/")[0] in folders and ".." not in PurePosixPath(name).parts
-            if is_inside and _hash_of(out / name) == earlier[name]:
-                (out / name).unlink()
-                del earlier[name]
+        cases = set(map(case_of, hashes)) if case_of else set()
+        stale = {
+            name: earlier[name]
+            for name in earlier.keys() - hashes.keys()
+            if case_of and case_of(name) in cases and ".." not in PurePosixPath(name).parts
+        }
+        _refuse_obstacles(out, hashes | stale, earlier)
+        for name in stale:
+            _remove(out, name)
+            del earlier[name]
         try:
             for name, digest in hashes.items():
                 (out / name).parent.mkdir(parents=True, exist_ok=True)
@@ -46,6 +52,14 @@ def publish(out: Path, files: Iterable[tuple[str, bytes]], *, whole_folders: boo
             manifest = Path(staging, MANIFEST_NAME)
             manifest.write_text(json.dumps(earlier, indent=0, sort_keys=True) + "\n")
             manifest.replace(out / MANIFEST_NAME)
+
+
+def _remove(out: Path, name: str) -> None:
+    """Removes a file, and the folders that this leaves empty."""
+    (out / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in PurePosixPath(name).parents[:-1]:
+            (out / folder).rmdir()
 
 
 def _read_manifest(path: Path) -> dict[str, str]:

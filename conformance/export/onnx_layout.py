@@ -1,6 +1,7 @@
 """Cases in ONNX's test layout, each with a spec beside it for what the layout can't say."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -13,13 +14,18 @@ from opconform.adapters.lowerings.onnx_model import lower
 from opconform.export.names import FileNames
 from opconform.export.specs import can_take_goldens, with_goldens
 from opconform.judging.expectation import Unjudgeable, expect
-from opconform.model.case import Case, CaseRef, Tensor
+from opconform.model.case import Case, Tensor
 from opconform.model.dtypes import Array, is_complex, is_float
 from opconform.reference import Expected
 from opconform.spec.writer import spec_files
-from opconform.suites.files import MODEL_NAME, SIDECAR_NAME
+from opconform.suites.case_ref import CaseRef
+from opconform.suites.folders import MODEL_NAME, SETTINGS_NAME, SIDECAR_NAME
 
 _DATA_SET = "test_data_set_0"
+
+
+class _NoModel(Exception):
+    """Why a case can't be a model with goldens."""
 
 
 def onnx_files(refs: Iterable[CaseRef], notes: Counter[str]) -> Iterator[tuple[str, bytes]]:
@@ -27,24 +33,44 @@ def onnx_files(refs: Iterable[CaseRef], notes: Counter[str]) -> Iterator[tuple[s
     folders = FileNames()
     for ref in refs:
         folder = folders.of(f"test_{ref.id}")
-        for name, content in _case_files(ref.load(), notes).items():
-            yield f"{folder}/{name}", content
+        case = ref.load()
+        try:
+            files = _test_files(case, notes)
+        except _NoModel as why:
+            notes[f"are only a spec_*.yaml, with no model, since {why}"] += 1
+            yield from _loose_spec(case, f"spec_{folder.removeprefix('test_')}").items()
+        else:
+            yield from ((f"{folder}/{name}", content) for name, content in files.items())
 
 
-def _case_files(case: Case, notes: Counter[str]) -> dict[str, bytes]:
-    def spec_only(why: str) -> dict[str, bytes]:
-        notes[f"have only {SIDECAR_NAME} and no model, since {why}"] += 1
-        return spec_files(SIDECAR_NAME, [case], pin_ids=True)
+def case_of(path: str) -> str:
+    """A name that all the files of one case share, whether it has a model or not."""
+    loose = re.fullmatch(r"spec_(.*)\.(yaml|\w+\.npy)", path)
+    return f"test_{loose[1]}" if loose else path.partition("/")[0]
 
+
+def _loose_spec(case: Case, stem: str) -> dict[str, bytes]:
+    """ONNX's loader takes every folder for a test with a model, so these files lie in none."""
+    files = spec_files(f"{stem}.yaml", [case], pin_ids=True)
+    text = files.pop(f"{stem}.yaml")
+    loose = {}
+    for name, content in files.items():
+        loose_name = name.replace(".tensors/", ".")
+        text = text.replace(name.encode(), loose_name.encode())
+        loose[loose_name] = content
+    return loose | {f"{stem}.yaml": text}
+
+
+def _test_files(case: Case, notes: Counter[str]) -> dict[str, bytes]:
     if case.skip or case.expect_error:
-        return spec_only("they are skipped or must be refused")
+        raise _NoModel("they are skipped or must be refused")
     try:
         expected = expect(case).outputs
         program = lower(_without_goldens(case, expected))
     except Unjudgeable:
-        return spec_only("the reference has no answer")
+        raise _NoModel("the reference has no answer") from None
     except NoLowering:
-        return spec_only("ONNX can't express them")
+        raise _NoModel("ONNX can't express them") from None
     if can_take_goldens(case):
         case = with_goldens(case, expected)
     files = {MODEL_NAME: program.payload}
@@ -62,7 +88,7 @@ def _case_files(case: Case, notes: Counter[str]) -> dict[str, bytes]:
             files[f"allowed_{position}.pb"] = _proto(each.allowed, output_names[position])
     if not all(each.judged.all() for each in judged):
         notes["have undefined elements, which only allowed_N.pb marks"] += 1
-    files["data.json"] = json.dumps(_covering_tolerance(judged)).encode() + b"\n"
+    files[SETTINGS_NAME] = json.dumps(_covering_tolerance(judged)).encode() + b"\n"
     return files | spec_files(SIDECAR_NAME, [case], pin_ids=True, stored=stored)
 
 

@@ -9,7 +9,7 @@ from yaml import DocumentStartEvent, MappingStartEvent, SequenceEndEvent, Sequen
 
 from opconform.spec.nodes import Composer, Items, Mistake, Node, Table, is_null, line_of
 
-_CASES_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?cases:[^\r\n]*\r?(?=\n)", re.MULTILINE)
+_CASES_LINE = re.compile(rb"^cases:[^\r\n]*\r?(?=\n)", re.MULTILINE)
 _UNINDENTED_LINE = re.compile(rb"\n[^\s#-]")
 _HINTS = {
     "\t": "indent with spaces, not tabs",
@@ -85,7 +85,7 @@ def _syntax_errors(data: bytes) -> Iterator[None]:
         yield
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
-        raise Mistake(line, f"not UTF-8 text that YAML allows: {error.reason}") from None
+        raise Mistake(line, f"not text that YAML allows: {error.reason}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = f"invalid YAML: {error.problem}"
@@ -99,4 +99,6 @@ def _syntax_errors(data: bytes) -> Iterator[None]:
 def line_hint(data: bytes, line: int) -> str:
     """Names what is on the line that an editor would hide, or that came along with a paste."""
     text = b"".join(data.split(b"\n", line)[line - 1 : line])
+    if text.lstrip().startswith((b"//", b"/*")):
+        return "; a comment starts with #"
     return next((f"; {hint}" for sign, hint in _HINTS.items() if sign.encode() in text), "")

@@ -91,7 +91,10 @@ def word(node: Node, key: str) -> str:
 
 
 def words(node: Node, key: str) -> list[str]:
-    return [word(each, key) for each in (node if isinstance(node, Items) else [node])]
+    if isinstance(node, Items):
+        return [word(each, key) for each in node if not is_null(each)]
+    # To YAML, a list that lacks its brackets is one word.
+    return [each.strip() for each in word(node, key).split(",") if each.strip()]
 
 
 def choice(node: Node, key: str, valid: Collection[str]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import yaml
 from yaml import (
     AliasEvent,
     MappingEndEvent,
@@ -14,6 +13,8 @@ from yaml import (
     SequenceEndEvent,
     SequenceStartEvent,
 )
+
+from opconform.spec.surrogate_pairs import event_reader
 
 MAX_NESTING = 64
 MAX_ALIASED_IN_CASE = 1 << 22
@@ -81,7 +82,7 @@ class Composer:
     """Builds one node at a time. It raises a `Mistake` only where reading can't go on."""
 
     def __init__(self, data: bytes) -> None:
-        self.next_event: Any = yaml.CSafeLoader(data).get_event
+        self.next_event: Any = event_reader(data)
         self.mistakes: list[Mistake] = []
         self._anchors: dict[str, tuple[Node, int, int]] = {}  # node, values in it, its nesting
         self._values = 0  # so far, counting each alias as what it stands for

@@ -1,24 +1,25 @@
 """Reads a spec in format 1, one case at a time."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from opconform.definitions import Definition, definition_of
+from opconform.definitions.checks import default_opset, operator_fault, placed_faults
+from opconform.definitions.schemas import latest_opsets
 from opconform.model.case import ACTIVATION_RANGES, Case, Source, Tensor
 from opconform.model.errors import Fault, SpecError
-from opconform.model.steering import const_inputs
 from opconform.spec import fields as read
 from opconform.spec.attributes import read_attribute
 from opconform.spec.document import split_document
 from opconform.spec.fields import Fields
 from opconform.spec.nodes import Items, Mistake, Node, Table, is_null
-from opconform.spec.schemas import latest_opsets, schema_at
-from opconform.spec.signature import default_opset, operator_fault, placed_faults
+from opconform.spec.source_text import name_as_text, read_text
 from opconform.spec.tensors import INPUT_KEYS, OUTPUT_KEYS, read_tensor
 
 FORMAT = 1
-MAX_FILE_BYTES = 64 << 20
 
 SHARED_KEYS = (
     *("op", "domain", "opset", "attrs", "tolerance", "source", "tags"),
@@ -26,6 +27,7 @@ SHARED_KEYS = (
 )
 FILE_KEYS = ("format", "suite", *SHARED_KEYS, "cases")
 CASE_KEYS = ("name", "id", *SHARED_KEYS, "inputs", "outputs", "activation", "expect", "skip")
+_NO_REASON = re.compile(r"|true|yes|false|no?|off|none|null|nil|[-+0.]+", re.IGNORECASE)
 
 
 def read_spec(path: Path, prefix: str = "") -> Iterator[Case]:
@@ -50,14 +52,14 @@ def read_spec_lines(path: Path, prefix: str = "") -> Iterator[tuple[int, Case]]:
 
 def _read_bytes(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            # A pipe has no size, so it is read up to the limit.
-            size = path.stat().st_size or MAX_FILE_BYTES
-            if size <= MAX_FILE_BYTES and len(data := file.read(size + 1)) <= MAX_FILE_BYTES:
-                return data
+        return read_text(path).encode()
     except OSError as error:
         raise Mistake(None, f"can't be read: {error.strerror}") from None
-    raise Mistake(None, "the file is over 64 MiB; split it, or put large tensors in .npy files")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Mistake(line, "not UTF-8 text; save the file as UTF-8") from None
+    except ValueError as error:
+        raise Mistake(None, str(error)) from None
 
 
 class _SpecFile:
@@ -71,7 +73,7 @@ class _SpecFile:
             cause = f"format {version} is unknown; this version of opconform reads format {FORMAT}"
             raise Mistake(header.lines["format"], cause)
         suite = self.header.get("suite", read.word) or prefix
-        self.prefix = "/".join(filter(None, (suite.strip("/"), path.stem)))
+        self.prefix = name_as_text("/".join(filter(None, (suite.strip("/"), path.stem))))
         self.shared = self._shared(self.header)
         self.is_sound = not mistakes
 
@@ -125,11 +127,17 @@ class _SpecFile:
             if domain not in latest_opsets() and "opset" not in given:
                 cause = f"ONNX doesn't define domain {domain!r}, so the case needs an 'opset'"
                 self._note(fields, ("domain",), cause)
-        if op and domain in latest_opsets() and (fault := operator_fault(op, opset, domain)):
+        is_checked = not _is_placeholder(fields)
+        if (
+            is_checked
+            and op
+            and domain in latest_opsets()
+            and (fault := operator_fault(op, opset, domain))
+        ):
             self._note(fields, *fault)
         known = len(self.mistakes)
         attrs = self._attributes(own.get("attrs"), op or "", opset, domain)
-        inputs = fields.need("inputs", self._inputs, op or "")
+        inputs = fields.need("inputs", self._inputs, definition_of(op or "", domain))
         outputs = fields.get("outputs", self._outputs) if fields.node("outputs") else ()
         activation: Any = fields.get("activation", read.choice, ACTIVATION_RANGES)
         expect = fields.get("expect", read.choice, ("error",))
@@ -153,7 +161,7 @@ class _SpecFile:
             skip=skip,
             golden_from_reference=bool(given.get("golden_from_reference")),
         )
-        for place, cause in placed_faults(case, opset):
+        for place, cause in placed_faults(case, opset) if is_checked else ():
             self._note(fields, place, cause)
         return case
 
@@ -177,7 +185,7 @@ class _SpecFile:
         for table in filter(None, (self.shared.get("attrs"), own)):
             merged.values |= table.values
         fields = Fields(merged, "'attrs'", (), self.mistakes)
-        schema = schema_at(op, opset, domain)
+        schema = definition_of(op, domain).schema_at(opset)
         kinds = schema.attributes if schema else {}
         return {
             name: fields.get(name, read_attribute, kinds.get(name), self.folder, self.mistakes)
@@ -185,10 +193,12 @@ class _SpecFile:
             if fields.node(name)
         }
 
-    def _inputs(self, node: Node, key: str, op: str) -> tuple[Tensor | None, ...] | None:
+    def _inputs(
+        self, node: Node, key: str, definition: Definition
+    ) -> tuple[Tensor | None, ...] | None:
         entries = self._entries(read.items(node, key), "an input", INPUT_KEYS)
         stated = [each.get("const", read.single, "bool") if each else None for each in entries]
-        const = const_inputs(op, [each is not None for each in entries], stated)
+        const = definition.const_inputs([each is not None for each in entries], stated)
         return self._tensors(entries, const, needs_values=True)
 
     def _outputs(self, node: Node, key: str) -> tuple[Tensor | None, ...] | None:
@@ -218,9 +228,16 @@ class _SpecFile:
         self.mistakes.append(Mistake(shared_line if shared_depth > depth else line, cause))
 
 
+def _is_placeholder(fields: Fields) -> bool:
+    """A skipped case with no tensors only stands for a test that no case can hold."""
+    inputs = fields.node("inputs")
+    is_empty = isinstance(inputs, Items) and not inputs.raw and not fields.node("outputs")
+    return is_empty and fields.node("skip") is not None
+
+
 def _reason(node: Node, key: str) -> str:
     reason = read.text(node, key)
-    if reason.strip().lower() in ("", "true", "false", "yes", "no"):
+    if _NO_REASON.fullmatch(reason.strip()):
         raise Mistake(
             node.line, "'skip' takes the reason for skipping; leave it out to run the case"
         )

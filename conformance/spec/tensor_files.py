@@ -86,11 +86,17 @@ def from_tensor_proto(proto: Any) -> Array:
         raise ValueError(f"holds a damaged tensor ({error})") from None
 
 
+def from_raw_bits(values: Array, dtype: str) -> Array:
+    """Up to onnx 1.18, its tests stored a bfloat16 tensor's bits as uint16."""
+    is_raw = (name_of(values.dtype), dtype) == ("uint16", "bfloat16")
+    return values.view(to_numpy(dtype)) if is_raw else values
+
+
 def load_tensor_file(path: Path, dtype: str) -> Array:
     """A .npy file, or ONNX's .pb. Raises ValueError with the cause."""
     if path.suffix.lower() != ".pb":
         return _load_npy(path, dtype)
-    values = from_tensor_proto(read_proto(path, "TensorProto"))
+    values = from_raw_bits(from_tensor_proto(read_proto(path, "TensorProto")), dtype)
     if name_of(values.dtype) != dtype:
         raise ValueError(f"holds {name_of(values.dtype)}, not {dtype}")
     return values

@@ -1,90 +1,143 @@
-"""Reads a folder in ONNX's test layout: model.onnx beside test_data_set_N/input_I.pb."""
+"""Reads a test in ONNX's layout: a model beside its data sets. What can't be taken is a skip."""
 
-import re
+import dataclasses
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
+import onnx
 
+from opconform.definitions.checks import case_faults, first_valid_opset
 from opconform.model.case import Case, Source, Tolerance
-from opconform.model.dtypes import Array
+from opconform.model.dtypes import BY_ONNX_NUMBER, ONNX_NUMBERS, Array, name_of
 from opconform.model.errors import Fault, SpecError
-from opconform.spec.signature import case_faults
-from opconform.spec.tensor_files import from_tensor_proto, read_proto
-from opconform.suites.onnx_nodes import DEFAULT_ATOL, DEFAULT_RTOL, node_case, unfit_reason
+from opconform.spec.source_text import name_as_text, read_text
+from opconform.spec.tensor_files import from_raw_bits, read_proto
+from opconform.suites.folders import NODE_NAME, SETTINGS_NAME, OnnxTest
+from opconform.suites.onnx_data_sets import DAMAGED, Damaged, DataSet, reading
+from opconform.suites.onnx_errata import erratum
+from opconform.suites.onnx_nodes import DEFAULT_ATOL, DEFAULT_RTOL, bound_case, unfit_reason
+
+_Limit = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
 
 
 class _Limits(msgspec.Struct):
-    rtol: Annotated[float, msgspec.Meta(ge=0)] = DEFAULT_RTOL
-    atol: Annotated[float, msgspec.Meta(ge=0)] = DEFAULT_ATOL
+    rtol: _Limit = DEFAULT_RTOL
+    atol: _Limit = DEFAULT_ATOL
 
 
-def layout_cases(model_path: Path, case_id: str) -> Iterator[Case]:
-    """A case for each data set. A model that no case can hold gives one that is skipped."""
-    folder = model_path.parent
-    with _faults_of(model_path):
-        model = read_proto(model_path, "ModelProto")
-        if not model.graph.node:
-            raise ValueError("has no nodes")
-    if reason := unfit_reason(model):
-        yield _skipped(case_id, model, reason)
+def layout_cases(test: OnnxTest) -> Iterator[Case]:
+    """A case for each data set. A test that no case can hold gives one that is skipped."""
+    model = onnx.ModelProto()
+    try:
+        if test.problem:
+            raise ValueError(test.problem)
+        model = _read_model(test.path)
+        if reason := unfit_reason(model):
+            raise ValueError(
+                f"a case is one operator on plain tensors, and this model has {reason}"
+            )
+        folder = test.path.parent
+        name = name_as_text(folder.resolve().name)
+        source = Source(test=name, tolerance=_tolerance(folder / SETTINGS_NAME))
+    except (Damaged, ValueError) as error:
+        yield _skipped(test.id, model, error)
         return
-    source = Source(test=folder.resolve().name, tolerance=_tolerance(folder / "data.json"))
-    data_sets = _numbered(folder, r"test_data_set_(\d+)")
-    if not data_sets:
-        raise SpecError([Fault(str(model_path), None, "has no test_data_set_0 folder beside it")])
-    for number, data_set in data_sets.items():
-        inputs, outputs = _tensors(data_set, "input"), _tensors(data_set, "output")
-        set_id = f"{case_id}/{data_set.name}" if number else case_id
-        with _faults_of(data_set):
-            case = node_case(set_id, model, inputs, outputs, source)
-        if causes := case_faults(case):
-            raise SpecError(Fault(str(model_path), None, cause) for cause in causes)
+    if not test.data_sets:
+        raise SpecError([Fault(str(test.path), None, "has no test_data_set_0 folder beside it")])
+    for data_set in test.data_sets:
+        case_id = f"{test.id}/{data_set.name}" if data_set.name else test.id
+        try:
+            case = _case(name_as_text(case_id), model, data_set, source)
+            if test.path.name == NODE_NAME:
+                case = dataclasses.replace(case, opset=first_valid_opset(case) or 1)
+            if causes := case_faults(case) or _inference_faults(case, model.graph.node[0]):
+                raise ValueError(f"the installed onnx doesn't allow its node: {'; '.join(causes)}")
+            case = dataclasses.replace(case, skip=case.skip or erratum(case, model))
+        except (Damaged, ValueError) as error:
+            case = _skipped(case_id, model, error)
         yield case
 
 
-@contextmanager
-def _faults_of(path: Path) -> Iterator[None]:
+def _read_model(path: Path) -> onnx.ModelProto:
+    with reading(path):
+        if path.name == NODE_NAME:
+            model = _model_around(read_proto(path, "NodeProto"), path.resolve().parent.name)
+        else:
+            model = read_proto(path, "ModelProto")
+        if not model.HasField("graph"):
+            raise ValueError("has no nodes")
+    if not model.opset_import and model.ir_version < 3:
+        model.opset_import.add(version=1)  # as ONNX defines for models from before opsets
+    return model
+
+
+def _model_around(node: onnx.NodeProto, test_name: str) -> onnx.ModelProto:
+    """onnx 1.0 stored a node test as the bare node."""
+    model = onnx.ModelProto()
+    model.graph.name = name_as_text(test_name)
+    model.graph.node.append(node)
+    for names, values in ((node.input, model.graph.input), (node.output, model.graph.output)):
+        for name in filter(None, dict.fromkeys(names)):
+            values.add(name=name).type.tensor_type.SetInParent()
+    return model
+
+
+def _case(case_id: str, model: onnx.ModelProto, data_set: DataSet, source: Source) -> Case:
+    graph = model.graph
+    weights = {each.name for each in graph.initializer}
+    inputs = data_set.tensors("input", [each.name for each in graph.input], weights)
+    goldens = data_set.tensors("output", [each.name for each in graph.output])
+    for declared, tensors in ((graph.input, inputs), (graph.output, goldens)):
+        for value in declared:
+            if value.name in tensors:
+                tensors[value.name] = _as_declared(tensors[value.name], value)
+    return bound_case(case_id, model, inputs, goldens, source)
+
+
+def _as_declared(values: Array, declared: onnx.ValueInfoProto) -> Array:
+    stored = name_of(values.dtype)
+    dtype = BY_ONNX_NUMBER.get(declared.type.tensor_type.elem_type, stored)
+    values = from_raw_bits(values, dtype)
+    if name_of(values.dtype) != dtype:
+        raise ValueError(f"{declared.name!r} is {dtype} in the model, but {stored} in the data")
+    return values
+
+
+def _inference_faults(case: Case, node: onnx.NodeProto) -> list[str]:
+    """What ONNX itself refuses, and so a runtime may, such as `pads` of the wrong length."""
+    if not onnx.defs.has(case.op, case.opset, case.domain):
+        return []
+    types = {
+        name: onnx.helper.make_tensor_type_proto(ONNX_NUMBERS[tensor.dtype], tensor.shape)
+        for name, tensor in zip(node.input, case.inputs, strict=True)
+        if tensor
+    }
+    schema = onnx.defs.get_schema(case.op, case.opset, case.domain)
     try:
-        yield
-    except OSError as error:
-        raise SpecError([Fault(str(path), None, f"can't be read: {error.strerror}")]) from None
-    except (ValueError, msgspec.MsgspecError) as error:
-        raise SpecError([Fault(str(path), None, str(error))]) from None
+        onnx.shape_inference.infer_node_outputs(schema, node, types | {"": onnx.TypeProto()})
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
+        return [str(error).partition("\n")[0]]
+    return []
 
 
-def _skipped(case_id: str, model: Any, reason: str) -> Case:
+def _skipped(case_id: str, model: onnx.ModelProto, cause: Exception) -> Case:
     ops = {node.op_type for node in model.graph.node}
+    op = ops.pop() if len(ops) == 1 else ""
     return Case(
-        id=case_id,
-        op=ops.pop() if len(ops) == 1 else "(model)",
+        id=name_as_text(case_id),
+        op=op if isinstance(op, str) and op else "(model)",
         opset=max((each.version for each in model.opset_import), default=1),
         inputs=(),
-        skip=f"a case is one operator on plain tensors, and this model has {reason}",
+        skip=name_as_text(f"{DAMAGED}{cause}" if isinstance(cause, Damaged) else str(cause)),
     )
 
 
 def _tolerance(path: Path) -> Tolerance:
     limits = _Limits()
     if path.exists():
-        with _faults_of(path):
-            limits = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Limits)
+        with reading(path):
+            limits = msgspec.json.decode(read_text(path), type=_Limits, strict=False)
     return Tolerance(rtol=limits.rtol, atol=limits.atol)
-
-
-def _numbered(folder: Path, pattern: str) -> dict[int, Path]:
-    with _faults_of(folder):
-        matches = [re.fullmatch(pattern, path.name) for path in folder.iterdir()]
-    return dict(sorted((int(match[1]), folder / match[0]) for match in matches if match))
-
-
-def _tensors(data_set: Path, side: str) -> list[Array]:
-    tensors = []
-    for position, (number, path) in enumerate(_numbered(data_set, side + r"_(\d+)\.pb").items()):
-        with _faults_of(path):
-            if number != position:
-                raise ValueError(f"has no {side}_{position}.pb before it")
-            tensors.append(from_tensor_proto(read_proto(path, "TensorProto")))
-    return tensors

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import onnx
 
+from opconform.definitions import definition_of
 from opconform.model.case import Case, Source, Tensor, Tolerance
 from opconform.model.dtypes import Array
-from opconform.model.steering import const_inputs
 from opconform.spec.tensor_files import from_tensor_proto
 from opconform.suites.onnx_skips import skip_reason
 
@@ -51,15 +51,35 @@ def node_case(
 
     Raises ValueError if they don't fit the model.
     """
-    graph, node = model.graph, model.graph.node[0]
-    weights = {each.name: from_tensor_proto(each) for each in graph.initializer}
-    fed = [each.name for each in graph.input if each.name not in weights]
-    values = _by_name(fed, inputs, "inputs") | weights
+    graph = model.graph
+    weights = {each.name for each in graph.initializer}
+    fed = _by_name(
+        [each.name for each in graph.input if each.name not in weights], inputs, "inputs"
+    )
     goldens = _by_name([each.name for each in graph.output], outputs, "outputs")
+    return bound_case(case_id, model, fed, goldens, source)
+
+
+def bound_case(
+    case_id: str,
+    model: onnx.ModelProto,
+    fed: dict[str, Array],
+    goldens: dict[str, Array],
+    source: Source,
+) -> Case:
+    """Like `node_case`, from tensors by name. One that is fed replaces a weight of its name."""
+    graph, node = model.graph, model.graph.node[0]
+    try:
+        weights = {
+            each.name: from_tensor_proto(each) for each in graph.initializer if each.name not in fed
+        }
+    except ValueError as error:
+        raise ValueError(f"the model {error}") from None
+    values = fed | weights
     if unknown := [name for name in node.input if name and name not in values]:
         raise ValueError(f"nothing gives the node's input {unknown[0]!r}")
     stated = [True if name in weights else None for name in node.input]
-    const = const_inputs(node.op_type, [bool(name) for name in node.input], stated)
+    const = definition_of(node.op_type).const_inputs([bool(name) for name in node.input], stated)
     domain = _domain(node.domain)
     opsets = {_domain(each.domain): each.version for each in model.opset_import}
     if domain not in opsets:

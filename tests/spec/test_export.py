@@ -1,9 +1,11 @@
+import hashlib
 import json
 
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from onnx.backend.test.loader import load_model_tests
 from onnx.reference import ReferenceEvaluator
 
 from opconform.cli import main
@@ -117,3 +119,46 @@ def test_a_test_folder_keeps_no_stale_input(spec, tmp_path):
     spec.write_text(SPEC.replace("one, inputs: [*x, *x]", "one, op: Abs, inputs: [*x]"))
     assert export(spec, "onnx", tmp_path / "out") == 0
     assert not second.exists()
+
+
+def loaded_by_onnx(out):
+    return sorted(test.name for test in load_model_tests(str(out.parent), out.name))
+
+
+def test_onnxs_own_loader_takes_an_export(spec, tmp_path):
+    large = f"{{dtype: int8, data: {[1, 2] * 600}}}"
+    spec.write_text(SPEC + f"  - {{name: large, skip: why, op: Abs, inputs: [{large}]}}")
+    out = tmp_path / "out"
+    export(spec, "onnx", out)
+    assert len(loaded_by_onnx(out)) == 5
+    assert len(list(out.glob("*.npy"))) == 1
+    assert cases(out)["s/large"].digest() == cases(spec)["s/large"].digest()
+
+
+def test_a_case_that_gains_or_loses_its_model_leaves_nothing_behind(spec, tmp_path):
+    out = tmp_path / "out"
+    export(spec, "onnx", out)
+    changed = SPEC.replace("skip: a reason, ", "").replace("Literal,", "Literal, skip: why,")
+    spec.write_text(changed)
+    assert export(spec, "onnx", out) == 0
+    assert export(spec, "onnx", tmp_path / "fresh") == 0
+    assert loaded_by_onnx(out) == loaded_by_onnx(tmp_path / "fresh")
+    assert cases(out).keys() == cases(spec).keys()
+
+
+def test_an_export_that_kept_such_cases_in_folders_opens_and_is_replaced(spec, tmp_path, capsys):
+    out, name = tmp_path / "out", "test_s_skipped/opconform.yaml"
+    text = (
+        "format: 1\nop: Abs\ncases: [{id: s/skipped, skip: why, inputs: [{dtype: int8, data: 1}]}]"
+    )
+    (out / name).parent.mkdir(parents=True)
+    manifest = {name: hashlib.sha256(text.encode()).hexdigest()}
+    (out / ".opconform-export.json").write_text(json.dumps(manifest))
+    (out / name).write_text(text + " # my edit")
+    assert list(cases(out)) == ["s/skipped"]
+    assert export(spec, "onnx", out) == 2
+    assert name in capsys.readouterr().err
+    (out / name).write_text(text)
+    assert export(spec, "onnx", out) == 0
+    assert len(loaded_by_onnx(out)) == 5
+    assert cases(out).keys() == cases(spec).keys()

@@ -1,11 +1,9 @@
-import shutil
+import json
+import os
 
-import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
+import yaml
 
-from opconform.model.case import Tolerance
 from opconform.model.errors import SpecError
 from opconform.suites.files import file_cases
 
@@ -54,60 +52,30 @@ def test_nothing_to_read_is_an_error(tmp_path):
         ids(tmp_path / "absent.yaml")
 
 
-@pytest.fixture
-def layout(tmp_path):
-    """A Pad test in ONNX's layout, with a weight and an omitted input."""
-    folder = tmp_path / "node" / "test_pad"
-    (folder / "test_data_set_0").mkdir(parents=True)
-    graph = helper.make_graph(
-        [helper.make_node("Pad", ["x", "pads", "", "axes"], ["y"], mode="edge")],
-        "test_pad",
-        [helper.make_tensor_value_info("x", 1, [1]), helper.make_tensor_value_info("axes", 7, [1])],
-        [helper.make_tensor_value_info("y", 1, [2])],
-        [numpy_helper.from_array(np.int64([1, 0]), "pads")],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)])
-    onnx.save(model, folder / "model.onnx")
-    arrays = {"input_0": np.float32([3]), "input_1": np.int64([0]), "output_0": np.float32([3, 3])}
-    for name, values in arrays.items():
-        onnx.save_tensor(numpy_helper.from_array(values), folder / f"test_data_set_0/{name}.pb")
-    return folder
+JSON = json.dumps(yaml.safe_load(SPEC))
 
 
-def test_onnx_layout(layout):
-    shutil.copytree(layout / "test_data_set_0", layout / "test_data_set_1")
-    write(layout / "data.json", '{"rtol": 0.5}')
-    assert ids(layout.parent) == ["node/test_pad", "node/test_pad/test_data_set_1"]
-    assert ids(layout / "model.onnx") == ids(layout)
-    case = next(file_cases(layout)).load()
-    assert (case.op, case.opset, case.attrs) == ("Pad", 19, {"mode": "edge"})
-    assert [each and each.const for each in case.inputs] == [False, True, None, True]
-    assert case.outputs[0].data.tolist() == [3, 3]
-    assert case.source.tolerance == Tolerance(rtol=0.5, atol=1e-7)
+def test_json_specs_are_taken_and_other_json_is_named(tmp_path):
+    write(tmp_path / "a.json", JSON)
+    write(tmp_path / "b.yaml")
+    write(tmp_path / "b.json", JSON)
+    write(tmp_path / "c.yaml.txt")
+    write(tmp_path / "config.json", '{"format": 1}')
+    write(tmp_path / "out/results.json", '{"format": 1, "cases": 3}')
+    write(tmp_path / "onnxruntime-blocks.txt", "a list")
+    (tmp_path / "wide.json").write_text(JSON, "utf-16")
+    notes = []
+    assert [ref.id for ref in file_cases(tmp_path, "p", notes)] == ["p/a/a", "p/b/a", "p/wide/a"]
+    passed_over = [note.split(": ")[1].removeprefix("passed over ") for note in notes]
+    assert passed_over == ["b.json", "c.yaml.txt", "config.json"]
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("model.onnx", "version https://git-lfs", "not an ONNX ModelProto"),
-        ("model.onnx", "", "has no nodes"),
-        ("data.json", "{", "data.json"),
-        ("test_data_set_0/input_0.pb", "", "no tensor"),
-        ("test_data_set_0/input_0.pb", None, "no input_0.pb before it"),
-        ("test_data_set_0/output_0.pb", None, "1 outputs, but the data has 0"),
-    ],
-)
-def test_a_damaged_layout_names_the_cause(layout, name, content, cause):
-    if content is None:
-        (layout / name).unlink()
-    else:
-        write(layout / name, content)
-    with pytest.raises(SpecError, match=cause):
-        ids(layout)
+def test_a_json_spec_with_a_slip_is_a_fault(tmp_path):
+    write(tmp_path / "a.json", JSON[:-1])
+    write(tmp_path / "b.yaml")
+    with pytest.raises(SpecError, match=r"a\.json:\d: invalid"):
+        ids(tmp_path)
 
 
-def test_a_model_of_several_nodes_is_skipped(layout):
-    model = onnx.load(layout / "model.onnx")
-    model.graph.node.append(helper.make_node("Abs", ["y"], ["z"]))
-    onnx.save(model, layout / "model.onnx")
-    assert "other than one node" in next(file_cases(layout)).load().skip
+def test_a_name_that_is_not_utf8_gives_an_id_that_can_be_stored(tmp_path):
+    assert ids(write(tmp_path / os.fsdecode(b"caf\xe9.yaml"))) == ["caf\\xe9/a"]

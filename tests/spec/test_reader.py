@@ -76,6 +76,29 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, saved):
     assert (case.id, case.digest()) == ("s/é", clean.digest())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("style", [{}, {"indent": "\t"}, {"ensure_ascii": False}])
+def test_any_text_survives_json(tmp_path, encoding, style):
+    texts = ["😀", "\\😀😀", r"\ud83d\ude00", "a \x85 \u2028 \x7f", "\0/"]
+    case = {"name": "🙂", "inputs": [{"dtype": "string", "data": texts}]}
+    path = tmp_path / "s.json"
+    path.write_text(json.dumps({"format": 1, "op": "Identity", "cases": [case]}, **style), encoding)
+    (case,) = read_spec(path)
+    assert (case.id, case.inputs[0].data.tolist()) == ("s/🙂", texts)
+
+
+def test_an_escape_counts_only_in_double_quotes(read):
+    pair = r"\uD83D\uDE00"
+    data = f"""[{pair}, '{pair}', "{pair}"]"""
+    (case,) = read(one(f"inputs: [{{dtype: string, data: {data}}}]", "Identity"))
+    assert case.inputs[0].data.tolist() == [pair, pair, "😀"]
+
+
+@pytest.mark.parametrize("tags", ["[a, b]", "a, b", "[a, null, b]"])
+def test_tags_as_people_type_them(read, tags):
+    assert read(f"{CLEAN}tags: {tags}")[0].tags == ("a", "b")
+
+
 def test_a_case_adds_to_what_the_file_shares(read):
     first, second = read(
         "format: 1\nop: HardSigmoid\nattrs: {alpha: 0.1, beta: 1}\ntags: a\ncases:\n"
@@ -176,7 +199,12 @@ def test_a_bad_tensor_gets_one_fault(faults, tensor, cause):
         (one(f"inputs: [{X}], tolerance: {{ulp: 1, atol: 1}}"), 4, "only one of"),
         (one(f"inputs: [{X}], tolerance: {{rtol: -1}}"), 4, "not negative"),
         (one(f"inputs: [{X}], activation: rleu"), 4, "did you mean 'relu'"),
-        (one(f"inputs: [{X}], skip: false"), 4, "takes the reason"),
+        *(
+            (one(f"inputs: [{X}], skip: {word}"), 4, "takes the reason")
+            for word in ("false", "0", "0.0", "'0'", "Off", "n", "None")
+        ),
+        (one(r'skip: "\ud83d"'), 4, "invalid Unicode"),
+        ("// mine\n" + json.dumps(yaml.safe_load(CLEAN), indent=1), 1, "starts with #"),
         (one(f"inputs: [{X}], outputs: [{X}], domain: a.b"), 4, "needs an 'opset'"),
         (one(f"inputs: [{X}], domain: a.b, opset: 1"), 4, "every output needs values"),
     ],
