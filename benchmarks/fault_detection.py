@@ -21,7 +21,7 @@ from planted_faults.catalogue import BATCHES
 
 from opconform import Case, Filter, Session
 from opconform.adapters.lowerings.onnx_model import lower
-from opconform.model.case import CaseRef
+from opconform.suites.case_ref import CaseRef
 from opconform.suites.selection import select
 
 TARGET = 0.95

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.definitions import definition_of
 from opconform.model.case import ACTIVATION_RANGES, Case, Quant, Tensor, integer_activation_range
 from opconform.model.dtypes import Array, Shape, is_float, is_integer, name_of
-from opconform.model.steering import steering_inputs
 from opconform.reference.errors import NoReference, TooLarge, require, require_room
 from opconform.reference.expected import Expected, Output, settle
 from opconform.reference.formats import format_named, narrowed, stored_as
@@ -91,10 +91,10 @@ def _outputs(
     outputs = list(returned) if isinstance(returned, Sequence) else [returned]
     if not case.outputs:
         return [None if output is None else _finish(case, output, None) for output in outputs]
-    require(
-        case.op != "Split" or len(outputs) == len(case.outputs),
-        f"it makes {len(outputs)} parts, and {len(case.outputs)} are listed",
-    )
+    if len(outputs) != len(case.outputs):
+        is_variadic = definition_of(case.op, case.domain).has_variadic_outputs(case.opset)
+        cause = f"it makes {len(outputs)} parts, and {len(case.outputs)} are listed"
+        require(not is_variadic, cause)
     finished: list[Expected | None] = []
     for position, tensor in enumerate(case.outputs):
         output = outputs[position] if position < len(outputs) else None
@@ -140,7 +140,7 @@ def _admit_narrowed_inputs(
 
     `Real` covers arithmetic. This covers what is otherwise exact: moving, comparing, selecting.
     """
-    steering = steering_inputs(case.op)
+    steering = definition_of(case.op, case.domain).steering
     for to_integer in (np.rint, _ties_away, np.trunc):
         stored = [
             stored_as(values, narrowing[name_of(values.dtype)], to_integer)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from opconform.reference.expected import Output
 from opconform.reference.recipes.draft import Draft
-from opconform.reference.recipes.twins import twins
+from opconform.reference.recipes.variants import variants_of
 
 NEWEST_OPSET = 29  # the last whose definitions the operators were written against
 
@@ -84,4 +84,4 @@ def drafts(name: str) -> Iterator[Draft]:
     defaults = operators()[name].defaults
     own = [draft for each in _recipes.get(name, ()) for draft in each(name)]
     yield from own
-    yield from twins(name, own, defaults)
+    yield from variants_of(name, own, defaults)

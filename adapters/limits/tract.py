@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+from opconform.definitions import operator_names
 from opconform.model.dtypes import is_integer
-from opconform.spec.schemas import operator_names
 
 
 def _raised(words: str) -> Callable[[Failure], bool]:
@@ -112,10 +112,9 @@ LIMITS = Limits(
         Opsets(
             through="0.23",
             newest=27,
-            # ONNX 1.22 has no Attention-25. Of Range-27, tract neither reads nor tests what is new.
-            operators={"Attention": 24, "Range": 26},
+            operators={"Attention": 24},  # ONNX 1.22 has no Attention-25
             source="CHANGELOG.md, 0.23.8: the ONNX test suite runs 1.22.0, which is opset 27; "
-            "test-rt/suite-onnx/node.txt has no test of Attention-25 or of a float16 Range",
+            "test-rt/suite-onnx/node.txt has no test of Attention-25",
         ),
     ),
     excuses=(

@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.core import need
 from opconform.model.dtypes import Array, Shape
+from opconform.model.graph import Node
+
+# For a rule's `ignoring`: these show in the shapes of the output and the weights, or give way.
+WINDOW = ("ceil_mode", "kernel_shape", "pads", "output_padding")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,75 @@ class Slide:
     def is_same(self) -> bool:
         covers = self.count == -(-self.length // self.stride)
         return covers and self.before == max(self.overhang, 0) // 2
+
+
+def slides(node: Node, kernel: Sequence[int] | None = None) -> list[Slide]:
+    """One for each spatial axis. They account for every attribute in `WINDOW`."""
+    return _slides(node, node.first.shape, node.result.shape, kernel, node["auto_pad"])
+
+
+def transposed_slides(node: Node, kernel: Sequence[int]) -> list[Slide]:
+    """Those of the convolution from a ConvTranspose's output to its input."""
+    auto_pad, extras = node["auto_pad"], node["output_padding"] or [0] * len(kernel)
+    plain = _slides(node, node.result.shape, node.first.shape, kernel, "NOTSET")
+    if not node["output_shape"] and not auto_pad.startswith("SAME"):
+        return plain
+    totals = [slide.overhang + extra for slide, extra in zip(plain, extras, strict=True)]
+    need(node.opset >= 11 and min(totals) >= 0, "ONNX doesn't say clearly where this output lies")
+    return [
+        replace(slide, before=(total + (auto_pad != "SAME_UPPER")) // 2)
+        for slide, total in zip(plain, totals, strict=True)
+    ]
+
+
+def _slides(
+    node: Node, source: Shape, result: Shape, kernel: Sequence[int] | None, auto_pad: str
+) -> list[Slide]:
+    ones = [1] * (len(source) - 2)
+    steps = node["strides"] or ones, node["dilations"] or ones
+    made = []
+    for axis, row in enumerate(
+        zip(source[2:], result[2:], kernel or node["kernel_shape"], *steps, strict=True)
+    ):
+        overhang = max(Slide(*row).overhang, 0)
+        automatic = {"SAME_UPPER": overhang // 2, "SAME_LOWER": (overhang + 1) // 2, "VALID": 0}
+        stated = node["pads"][axis] if node["pads"] else 0
+        made.append(replace(Slide(*row), before=automatic.get(auto_pad, stated)))
+    return made
+
+
+def as_image(axes: list[Slide]) -> list[Slide]:
+    """At least two: a line is an image of one row."""
+    return axes if len(axes) > 1 else [Slide(), *axes]
+
+
+def reduced_axes(node: Node) -> list[int]:
+    """Of a reduction, from the front and in order. None are left where it is to do nothing."""
+    x, given = node.first, node.input(1)
+    axes = sorted({x.axis(axis) for axis in given.ints}) if given else []
+    return axes if node["noop_with_empty_axes"] or axes else list(range(x.rank))
+
+
+def slice_spans(node: Node) -> list[range]:
+    """The positions that Slice takes along every axis, without huge numbers."""
+    starts, ends, axes, steps = (
+        each.ints if (each := node.input(at)) else [] for at in (1, 2, 3, 4)
+    )
+    shape = node.first.shape
+    spans = [range(length) for length in shape]
+    for at, axis in enumerate(axes or range(len(starts))):
+        spans[axis] = slice_span(shape[axis], starts[at], ends[at], steps[at] if steps else 1)
+    return spans
+
+
+def pad_borders(node: Node) -> list[tuple[int, int]]:
+    """What Pad adds before and after every axis."""
+    amounts, axes = (each and each.ints for each in (node.input(1), node.input(3)))
+    borders = [(0, 0)] * node.first.rank
+    assert amounts is not None
+    for at, axis in enumerate(range(len(borders)) if axes is None else axes):
+        borders[axis] = amounts[at], amounts[at + len(amounts) // 2]
+    return borders
 
 
 def slides_of(

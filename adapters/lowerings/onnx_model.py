@@ -1,136 +1,151 @@
 """Lowers a case to an ONNX model."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
 
 import numpy as np
 
 from opconform.adapters.adapter import NoLowering, Program
-from opconform.adapters.lowerings.onnx_extensions import DECOMPOSITION_OPSET, DECOMPOSITIONS
-from opconform.adapters.lowerings.onnx_graph import Graph, schema_of
-from opconform.model.case import ACTIVATION_RANGES, Case, Tensor, integer_activation_range
+from opconform.adapters.lowerings.onnx_graph import ModelWriter
+from opconform.definitions import definition_of
+from opconform.definitions.bodies import DECOMPOSITION_OPSET, decomposition_of
+from opconform.definitions.body import Body, NoBody
+from opconform.model.case import ACTIVATION_RANGES, Activation, Case, integer_activation_range
 from opconform.model.dtypes import is_integer, to_numpy
+from opconform.model.graph import Graph, Node, Value, without_trailing_gaps
 
 _QUANTISING_SINCE = {"int8": 13, "uint8": 13, "int32": 13} | dict.fromkeys(
     ("int16", "uint16", "int4", "uint4"), 21
 )
 _CLIP_WITH_INPUTS = 12
-# Generated cases name this mode at opset 18, where a runtime need not know it.
-_SYMMETRIC_RESIZE = 19
 # ONNX Runtime promises nothing below this, and the Casts that it inserts there are invalid.
 _OLDEST_IN_USE = 7
 
 
 def lower(case: Case) -> Program:
-    decompose = None if case.domain else DECOMPOSITIONS.get(case.op)
-    if decompose and case.expect_error:
-        raise NoLowering(f"{case.op} is decomposed, so no one operator would get to refuse it")
-    graph = Graph(_opset(case, decomposed=decompose is not None), case.domain)
-
-    inputs = [_input(graph, f"x{at}", each) if each else "" for at, each in enumerate(case.inputs)]
-    names = [f"y{at}" if each else "" for at, each in enumerate(case.outputs)]
-    results = [
-        graph.fresh_name() if tensor and (tensor.quant or case.activation) else name
-        for name, tensor in zip(names, case.outputs, strict=True)
-    ]
-    before = len(graph.operators)
-    if decompose:
-        decompose(graph, case, inputs, results[0])
-    else:
-        graph.node(case.op, _trimmed(inputs), _trimmed(results), case.attrs)
-    is_composed = len(graph.operators) - before > 1 or (case.activation and not case.is_quantised)
-    for result, name, tensor in zip(results, names, case.outputs, strict=True):
-        if tensor:
-            _output(graph, case, result, name, tensor)
-
+    graph = Graph.of(case)
+    (node,) = graph.nodes
+    model = ModelWriter(_opset(node), node.domain)
+    for each in filter(None, node.inputs):
+        if each.const:
+            model.constant(each.values, each.name)
+        else:
+            model.input(each.name, each.dtype, each.shape)
+    steps = _add_node(model, node)
+    for each in graph.outputs:
+        model.output(each.name, each.dtype, each.known_shape)
+    definition = definition_of(node.op, node.domain)
+    schema = None if definition.signature else definition.schema_at(model.opset)
     return Program(
         form="onnx",
-        payload=graph.serialised(),
+        payload=model.serialised(),
         meta={
-            "op": case.op,
-            "quantised": case.is_quantised,
-            "function": _has_function_body(case.op, graph.opset, case.domain),
+            "op": node.op,
+            "quantised": node.is_quantised,
+            "function": schema is None or schema.has_function,
         },
-        inputs=[
-            (f"x{at}", each.values)
-            for at, each in enumerate(case.inputs)
-            if each and not each.const
-        ],
-        outputs=[(f"y{at}", each.dtype) for at, each in enumerate(case.outputs) if each],
-        route="composed" if is_composed else "native",
-        opset=graph.opset,
+        inputs=[(each.name, each.values) for each in node.inputs if each and not each.const],
+        outputs=[(each.name, each.dtype) for each in graph.outputs],
+        route="composed" if steps > 1 or (node.activation and not node.is_quantised) else "native",
+        opset=model.opset,
     )
 
 
-def _trimmed(names: Sequence[str]) -> Sequence[str]:
-    return _trimmed(names[:-1]) if names and not names[-1] else names
+def _add_node(model: ModelWriter, node: Node) -> int:
+    """With its wrapping. Gives the number of ONNX's nodes that stand for it, that aside."""
+    inputs = [
+        _dequantised(model, each) if each else "" for each in without_trailing_gaps(node.inputs)
+    ]
+    results = [
+        "" if each is None else model.fresh_name() if each.quant or node.activation else each.name
+        for each in without_trailing_gaps(node.outputs)
+    ]
+    if body := _decomposition(node):
+        _add_body(model, body, inputs, results)
+    else:
+        model.node(node.op, inputs, results, node.attrs)
+    for result, output in zip(results, node.outputs, strict=False):
+        if output and node.activation:
+            result = _activated(model, result, output, node.activation)
+        if output and output.quant:
+            _requantise(model, "QuantizeLinear", result, output, output.name)
+    return len(body.steps) if body else 1
 
 
-@cache
-def _has_function_body(op: str, opset: int, domain: str) -> bool:
-    schema = schema_of(op, opset, domain)
-    kinds = ("has_function", "has_context_dependent_function")
-    return schema is None or any(getattr(schema, kind) for kind in kinds)
+def _decomposition(node: Node) -> Body | None:
+    definition = definition_of(node.op, node.domain)
+    if definition.decomposition is None:
+        return None
+    if node.is_invalid:
+        raise NoLowering(f"{node.op} is decomposed, so no one operator would get to refuse it")
+    try:
+        attrs = definition.defaults_at(node.opset) | dict(node.attrs)
+        return decomposition_of(replace(node, attrs=attrs))
+    except NoBody as cause:
+        raise NoLowering(str(cause)) from cause
 
 
-def _since(op: str, opset: int, domain: str) -> int:
-    schema = schema_of(op, opset, domain)
-    return schema.since_version if schema else opset
+def _add_body(
+    model: ModelWriter, body: Body, inputs: Sequence[str], outputs: Sequence[str]
+) -> None:
+    names = dict(zip((*body.inputs, *body.outputs), (*inputs, *outputs), strict=True))
+    names |= {name: model.constant(values) for name, values in body.constants.items()}
+    for step in body.steps:
+        names |= {name: model.fresh_name() for name in step.outputs if name not in names}
+        given, made = ([names[name] for name in each] for each in (step.inputs, step.outputs))
+        model.node(step.op, given, made, step.attrs)
 
 
-def _opset(case: Case, decomposed: bool) -> int:
+def _since(node: Node, opset: int) -> int:
+    """The opset that introduced the definition in force at `opset`."""
+    schema = definition_of(node.op, node.domain).schema_at(opset)
+    return schema.since if schema else opset
+
+
+def _opset(node: Node) -> int:
     """The opset that introduced the definition in force, or the first that has our wrapping."""
-    own = DECOMPOSITION_OPSET if decomposed else _since(case.op, case.opset, case.domain)
-    if case.attrs.get("coordinate_transformation_mode") == "half_pixel_symmetric":
-        own = max(own, _SYMMETRIC_RESIZE)
-    needed = [_CLIP_WITH_INPUTS] if case.activation else []
-    for tensor in case.tensors:
-        if tensor.quant:
-            if tensor.dtype not in _QUANTISING_SINCE:
-                raise NoLowering(f"ONNX can't quantise {tensor.dtype}")
-            needed.append(_QUANTISING_SINCE[tensor.dtype])
-    if needed and case.domain:
-        raise NoLowering(f"no quantised or fused form in the domain {case.domain}")
-    oldest = 1 if case.domain else min(case.opset, _OLDEST_IN_USE)
+    definition = definition_of(node.op, node.domain)
+    own = DECOMPOSITION_OPSET if definition.decomposition else _since(node, node.opset)
+    for (attribute, value), opset in definition.opsets_of_values.items():
+        if node.attrs.get(attribute) == value:
+            own = max(own, opset)
+    needed = [_CLIP_WITH_INPUTS] if node.activation else []
+    for each in node.values:
+        if each.quant:
+            if each.dtype not in _QUANTISING_SINCE:
+                raise NoLowering(f"ONNX can't quantise {each.dtype}")
+            needed.append(_QUANTISING_SINCE[each.dtype])
+    if needed and node.domain:
+        raise NoLowering(f"no quantised or fused form in the domain {node.domain}")
+    oldest = 1 if node.domain else min(node.opset, _OLDEST_IN_USE)
     opset = max([own, oldest, *needed])
-    if opset != own and (decomposed or _since(case.op, opset, "") != own):
-        raise NoLowering(f"its wrapping needs opset {opset}, where {case.op} is defined anew")
+    if opset != own and (definition.decomposition or _since(node, opset) != own):
+        raise NoLowering(f"its wrapping needs opset {opset}, where {node.op} is defined anew")
     return opset
 
 
-def _requantise(graph: Graph, op: str, value: str, tensor: Tensor, to_name: str = "") -> str:
-    assert tensor.quant
-    shape = () if tensor.quant.axis is None else (-1,)
-    scale = np.array(tensor.quant.scale, np.float32).reshape(shape)
-    zero_point = np.array(tensor.quant.zero_point, to_numpy(tensor.dtype)).reshape(shape)
-    if tensor.dtype == "int32" and (op == "QuantizeLinear" or zero_point.any()):
+def _requantise(model: ModelWriter, op: str, source: str, stored: Value, to_name: str = "") -> str:
+    assert stored.quant
+    shape = () if stored.quant.axis is None else (-1,)
+    scale = np.array(stored.quant.scale, np.float32).reshape(shape)
+    zero_point = np.array(stored.quant.zero_point, to_numpy(stored.dtype)).reshape(shape)
+    if stored.dtype == "int32" and (op == "QuantizeLinear" or zero_point.any()):
         raise NoLowering("ONNX only dequantises int32, and only with a zero point of 0")
-    axis = {} if tensor.quant.axis is None else {"axis": tensor.quant.axis}
-    parameters = graph.constant(scale), graph.constant(zero_point)
-    return graph.op(op, value, *parameters, to_name=to_name, **axis)
+    axis = {} if stored.quant.axis is None else {"axis": stored.quant.axis}
+    parameters = model.constant(scale), model.constant(zero_point)
+    return model.op(op, source, *parameters, to_name=to_name, **axis)
 
 
-def _input(graph: Graph, name: str, tensor: Tensor) -> str:
-    if tensor.const:
-        graph.constant(tensor.values, name)
-    else:
-        graph.input(name, tensor.dtype, tensor.dims)
-    return _requantise(graph, "DequantizeLinear", name, tensor) if tensor.quant else name
+def _dequantised(model: ModelWriter, x: Value) -> str:
+    return _requantise(model, "DequantizeLinear", x.name, x) if x.quant else x.name
 
 
-def _output(graph: Graph, case: Case, result: str, name: str, tensor: Tensor) -> None:
-    clipped = "" if tensor.quant else name
-    if case.activation and is_integer(tensor.dtype) and not tensor.quant:
-        # Relu takes no unsigned integers, and signed ones only from opset 14.
-        ends = integer_activation_range(case.activation, tensor.dtype)
-        limits = [graph.constant(np.array(at, to_numpy(tensor.dtype))) for at in ends]
-        graph.op("Clip", result, *limits, to_name=name)
-    elif case.activation == "relu":
-        result = graph.op("Relu", result, to_name=clipped)
-    elif case.activation:
-        dtype = to_numpy("float32" if tensor.quant else tensor.dtype)
-        limits = [graph.constant(np.array(at, dtype)) for at in ACTIVATION_RANGES[case.activation]]
-        result = graph.op("Clip", result, *limits, to_name=clipped)
-    if tensor.quant:
-        _requantise(graph, "QuantizeLinear", result, tensor, name)
-    graph.output(name, tensor.dtype, tensor.shape)
+def _activated(model: ModelWriter, result: str, output: Value, activation: Activation) -> str:
+    dtype, name = ("float32", "") if output.quant else (output.dtype, output.name)
+    ends: tuple[float, float] = ACTIVATION_RANGES[activation]
+    if is_integer(dtype):  # Relu takes no unsigned integers, and signed ones only from opset 14
+        ends = integer_activation_range(activation, dtype)
+    elif activation == "relu":
+        return model.op("Relu", result, to_name=name)
+    limits = [model.constant(np.array(each, to_numpy(dtype))) for each in ends]
+    return model.op("Clip", result, *limits, to_name=name)

@@ -14,6 +14,8 @@ _WIDENED = {"bfloat16", "float8_e4m3fn", "float8_e4m3fnuz"}
 _LAYOUT = {"TransformLayout"}
 _WRAPPING = {"QuantizeLinear", "DequantizeLinear"}
 _HALVES = ("float16", "bfloat16")
+# As modules/dnn/src/onnx/onnx_dtype_convert.hpp lists them.
+_HELD_WIDER = {"float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu", "float4_e2m1fn", "int4", "uint4"}
 _CASTS = {"Cast", "CastLike", "BitCast"}
 _LAYER = re.compile(r"// op #\d+\s+(\w*)")  # some layers have no type name
 
@@ -85,6 +87,8 @@ class Runner:
         if dtype in _WIDENED:
             if not self._has_exact_dtypes:
                 raise Skip(f"{dtype} needs ml_dtypes, and OpenCV 5.1 or later")
+        elif dtype in _HELD_WIDER:
+            raise Skip(f"OpenCV holds {dtype} in a wider type, to which the runner doesn't convert")
         elif storage_dtype(dtype).name != dtype or dtype.startswith("complex"):
             raise Unsupported(f"cv::Mat has no depth for {dtype}")
 

@@ -7,7 +7,7 @@ from functools import partial
 import ml_dtypes
 import numpy as np
 
-from opconform.model.steering import steering_inputs
+from opconform.definitions import definition_of
 from planted_faults.call import Array, Call
 from planted_faults.mutations import Kernel, to_tf32
 
@@ -22,7 +22,7 @@ def narrowed(kernel: Kernel, wide: str, operands: Rounding, results: Rounding) -
     """Rounds the `wide` data that goes into `kernel`, and what comes out of it."""
 
     def run(call: Call) -> list[Array]:
-        kept = steering_inputs(call.op)
+        kept = definition_of(call.op).steering
         inputs = tuple(
             np.asarray(operands(each))
             if each is not None and each.dtype == wide and at not in kept

@@ -4,10 +4,10 @@ import argparse
 import sys
 
 from opconform.cli.arguments import add_selection, filter_from
-from opconform.model.case import CaseRef
 from opconform.reports.console import Console
 from opconform.reports.wording import count_of
-from opconform.suites.selection import all_tags, select
+from opconform.suites.case_ref import CaseRef
+from opconform.suites.selection import select
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _described(ref: CaseRef) -> str:
-    return f"{ref.id}  {ref.op}  {','.join(ref.dtypes)}  {','.join(all_tags(ref))}"
+    return f"{ref.id}  {ref.op}  {','.join(ref.dtypes)}  {','.join(ref.all_tags())}"
 
 
 def main(args: argparse.Namespace) -> int:

@@ -8,11 +8,12 @@ from pathlib import Path
 from opconform.export.names import FileNames
 from opconform.judging.expectation import Unjudgeable, expect
 from opconform.judging.golden import has_goldens
-from opconform.model.case import Case, CaseRef
+from opconform.model.case import Case
 from opconform.model.errors import UsageError
 from opconform.reference import Expected
 from opconform.spec.built_cases import as_if_read
 from opconform.spec.writer import spec_files
+from opconform.suites.case_ref import CaseRef
 
 _CASES_PER_FILE = 200
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from opconform.definitions import definition_of
+from opconform.definitions.checks import case_faults, default_opset, first_valid_opset
 from opconform.importers.limits import MAX_CASE_ELEMENTS, Unreadable
 from opconform.importers.operation import Operation, reshaped
 from opconform.importers.trace import EXACT, Run, widest
 from opconform.judging.golden import GoldenCheck, check_golden
 from opconform.model.case import Case, Source, Tensor, Tolerance
 from opconform.model.dtypes import is_float, is_integer
-from opconform.model.steering import const_inputs
 from opconform.reference import ReferenceRefusal, evaluate
-from opconform.spec.signature import case_faults, default_opset, first_valid_opset, required_outputs
 
 DISAGREES = "disagrees"
 _SET_APART = {
@@ -80,7 +80,9 @@ def _with_defined_shapes(operation: Operation) -> Operation:
 def _without_values(operation: Operation) -> list[Tensor | None]:
     """Outputs as far as the operator depends on them, which is only by their number."""
     opset = operation.opset or default_opset(operation.op)
-    if len(operation.outputs) <= required_outputs(operation.op, opset, operation.domain):
+    if len(operation.outputs) <= definition_of(operation.op, operation.domain).required_outputs(
+        opset
+    ):
         return []
     return [each and Tensor(each.dtype, None) for each in operation.outputs]
 
@@ -88,7 +90,9 @@ def _without_values(operation: Operation) -> list[Tensor | None]:
 def _valid_case(operation: Operation) -> Case:
     inputs = _trimmed(list(operation.inputs))
     stated = [True if each and each.const else None for each in inputs]
-    const = const_inputs(operation.op, [each is not None for each in inputs], stated)
+    const = definition_of(operation.op, operation.domain).const_inputs(
+        [each is not None for each in inputs], stated
+    )
     case = Case(
         id="",
         op=operation.op,

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from opconform.definitions import definition_of
 from opconform.judging.compare import compare, distance
 from opconform.judging.undefined import RANDOM_DRAW, is_random, may_give_either_zero
 from opconform.model.case import Case, Tensor, Tolerance
 from opconform.model.dtypes import Array, float_info, is_complex, is_float, is_integer, spacing
 from opconform.reference import Expected, Invalid, NoReference, TooLarge, evaluate
 from opconform.reference.formats import format_named
-from opconform.spec.signature import required_outputs
 
 # For operators that the reference lacks: ONNX's own default, and room for cancellation.
 _UNDERIVED = Tolerance(rtol=1e-3, atol=1e-7)
@@ -59,9 +59,9 @@ def expect(
         raise Unjudgeable(f"too large: {size}") from size
     except Invalid as fault:
         raise Unjudgeable(f"the input breaks the definition of {case.op}: {fault}") from fault
-    # How many parts Split has, and whether statistics are given, is the node's own to say.
-    if not case.outputs and case.op != "Split" and not case.attrs.get("training_mode"):
-        derived = derived[: required_outputs(case.op, case.opset, case.domain)]
+    definition = definition_of(case.op, case.domain)
+    if not case.outputs and not definition.gives_more_than_required(case.opset, case.attrs):
+        derived = derived[: definition.required_outputs(case.opset)]
     if case.activation:
         _require_one_number([each for each in derived if each])
     tensors = case.outputs or [each and Tensor(each.dtype, None) for each in derived]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from opconform.definitions.checks import first_valid_opset
 from opconform.judging.expectation import Unjudgeable, expect
 from opconform.judging.verdict import Verdict, judge
 from opconform.model.case import Case
 from opconform.reference import Invalid, NoReference, ReferenceRefusal, evaluate
-from opconform.spec.signature import first_valid_opset
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.definitions import definition_of
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
 from opconform.judging.verdict import Verdict, judge, judge_backend
 from opconform.model.case import Case
 from opconform.model.dtypes import Array, is_float
-from opconform.model.steering import steering_inputs
 from opconform.reference import ReferenceRefusal, evaluate
 from opconform.reference.formats import format_named, stored_as
 
@@ -85,7 +85,7 @@ def _unlikeness(
     case: Case, verdict: Verdict, expectation: Expectation, wide: str, narrow: str
 ) -> float:
     """How far the error is, on a log scale, from that of rounding the inputs to the format."""
-    steering = steering_inputs(case.op)
+    steering = definition_of(case.op, case.domain).steering
     with np.errstate(all="ignore"):
         inputs = tuple(
             replace(each, data=stored_as(each.values, narrow))

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.definitions import definition_of
 from opconform.judging.expectation import Expectation
 from opconform.judging.verdict import Verdict
 from opconform.model.case import Case, Tensor
 from opconform.model.dtypes import Array, is_float, to_numpy
 from opconform.model.result import FAILING, Severity
-from opconform.model.steering import steering_inputs
 
 # Runs a case on the same backend. The expectation is None where it was not judged.
 Rerun = Callable[[Case], tuple[Verdict, Expectation | None]]
@@ -37,7 +37,7 @@ def severity_of(case: Case, verdict: Verdict, expectation: Expectation, rerun: R
 
 def _data_inputs(case: Case) -> list[Tensor]:
     """An empty list of axes, or an empty `roi`, is an ordinary way to leave one out."""
-    steering = steering_inputs(case.op)
+    steering = definition_of(case.op, case.domain).steering
     return [each for at, each in enumerate(case.inputs) if each and at not in steering]
 
 

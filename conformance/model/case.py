@@ -2,14 +2,13 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, final
 
 import numpy as np
 
 from opconform.model.dtypes import Array, Shape, integer_range, name_of
-from opconform.model.tags import form_tags, value_tags
 
 MAX_TENSOR_BYTES = 1 << 30
 _HASHED_AT_ONCE = 1 << 20
@@ -141,14 +140,6 @@ class Case:
     def is_quantised(self) -> bool:
         return any(tensor.quant for tensor in self.tensors)
 
-    def all_tags(self) -> tuple[str, ...]:
-        """Its own, then those that follow from its inputs."""
-        tags = [*self.tags, *form_tags(self.op, self.inputs, self.expect_error)]
-        for tensor in self.inputs:
-            if tensor and tensor.data is not None:
-                tags += value_tags(tensor.dtype, tensor.data)
-        return tuple(dict.fromkeys(tags))
-
     def without_goldens(self) -> "Case":
         """For other inputs: its values and bounds are the reference's, not the author's."""
         outputs = tuple(
@@ -199,27 +190,3 @@ class Case:
                     add((quant.scale, quant.zero_point, quant.axis))
                 add(tensor.data if tensor and with_values else None)
         return hasher.hexdigest()[:16]
-
-
-@dataclass(frozen=True)
-class CaseRef:
-    """What selecting a case needs, and a picklable way to build it only when it is run."""
-
-    id: str
-    op: str
-    dtypes: tuple[str, ...]
-    tags: tuple[str, ...]
-    load: Callable[[], Case]
-    digest: str = ""  # of its content, where that is known without building it
-
-    @classmethod
-    def of(cls, case: Case) -> "CaseRef":
-        return cls(case.id, case.op, case.dtypes, case.all_tags(), _Loaded(case), case.digest())
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    case: Case
-
-    def __call__(self) -> Case:
-        return self.case

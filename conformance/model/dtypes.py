@@ -45,6 +45,12 @@ ONNX_NUMBERS: dict[str, int] = {
 }
 BY_ONNX_NUMBER: dict[int, str] = {number: name for name, number in ONNX_NUMBERS.items()}
 NAMES: tuple[str, ...] = tuple(ONNX_NUMBERS)
+HALVES = ("float16", "bfloat16")
+# NumPy's own, and bfloat16.
+COMMON_DTYPES = (
+    *("bool", "string", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *(*HALVES, "float32", "float64", "complex64", "complex128"),
+)
 
 # How other projects spell dtypes, in lower case and without underscores.
 _LIBRARY_PREFIX = re.compile(r"^(dt|onnxtensorelementdatatype|ktflite|ggmltype|type|cl|k)")

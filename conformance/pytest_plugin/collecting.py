@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import pytest
 
-from opconform.model.case import CaseRef
 from opconform.model.errors import BackendError, UsageError, did_you_mean
 from opconform.pytest_plugin.node_ids import COLLECTOR
 from opconform.pytest_plugin.runner import SHARED_FOLDER_KEY, CaseRunner
 from opconform.reports.wording import plain
 from opconform.running.idle import idle_backends
+from opconform.suites.case_ref import CaseRef
 from opconform.suites.selection import Filter, select
 
 _STOPPED = "opconform_stopped"

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.definitions import definition_of
+from opconform.definitions.checks import case_faults
 from opconform.model.case import Case, Quant, Tensor
 from opconform.model.dtypes import Array, is_float, is_integer
 from opconform.model.result import Result
-from opconform.model.steering import steering_inputs
-from opconform.spec.signature import case_faults
 
 MOST_SECONDS = 120
 _MOST_PARTS = 32
@@ -38,7 +38,7 @@ def _with_inputs(case: Case, changed: dict[int, Tensor | None]) -> Case:
 
 
 def _data_inputs(case: Case) -> dict[int, Tensor]:
-    steering = steering_inputs(case.op)
+    steering = definition_of(case.op, case.domain).steering
     return {at: each for at, each in enumerate(case.inputs) if each and at not in steering}
 
 

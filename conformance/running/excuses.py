@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from opconform.adapters.limits import Failure, Limits
+from opconform.definitions.checks import case_faults
+from opconform.definitions.schemas import is_worded_alike
 from opconform.judging.expectation import Unjudgeable, expect
 from opconform.judging.golden import reference_refusal
 from opconform.judging.verdict import Verdict
 from opconform.model.case import Case
 from opconform.model.result import FAILING, Status
-from opconform.spec.schemas import is_worded_alike
-from opconform.spec.signature import case_faults
 
 # Runs a case on the same backend, unless it needs a later opset than the one given.
 RunWithin = Callable[[Case, int], Verdict]

@@ -9,6 +9,7 @@ from typing import TypeVar
 from opconform.adapters import NoLowering, Program
 from opconform.adapters.adapter import Lowering
 from opconform.backend import Backend
+from opconform.definitions.tags import tags_of
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
 from opconform.judging.undefined import is_random
 from opconform.model.case import Case, Tensor
@@ -46,7 +47,7 @@ class Prepared:
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
-        return self.case.all_tags()
+        return tags_of(self.case)
 
     @cached_property
     def twin(self) -> "Prepared | None":
@@ -64,7 +65,9 @@ class Prepared:
 
     def program(self, lowering: str) -> Program:
         if lowering not in self._programs:
-            self._programs[lowering] = _attempt(lambda: load_lowering(lowering)(self._blind))
+            self._programs[lowering] = _attempt(
+                lambda: load_lowering(lowering)(self.without_answers)
+            )
         return _unwrap(self._programs[lowering])
 
     def made_for(self, lowering: str) -> tuple[Expectation, Program] | None:
@@ -78,7 +81,7 @@ class Prepared:
         self._expectations[_PLAIN], self._programs[lowering] = expectation, program
 
     @cached_property
-    def _blind(self) -> Case:
+    def without_answers(self) -> Case:
         """The case as a lowering sees it, without its goldens."""
         case = self.case
         if case.expect_error:

@@ -27,7 +27,7 @@ from opconform.suites.onnx_tests import cache_key
 
 _ONNX_LOWERING = "opconform.adapters.lowerings.onnx_model:lower"
 _SOURCES = {
-    "opconform": ("judging/*.py", "model/*.py", "spec/s*.py", "running/prepared*.py"),
+    "opconform": ("judging/*.py", "model/*.py", "definitions/**/*.py", "running/prepared*.py"),
     "opconform.reference": ("**/*.py",),
     "opconform.adapters": ("adapter.py", "lowerings/onnx_*.py"),
 }

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from opconform.definitions import definition_of
+from opconform.definitions.schemas import OUTPUT_DTYPE_ATTRIBUTES, Parameter, Schema
 from opconform.judging.expectation import Unjudgeable
 from opconform.model.case import Case, Tensor
 from opconform.model.dtypes import BY_ONNX_NUMBER
-from opconform.spec.schemas import OUTPUT_DTYPE_ATTRIBUTES, Parameter, Schema, schema_at
-from opconform.spec.signature import required_outputs
 
 _UNKNOWN = "list this case's outputs, with their dtypes; a wrong guess would itself be refused"
 
@@ -14,10 +14,11 @@ _UNKNOWN = "list this case's outputs, with their dtypes; a wrong guess would its
 def declared_outputs(case: Case) -> tuple[Tensor | None, ...]:
     if case.outputs:
         return tuple(each and replace(each, data=None) for each in case.outputs)
-    schema = schema_at(case.op, case.opset, case.domain)
-    if schema is None or schema.outputs[-1].variadic or case.attrs.get("training_mode"):
+    definition = definition_of(case.op, case.domain)
+    schema = definition.schema_at(case.opset)
+    if schema is None or definition.gives_more_than_required(case.opset, case.attrs):
         raise Unjudgeable(_UNKNOWN)
-    required = schema.outputs[: required_outputs(case.op, case.opset, case.domain)]
+    required = schema.outputs[: definition.required_outputs(case.opset)]
     return tuple(Tensor(_dtype_of(output, case, schema), None) for output in required)
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from opconform.model.case import Case, CaseRef
-from opconform.spec.signature import case_faults
+from opconform.definitions.checks import case_faults
+from opconform.model.case import Case
+from opconform.suites.case_ref import CaseRef
 
 _ENOUGH_CANDIDATES = 40
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from opconform.definitions.schemas import DTYPE_ATTRIBUTES
 from opconform.model.dtypes import ONNX_NUMBERS
 from opconform.spec import fields as read
 from opconform.spec.fields import Fields
 from opconform.spec.nodes import Items, Mistake, Node, Scalar, Table
 from opconform.spec.numbers import BadElement, parse_elements
-from opconform.spec.schemas import DTYPE_ATTRIBUTES
 from opconform.spec.tensors import ATTRIBUTE_KEYS, read_tensor
 
 _DTYPES = {"FLOAT": "float32", "INT": "int64", "STRING": "string"}

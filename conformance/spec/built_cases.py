@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from opconform.definitions.checks import case_faults
 from opconform.model.case import Case, Tensor
 from opconform.model.errors import UsageError
-from opconform.spec.signature import case_faults
 
 
 def as_if_read(case: Case) -> Case:

@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from opconform.definitions import definition_of
+from opconform.definitions.schemas import DTYPE_ATTRIBUTES
 from opconform.model.case import Case, Quant, Source, Tensor, Tolerance
 from opconform.model.dtypes import BY_ONNX_NUMBER, Array, is_complex, is_float
-from opconform.model.steering import steering_inputs
 from opconform.spec.fields import SOURCE_KEYS, TOLERANCE_KEYS
 from opconform.spec.numbers import parse_elements
 from opconform.spec.reader import FORMAT
-from opconform.spec.schemas import DTYPE_ATTRIBUTES, schema_at
 from opconform.spec.spelling import spell_elements, spell_text
 from opconform.spec.tensor_files import stored_dtype
 
@@ -181,7 +181,7 @@ def _body(case: Case, store: _Store | None) -> list[str]:
         lines.append(f"    skip: {spell_text(case.skip)}")
     if case.expect_error:
         lines.append("    expect: error")
-    schema = schema_at(case.op, case.opset, case.domain)
+    schema = definition_of(case.op, case.domain).schema_at(case.opset)
     kinds = schema.attributes if schema else {}
     attrs = {
         spell_text(name): _attribute(name, value, kinds.get(name), store)
@@ -191,7 +191,7 @@ def _body(case: Case, store: _Store | None) -> list[str]:
     if case.activation:
         lines.append(f"    activation: {case.activation}")
     lines.append("    inputs:" if case.inputs else "    inputs: []")
-    steering = steering_inputs(case.op)
+    steering = definition_of(case.op, case.domain).steering
     for position, tensor in enumerate(case.inputs):
         lines += _tensor_lines(tensor, store, steers=position in steering)
     if case.outputs:

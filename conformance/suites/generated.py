@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from opconform.model.case import Case, CaseRef, Tensor
-from opconform.model.steering import steering_inputs
-from opconform.model.tags import form_tags
+from opconform.definitions import definition_of
+from opconform.definitions.checks import default_opset, first_valid_opset
+from opconform.definitions.tags import form_tags
+from opconform.model.case import Case, Tensor
 from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import converted
 from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import drafts, operators
 from opconform.spec.built_cases import as_stored
-from opconform.spec.signature import default_opset, first_valid_opset
+from opconform.suites.case_ref import CaseRef
 
 
 @lru_cache(maxsize=4)
@@ -42,7 +43,7 @@ def generated_cases(seed: int = 0, ops: Collection[str] | None = None) -> Iterat
 
 def _build(op: str, case_id: str, seed: int) -> Case:
     draft = _drafts_by_id(op)[case_id]
-    steering = steering_inputs(op)
+    steering = definition_of(op).steering
     inputs: list[Tensor | None] = []
     for position, fill in enumerate(draft.inputs):
         if fill is None:

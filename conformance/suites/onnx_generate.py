@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 import onnx
 
+from opconform.definitions.tags import tags_of
 from opconform.model.case import Source, Tolerance
 from opconform.suites.onnx_nodes import node_case, unfit_reason
 from opconform.suites.onnx_records import Entry, encode_case
@@ -54,7 +55,7 @@ def _entry(test: Any) -> Entry:
     )
     inputs, outputs = test.data_sets[0]
     case = node_case(case_id, test.model, inputs, outputs, source)
-    return Entry(case_id, op, case.dtypes, encode_case(case), case.digest(), case.all_tags())
+    return Entry(case_id, op, case.dtypes, encode_case(case), case.digest(), tags_of(case))
 
 
 def main(shard: int, shards: int) -> None:

@@ -15,15 +15,16 @@ import ml_dtypes
 import msgspec
 import numpy as np
 
-from opconform.model.case import Case, CaseRef
+from opconform.model.case import Case
 from opconform.model.errors import UsageError
 from opconform.suites.cache import cache_folder, read_cached, write_cached
+from opconform.suites.case_ref import CaseRef
 from opconform.suites.onnx_records import Entry, decode_case
 
 _CONVERTER_SOURCES = (
     *("suites/onnx_generate.py", "suites/onnx_nodes.py", "suites/onnx_records.py"),
     *("suites/onnx_skips.py", "suites/onnx_tests.py", "spec/tensor_files.py"),
-    *("model/case.py", "model/dtypes.py", "model/steering.py", "model/tags.py"),
+    *("model/case.py", "model/dtypes.py"),
 )
 _SHARDS = 2
 _LENGTH_BYTES = 8
@@ -112,6 +113,7 @@ def cache_key() -> str:
     hasher.update(os.uname().machine.encode())
     generators = sorted(map(str, (package / "backend/test/case/node").rglob("*.py")))
     ours = [str(Path(__file__).parents[1] / name) for name in _CONVERTER_SOURCES]
+    ours += sorted(map(str, (Path(__file__).parents[1] / "definitions").rglob("*.py")))
     for source in generators + ours:
         with open(source, "rb", buffering=0) as file:
             hasher.update(zlib.crc32(file.readall()).to_bytes(4))

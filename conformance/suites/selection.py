@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from opconform.model.case import Case, CaseRef
+from opconform.definitions.tags import VALUE_TAGS
+from opconform.model.case import Case
 from opconform.model.dtypes import NAMES, dtype_hint
 from opconform.model.errors import Fault, SpecError, UsageError, did_you_mean
-from opconform.model.tags import VALUE_TAGS
+from opconform.suites.case_ref import CaseRef
 from opconform.suites.keywords import Keyword
 
 SUITES = ("upstream", "ops", "generated", "onnx")
@@ -68,12 +69,7 @@ def _any_matches(keywords: Sequence[Keyword], case_id: str) -> bool:
 def _has_one_of(tags: set[str], ref: CaseRef) -> bool:
     if not tags.isdisjoint(_folded(ref.tags)):
         return True
-    return not tags.isdisjoint(VALUE_TAGS) and not tags.isdisjoint(all_tags(ref))
-
-
-def all_tags(ref: CaseRef) -> tuple[str, ...]:
-    """A case without a digest hasn't been built, so its values have given no tags yet."""
-    return ref.tags if ref.digest else ref.load().all_tags()
+    return not tags.isdisjoint(VALUE_TAGS) and not tags.isdisjoint(ref.all_tags())
 
 
 def _check_target(target: object) -> None:
@@ -209,7 +205,7 @@ class Selection:
         """One misspelt value among several would otherwise drop its cases in silence."""
         wanted = self.wanted
         if not _folded(wanted.ops) <= _folded(ops):
-            from opconform.spec.schemas import operator_names
+            from opconform.definitions import operator_names
 
             ops |= operator_names("")
         if wanted.tags:

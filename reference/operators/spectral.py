@@ -130,7 +130,9 @@ def _window(size: Array, periodic: int, datatype: int, weights: Sequence[float])
     if is_float(dtype):
         return Real(value, np.full(count, error), single).cast(dtype)
     low, high = integer_range(dtype)
-    undefined = (np.trunc(value - error) != np.trunc(value + error)) | (value <= low - 1)
+    # Nothing says how a window is rounded, so only what truncating and rounding agree on is judged.
+    ways = [way(value + off) for way in (np.trunc, np.rint) for off in (-error, error)]
+    undefined = (np.ptp(ways, axis=0) > 0) | (value <= low - 1)
     whole = np.clip(np.trunc(value), low, high).astype(to_numpy(dtype))
     return exact(whole, undefined=undefined | (value > high))
 

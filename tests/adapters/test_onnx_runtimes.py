@@ -113,9 +113,9 @@ def test_openvino_takes_and_gives_packed_and_boolean_tensors(run, name):
 
 
 @opencv
-def test_opencv_gives_float8_unwidened_and_lacks_int4(run):
+def test_opencv_gives_float8_unwidened_and_int4_is_not_fed(run):
     assert run("opencv", "onnx/cast_FLOAT_to_FLOAT8E4M3FN").status == "pass"
-    assert run("opencv", "onnx/cast_FLOAT_to_INT4").status == "unsupported"
+    assert run("opencv", "onnx/cast_FLOAT_to_INT4").status == "skip"
 
 
 @opencv

@@ -36,7 +36,6 @@ def noise(*shape, dtype=np.float32):
         ("onnx/gemm_linear_rank3_bias", "needs opset 29"),
         ("onnx/spacetodepth_crd_mode_example", "needs opset 28"),
         ("onnx/attention_local_window", "up to opset 24"),
-        ("generated/Range/float16/0_4099_1", "needs opset 27"),
         ("onnx/attention_4d_with_qk_matmul", "doesn't give Attention's qk_matmul_output"),
         ("ops/batch_normalization/training_uses_population_variance", "training mode"),
         ("onnx/qlinearmatmul_2D_int8_float16", "only float32 scales"),
@@ -76,6 +75,7 @@ def test_what_tract_says_that_it_lacks_is_unsupported(run, case, words):
     [
         # These operators are newer than the opset 18 of tract's warning, but it has code for them.
         ("ops/swish/alpha", "fail"),
+        ("generated/Range/float16/0_4099_1", "fail"),
         ("generated/DFT/float32/real,3x4x6,opset=20", "fail"),
         ("onnx/attention_4d_causal_with_past_and_present", "fail"),
         # Where a boolean mask isn't refused, it is misread or trips over another part.

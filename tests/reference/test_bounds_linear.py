@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from opconform.definitions import definition_of
 from opconform.judging.expectation import expect
 from opconform.judging.verdict import judge
 from opconform.model.case import Tensor
-from opconform.model.steering import steering_inputs
 from opconform.reference import evaluate
 from opconform.suites.generated import generated_cases
 
@@ -125,7 +125,7 @@ KERNELS = {
 
 
 def converted_inputs(case, convert):
-    steering = steering_inputs(case.op)
+    steering = definition_of(case.op, case.domain).steering
     return [
         tensor and (tensor.values if at in steering else convert(tensor.values))
         for at, tensor in enumerate(case.inputs)

@@ -9,14 +9,14 @@ import numpy as np
 import onnx
 import pytest
 
+from opconform.definitions import definition_of
+from opconform.definitions.checks import case_faults
 from opconform.judging.expectation import expect
 from opconform.judging.golden import check_golden
 from opconform.judging.verdict import judge
 from opconform.model.dtypes import BY_ONNX_NUMBER, float_info, is_float, is_integer
-from opconform.model.extensions import EXTENSIONS
 from opconform.reference.registry import NEWEST_OPSET, operators
 from opconform.spec.reader import read_spec
-from opconform.spec.signature import case_faults
 from opconform.suites.generated import generated_cases
 
 OPS = Path(str(files("opconform.specs"))) / "ops"
@@ -77,7 +77,7 @@ def test_every_case_is_valid_and_sharp(op):
     assert_sound(generated_cases(ops=[op]))
 
 
-@pytest.mark.parametrize("op", sorted(operators().keys() - EXTENSIONS.keys()))
+@pytest.mark.parametrize("op", [op for op in operators() if not definition_of(op).signature])
 def test_every_dtype_that_the_schema_allows_has_a_case(op):
     names = {
         f"tensor({onnx.TensorProto.DataType.Name(number).lower()})": name

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from opconform import Case, Tensor
+from opconform.definitions.checks import case_faults
 from opconform.model.dtypes import ONNX_NUMBERS
 from opconform.reference import Invalid, NoReference, evaluate
-from opconform.spec.signature import case_faults
 
 
 def ones(*shape, dtype="float32"):

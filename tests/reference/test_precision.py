@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from narrow_devices import verdict_on
 
+from opconform.definitions import definition_of
 from opconform.judging.expectation import expect
 from opconform.judging.verdict import judge
-from opconform.model.steering import steering_inputs
 from opconform.reference import evaluate
 from opconform.reference.formats import PRECISIONS, format_named
 from opconform.reference.registry import operators
@@ -69,7 +69,7 @@ def test_a_device_may_round_ties_away_from_zero():
 
 def in_float16(call):
     """onnx.reference computes in the type that it is given, sums included."""
-    kept = steering_inputs(call.op)
+    kept = definition_of(call.op).steering
     inputs = [
         each.astype("float16")
         if each is not None and each.dtype == "float32" and at not in kept
@@ -135,7 +135,7 @@ def fails_when_narrowed(case, expectation, wide, precision):
     store = partial(stored_in, precision, wide)
     inputs = tuple(
         replace(tensor, data=store(tensor.data))
-        if tensor and at not in steering_inputs(case.op)
+        if tensor and at not in definition_of(case.op, case.domain).steering
         else tensor
         for at, tensor in enumerate(case.inputs)
     )

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from opconform import Case, Tensor
+from opconform.definitions.checks import case_faults
 from opconform.model.case import Quant
 from opconform.reference import Invalid, NoReference, TooLarge, evaluate
-from opconform.spec.signature import case_faults
 
 
 def case_of(op, *inputs, outputs=(), **attrs):

@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
+from opconform.definitions.checks import case_faults
 from opconform.model.case import Case, Tensor
-from opconform.spec.signature import case_faults
 from opconform.suites import onnx_tests
 from opconform.suites.onnx_records import Entry, encode_case
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from opconform.definitions import definition_of, operator_names
+from opconform.definitions.checks import case_faults, default_opset, first_valid_opset
 from opconform.model.case import Case, Quant, Tensor
-from opconform.model.steering import STEERING
-from opconform.spec.schemas import history
-from opconform.spec.signature import case_faults, default_opset, first_valid_opset, required_outputs
 
 
 def add(tensor):
@@ -22,7 +21,11 @@ def test_default_opset(op, opset):
 
 
 def test_required_outputs():
-    assert [required_outputs(op, 18) for op in ("MaxPool", "TopK", "LSTM")] == [1, 2, 1]
+    assert [definition_of(op).required_outputs(18) for op in ("MaxPool", "TopK", "LSTM")] == [
+        1,
+        2,
+        1,
+    ]
 
 
 def test_first_valid_opset_follows_the_types():
@@ -47,7 +50,9 @@ def test_the_docs_list_the_steering_inputs_by_their_names(request):
         for ops, inputs in re.findall(r"^\| ([A-Z][\w, ]+) \| (`.*`) \|$", docs, re.MULTILINE)
         for op in ops.split(", ")
     }
-    for op, positions in STEERING.items():
-        schemas = [each for each in history(op, "") if len(each.inputs) > min(positions)]
+    steering = {op: definition_of(op).steering for op in operator_names("")}
+    assert listed.keys() >= {op for op in steering if steering[op]}
+    for op, positions in ((op, each) for op, each in steering.items() if each):
+        schemas = [each for each in definition_of(op).history if len(each.inputs) > min(positions)]
         newest = schemas[-1].inputs
         assert listed[op] == {each.name for at, each in enumerate(newest) if at in positions}, op

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from opconform.definitions.schemas import latest_opsets
 from opconform.importers.cpp.algorithms import store
 from opconform.importers.cpp.library import IGNORED, constant, ignore
 from opconform.importers.dialect import Dialect, Pin
@@ -43,7 +44,6 @@ from opconform.importers.operation import Operation
 from opconform.importers.trace import EXACT, Result, as_written
 from opconform.model.case import Tensor, Tolerance
 from opconform.model.dtypes import ONNX_NUMBERS, float_info, to_numpy
-from opconform.spec.schemas import latest_opsets
 
 # The checker's defaults on the CPU. A test's own limit replaces the one of its kind.
 _DEFAULTS = {

@@ -5,19 +5,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opconform.model.case import ACTIVATION_RANGES, Case, Tensor
-from opconform.model.dtypes import BY_ONNX_NUMBER, NAMES, integer_range, is_float, is_integer
-from opconform.model.errors import did_you_mean
-from opconform.spec.schemas import (
+from opconform.definitions import definition_of
+from opconform.definitions.registry import operator_names
+from opconform.definitions.schemas import (
     DTYPE_ATTRIBUTES,
     OUTPUT_DTYPE_ATTRIBUTES,
     Parameter,
     Schema,
-    history,
     latest_opsets,
-    operator_names,
-    schema_at,
 )
+from opconform.model.case import ACTIVATION_RANGES, Case, Tensor
+from opconform.model.dtypes import BY_ONNX_NUMBER, NAMES, integer_range, is_float, is_integer
+from opconform.model.errors import did_you_mean
 
 DEFAULT_OPSET = 18
 # The opsets of the release that introduced opset 18.
@@ -47,16 +46,10 @@ def default_opset(op: str, domain: str = "") -> int:
     """18, or the first later opset where the operator exists and isn't deprecated."""
     start = _DEFAULT_OPSETS.get(domain, 1)
     for opset in _opsets_from(op, start, domain):
-        schema = schema_at(op, opset, domain)
+        schema = definition_of(op, domain).schema_at(opset)
         if schema and not schema.deprecated:
             return opset
     return start
-
-
-def required_outputs(op: str, opset: int, domain: str = "") -> int:
-    """How many outputs a node must have; at least one."""
-    schema = schema_at(op, opset, domain)
-    return max(schema.output_counts.start, 1) if schema else 1
 
 
 def case_faults(case: Case) -> list[str]:
@@ -84,7 +77,7 @@ def placed_faults(case: Case, opset: int) -> Iterator[PlacedFault]:
     if fault := operator_fault(case.op, opset, case.domain):
         yield fault
         return
-    schema = schema_at(case.op, opset, case.domain)
+    schema = definition_of(case.op, case.domain).schema_at(opset)
     assert schema is not None
     title = f"{case.op} at opset {opset}"
     yield from _attribute_faults(case, schema, title)
@@ -98,7 +91,7 @@ def placed_faults(case: Case, opset: int) -> Iterator[PlacedFault]:
 
 def operator_fault(op: str, opset: int, domain: str) -> PlacedFault | None:
     """Why a domain that ONNX knows lacks `op` at `opset`, if it does."""
-    versions = history(op, domain)
+    versions = definition_of(op, domain).history
     if not versions:
         homes = [each for each in latest_opsets() if op in operator_names(each)]
         hint = f"; it is in domain {homes[0]!r}" if homes else ""
@@ -106,7 +99,7 @@ def operator_fault(op: str, opset: int, domain: str) -> PlacedFault | None:
     latest = latest_opsets()[domain]
     if not 1 <= opset <= latest:
         return ("opset",), f"opset {opset} is not among the installed onnx's, 1 to {latest}"
-    schema = schema_at(op, opset, domain)
+    schema = definition_of(op, domain).schema_at(opset)
     if schema is None:
         return ("opset",), f"{op} first appears at opset {versions[0].since}, after {opset}"
     if schema.deprecated:
@@ -116,7 +109,10 @@ def operator_fault(op: str, opset: int, domain: str) -> PlacedFault | None:
 
 
 def _opsets_from(op: str, start: int, domain: str) -> list[int]:
-    return [start, *(schema.since for schema in history(op, domain) if schema.since > start)]
+    return [
+        start,
+        *(schema.since for schema in definition_of(op, domain).history if schema.since > start),
+    ]
 
 
 def _format_faults(case: Case) -> Iterator[PlacedFault]:
@@ -171,7 +167,7 @@ def _attribute_faults(case: Case, schema: Schema, title: str) -> Iterator[Placed
     for name, value in case.attrs.items():
         kind = schema.attributes.get(name)
         if kind is None:
-            versions = history(case.op, case.domain)
+            versions = definition_of(case.op, case.domain).history
             opsets = [str(each.since) for each in versions if name in each.attributes]
             if any(name == parameter.name for parameter in schema.inputs):
                 hint = "; there it is an input"

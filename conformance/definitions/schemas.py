@@ -1,12 +1,13 @@
-"""Operator signatures as plain Python: ONNX's schemas, and our extensions in the same form."""
+"""Operator signatures as plain Python: ONNX's schemas, and others in the same form."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from opconform.model.dtypes import BY_ONNX_NUMBER
-from opconform.model.extensions import EXTENSIONS, Extension
 
 # Integer attributes that hold a dtype's ONNX number. The first ones set the first output's dtype.
 OUTPUT_DTYPE_ATTRIBUTES = frozenset(
@@ -38,6 +39,8 @@ class Schema:
     attributes: Mapping[str, str]  # name to ONNX's kind: INT, FLOATS, TENSOR, ...
     required_attributes: frozenset[str] = frozenset()
     deprecated: bool = False
+    has_function: bool = False  # ONNX also defines it in terms of other operators
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # of the attributes that have one
 
 
 @cache
@@ -49,18 +52,13 @@ def latest_opsets() -> dict[str, int]:
 
 
 @cache
-def operator_names(domain: str) -> frozenset[str]:
+def onnx_operator_names(domain: str) -> frozenset[str]:
     from onnx import defs
 
-    names = {schema.name for schema in defs.get_all_schemas() if schema.domain == domain}
-    return frozenset(names if domain else names | set(EXTENSIONS))
+    return frozenset(schema.name for schema in defs.get_all_schemas() if schema.domain == domain)
 
 
-@cache
-def history(op: str, domain: str) -> tuple[Schema, ...]:
-    """Every version of an operator, oldest first; none if it is unknown."""
-    if not domain and op in EXTENSIONS:
-        return (_from_extension(EXTENSIONS[op]),)
+def onnx_history(op: str, domain: str) -> tuple[Schema, ...]:
     from onnx import defs
 
     versions: list[Schema] = []
@@ -69,13 +67,6 @@ def history(op: str, domain: str) -> tuple[Schema, ...]:
         versions.insert(0, _from_onnx(defs.get_schema(op, opset, domain)))
         opset = versions[0].since - 1
     return tuple(versions)
-
-
-@cache
-def schema_at(op: str, opset: int, domain: str) -> Schema | None:
-    """The version in force at `opset`, even if it is deprecated."""
-    in_force = [schema for schema in history(op, domain) if schema.since <= opset]
-    return in_force[-1] if in_force else None
 
 
 def is_worded_alike(op: str, first: int, second: int) -> bool:
@@ -90,22 +81,57 @@ def is_worded_alike(op: str, first: int, second: int) -> bool:
     return words(first) == words(second)
 
 
-def _from_extension(extension: Extension) -> Schema:
-    inputs = tuple(
-        Parameter(name, frozenset(extension.types[variable]), variable)
-        for name, variable in extension.inputs.items()
-    )
+def signature(
+    *,
+    inputs: Mapping[str, str],
+    types: Mapping[str, Collection[str]],
+    attrs: Mapping[str, int | float],
+) -> Schema:
+    """Of an operator with one output, which has its first input's dtype.
+
+    `inputs` maps each name to a type variable, `types` those to dtypes, and `attrs` to defaults.
+    """
+    formals = tuple(Parameter(name, frozenset(types[each]), each) for name, each in inputs.items())
     return Schema(
         since=1,
-        inputs=inputs,
-        outputs=(Parameter("output", inputs[0].dtypes, inputs[0].variable),),
-        input_counts=range(len(inputs), len(inputs) + 1),
+        inputs=formals,
+        outputs=(Parameter("output", formals[0].dtypes, formals[0].variable),),
+        input_counts=range(len(formals), len(formals) + 1),
         output_counts=range(1, 2),
         attributes={
             name: "FLOAT" if isinstance(default, float) else "INT"
-            for name, default in extension.attrs.items()
+            for name, default in attrs.items()
         },
+        defaults=attrs,
     )
+
+
+def attribute_value(proto: Any) -> Any:
+    """ONNX's AttributeProto, as a case holds it."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return [plain(each) for each in value]
+        if isinstance(value, TensorProto):
+            return numpy_helper.to_array(value)
+        return value.decode() if isinstance(value, bytes) else value
+
+    return plain(helper.get_attribute_value(proto))
+
+
+def attribute_proto(name: str, value: Any, kind: str | None) -> Any:
+    """`kind` is that in the schema, where there is one."""
+    from onnx import AttributeProto, helper, numpy_helper
+
+    if isinstance(value, np.ndarray):
+        value = numpy_helper.from_array(value)
+    elif kind == "FLOAT":
+        value = float(value)
+    elif kind == "FLOATS":
+        value = [float(each) for each in value]
+    number = getattr(AttributeProto, kind) if kind else None
+    return helper.make_attribute(name, value, attr_type=number)
 
 
 @cache
@@ -145,4 +171,10 @@ def _from_onnx(schema: Any) -> Schema:
         attributes={name: each.type.name for name, each in attributes.items()},
         required_attributes=frozenset(name for name, each in attributes.items() if each.required),
         deprecated=schema.deprecated,
+        has_function=schema.has_function or schema.has_context_dependent_function,
+        defaults={
+            name: attribute_value(default)
+            for name, each in attributes.items()
+            if (default := each.default_value).type
+        },
     )

@@ -13,57 +13,30 @@ from typing import Any
 
 import numpy as np
 
+from opconform.definitions import Definition, definition_of
 from opconform.model.dtypes import Array, is_float
-from opconform.model.steering import steering_inputs
 from opconform.reference.recipes.draft import Draft, Fill, words
 
 _FORM = frozenset({"attributes", "defaults", "negative-axis", "negative-index", "optional"})
 
-# Each draft gets a twin from each group: in one of its dtypes, or in none where that is "".
-_COPYING = (("float16", "int8", "int32", "int64"),)
-_COMPARING = (("float16", "float64"), ("int8", "int32", "int64"))
-_SUMMING = (("float16", "float64"), ("int32", "int64"))
-_FLOATING = (("float16",), ("float64", ""))
-_SAMPLED = (("float16", "float16", "float64", "", "", ""),)
-
-_OTHER_DTYPES: dict[str, Sequence[Sequence[str]]] = {
-    op: groups
-    for groups, names in (
-        (_COPYING, "CenterCropPad Compress Concat DepthToSpace Gather GatherElements GatherND"),
-        (_COPYING, "Pad Reshape ReverseSequence Slice SpaceToDepth Split TensorScatter Transpose"),
-        (_COPYING, "Trilu"),
-        (_COMPARING, "ArgMax ArgMin ReduceMax ReduceMin TopK"),
-        (_SUMMING, "ReduceL1 ReduceSum ReduceSumSquare"),
-        (_FLOATING, "BatchNormalization CumProd CumSum GridSample GroupNormalization Hardmax"),
-        (_FLOATING, "InstanceNormalization LayerNormalization LogSoftmax LpNormalization"),
-        (_FLOATING, "RMSNormalization ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean"),
-        (_FLOATING, "ReduceProd ScatterElements ScatterND Softmax"),
-        (_SAMPLED, "Attention AveragePool Col2Im Conv ConvTranspose GRU LRN LSTM LpPool MaxPool"),
-        (_SAMPLED, "NegativeLogLikelihoodLoss RNN Resize SoftmaxCrossEntropyLoss"),
-    )
-    for op in names.split()
-}
 _STATED_ONE_IN = 8
-# These have keywords that only their older opsets know.
-_NOT_STATED = frozenset({"Clip", "Dropout", "Pad"})
-# Edge runtimes take these with one output scale only.
-_FIXED_SCALE = frozenset({"LogSoftmax", "LpNormalization", "Sigmoid", "Softmax", "Tanh"})
 
 
-def twins(op: str, own: Sequence[Draft], defaults: Mapping[str, Any]) -> Iterator[Draft]:
+def variants_of(op: str, own: Sequence[Draft], defaults: Mapping[str, Any]) -> Iterator[Draft]:
     """`defaults` are those of the operator's attributes."""
+    definition = definition_of(op)
     taken = {(draft.dtype, draft.name) for draft in own}
     for draft in own:
-        if op not in _FIXED_SCALE:
+        if definition.variants.saturates:
             yield from _saturating(draft)
         if draft.dtype != "float32" or draft.expect_error or _FORM.isdisjoint(draft.tags):
             continue
-        for salt, group in enumerate(_OTHER_DTYPES.get(op, ())):
+        for salt, group in enumerate(definition.variants.dtypes):
             dtype = group[_number(draft, salt) % len(group)]
             if dtype and (dtype, draft.name) not in taken:
-                yield _retyped(op, draft, dtype)
+                yield _retyped(definition, draft, dtype)
         is_chosen = "defaults" in draft.tags or _number(draft, -1) % _STATED_ONE_IN == 0
-        can_state = draft.opset is None and op not in _NOT_STATED
+        can_state = draft.opset is None and definition.variants.states_defaults
         if is_chosen and can_state and defaults.keys() - draft.attrs.keys():
             name = words(draft.name, "defaults-stated")
             yield replace(draft, name=name, attrs={**defaults, **draft.attrs}, tags=["attributes"])
@@ -87,14 +60,16 @@ def _as_integers(values: Array) -> Array:
     return np.asarray(np.clip(np.trunc(values * 25), -120, 120))
 
 
-def _retyped(op: str, draft: Draft, dtype: str) -> Draft:
+def _retyped(definition: Definition, draft: Draft, dtype: str) -> Draft:
     def retyped(position: int, fill: Fill | None) -> Fill | None:
-        if fill is None or fill.dtype != "float32" or position in steering_inputs(op):
+        if fill is None or fill.dtype != "float32" or position in definition.steering:
             return fill
         return replace(fill if is_float(dtype) else fill.then(_as_integers), dtype=dtype)
 
     inputs = [retyped(position, fill) for position, fill in enumerate(draft.inputs)]
-    gives = draft.gives and [dtype if each == "float32" else each for each in draft.gives]
-    if gives and op == "LayerNormalization":  # its statistics stay float32
-        gives = [dtype, *(each and "float32" for each in gives[1:])]
+    kept = definition.variants.float32_outputs
+    gives = draft.gives and [
+        dtype if each == "float32" and at not in kept else each
+        for at, each in enumerate(draft.gives)
+    ]
     return replace(draft, dtype=dtype, inputs=inputs, gives=gives)

@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from opconform.definitions import definition_of
+from opconform.model.case import Case
 from opconform.model.dtypes import Array, Shape, is_float
-from opconform.model.steering import steering_inputs
 
 VALUE_TAGS = frozenset({"nan", "inf", "negative-zero"})
 _HIGH_RANK = 5
@@ -22,9 +23,18 @@ class Described(Protocol):
     def quant(self) -> object: ...
 
 
+def tags_of(case: Case) -> tuple[str, ...]:
+    """Its own, then those that follow from its inputs."""
+    tags = [*case.tags, *form_tags(case.op, case.inputs, case.expect_error)]
+    for tensor in case.inputs:
+        if tensor and tensor.data is not None:
+            tags += _value_tags(tensor.dtype, tensor.data)
+    return tuple(dict.fromkeys(tags))
+
+
 def form_tags(op: str, inputs: Sequence[Described | None], is_invalid: bool) -> Iterator[str]:
     """An input that steers shape says nothing: empty `axes` make no empty case."""
-    steering = steering_inputs(op)
+    steering = definition_of(op).steering
     data = [each for at, each in enumerate(inputs) if each and at not in steering]
     shapes = [each.shape for each in data if each.shape is not None]
     holds = {
@@ -37,7 +47,7 @@ def form_tags(op: str, inputs: Sequence[Described | None], is_invalid: bool) -> 
     return (tag for tag, is_true in holds.items() if is_true)
 
 
-def value_tags(dtype: str, values: Array) -> Iterator[str]:
+def _value_tags(dtype: str, values: Array) -> Iterator[str]:
     if not is_float(dtype):
         return
     if not any(values.strides):  # a `fill`, which may stand for gigabytes

@@ -1,0 +1,126 @@
+"""Writes an operator for which a target has no rule in terms of other operators.
+
+A body may be far less accurate than the operator, as log(1 + exp(x)) is than Softplus. So it is
+tried on the reference first, with each step as wrong as its own bound allows, and is used only if
+the operator's bound holds all the same. That is a trial on this case's values, and no proof.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.core.target import need
+from opconform.definitions import definition_of
+from opconform.definitions.bodies import decomposition_of, function_body_of
+from opconform.definitions.body import Body, NoBody
+from opconform.judging.compare import compare
+from opconform.model.case import Case, Tensor
+from opconform.model.dtypes import Array, Shape, is_float, round_to
+from opconform.model.graph import Graph, Node, Value, without_trailing_gaps
+from opconform.reference import Expected, ReferenceRefusal, evaluate
+
+_RANDOM_REPLAYS = 4
+
+
+def expansion_of(node: Node) -> Graph | None:
+    """Its outputs are those that the node wants. None if there is no body; raises NoLowering."""
+    try:
+        body = decomposition_of(node) or function_body_of(node)
+        if body is None:
+            return None
+        wanted = [each for each in _evaluated(node, {}) if each]
+        graph = _typed(body, node)
+        _check_bound(graph, wanted)
+    except (NoBody, ReferenceRefusal) as cause:
+        raise NoLowering(str(cause)) from cause
+    return graph
+
+
+def _evaluated(node: Node, instead: dict[Value, Array]) -> list[Expected | None]:
+    """On its inputs' data, or what stands `instead`."""
+    case = Case(
+        id="",
+        op=node.op,
+        domain=node.domain,
+        opset=node.opset,
+        attrs=definition_of(node.op, node.domain).stated(node.opset, node.attrs),
+        inputs=tuple(each and Tensor.of(instead.get(each, each.values)) for each in node.inputs),
+        outputs=tuple(each and Tensor(each.dtype, None) for each in node.outputs),
+    )
+    return evaluate(case)
+
+
+def _typed(body: Body, outer: Node) -> Graph:
+    """The reference gives each value its type, shape and data. Shape arithmetic is folded."""
+    values = {name: Value.of(data) for name, data in body.constants.items()}
+    values |= {name: each for name, each in zip(body.inputs, outer.inputs, strict=False) if each}
+    nodes = []
+    for step in body.steps:
+        definition = definition_of(step.op)
+        inputs = without_trailing_gaps([values[name] if name else None for name in step.inputs])
+        blanks = [Value("") if name else None for name in step.outputs]
+        node = Node(step.op, inputs, blanks, step.attrs, opset=body.opset)
+        read = (each for at, each in enumerate(inputs) if each and at not in definition.shape_only)
+        is_fixed = all(each.const for each in read)
+        outputs = [each and Value.of(each.want, const=is_fixed) for each in _evaluated(node, {})]
+        if definition.only_converts and outputs[0] and outputs[0].dtype == node.first.dtype:
+            outputs = [node.first]
+        elif not is_fixed:
+            nodes.append(replace(node, outputs=outputs))
+        values |= {name: each for name, each in zip(step.outputs, outputs, strict=True) if each}
+    results = [values[name] for at, name in enumerate(body.outputs) if outer.wants(at)]
+    need(not any(each.const for each in results), "an output would be a constant")
+    return Graph(_needed(nodes, results), results)
+
+
+def _needed(nodes: Sequence[Node], results: Sequence[Value]) -> list[Node]:
+    """Steering inputs count as read, though most targets take their data and drop the step."""
+    used: set[Value | None] = set(results)
+    kept = []
+    for node in reversed(nodes):
+        if any(each in used for each in node.outputs if each):
+            kept.append(node)
+            used.update(node.inputs)
+    return kept[::-1]
+
+
+def _check_bound(graph: Graph, wanted: Sequence[Expected]) -> None:
+    for value, expected in zip(graph.outputs, wanted, strict=True):
+        is_alike = (value.dtype, value.shape) == (expected.dtype, expected.want.shape)
+        is_right = is_alike and not compare(value.values, expected).wrong.any()
+        need(is_right, "its body gives another answer than its definition here")
+    draws = np.random.default_rng(0)
+    directions: list[Callable[[Shape], Array]] = [np.ones, lambda shape: -np.ones(shape)]
+    directions += [lambda shape: draws.choice([-1.0, 1.0], shape)] * _RANDOM_REPLAYS
+    for direction in directions:
+        moved = _replayed(graph, direction)
+        for value, expected in zip(graph.outputs, wanted, strict=True):
+            got = moved.get(value, value.values)
+            by_element = replace(expected, typical=None)
+            holds = got.shape == value.shape and not compare(got, by_element).wrong.any()
+            need(holds, "its body's steps may together be further off than its bound allows")
+
+
+def _replayed(graph: Graph, direction: Callable[[Shape], Array]) -> dict[Value, Array]:
+    moved: dict[Value, Array] = {}
+    for node in graph.nodes:
+        for value, expected in zip(node.outputs, _evaluated(node, moved), strict=True):
+            if value and expected:
+                need(expected.judged.all(), f"its body's {node.op} is undefined here")
+                moved[value] = _at_the_bound(expected, direction(expected.want.shape))
+    return moved
+
+
+def _at_the_bound(expected: Expected, signs: Array) -> Array:
+    want, allowed = expected.want, expected.allowed
+    if not allowed.any():
+        return want
+    need(is_float(expected.dtype), "an integer in its body may be off by one")
+    with np.errstate(all="ignore"):
+        exact = want.astype(np.float64)
+        moved = round_to(exact + signs * allowed, expected.dtype)
+        has_overshot = np.abs(moved.astype(np.float64) - exact) > allowed
+        moved = np.where(has_overshot, np.nextafter(moved, want), moved)
+    return np.asarray(np.where(allowed > 0, moved, want), want.dtype)

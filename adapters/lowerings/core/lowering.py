@@ -1,0 +1,170 @@
+"""Takes a graph to a target's calls, node by node."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opconform.adapters.adapter import NoLowering, Program
+from opconform.adapters.lowerings.core.calls import calls_for, producer
+from opconform.adapters.lowerings.core.lowered import Lowered
+from opconform.adapters.lowerings.core.target import NoIntegerKernel, Rule, Target, need
+from opconform.definitions import definition_of
+from opconform.definitions.schemas import OUTPUT_DTYPE_ATTRIBUTES
+from opconform.model.case import ACTIVATION_RANGES, Case, integer_activation_range
+from opconform.model.dtypes import is_integer
+from opconform.model.graph import Graph, Node, NotKnown, Value, without_trailing_gaps
+
+_Results = list[Value | None]  # one for each of a node's outputs
+
+
+def lower_case(case: Case, target: Target) -> Program:
+    return lower_graph(Graph.of(case), target)
+
+
+def lower_graph(graph: Graph, target: Target) -> Program:
+    lowering = _Lowering(target)
+    try:
+        made = lowering.of_nodes(graph.nodes)
+        outputs = [made.get(each, each) for each in graph.outputs]
+        return target.write(Lowered(graph, outputs, list(dict.fromkeys(lowering.notes))))
+    except NotKnown as what:
+        raise NoLowering(f"its {target.name} form depends on {what}, which isn't known") from what
+
+
+class _ReadAttributes(Mapping[str, Any]):
+    """Remembers which were read, so that none is ignored by oversight."""
+
+    def __init__(self, attrs: Mapping[str, Any]) -> None:
+        self._attrs = attrs
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> Any:
+        self.read.add(name)
+        return self._attrs[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._attrs)
+
+    def __len__(self) -> int:
+        return len(self._attrs)
+
+
+class _Lowering:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self.notes: list[str] = []
+
+    def of_nodes(self, nodes: Sequence[Node], *, are_modern: bool = False) -> dict[Value, Value]:
+        """The target's value for each of their outputs."""
+        made: dict[Value, Value] = {}
+        for node in nodes:
+            inputs = without_trailing_gaps([each and made.get(each, each) for each in node.inputs])
+            outputs = [each and each.like() for each in node.outputs]  # a rule sees no answer
+            own = replace(node, inputs=inputs, outputs=outputs)
+            results = self._of_modern(own) if are_modern else self._of_node(own)
+            for declared, result in zip(node.outputs, results, strict=True):
+                if declared and result:
+                    made[declared] = _informed(result, declared)
+        return made
+
+    def _of_node(self, node: Node) -> _Results:
+        if not node.is_quantised:
+            return self._of_any_opset(node)
+        if (quantisation := self._target.quantisation) is None:
+            raise NoLowering(f"the {self._target.name} lowering takes no quantised tensors")
+        try:
+            return self._of_any_opset(node)
+        except NoIntegerKernel:
+            self.notes.append("computed in float32, so no quantised kernel ran")
+        inputs = [
+            _informed(quantisation.dequantise(each), _real(each)) if each and each.quant else each
+            for each in node.inputs
+        ]
+        outputs = [_real(each) if each and each.quant else each for each in node.outputs]
+        results = self._of_any_opset(replace(node, inputs=inputs, outputs=outputs))
+        return [
+            quantisation.quantise(result, wanted) if result and wanted and wanted.quant else result
+            for result, wanted in zip(results, node.outputs, strict=True)
+        ]
+
+    def _of_any_opset(self, node: Node) -> _Results:
+        definition, name = definition_of(node.op, node.domain), self._target.name
+        node = replace(node, attrs=definition.defaults_at(node.opset) | dict(node.attrs))
+        rule = self._target.rules.table.get((node.domain, node.op))
+        if rule is None:
+            return self._activated(node, self._expanded(node))
+        lacking = f"the {name} lowering lacks {node.op} at opset {node.opset}"
+        need(node.opset >= definition.oldest_rewritten, lacking)
+        changed = f"the invalid input would not reach a kernel of {name}'s unchanged"
+        need(rule.passes_faults or not node.is_invalid, changed)
+        made = self.of_nodes(definition.modernise(node), are_modern=True)
+        return [each and made[each] for each in node.outputs]
+
+    def _expanded(self, node: Node) -> _Results:
+        from opconform.adapters.lowerings.core.expansion import expansion_of
+
+        title = f"{node.op} of the domain {node.domain}" if node.domain else node.op
+        lacking = f"the {self._target.name} lowering has no rule for {title}"
+        need(not node.is_invalid, lacking)
+        if node.is_quantised:
+            raise NoIntegerKernel(lacking)
+        try:
+            expansion = expansion_of(node)
+            made = self.of_nodes(expansion.nodes) if expansion else {}
+        except NoLowering as cause:
+            raise NoLowering(f"{lacking}, nor can it be expanded: {cause}") from cause
+        if expansion is None:
+            raise NoLowering(lacking)
+        self.notes.append(f"{node.op} was expanded into other operators")
+        results = (made.get(each, each) for each in expansion.outputs)
+        return [each and next(results) for each in node.outputs]
+
+    def _of_modern(self, node: Node) -> _Results:
+        rule = self._target.rules.table[node.domain, node.op]
+        results = self._applied(rule, node)
+        calls = calls_for(filter(None, results), node.inputs)
+        for call in calls if node.is_layout else ():
+            call.role = "layout"
+        self._target.check(node, calls)
+        return self._activated(node, results)
+
+    def _applied(self, rule: Rule, node: Node) -> _Results:
+        title = f"the {self._target.name} lowering of {node.op}"
+        need(len(node.inputs) in rule.input_counts, f"{title} lacks an input")
+        attrs = _ReadAttributes(node.attrs)
+        returned = rule.function(replace(node, attrs=attrs), *node.inputs)
+        stated = definition_of(node.op, node.domain).stated(node.opset, node.attrs)
+        if unread := stated.keys() - {*attrs.read, *rule.ignoring, *OUTPUT_DTYPE_ATTRIBUTES}:
+            raise NoLowering(f"{title} lacks the attribute {min(unread)}")
+        given = [returned] if isinstance(returned, Value) else returned
+        need(not any(node.outputs[len(given) :]), f"{title} lacks the later outputs")
+        return [each and given[at] for at, each in enumerate(node.outputs)]
+
+    def _activated(self, node: Node, results: _Results) -> _Results:
+        if node.activation is None:
+            return results
+        limits: tuple[float, float] = ACTIVATION_RANGES[node.activation]
+        if is_integer(node.result.dtype) and not node.result.quant:
+            limits = integer_activation_range(node.activation, node.result.dtype)
+        clipped = [each and self._target.activate(node, each, *limits) for each in results]
+        self._target.check(node, calls_for(filter(None, clipped), results))
+        return clipped
+
+
+def _informed(result: Value, declared: Value) -> Value:
+    """Later rules may need the shape and data that the rule before them didn't work out."""
+    if producer(result):
+        result.dtype = result.dtype or declared.dtype
+        result.known_shape = declared.known_shape if result.known_shape is None else result.shape
+        result.data = declared.data if result.data is None else result.data
+    return result
+
+
+def _real(quantised: Value) -> Value:
+    real = Value("float32", quantised.known_shape)
+    if quantised.quant and quantised.data is not None:
+        scale, zero_point = quantised.quant.arrays(quantised.rank)
+        real.data = np.asarray((quantised.data.astype(np.int64) - zero_point) * scale, np.float32)
+    return real

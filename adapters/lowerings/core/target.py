@@ -1,0 +1,99 @@
+"""A target is a table of rules, and a way to write their calls down."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import TypeAlias, TypeVar
+
+from opconform.adapters.adapter import NoLowering, Program
+from opconform.adapters.lowerings.core.calls import Call
+from opconform.adapters.lowerings.core.lowered import Lowered
+from opconform.model.graph import Node, Value
+
+# It takes the node, then its inputs in order, with None for one that is omitted before another.
+RuleFunction: TypeAlias = Callable[..., Value | Sequence[Value]]
+F = TypeVar("F", bound=RuleFunction)
+
+
+class NoIntegerKernel(NoLowering):
+    """The target has no quantised kernel for these tensors, so the node is tried in floats."""
+
+
+def need(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise NoLowering(otherwise)
+
+
+@dataclass(frozen=True)
+class Rule:
+    function: RuleFunction
+    ignoring: Collection[str]
+    passes_faults: bool
+
+    @cached_property
+    def input_counts(self) -> range:
+        _, *inputs = inspect.signature(self.function).parameters.values()
+        named = [each for each in inputs if each.kind is not each.VAR_POSITIONAL]
+        least = sum(each.default is each.empty for each in named)
+        return range(least, len(named) + 1 if named == inputs else 2**31)
+
+
+class Rules:
+    """A target's rules, from every module of its package. Calling it gives a decorator."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self._table: dict[tuple[str, str], Rule] = {}
+
+    def __call__(
+        self,
+        *ops: str,
+        domain: str = "",
+        ignoring: Collection[str] = (),
+        passes_faults: bool = False,
+    ) -> Callable[[F], F]:
+        """A node is skipped if its rule never reads an attribute that isn't at its default.
+
+        `ignoring` names those that can't change the answer, or show only in the outputs' shapes.
+        `passes_faults` says that invalid input reaches the runtime's own kernel unchanged.
+        """
+
+        def register(function: F) -> F:
+            rule = Rule(function, ignoring, passes_faults)
+            for op in ops:
+                if self._table.setdefault((domain, op), rule) is not rule:
+                    raise ValueError(f"{self._package} has two rules for {op}")
+            return function
+
+        return register
+
+    @cached_property
+    def table(self) -> dict[tuple[str, str], Rule]:
+        """By domain and name."""
+        for module in pkgutil.iter_modules(import_module(self._package).__path__):
+            import_module(f"{self._package}.{module.name}")
+        return self._table
+
+
+@dataclass(frozen=True)
+class Quantisation:
+    """How a target whose tensors carry a scale goes to float32 and back."""
+
+    dequantise: Callable[[Value], Value]
+    quantise: Callable[[Value, Value], Value]  # to the type of the second
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    name: str  # for messages
+    rules: Rules
+    # Clips a result of the node, for its activation, to two limits. For a plain integer they are
+    # integers that its dtype holds.
+    activate: Callable[[Node, Value, float, float], Value]
+    write: Callable[[Lowered], Program]
+    quantisation: Quantisation | None = None
+    # Given the calls of one rule, or of one activation, it raises for what the target lacks.
+    check: Callable[[Node, Sequence[Call]], None] = lambda node, calls: None

@@ -1,0 +1,46 @@
+"""An operator written out in ONNX's other operators: a decomposition, or ONNX's function body."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from opconform.model.dtypes import Array
+
+
+class NoBody(Exception):
+    """This node can't be written out."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A node whose values are only named. An empty name omits one."""
+
+    op: str
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    attrs: Mapping[str, Any]
+
+
+@dataclass
+class Body:
+    opset: int
+    inputs: Sequence[str]
+    outputs: Sequence[str] = ()
+    steps: list[Step] = field(default_factory=list)
+    constants: dict[str, Array] = field(default_factory=dict)
+
+    def constant(self, values: Array) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants[name] = values
+        return name
+
+    def integers(self, *numbers: int) -> str:
+        return self.constant(np.array(numbers, np.int64))
+
+    def op(self, op: str, *inputs: str, **attrs: Any) -> str:
+        """Adds a step with one output, and gives that."""
+        name = f"step{len(self.steps)}"
+        self.steps.append(Step(op, inputs, [name], attrs))
+        return name

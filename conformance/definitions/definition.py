@@ -1,0 +1,107 @@
+"""The facts about one operator."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from opconform.definitions.body import Body
+from opconform.definitions.schemas import Schema, onnx_history
+from opconform.model.case import Case
+from opconform.model.graph import Node
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variants:
+    """How the suite `generated` varies an operator's own cases. Changing it changes their ids."""
+
+    # A case is repeated in one dtype of each group, or in none where that is "".
+    dtypes: Sequence[Sequence[str]] = ()
+    float32_outputs: Collection[int] = ()  # those that stay so, whatever the inputs become
+    states_defaults: bool = True  # False where some defaults are only an older opset's
+    saturates: bool = True  # False where edge runtimes take one output scale only
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Definition:
+    """An operator of ONNX's about which there is nothing to add needs none written."""
+
+    name: str
+    domain: str = ""
+    signature: Schema | None = None  # for an operator that ONNX lacks
+
+    # Its inputs, by position.
+    steering: Collection[int] = ()  # they set shape or layout, so models hold them as weights
+    shape_only: Collection[int] = ()  # only their shape or dtype matters
+
+    # What it leaves open, beyond the elements that the reference marks as undefined.
+    is_random: Callable[[Case], bool] = lambda _: False
+    may_trap: bool = False  # where an integer result is undefined, a runtime may raise or die
+    picks_either_zero: bool = False  # it takes the greater or lesser of 0.0 and -0.0
+
+    # An attribute that, when set, makes the optional outputs required.
+    all_outputs_if: str = ""
+    # The opset that an attribute's value needs, where ONNX's schema doesn't tell.
+    opsets_of_values: Mapping[tuple[str, str], int] = field(default_factory=dict)
+
+    # For lowerings, whose rules know only the newest form.
+    oldest_rewritten: int = 1  # the forms before this opset have no newer spelling
+    modernise: Callable[[Node], Sequence[Node]] = lambda node: [node]
+    decomposition: Callable[[Body, Node], str] | None = None  # into ONNX's operators
+    only_converts: bool = False  # to its input's own dtype, it does nothing
+
+    variants: Variants = field(default_factory=Variants)
+
+    @cached_property
+    def history(self) -> tuple[Schema, ...]:
+        """Every version of its signature, oldest first; none if it is unknown."""
+        return (self.signature,) if self.signature else onnx_history(self.name, self.domain)
+
+    def schema_at(self, opset: int) -> Schema | None:
+        """The version in force, even if it is deprecated."""
+        return next((each for each in reversed(self.history) if each.since <= opset), None)
+
+    def defaults_at(self, opset: int) -> dict[str, Any]:
+        """For every attribute that it has there or has today; None where there is no default."""
+        schemas = filter(None, (*self.history[-1:], self.schema_at(opset)))
+        defaults: dict[str, Any] = {}
+        for schema in schemas:
+            defaults = dict.fromkeys(schema.attributes) | defaults | dict(schema.defaults)
+        return defaults
+
+    def stated(self, opset: int, attrs: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that are not at their default."""
+        defaults = self.defaults_at(opset)
+        return {
+            name: value
+            for name, value in attrs.items()
+            if isinstance(value, np.ndarray) or value != defaults.get(name)
+        }
+
+    def required_outputs(self, opset: int) -> int:
+        """How many outputs a node must have; at least one."""
+        schema = self.schema_at(opset)
+        return max(schema.output_counts.start, 1) if schema else 1
+
+    def has_variadic_outputs(self, opset: int) -> bool:
+        schema = self.schema_at(opset)
+        return bool(schema and schema.outputs[-1].variadic)
+
+    def gives_more_than_required(self, opset: int, attrs: Mapping[str, Any]) -> bool:
+        """Whether it is for the node, and not the signature, to say how many outputs there are."""
+        return self.has_variadic_outputs(opset) or bool(attrs.get(self.all_outputs_if))
+
+    def const_inputs(self, present: Sequence[bool], stated: Sequence[bool | None] = ()) -> set[int]:
+        """The positions that are const, given which inputs are `present` and any `stated` choices.
+
+        One input is always fed, or a runtime could fold the whole program away: the first that is
+        const only by default, or else the very first.
+        """
+        choices = {at: choice for at, choice in enumerate(stated) if choice is not None}
+        given = [at for at, is_present in enumerate(present) if is_present]
+        const = {at for at in given if choices.get(at, at in self.steering)}
+        if given and len(const) == len(given):
+            const.remove(min(given, key=lambda at: at in choices))
+        return const

@@ -1,0 +1,1 @@
+"""The definitions, by family. Each module here is found and imported by the registry."""
