@@ -10,14 +10,27 @@ if TYPE_CHECKING:
     from opconform.api import Session, cases, run, write_specs
     from opconform.model.case import Case, Quant, Source, Tensor, Tolerance
     from opconform.model.errors import BackendError, SpecError, UsageError
-    from opconform.model.result import Result
-    from opconform.running.run import Run
+    from opconform.model.result import (
+        BackendInfo,
+        Detail,
+        Element,
+        Header,
+        Mismatch,
+        Result,
+        TensorSketch,
+    )
     from opconform.suites.selection import Filter
+    from opconform.whole_run import Run
 
 __all__ = [
     "BackendError",
+    "BackendInfo",
     "Case",
+    "Detail",
+    "Element",
     "Filter",
+    "Header",
+    "Mismatch",
     "Quant",
     "Result",
     "Run",
@@ -25,6 +38,7 @@ __all__ = [
     "Source",
     "SpecError",
     "Tensor",
+    "TensorSketch",
     "Tolerance",
     "UsageError",
     "cases",
@@ -36,8 +50,16 @@ _HOMES = {
     "api": ("Session", "cases", "run", "write_specs"),
     "model.case": ("Case", "Quant", "Source", "Tensor", "Tolerance"),
     "model.errors": ("BackendError", "SpecError", "UsageError"),
-    "model.result": ("Result",),
-    "running.run": ("Run",),
+    "model.result": (
+        "BackendInfo",
+        "Detail",
+        "Element",
+        "Header",
+        "Mismatch",
+        "Result",
+        "TensorSketch",
+    ),
+    "whole_run": ("Run",),
     "suites.selection": ("Filter",),
 }
 

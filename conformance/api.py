@@ -10,13 +10,14 @@ from opconform.backend import REFERENCE, parse_backends
 from opconform.model.case import Case
 from opconform.model.errors import UsageError, did_you_mean
 from opconform.model.result import BackendInfo, Result
-from opconform.running.examiner import Examiner
-from opconform.running.last_failed import LastRun
+from opconform.recording.last_failed import LastRun
+from opconform.running.execution import default_jobs
+from opconform.running.open_backends import OpenBackends
 from opconform.running.prepared import Prepared
-from opconform.running.run import OnResult, OnStart, Plan, Run, default_jobs, execute
 from opconform.running.settings import DEFAULT_TIMEOUT, Settings
 from opconform.spec.built_cases import as_if_read
 from opconform.suites.selection import Filter, Target, select
+from opconform.whole_run import OnResult, OnStart, Plan, Run, carry_out
 
 DEFAULT_BACKENDS = (REFERENCE, "onnxruntime")
 
@@ -109,7 +110,7 @@ def run(
         max_failures=max_failures,
         notes=notes,
     )
-    return execute(plan, on_start, on_result)
+    return carry_out(plan, on_start, on_result)
 
 
 def write_specs(
@@ -150,9 +151,9 @@ class Session:
             strict=strict,
             shared_folder=shared_folder,
         )
-        self._examiner = Examiner(parse_backends(_words(backends)), settings)
+        self._opened = OpenBackends(parse_backends(_words(backends)), settings)
         try:
-            self.backends: list[BackendInfo] = self._examiner.describe()
+            self.backends: list[BackendInfo] = self._opened.describe()
         except BaseException:
             self.close()
             raise
@@ -168,10 +169,10 @@ class Session:
         if label is None or label not in labels:
             hint = did_you_mean(label or "", labels)
             raise UsageError(f"name one of this session's backends: {', '.join(labels)}{hint}")
-        return self._examiner.examine(Prepared(as_if_read(case)), label)
+        return self._opened.result_of(Prepared(as_if_read(case)), label)
 
     def close(self) -> None:
-        self._examiner.close()
+        self._opened.close()
 
     def __enter__(self) -> Self:
         return self

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, BackendInfo, Result
 from opconform.reports.console import Console
-from opconform.reports.merge import Run
+from opconform.reports.merge import StoredRun
 from opconform.reports.wording import describe_setup, shorten, verdict_of
 
 Pair = tuple[Result, Result]  # (old, new)
@@ -36,7 +36,7 @@ class Difference:
         return len(self.regressions) + len(self.fixes) + len(self.changed) + self.unchanged
 
 
-def pair_backends(old: Run, new: Run) -> list[tuple[str, str]]:
+def pair_backends(old: StoredRun, new: StoredRun) -> list[tuple[str, str]]:
     """Equal labels; or, where each run has one backend, those two whatever they are called."""
     if len(old.labels) == len(new.labels) == 1:
         return [(old.labels[0], new.labels[0])]
@@ -49,7 +49,7 @@ def pair_backends(old: Run, new: Run) -> list[tuple[str, str]]:
     return pairs
 
 
-def _by_backend(run: Run, labels: Sequence[str]) -> dict[str, dict[str, Result]]:
+def _by_backend(run: StoredRun, labels: Sequence[str]) -> dict[str, dict[str, Result]]:
     results: dict[str, dict[str, Result]] = {label: {} for label in labels}
     for result in run:
         if result.backend in results:
@@ -57,7 +57,7 @@ def _by_backend(run: Run, labels: Sequence[str]) -> dict[str, dict[str, Result]]
     return results
 
 
-def compare(old: Run, new: Run, pairs: Sequence[tuple[str, str]]) -> list[Difference]:
+def compare(old: StoredRun, new: StoredRun, pairs: Sequence[tuple[str, str]]) -> list[Difference]:
     backends = [(old.backend(before), new.backend(after)) for before, after in pairs]
     old_results = _by_backend(old, [before for before, _ in pairs])
     new_results = _by_backend(new, [after for _, after in pairs])

@@ -16,7 +16,7 @@ import msgspec
 
 from opconform.model.result import FAILING, Result
 from opconform.reports.causes import Cause, answer_of, cause_of
-from opconform.reports.merge import Run
+from opconform.reports.merge import StoredRun
 from opconform.reports.output import replacing
 from opconform.reports.wording import CHANGES, SEVERITY_WORDS, repro_command
 
@@ -43,7 +43,7 @@ class _Numbering(dict[_Value, int], Generic[_Value]):
 
 
 class _Writer:
-    def __init__(self, run: Run, file: TextIO) -> None:
+    def __init__(self, run: StoredRun, file: TextIO) -> None:
         self._run = run
         self._file = file
         self._size = 0
@@ -184,7 +184,7 @@ def _asset(name: str) -> str:
     return (_PAGE / name).read_text(encoding="utf-8")
 
 
-def render_html(run: Run, file: TextIO) -> None:
+def render_html(run: StoredRun, file: TextIO) -> None:
     page = _asset("page.html").replace("/* style */", _asset("style.css"))
     page = page.replace("/* script */", "\n".join(_asset(f"{name}.js") for name in _SCRIPTS))
     before, after = page.split("<!-- data -->")
@@ -193,6 +193,6 @@ def render_html(run: Run, file: TextIO) -> None:
     file.write(after)
 
 
-def write_html(run: Run, path: Path) -> None:
+def write_html(run: StoredRun, path: Path) -> None:
     with replacing(path) as file:
         render_html(run, file)

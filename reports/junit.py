@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from opconform.model.result import BackendInfo, Header, Result
-from opconform.reports.merge import Run
-from opconform.reports.tally import fails_run
+from opconform.model.result import BackendInfo, Header, Result, fails_run
+from opconform.reports.merge import StoredRun
 from opconform.reports.wording import (
     CHANGES,
     describe_change,
@@ -31,7 +30,7 @@ class _Suite:
     seconds: float = 0.0
 
 
-def render_junit(run: Run, file: TextIO, *, require_support: bool = False) -> None:
+def render_junit(run: StoredRun, file: TextIO, *, require_support: bool = False) -> None:
     suites = {each.label: _Suite(each, run.origins[each.label]) for each in run.header.backends}
     for result in run:
         suite = suites[result.backend]
@@ -77,7 +76,7 @@ def _test(result: Result, outcome: str, suite: _Suite) -> Element:
     return test
 
 
-def _suite_element(suite: _Suite, run: Run) -> Element:
+def _suite_element(suite: _Suite, run: StoredRun) -> Element:
     backend = suite.backend
     element = Element(
         "testsuite",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from opconform.model.result import FAILING, STATUSES, Result
-from opconform.reports.merge import Run
+from opconform.reports.merge import StoredRun
 from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
     CHANGES,
@@ -45,12 +45,12 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
 
 
-def render_markdown(run: Run, file: TextIO, *, require_support: bool = False) -> None:
+def render_markdown(run: StoredRun, file: TextIO, *, require_support: bool = False) -> None:
     tally = Tally(run, limit=_SHOWN, require_support=require_support)
     file.write("\n\n".join(_sections(run, tally)) + "\n")
 
 
-def _sections(run: Run, tally: Tally) -> Iterator[str]:
+def _sections(run: StoredRun, tally: Tally) -> Iterator[str]:
     header = run.header
     yield "# Operator conformance"
     facts = [count_of(header.cases, "case"), ", ".join(header.suites), header.started[:10]]
@@ -81,7 +81,7 @@ def _sections(run: Run, tally: Tally) -> Iterator[str]:
     yield from _support(tally)
 
 
-def _totals(run: Run, tally: Tally) -> str:
+def _totals(run: StoredRun, tally: Tally) -> str:
     totals = [tally.totals(label) for label in run.labels]
     statuses = [*STATUSES, NOT_RUN] if any(each[NOT_RUN] for each in totals) else STATUSES
     rows = [

@@ -39,7 +39,7 @@ class _Part:
 
 
 @dataclasses.dataclass(frozen=True)
-class Run:
+class StoredRun:
     """One or more results files. Iterating streams the results, and can be repeated."""
 
     header: Header
@@ -68,7 +68,7 @@ class Run:
     def lists(self, result: Result) -> bool:
         return not self.severities or result.severity in self.severities
 
-    def only(self, labels: Sequence[str]) -> "Run":
+    def only(self, labels: Sequence[str]) -> "StoredRun":
         backends = [self.backend(label) for label in dict.fromkeys(labels)]
         return dataclasses.replace(self, header=replace(self.header, backends=backends))
 
@@ -81,7 +81,7 @@ class Run:
         yield from (self.mark(each) for each in self._settled.values() if each.backend in labels)
 
 
-def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> Run:
+def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> StoredRun:
     """Reads the files through once, so every warning and error comes before any output."""
     warnings: list[str] = []
 
@@ -99,7 +99,7 @@ def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> Run:
     is_complete = len(warnings) == earlier
     settled = _settle(parts, repeated, record) if repeated else {}
     header = _merge_headers([file.header for file in files], backends, cases)
-    return Run(header, origins, warnings, parts, settled, is_complete=is_complete)
+    return StoredRun(header, origins, warnings, parts, settled, is_complete=is_complete)
 
 
 def _traits(backend: BackendInfo, header: Header) -> _Traits:

@@ -6,7 +6,7 @@ from typing import TextIO
 import msgspec
 
 from opconform.model.result import BackendInfo, Result
-from opconform.reports.merge import Run
+from opconform.reports.merge import StoredRun
 from opconform.reports.tally import Tally, result_order
 from opconform.reports.wording import plain
 
@@ -43,18 +43,18 @@ def _row(result: Result, backend: BackendInfo) -> list[object]:
     return [_cell(value) for value in values]
 
 
-def _listed(run: Run) -> list[Result]:
+def _listed(run: StoredRun) -> list[Result]:
     return sorted(filter(run.lists, run), key=result_order)
 
 
-def render_csv(run: Run, file: TextIO) -> None:
+def render_csv(run: StoredRun, file: TextIO) -> None:
     backends = {backend.label: backend for backend in run.header.backends}
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow([*_RESULT_COLUMNS, "version", "precision", *_LATER_COLUMNS])
     writer.writerows(_row(each, backends[each.backend]) for each in _listed(run))
 
 
-def render_json(run: Run, file: TextIO) -> None:
+def render_json(run: StoredRun, file: TextIO) -> None:
     tally = Tally(run, limit=0)
     document = {
         "header": run.header,

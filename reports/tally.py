@@ -4,9 +4,9 @@ from bisect import insort
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from opconform.model.result import FAILING, SEVERITIES, STATUSES, UNJUDGED, Result
+from opconform.model.result import FAILING, SEVERITIES, STATUSES, Result, fails_run
 from opconform.reports.causes import Cause, cause_of
-from opconform.reports.merge import Run
+from opconform.reports.merge import StoredRun
 from opconform.reports.wording import CHANGES, SEVERITY_WORDS, count_of
 
 NOT_RUN = "not run"
@@ -19,14 +19,6 @@ def result_order(result: Result) -> tuple[str, str]:
 def severity_rank(result: Result) -> int:
     """The worst come first, and with them those that have no severity."""
     return SEVERITIES.index(result.severity) if result.severity else 0
-
-
-def fails_run(result: Result, require_support: bool) -> bool:
-    if result.own_fault:
-        return True
-    if result.change:
-        return result.change != "expected"
-    return result.status in FAILING or (require_support and result.status in UNJUDGED)
 
 
 @dataclass
@@ -61,7 +53,7 @@ class Cell:
 
 
 class Tally:
-    def __init__(self, run: Run, *, limit: int, require_support: bool = False) -> None:
+    def __init__(self, run: StoredRun, *, limit: int, require_support: bool = False) -> None:
         self.cases = run.header.cases
         self.labels = run.labels
         self.cells: dict[tuple[str, str], Cell] = defaultdict(Cell)  # by (op, label)

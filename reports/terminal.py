@@ -5,7 +5,7 @@ from typing import TextIO
 
 from opconform.model.result import FAILING, Result
 from opconform.reports.console import Console, Span
-from opconform.reports.merge import Run
+from opconform.reports.merge import StoredRun
 from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
     CHANGES,
@@ -28,7 +28,7 @@ _WIDEST_NAME = 26
 _Text = tuple[str, str]  # (text, style)
 
 
-def print_summary(run: Run, file: TextIO, *, require_support: bool = False) -> None:
+def print_summary(run: StoredRun, file: TextIO, *, require_support: bool = False) -> None:
     console = Console(file)
     tally = Tally(run, limit=_SHOWN, require_support=require_support)
     if run.header.baseline:
@@ -95,7 +95,7 @@ def _print_sample(
         console.line((f"  and {sample.count - len(sample.first):,} more", "dim"))
 
 
-def _print_failures(console: Console, tally: Tally, run: Run) -> None:
+def _print_failures(console: Console, tally: Tally, run: StoredRun) -> None:
     samples = tally.ranked_causes()
     if samples:
         failures = count_of(sum(sample.count for sample in samples), "failure")
@@ -197,7 +197,7 @@ def _bands(widths: Sequence[int], room: int) -> list[list[int]]:
     return bands
 
 
-def _print_totals(console: Console, tally: Tally, run: Run) -> None:
+def _print_totals(console: Console, tally: Tally, run: StoredRun) -> None:
     console.line()
     for backend in run.header.backends:
         totals = tally.totals(backend.label)

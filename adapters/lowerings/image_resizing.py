@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from opconform.adapters.adapter import NoLowering
-from opconform.model.case import Case
 from opconform.model.dtypes import Shape
+from opconform.model.graph import Node
 
+# For a rule's `ignoring`: with the modes that are taken here, these change nothing.
+UNUSED = ("axes", "cubic_coeff_a", "exclude_outside", "extrapolation_value", "nearest_mode")
 _HALF = Fraction(1, 2)
 _ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
     "floor": math.floor,
@@ -58,15 +60,21 @@ class Resizing:
     shape: list[int]  # of the output, in that order
 
 
-def plan_resize(case: Case) -> Resizing:
-    source, result = case.tensors[0].dims, case.tensors[-1].dims
-    mode = case.attrs.get("mode", "nearest")
-    stretches = case.attrs.get("keep_aspect_ratio_policy", "stretch") == "stretch"
-    if case.opset < 11 or mode == "cubic" or not stretches:
+def plan_resize(node: Node) -> Resizing:
+    if not isinstance(node, Node):  # TRANSITION
+        from dataclasses import replace
+
+        from opconform.definitions import definition_of
+        from opconform.model.graph import Graph
+
+        node = Graph.of(node).nodes[0]
+        node = replace(node, attrs=definition_of("Resize").defaults_at(node.opset) | node.attrs)
+    source, result, mode = node.first.shape, node.result.shape, node["mode"]
+    if mode == "cubic" or node["keep_aspect_ratio_policy"] != "stretch":
         raise NoLowering("the runtime resizes to a size, linearly or to the nearest neighbour")
     if len(source) > 4 or 0 in source or 0 in result:
         raise NoLowering("the runtime resizes up to four dimensions, none of them empty")
-    sampling = _sampling(case, source, result, mode == "nearest")
+    sampling = _sampling(node, source, result, mode == "nearest")
     ones = (1,) * (4 - len(source))
     before, after = ones + source, ones + result
     changed = {axis for axis in range(4) if before[axis] != after[axis]}
@@ -81,17 +89,17 @@ def plan_resize(case: Case) -> Resizing:
     return Resizing(mode == "nearest", flags, before, order, [after[axis] for axis in order])
 
 
-def _sampling(case: Case, source: Shape, result: Shape, is_nearest: bool) -> str:
+def _sampling(node: Node, source: Shape, result: Shape, is_nearest: bool) -> str:
     factors = [Fraction(count, length) for length, count in zip(source, result, strict=True)]
-    scales = case.inputs[2] if len(case.inputs) > 2 else None
+    scales = node.input(2)
     if scales and scales.values.size:
-        axes = case.attrs.get("axes") or range(len(source))
+        axes = node["axes"] or range(len(source))
         for axis, factor in zip(axes, scales.values.tolist(), strict=True):
             factors[axis] = Fraction(factor)
-    if case.attrs.get("antialias") and min(factors) < 1:
+    if node["antialias"] and min(factors) < 1:
         raise NoLowering("the runtime doesn't antialias")
-    transformation = case.attrs.get("coordinate_transformation_mode", "half_pixel")
-    rounding = case.attrs.get("nearest_mode", "round_prefer_floor") if is_nearest else None
+    transformation = node["coordinate_transformation_mode"]
+    rounding = node["nearest_mode"] if is_nearest else None
     wanted = [
         _positions(*axis, transformation, rounding)
         for axis in zip(source, result, factors, strict=True)

@@ -16,6 +16,7 @@ from opconform.model.result import SEVERITIES, STATUSES, Kind
 from opconform.reports.output import check_can_be_written, replacing
 from opconform.spec.document import line_hint
 from opconform.spec.nodes import Composer, Items, Mistake, Node, Scalar, Table, is_null
+from opconform.spec.surrogate_pairs import hide_pairs
 
 BASELINE_FORMAT = 1
 _HEADING = "# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`."
@@ -97,7 +98,7 @@ def _comments(text: str) -> Iterator[tuple[int, bool, str]]:
         return
     used: dict[int, int] = {}
     lines = re.split("[\n\x85\u2028\u2029]", text)
-    for token in yaml.scan(text, yaml.CSafeLoader):
+    for token in yaml.scan(hide_pairs(text.encode()), yaml.CSafeLoader):
         start, end = token.start_mark, token.end_mark
         if (start.line, start.column) != (end.line, end.column):
             used.update((line, len(lines[line])) for line in range(start.line, end.line))

@@ -12,7 +12,7 @@ from opconform.baseline.storage import baseline_for, write_baseline
 from opconform.model.errors import UsageError
 from opconform.model.results_file import ResultsFile
 from opconform.reports.console import Console, warn
-from opconform.reports.merge import Run, open_runs
+from opconform.reports.merge import StoredRun, open_runs
 from opconform.reports.tally import Tally
 from opconform.reports.terminal import print_changes, print_stale
 
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--update", action="store_true", help="write their outcome to FILE")
 
 
-def _selections(paths: Sequence[Path]) -> list[Run]:
+def _selections(paths: Sequence[Path]) -> list[StoredRun]:
     """The shards of one selection are joined, since only together have they seen all of it."""
     groups: dict[str, list[Path]] = defaultdict(list)
     for path in paths:
@@ -34,7 +34,7 @@ def _selections(paths: Sequence[Path]) -> list[Run]:
     return [open_runs(each, lambda _: None) for each in groups.values()]
 
 
-def _refuse_unfit(run: Run) -> None:
+def _refuse_unfit(run: StoredRun) -> None:
     for label in run.labels:
         if label not in (each.label for each in run.origins[label].backends):
             raise UsageError("a baseline is for one set-up of each label; give only its results")

@@ -7,7 +7,7 @@ from pathlib import Path
 from opconform.model.errors import UsageError
 from opconform.reports.console import warn
 from opconform.reports.diff import compare, pair_backends, print_difference
-from opconform.reports.merge import Run, open_runs
+from opconform.reports.merge import StoredRun, open_runs
 
 _SHOWN = 50
 
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help=f"list more than {_SHOWN} of each sort")
 
 
-def _pairs(old: Run, new: Run, labels: list[str]) -> list[tuple[str, str]]:
+def _pairs(old: StoredRun, new: StoredRun, labels: list[str]) -> list[tuple[str, str]]:
     if len(labels) > 2:
         raise UsageError("give -b at most twice: the old backend, then the new")
     if old is new:

@@ -16,7 +16,7 @@ from opconform.reports.console import warn
 from opconform.reports.html import render_html
 from opconform.reports.junit import render_junit
 from opconform.reports.markdown import render_markdown
-from opconform.reports.merge import Run, open_runs
+from opconform.reports.merge import StoredRun, open_runs
 from opconform.reports.output import replacing
 from opconform.reports.ownership import may_take_report
 from opconform.reports.records import render_csv, render_json
@@ -76,7 +76,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _destination(out: str | None, form: str, run: Run) -> Path | None:
+def _destination(out: str | None, form: str, run: StoredRun) -> Path | None:
     """None stands for stdout."""
     if out == "-" or (out is None and form != "html"):
         return None
@@ -97,7 +97,7 @@ def _destination(out: str | None, form: str, run: Run) -> Path | None:
 
 
 def main(args: argparse.Namespace) -> int:
-    renderers: dict[str, Callable[[Run, TextIO], None]] = {
+    renderers: dict[str, Callable[[StoredRun, TextIO], None]] = {
         "html": render_html,
         "markdown": partial(render_markdown, require_support=args.require_support),
         "junit": partial(render_junit, require_support=args.require_support),

@@ -18,10 +18,10 @@ from opconform.cli.arguments import (
 )
 from opconform.cli.progress import Progress
 from opconform.model.result import Result
+from opconform.recording.out_folder import REPORT_NAME
 from opconform.reports.console import Console, warn
 from opconform.reports.terminal import print_stale
 from opconform.reports.wording import count_of
-from opconform.running.out_folder import REPORT_NAME
 from opconform.running.settings import DEFAULT_TIMEOUT
 
 

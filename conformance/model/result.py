@@ -28,6 +28,7 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
     device: str = ""
     spec: str = ""  # what to type after -b to get this backend again
     form: str = ""  # of its programs, for a backend that takes several
+    runtime: str = ""  # the name that its runner gave, which picks the stated limits
 
 
 class Header(Struct, frozen=True, kw_only=True):
@@ -122,3 +123,11 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reason: str = ""  # the baseline's
     expected: str = ""  # in words, what the baseline expects of a result that has changed
     detail: Detail | None = None
+
+
+def fails_run(result: Result, require_support: bool) -> bool:
+    if result.own_fault:
+        return True
+    if result.change:
+        return result.change != "expected"
+    return result.status in FAILING or (require_support and result.status in UNJUDGED)

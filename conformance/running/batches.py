@@ -7,9 +7,9 @@ from typing import Protocol, TypeAlias
 
 from opconform.model.errors import BackendError
 from opconform.model.result import BackendInfo, Result
-from opconform.running.examiner import Examiner
+from opconform.running.open_backends import OpenBackends
 from opconform.running.prepared import Prepared
-from opconform.running.spool import Spool
+from opconform.running.stored_cases import StoredCases
 from opconform.suites.selection import Selected
 
 _MOST_CASES = 32
@@ -33,42 +33,42 @@ class Executor(Protocol):
 
     def start(self) -> list[BackendInfo]: ...
 
-    def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]: ...
+    def run(self, cases: StoredCases, is_wanted: IsWanted) -> Iterator[Result | Stopped]: ...
 
     def close(self) -> None: ...
 
 
 def batches(
-    spool: Spool, labels: Collection[str], is_wanted: IsWanted, workers: int
+    cases: StoredCases, labels: Collection[str], is_wanted: IsWanted, workers: int
 ) -> Iterator[Batch]:
     """They shrink towards the end, so that the workers finish together."""
     batch: Batch = []
     size = 0
-    for position, (case_id, pickled) in enumerate(spool):
+    for position, (case_id, pickled) in enumerate(cases):
         if wanted := [label for label in labels if is_wanted(case_id, label)]:
             batch.append((pickled, wanted))
             size += len(pickled)
-        most = min(_MOST_CASES, (len(spool) - position) // (4 * workers))
+        most = min(_MOST_CASES, (len(cases) - position) // (4 * workers))
         if batch and (len(batch) >= most or size >= _MOST_BYTES):
             yield batch
             batch, size = [], 0
 
 
-def work_through(batch: Batch, examiner: Examiner) -> Iterator[Result | Stopped]:
+def work_through(batch: Batch, opened: OpenBackends) -> Iterator[Result | Stopped]:
     for pickled, labels in batch:
         selected: Selected = pickle.loads(pickled)
         prepared = Prepared(selected.ref.load(), selected.ref.digest)
-        is_cached = selected.suite == "onnx"
-        if is_cached:
-            examiner.cache.recall(prepared)
+        # Generated cases, which have no digest yet, are too many and too large to keep.
+        cache, lowerings = opened.cache, opened.lowerings(labels if selected.ref.digest else ())
+        missed = [name for name in lowerings if not cache.recall(prepared, pickled, name)]
         for label in labels:
             try:
-                result = examiner.examine(prepared, label, selected.suite)
+                result = opened.result_of(prepared, label, selected.suite)
             except BackendError as error:
                 yield Stopped(label, str(error))
                 continue
             yield result
-            if result.incident and (cause := examiner.cause_of_death(label)):
+            if result.incident and (cause := opened.cause_of_death(label)):
                 yield Stopped(label, cause)
-        if is_cached:
-            examiner.cache.remember(prepared)
+        for name in missed:
+            cache.remember(prepared, pickled, name)

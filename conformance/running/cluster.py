@@ -13,7 +13,7 @@ from opconform.model.result import BackendInfo, Result
 from opconform.running import cluster_node
 from opconform.running.batches import Batch, IsWanted, Stopped, batches
 from opconform.running.settings import Settings
-from opconform.running.spool import Spool
+from opconform.running.stored_cases import StoredCases
 
 _CONNECT_SECONDS = 10
 _LOOK_EVERY_SECONDS = 2
@@ -110,9 +110,9 @@ class Cluster:
             wait(futures, _LOOK_EVERY_SECONDS, "FIRST_COMPLETED")
         return [future for future in futures if future.done()]
 
-    def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
+    def run(self, cases: StoredCases, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
         for stream in self._streams:
-            stream.waiting = batches(spool, [stream.backend.label], is_wanted, self._settings.jobs)
+            stream.waiting = batches(cases, [stream.backend.label], is_wanted, self._settings.jobs)
         with self._watching_the_scheduler():
             while owners := {sent: each for each in self._streams for sent in self._fill(each)}:
                 finished = self._finished(list(owners))

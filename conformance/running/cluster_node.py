@@ -1,4 +1,4 @@
-"""What runs on a Dask worker: the same examiners, and so the same isolation, as on one machine."""
+"""What runs on a Dask worker: the same workers, and so the same isolation, as on one machine."""
 
 import tempfile
 import threading
@@ -11,7 +11,7 @@ from dataclasses import replace
 from opconform.backend import Backend
 from opconform.model.result import BackendInfo, Result
 from opconform.running.batches import Batch, Stopped, work_through
-from opconform.running.examiner import Examiner
+from opconform.running.open_backends import OpenBackends
 from opconform.running.settings import Settings
 
 # A host that was killed can't tell us to stop its workers.
@@ -19,11 +19,11 @@ _IDLE_SECONDS = 900
 
 
 class _Pool:
-    """The idle examiners of one run on this node."""
+    """The idle backends of one run on this node."""
 
     def __init__(self, token: str) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="opconform-")
-        self.idle: dict[str, list[Examiner]] = defaultdict(list)
+        self.idle: dict[str, list[OpenBackends]] = defaultdict(list)
         self.users = 0
         self.last_used = time.monotonic()
         self.ended = threading.Event()
@@ -40,29 +40,29 @@ _lock = threading.Lock()
 
 
 @contextmanager
-def _examiner(token: str, backend: Backend, settings: Settings) -> Iterator[Examiner]:
+def _borrowed(token: str, backend: Backend, settings: Settings) -> Iterator[OpenBackends]:
     with _lock:
         pool = _pools.get(token) or _pools.setdefault(token, _Pool(token))
         idle = pool.idle[backend.label]
-        examiner = idle.pop() if idle else None
-    examiner = examiner or Examiner([backend], replace(settings, shared_folder=pool.folder.name))
+        opened = idle.pop() if idle else None
+    opened = opened or OpenBackends([backend], replace(settings, shared_folder=pool.folder.name))
     with _lock:
         pool.users += 1
     try:
-        yield examiner
+        yield opened
     finally:
         with _lock:
             pool.users -= 1
             pool.last_used = time.monotonic()
             if pool.ended.is_set():
-                examiner.close()
+                opened.close()
             else:
-                idle.append(examiner)
+                idle.append(opened)
 
 
 def describe(token: str, backend: Backend, settings: Settings) -> BackendInfo:
-    with _examiner(token, backend, settings) as examiner:
-        return examiner.describe()[0]
+    with _borrowed(token, backend, settings) as opened:
+        return opened.describe()[0]
 
 
 def run_batch(
@@ -71,15 +71,15 @@ def run_batch(
     """This node's address, and what came of the batch."""
     from distributed import get_worker
 
-    with _examiner(token, backend, settings) as examiner:
-        return get_worker().address, list(work_through(batch, examiner))
+    with _borrowed(token, backend, settings) as opened:
+        return get_worker().address, list(work_through(batch, opened))
 
 
 def end_run(token: str) -> None:
     with _lock:
         if pool := _pools.pop(token, None):
             pool.ended.set()
-            for examiners in pool.idle.values():
-                for examiner in examiners:
-                    examiner.close()
+            for idle in pool.idle.values():
+                for opened in idle:
+                    opened.close()
             pool.folder.cleanup()

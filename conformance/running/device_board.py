@@ -12,11 +12,11 @@ from opconform.adapters import Program
 from opconform.judging.expectation import Expectation
 
 # Several, of different operators, so that one flaky kernel doesn't read as a dead device.
-_WITNESSES = 3
+_PASSED_CASES = 3
 
 
 @dataclass(frozen=True)
-class Witness:
+class PassedCase:
     """A case that the backend has passed."""
 
     op: str
@@ -31,20 +31,20 @@ class DeviceBoard:
         self._folder = Path(folder, hashlib.sha256(label.encode()).hexdigest()[:16])
         self._folder.mkdir(exist_ok=True)
         self._death = self._folder / "dead"
-        self._own: list[Witness] = []
+        self._own: list[PassedCase] = []
 
     def _publish(self, path: Path, content: bytes) -> None:
         draft = self._folder / f"{os.getpid()}-{id(self)}.part"
         draft.write_bytes(content)
         draft.replace(path)
 
-    def add_witness(self, witness: Witness) -> None:
-        if len(self._own) < _WITNESSES and all(each.op != witness.op for each in self._own):
-            self._publish(self._folder / f"{len(self._own)}.witness", pickle.dumps(witness))
-            self._own.append(witness)
+    def add_passed_case(self, passed_case: PassedCase) -> None:
+        if len(self._own) < _PASSED_CASES and all(each.op != passed_case.op for each in self._own):
+            self._publish(self._folder / f"{len(self._own)}.passed", pickle.dumps(passed_case))
+            self._own.append(passed_case)
 
-    def witnesses(self) -> list[Witness]:
-        others = () if self._own else sorted(self._folder.glob("*.witness"))
+    def passed_cases(self) -> list[PassedCase]:
+        others = () if self._own else sorted(self._folder.glob("*.passed"))
         return self._own or [pickle.loads(path.read_bytes()) for path in others]
 
     def declare_dead(self, cause: str) -> None:

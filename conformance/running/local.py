@@ -1,7 +1,7 @@
 """Runs cases on this machine.
 
 Building, lowering and judging a case can cost more than its kernel, so each job is a process of
-its own, a lane, with its own worker for each backend.
+its own, with its own worker for each backend.
 """
 
 import multiprocessing
@@ -21,34 +21,34 @@ from opconform.backend import Backend
 from opconform.model.errors import UsageError
 from opconform.model.result import BackendInfo, Result
 from opconform.running.batches import IsWanted, Stopped, batches, work_through
-from opconform.running.examiner import Examiner
 from opconform.running.interrupts import interrupts_deferred
+from opconform.running.open_backends import OpenBackends
 from opconform.running.process import describe_exit, die_with_parent
 from opconform.running.settings import Settings
-from opconform.running.spool import Spool
+from opconform.running.stored_cases import StoredCases
 
 _SECONDS_TO_STOP = 5
 _SECONDS_BETWEEN_SIGNALS = 0.1
 
 
 class InProcess:
-    """One job, which needs no lane."""
+    """One job, which needs no process of its own."""
 
     def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
-        self._examiner = Examiner(backends, settings)
+        self._opened = OpenBackends(backends, settings)
 
     def start(self) -> list[BackendInfo]:
-        return self._examiner.describe()
+        return self._opened.describe()
 
-    def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
-        for batch in batches(spool, self._examiner.backends, is_wanted, 1):
-            yield from work_through(batch, self._examiner)
+    def run(self, cases: StoredCases, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
+        for batch in batches(cases, self._opened.backends, is_wanted, 1):
+            yield from work_through(batch, self._opened)
 
     def close(self) -> None:
-        self._examiner.close()
+        self._opened.close()
 
 
-def _serve_lane(
+def _serve_job(
     host: Connection, parent: int, backends: Sequence[Backend], settings: Settings
 ) -> None:
     """Sends its backends' descriptions; then, for each batch, its results and None."""
@@ -63,10 +63,10 @@ def _serve_lane(
     die_with_parent(parent, signal.SIGTERM)
     with suppress(EOFError, ConnectionError):
         try:
-            with closing(Examiner(backends, settings)) as examiner:
-                host.send(examiner.describe())
+            with closing(OpenBackends(backends, settings)) as opened:
+                host.send(opened.describe())
                 while True:
-                    for event in work_through(host.recv(), examiner):
+                    for event in work_through(host.recv(), opened):
                         host.send(event)
                     host.send(None)
         except (UsageError, OSError) as error:
@@ -74,7 +74,7 @@ def _serve_lane(
 
 
 @dataclass
-class _Lane:
+class _Job:
     process: BaseProcess
     connection: Connection
 
@@ -90,43 +90,43 @@ class _Lane:
         return message
 
 
-class Lanes:
+class LocalJobs:
     def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="opconform-")
         self._backends = backends
         self._settings = replace(settings, shared_folder=self._folder.name)
         self._limits = {each.label: each.worker_limit(settings.jobs) for each in backends}
-        self._lanes: list[_Lane] = []
+        self._jobs: list[_Job] = []
 
-    def _add_lane(self, backends: Sequence[Backend]) -> None:
-        # Forking spares each lane the imports, but is safe only on Linux.
+    def _add_job(self, backends: Sequence[Backend]) -> None:
+        # Forking spares each job the imports, but is safe only on Linux.
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         ours, theirs = context.Pipe()
         arguments = theirs, os.getpid(), backends, self._settings
-        process = context.Process(target=_serve_lane, args=arguments)
+        process = context.Process(target=_serve_job, args=arguments)
         with interrupts_deferred():
             process.start()
-            self._lanes.append(_Lane(process, ours))
+            self._jobs.append(_Job(process, ours))
         theirs.close()
 
     def start(self) -> list[BackendInfo]:
         for number in range(max(self._limits.values())):
-            self._add_lane([each for each in self._backends if number < self._limits[each.label]])
-        described: list[list[BackendInfo]] = [lane.receive() for lane in self._lanes]
+            self._add_job([each for each in self._backends if number < self._limits[each.label]])
+        described: list[list[BackendInfo]] = [job.receive() for job in self._jobs]
         return described[0]
 
-    def run(self, spool: Spool, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
-        # Backends that may use the same lanes go together, and share the work on each case.
+    def run(self, cases: StoredCases, is_wanted: IsWanted) -> Iterator[Result | Stopped]:
+        # Backends that may use the same jobs go together, and share the work on each case.
         queues = {
             limit: batches(
-                spool, [key for key, own in self._limits.items() if own == limit], is_wanted, limit
+                cases, [key for key, own in self._limits.items() if own == limit], is_wanted, limit
             )
             for limit in sorted(set(self._limits.values()))
         }
         busy: dict[object, int] = {}
 
         def feed(number: int) -> None:
-            connection = self._lanes[number].connection
+            connection = self._jobs[number].connection
             busy.pop(connection, None)
             for limit, queue in queues.items():
                 if number < limit and (batch := next(queue, None)):
@@ -134,26 +134,26 @@ class Lanes:
                     busy[connection] = number
                     return
 
-        for number in range(len(self._lanes)):
+        for number in range(len(self._jobs)):
             feed(number)
         while busy:
-            for connection in wait([self._lanes[number].connection for number in busy.values()]):
-                event = self._lanes[busy[connection]].receive()
+            for connection in wait([self._jobs[number].connection for number in busy.values()]):
+                event = self._jobs[busy[connection]].receive()
                 if event is None:
                     feed(busy[connection])
                 else:
                     yield event
 
     def close(self) -> None:
-        # The signal is sent again and again, since a lane that is just starting misses it.
+        # The signal is sent again and again, since a job that is just starting misses it.
         deadline = time.monotonic() + _SECONDS_TO_STOP
         while time.monotonic() < deadline and (
-            alive := [lane.process for lane in self._lanes if lane.process.is_alive()]
+            alive := [job.process for job in self._jobs if job.process.is_alive()]
         ):
             for process in alive:
                 process.terminate()
             alive[0].join(_SECONDS_BETWEEN_SIGNALS)
-        for lane in self._lanes:
-            lane.process.kill()
-            lane.connection.close()
+        for job in self._jobs:
+            job.process.kill()
+            job.connection.close()
         self._folder.cleanup()

@@ -1,178 +1,128 @@
-"""Keeps the bounds and ONNX models of ONNX's own tests from one run to the next.
+"""Keeps cases' bounds and programs from one run to the next, since they cost more than kernels do.
 
-They are the same cases in every run, and deriving their bounds costs more than their kernels do.
+A record is found by the whole content of its case and the name of its lowering. Any change to
+opconform's files or to its libraries' versions starts a new cache, so none can be stale.
 """
 
 import hashlib
 import os
+import sqlite3
 import zlib
-from contextlib import suppress
-from functools import cached_property
+from contextlib import closing, suppress
+from functools import cache, cached_property
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import ml_dtypes
-import msgspec
 import numpy as np
 
 from opconform.adapters import Program
 from opconform.judging.expectation import Expectation
-from opconform.model.dtypes import Array, name_of, to_numpy
-from opconform.model.result import Route
-from opconform.reference import Expected
 from opconform.running.prepared import Prepared
-from opconform.suites.cache import cache_folder, read_cached, write_cached
-from opconform.suites.onnx_tests import cache_key
+from opconform.running.prepared_records import decode_record, encode_record
+from opconform.suites.cache import cache_folder
 
-_ONNX_LOWERING = "opconform.adapters.lowerings.onnx_model:lower"
-_SOURCES = {
-    "opconform": ("judging/*.py", "model/*.py", "definitions/**/*.py", "running/prepared*.py"),
-    "opconform.reference": ("**/*.py",),
-    "opconform.adapters": ("adapter.py", "lowerings/onnx_*.py"),
-}
-
-
-class _Array(msgspec.Struct, array_like=True):
-    dtype: str
-    shape: tuple[int, ...]
-    data: bytes | list[str]
-    is_uniform: bool = False  # `data` then holds one element
+_PACKAGES = ("opconform", "opconform.adapters", "opconform.reference")
+_MOST_ELEMENTS = 1 << 20  # of one case
+_BYTES_BETWEEN_SAVES = 2 << 20
+_MOST_NEW_BYTES = 48 << 20  # from one process
+_MOST_BYTES = 128 << 20
 
 
-class _Expected(msgspec.Struct, array_like=True):
-    want: _Array
-    allowed: _Array
-    signed_zeros: bool
-    unrounded: _Array | None
-    typical: _Array | None
+@cache
+def _file_name() -> str:
+    versions = np.__version__, ml_dtypes.__version__, version("onnx")
+    sources = [
+        (folder, name, (found := os.stat(f"{folder}/{name}")).st_mtime_ns, found.st_size)
+        for package in _PACKAGES
+        for folder, _, names in os.walk(str(files(package)))
+        for name in names
+        if name.endswith(".py")
+    ]
+    key = repr((versions, os.uname().machine, sorted(sources)))
+    return f"prepared-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:24]}.sqlite"
 
 
-class _Program(msgspec.Struct, array_like=True):
-    payload: bytes
-    meta: dict[str, Any]
-    inputs: list[tuple[str, _Array]]
-    outputs: list[tuple[str, str]]
-    route: Route
-    opset: int | None
+def _key(pickled_case: bytes, lowering: str) -> bytes:
+    return hashlib.sha256(lowering.encode() + pickled_case).digest()
 
 
-class _Record(msgspec.Struct, array_like=True):
-    outputs: list[_Expected | None]
-    derived: list[_Expected | None] | None
-    program: _Program
-
-
-_decode_record = msgspec.msgpack.Decoder(_Record).decode
-
-
-def _pack(values: Array) -> _Array:
-    dtype = name_of(values.dtype)
-    if dtype == "string":
-        return _Array(dtype, values.shape, values.ravel().tolist())
-    data = values.tobytes()
-    if values.size > 1 and data == data[: values.itemsize] * values.size:
-        return _Array(dtype, values.shape, data[: values.itemsize], is_uniform=True)
-    return _Array(dtype, values.shape, data)
-
-
-def _unpack(packed: _Array) -> Array:
-    if isinstance(packed.data, list):
-        return np.array(packed.data, object).reshape(packed.shape)
-    values = np.frombuffer(packed.data, to_numpy(packed.dtype))
-    return np.full(packed.shape, values[0]) if packed.is_uniform else values.reshape(packed.shape)
-
-
-def _pack_expected(each: Expected | None) -> _Expected | None:
-    if each is None:
-        return None
-    optional = (None if part is None else _pack(part) for part in (each.unrounded, each.typical))
-    return _Expected(_pack(each.want), _pack(each.allowed), each.signed_zeros, *optional)
-
-
-def _unpack_expected(each: _Expected | None) -> Expected | None:
-    if each is None:
-        return None
-    optional = (None if part is None else _unpack(part) for part in (each.unrounded, each.typical))
-    return Expected(_unpack(each.want), _unpack(each.allowed), each.signed_zeros, *optional)
-
-
-def _encode(expectation: Expectation, program: Program) -> bytes:
-    derived = expectation.derived
-    record = _Record(
-        outputs=[_pack_expected(each) for each in expectation.outputs],
-        derived=None if derived is None else [_pack_expected(each) for each in derived],
-        program=_Program(
-            program.payload,
-            dict(program.meta),
-            [(name, _pack(values)) for name, values in program.inputs],
-            list(program.outputs),
-            program.route,
-            program.opset,
-        ),
-    )
-    return msgspec.msgpack.encode(record)
-
-
-def _decode(data: msgspec.Raw) -> tuple[Expectation, Program]:
-    record = _decode_record(data)
-    derived = None if record.derived is None else tuple(map(_unpack_expected, record.derived))
-    stored = record.program
-    program = Program(
-        form="onnx",
-        payload=stored.payload,
-        meta=stored.meta,
-        inputs=[(name, _unpack(values)) for name, values in stored.inputs],
-        outputs=stored.outputs,
-        route=stored.route,
-        opset=stored.opset,
-    )
-    return Expectation(tuple(map(_unpack_expected, record.outputs)), derived), program
-
-
-def _key() -> str:
-    """It covers all the code that a record is derived by, so no edit can leave one stale."""
-    hasher = hashlib.sha256(f"{cache_key()} {np.__version__} {ml_dtypes.__version__}".encode())
-    for package, patterns in _SOURCES.items():
-        for pattern in patterns:
-            for source in sorted(Path(str(files(package))).glob(pattern)):
-                hasher.update(zlib.crc32(source.read_bytes()).to_bytes(4))
-    return hasher.hexdigest()[:24]
+def _elements(expectation: Expectation, program: Program) -> int:
+    wanted = sum(output.want.size for output in expectation.outputs if output)
+    return wanted + len(program.payload) + sum(values.size for _, values in program.inputs)
 
 
 class PreparedCache:
-    """Each process adds a file of its own for the cases that it missed, so none needs a lock."""
+    """It serves opconform's own lowerings, since it can't tell when another's code changes."""
 
     def __init__(self) -> None:
-        self._missed: dict[str, msgspec.Raw] = {}
+        self._new: dict[bytes, bytes] = {}
+        self._new_bytes = 0
 
     @cached_property
-    def _prefix(self) -> str:
-        return f"prepared-{_key()}-"
+    def _file(self) -> Path:
+        return cache_folder() / _file_name()
 
     @cached_property
-    def _stored(self) -> dict[str, msgspec.Raw]:
-        stored: dict[str, msgspec.Raw] = {}
-        with suppress(OSError):
-            for path in cache_folder().glob(f"{self._prefix}*.bin"):
-                if content := read_cached(path):
-                    stored |= msgspec.msgpack.decode(content, type=dict[str, msgspec.Raw])
-        return stored
+    def _reader(self) -> sqlite3.Connection | None:
+        if self._file.exists():
+            with suppress(sqlite3.Error):
+                return sqlite3.connect(self._file, check_same_thread=False)
+        return None
 
-    def recall(self, prepared: Prepared) -> None:
-        if prepared.digest in self._stored:
-            prepared.adopt(_ONNX_LOWERING, *_decode(self._stored[prepared.digest]))
+    def _stored(self, key: bytes) -> bytes | None:
+        if self._reader:
+            with suppress(sqlite3.Error):
+                query = "SELECT record, checksum FROM records WHERE key = ?"
+                for record, checksum in self._reader.execute(query, [key]).fetchall():
+                    if isinstance(record, bytes) and zlib.crc32(key + record) == checksum:
+                        return record
+        return None
 
-    def remember(self, prepared: Prepared) -> None:
-        if prepared.digest not in self._stored and (made := prepared.made_for(_ONNX_LOWERING)):
-            self._missed[prepared.digest] = msgspec.Raw(_encode(*made))
+    def recall(self, prepared: Prepared, pickled_case: bytes, lowering: str) -> bool:
+        if record := self._stored(_key(pickled_case, lowering)):
+            prepared.adopt(lowering, *decode_record(record))
+        return bool(record)
 
-    def save(self) -> None:
-        missed, self._missed = self._missed, {}
-        if missed:
-            path = cache_folder() / f"{self._prefix}{os.urandom(8).hex()}.bin"
-            write_cached(path, msgspec.msgpack.encode(missed))
-            with suppress(OSError):
-                for other in cache_folder().glob("prepared-*.bin"):
-                    if not other.name.startswith(self._prefix):
-                        other.unlink()
+    def remember(self, prepared: Prepared, pickled_case: bytes, lowering: str) -> None:
+        if self._new_bytes > _MOST_NEW_BYTES or not lowering.startswith("opconform."):
+            return
+        if (made := prepared.made_for(lowering)) and _elements(*made) <= _MOST_ELEMENTS:
+            record = encode_record(*made)
+            self._new[_key(pickled_case, lowering)] = record
+            saves = self._new_bytes // _BYTES_BETWEEN_SAVES
+            self._new_bytes += len(record)
+            if self._new_bytes // _BYTES_BETWEEN_SAVES > saves:
+                self._flush()
+
+    def close(self) -> None:
+        if reader := vars(self).pop("_reader", None):
+            reader.close()
+        self._flush()
+
+    def _flush(self) -> None:
+        new, self._new = self._new, {}
+        if new:
+            with suppress(OSError, sqlite3.Error):
+                self._make_room()
+                self._save(new)
+
+    def _make_room(self) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        for file in self._file.parent.glob("prepared-*"):
+            if not file.name.startswith(self._file.name) or file.stat().st_size > _MOST_BYTES:
+                file.unlink(missing_ok=True)
+
+    def _save(self, records: dict[bytes, bytes]) -> None:
+        rows = ((key, record, zlib.crc32(key + record)) for key, record in records.items())
+        try:
+            with closing(sqlite3.connect(self._file)) as database, database:
+                database.execute("PRAGMA synchronous = OFF")
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS records (key PRIMARY KEY, record, checksum)"
+                )
+                database.executemany("REPLACE INTO records VALUES (?, ?, ?)", rows)
+        except sqlite3.DatabaseError as error:
+            if not isinstance(error, sqlite3.OperationalError):  # it is damaged, not just busy
+                self._file.unlink()

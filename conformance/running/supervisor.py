@@ -77,7 +77,7 @@ class Supervisor:
 
         was_unprovoked = self._has_only_passed
         first = attempt()
-        if not first.failed or (not first.answer.died and self._passes_a_witness()):
+        if not first.failed or (not first.answer.died and self._still_passes()):
             return first
         self.close()
         last = attempt()
@@ -118,27 +118,27 @@ class Supervisor:
             self.close()
         return answer
 
-    def _passes_a_witness(self) -> bool:
-        witnesses = self.board.witnesses()
-        for witness in witnesses:
-            answer = self._ask(witness.program)
+    def _still_passes(self) -> bool:
+        passed_cases = self.board.passed_cases()
+        for passed_case in passed_cases:
+            answer = self._ask(passed_case.program)
             if (
                 answer.status is None
-                and judge(answer.outputs, witness.expectation).status == "pass"
+                and judge(answer.outputs, passed_case.expectation).status == "pass"
             ):
                 return True
-        return not witnesses
+        return not passed_cases
 
     def _is_alive(self) -> bool:
         """A worker may be spoilt, as a CUDA context is by one bad access, and its device sound."""
-        if self._worker and self._passes_a_witness():
+        if self._worker and self._still_passes():
             return True
         self.close()
         try:
             self.worker()
         except BackendError:
             return False
-        return self._passes_a_witness()
+        return self._still_passes()
 
     def _revive(self) -> str | None:
         """Says why, if the device stays dead."""

@@ -13,7 +13,7 @@ from opconform.judging.undefined import may_trap
 from opconform.judging.verdict import Verdict, judge_backend
 from opconform.model.case import Case
 from opconform.model.result import Severity
-from opconform.running.device_board import Witness
+from opconform.running.device_board import PassedCase
 from opconform.running.excuses import excused
 from opconform.running.prepared import Prepared, lowering_name
 from opconform.running.settings import Settings
@@ -21,7 +21,7 @@ from opconform.running.supervisor import Attempt, Supervisor
 from opconform.running.worker import Answer
 
 TWIN_DID_NOT_PASS = "refused, but did not pass its valid twin"
-_WITNESS_MOST_ELEMENTS = 100_000
+_PASSED_CASE_MOST_ELEMENTS = 100_000
 
 
 class RunnerFault(Exception):
@@ -35,12 +35,12 @@ class Trials:
         self.supervisor = Supervisor(backend, settings)
 
     @cached_property
-    def _lowering(self) -> str:
+    def lowering(self) -> str:
         chooses = "form" in self._backend.adapter.options
         return lowering_name(self._backend, self.supervisor.worker().form if chooses else "")
 
     def program(self, prepared: Prepared) -> Program:
-        return prepared.program(self._lowering)
+        return prepared.program(self.lowering)
 
     def _expectation(self, prepared: Prepared) -> Expectation:
         return prepared.expectation(self._backend, self._strict)
@@ -68,8 +68,8 @@ class Trials:
             expectation = self._expectation(prepared)
             attempt = self.supervisor.run(case.id, program, partial(_assess, case, expectation))
             size = sum(values.size for _, values in program.inputs)
-            if attempt.verdict.status == "pass" and 0 < size <= _WITNESS_MOST_ELEMENTS:
-                self.supervisor.board.add_witness(Witness(case.op, program, expectation))
+            if attempt.verdict.status == "pass" and 0 < size <= _PASSED_CASE_MOST_ELEMENTS:
+                self.supervisor.board.add_passed_case(PassedCase(case.op, program, expectation))
         route = attempt.answer.route or program.route
         if program.route == "composed" and route == "unknown":
             route = "composed"

@@ -76,8 +76,8 @@ def patterns(length):
     }
 
 
-def in_lanes(terms, lanes):
-    return np.cumsum(np.cumsum(terms.reshape(-1, lanes), 0)[-1])[-1]
+def in_jobs(terms, jobs):
+    return np.cumsum(np.cumsum(terms.reshape(-1, jobs), 0)[-1])[-1]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
@@ -89,11 +89,11 @@ def test_honest_sums_of_structured_terms_pass(dtype, length):
     for first, a in vectors.items():
         for second, b in vectors.items():
             expectation = expect(case("MatMul", Tensor.of(a), Tensor.of(b)))
-            for lanes in (1, 2, 16):
+            for jobs in (1, 2, 16):
                 with np.errstate(over="ignore"):
-                    got = np.asarray(in_lanes(a * b, lanes))
+                    got = np.asarray(in_jobs(a * b, jobs))
                 if judge([got], expectation).status == "fail":
-                    accused.append((first, second, lanes))
+                    accused.append((first, second, jobs))
     assert accused == []
 
 

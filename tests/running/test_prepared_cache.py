@@ -1,5 +1,7 @@
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import opconform
@@ -18,22 +20,39 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def results():
-    run = opconform.run("onnx", ["onnxruntime", "reference"], opconform.Filter(ops=OPS), jobs=1)
-    return [(r.case, r.status, r.message, r.ulp, r.route, r.opset, r.digest) for r in run]
+def results(targets=("onnx", "ops"), backends=("onnxruntime", "reference")):
+    run = opconform.run(targets, backends, opconform.Filter(ops=OPS), jobs=1)
+    return [(r.case, r.status, r.message, r.ulp, r.route, r.note, r.opset, r.digest) for r in run]
 
 
 def test_a_second_run_derives_nothing_and_gives_the_same_results(folder, monkeypatch):
-    first = results()
+    first = results("onnx")
     monkeypatch.setattr(prepared, "expect", None)
     monkeypatch.setattr(prepared, "load_lowering", None)
-    assert results() == first
+    assert results("onnx") == first
 
 
-def test_a_damaged_cache_changes_no_result(folder):
+@pytest.mark.runtime("litert")
+def test_it_serves_any_suite_and_lowering(folder):
+    assert results(backends="litert") == results(backends="litert")
+    assert list(folder.glob("prepared-*"))
+
+
+def test_a_golden_that_the_digest_leaves_out_is_not_taken_from_the_cache(folder):
+    x = opconform.Tensor.of(np.float32([1]))
+    right = opconform.Case(
+        id="a", op="Abs", opset=18, inputs=(x,), outputs=(x,), golden_from_reference=True
+    )
+    wrong = replace(right, outputs=(opconform.Tensor.of(np.float32([5])),))
+    assert right.digest() == wrong.digest()
+    assert [opconform.run(case, "onnxruntime").exit_code for case in (right, wrong)] == [0, 1]
+
+
+@pytest.mark.parametrize("start", [0, 10_000])
+def test_a_damaged_cache_changes_no_result(folder, start):
     first = results()
-    (part,) = folder.glob("prepared-*")
-    content = bytearray(part.read_bytes())
-    content[1000::7] = bytes(len(content[1000::7]))
-    part.write_bytes(content)
+    (file,) = folder.glob("prepared-*")
+    content = bytearray(file.read_bytes())
+    content[start::97] = bytes(len(content[start::97]))
+    file.write_bytes(content)
     assert results() == first

@@ -26,7 +26,7 @@ from opconform.running.worker import Answer
 _TRACE_LIMIT = 4000
 
 
-class Examiner:
+class OpenBackends:
     """Holds one worker for each backend. They all start at once, and `close` ends them."""
 
     def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
@@ -49,7 +49,7 @@ class Examiner:
         for trials in self._trials.values():
             trials.supervisor.close()
         self._folder.cleanup()
-        self.cache.save()
+        self.cache.close()
 
     def describe(self) -> list[BackendInfo]:
         """Waits until every backend has started. Raises BackendError if one can't."""
@@ -69,16 +69,20 @@ class Examiner:
             )
         return described
 
+    def lowerings(self, labels: Sequence[str]) -> set[str]:
+        return {self._trials[label].lowering for label in labels if label in self._trials}
+
     def cause_of_death(self, label: str) -> str | None:
         trials = self._trials.get(label)
         return trials.supervisor.board.cause_of_death() if trials else None
 
-    def examine(self, prepared: Prepared, label: str, suite: str = "") -> Result:
+    def result_of(self, prepared: Prepared, label: str, suite: str = "") -> Result:
         """Raises BackendError once the backend's device is dead."""
         case, backend = prepared.case, self.backends[label]
         started, opset, is_own_fault = time.perf_counter(), case.opset, False
         try:
-            if case.skip and not self._settings.run_skipped:
+            # Without tensors it only stands for a foreign test that couldn't be read.
+            if case.skip and not (self._settings.run_skipped and case.tensors):
                 raise Unjudgeable(case.skip)
             if backend.name == REFERENCE:
                 attempts = [_on_reference(prepared, backend, self._settings.strict)]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from opconform.model.errors import UsageError
+from opconform.model.result import fails_run
 from opconform.model.results_file import RESULTS_NAME, ResultsFile
-from opconform.reports.tally import fails_run
 from opconform.reports.wording import count_of
 from opconform.suites.selection import FROM_PYTHON, Filter
 

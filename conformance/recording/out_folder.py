@@ -1,4 +1,4 @@
-"""The folder that a run writes: its lock, its results and those of the run before."""
+"""The folder that a run writes: its lock, its results, those of the run before, and its report."""
 
 import fcntl
 import os
@@ -8,6 +8,8 @@ from pathlib import Path
 from opconform.model.errors import UsageError
 from opconform.model.result import Header, Result
 from opconform.model.results_file import RESULTS_NAME, ResultsFile, encode_line
+from opconform.reports.html import write_html
+from opconform.reports.merge import StoredRun, open_runs
 from opconform.reports.output import replacing
 from opconform.reports.ownership import may_take_report, may_take_results
 
@@ -25,7 +27,7 @@ class OutFolder:
         self._results: int | None = None
         if path.exists() and not path.is_dir():
             raise UsageError(f"{path} is a file; results need a folder")
-        self.check_can_replace(REPORT_NAME, RESULTS_NAME, PREVIOUS_NAME)
+        self._check_can_replace(REPORT_NAME, RESULTS_NAME, PREVIOUS_NAME)
         path.mkdir(parents=True, exist_ok=True)
         self._lock = os.open(path / _LOCK_NAME, os.O_CREAT | os.O_RDWR, 0o666)
         try:
@@ -35,7 +37,7 @@ class OutFolder:
             os.close(self._lock)
             raise UsageError(f"{path} is locked: another run is writing to it") from error
 
-    def check_can_replace(self, *names: str) -> None:
+    def _check_can_replace(self, *names: str) -> None:
         for file in (self.path / name for name in names):
             is_report = file.name == REPORT_NAME
             if not (may_take_report(file, "html") if is_report else may_take_results(file)):
@@ -77,6 +79,12 @@ class OutFolder:
                 f"can't write {self.results_path}: {error.strerror}. The results so far are kept, "
                 "and --resume continues the run"
             ) from error
+
+    def write_report(self) -> StoredRun:
+        run = open_runs([self.results_path], lambda _: None)
+        self._check_can_replace(REPORT_NAME)
+        write_html(run, self.path / REPORT_NAME)
+        return run
 
     def close(self) -> None:
         for descriptor in (self._results, self._lock):

@@ -11,7 +11,7 @@ from opconform.suites.selection import Selected
 Entry: TypeAlias = tuple[str, bytes]
 
 
-class Spool:
+class StoredCases:
     """An unnamed temporary file. It can be read any number of times, also at once."""
 
     def __init__(self, selection: Iterable[Selected]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from opconform.model.errors import UsageError
 from opconform.model.result import Header, Result
-from opconform.running.spool import Spool
+from opconform.running.stored_cases import StoredCases
 
 _NO_EFFECT_ON_VERDICTS = ("jobs", "reset", "python")
 
@@ -43,10 +43,10 @@ def check_same_run(stored: Header, current: Header) -> None:
             raise _refusal(what)
 
 
-def check_same_cases(stored: Iterable[Result], spool: Spool) -> None:
+def check_same_cases(stored: Iterable[Result], cases: StoredCases) -> None:
     """Generated cases have no digest until they are built, so the header can't vouch for them."""
     digests = {result.case: result.digest for result in stored}
-    for case_id, pickled in spool:
+    for case_id, pickled in cases:
         if case_id in digests:
             ref = pickle.loads(pickled).ref
             if (ref.digest or ref.load().digest()) != digests[case_id]:
