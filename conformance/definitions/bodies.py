@@ -33,7 +33,9 @@ def function_body_of(node: Node) -> Body | None:
     function = _function(node)
     if function is None:
         return None
-    opset = next(each.version for each in function.opset_import if not each.domain)
+    opset = next((each.version for each in function.opset_import if not each.domain), None)
+    if opset is None:
+        raise NoBody("its function body names no opset")
     absent = {name for at, name in enumerate(function.input) if node.input(at) is None}
     body = Body(opset, list(function.input), list(function.output))
     for inner in function.node:
