@@ -25,6 +25,7 @@ from opconform.running.execution import executor_for
 from opconform.running.idle import idle_backends
 from opconform.running.settings import Settings
 from opconform.running.stored_cases import StoredCases
+from opconform.spec.source_text import name_as_text
 from opconform.suites.selection import Selection
 
 # Called once with the header and how many results are already in, then with each new result.
@@ -96,7 +97,7 @@ def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
         cases=cases,
         selection=plan.selection.digest,
         shard=plan.selection.wanted.shard,
-        baseline=None if plan.baseline is None else str(plan.baseline.path),
+        baseline=None if plan.baseline is None else name_as_text(str(plan.baseline.path)),
         notes=[*plan.selection.notes, *plan.notes],
         strict=plan.settings.strict,
         filters=plan.selection.filters,

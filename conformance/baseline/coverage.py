@@ -10,6 +10,7 @@ from pathlib import Path
 
 from opconform.baseline.entries import Entry, folder_of
 from opconform.model.result import Header, Result
+from opconform.spec.source_text import name_as_text
 from opconform.suites.selection import FROM_PYTHON, SUITES
 
 
@@ -41,7 +42,7 @@ class Coverage:
     def _source_of(self, suite: str) -> str:
         if suite in ("", FROM_PYTHON, *SUITES):
             return ""
-        return os.path.relpath(Path(suite).resolve(), self._home)
+        return name_as_text(os.path.relpath(Path(suite).resolve(), self._home))
 
     def _find(self, source: str) -> Path | None:
         """None where there is no source, or it has been moved."""

@@ -166,7 +166,9 @@ def read_baseline(path: Path) -> Baseline:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error)
         hint = "; a pattern that starts with * needs quotes" if "alias" in str(error) else ""
-        hint += line_hint(text.encode(), mark.line + 1) if mark else ""
+        if mark:  # a slip may show only on the next line
+            hints = (line_hint(text.encode(), line) for line in (mark.line + 1, mark.line))
+            hint += next(filter(None, hints), "")
         mistakes.append(Mistake(mark and mark.line + 1, f"not YAML: {cause}{hint}"))
     except Mistake as mistake:
         mistakes.append(mistake)

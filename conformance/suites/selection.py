@@ -11,6 +11,7 @@ from opconform.definitions.tags import VALUE_TAGS
 from opconform.model.case import Case
 from opconform.model.dtypes import NAMES, dtype_hint
 from opconform.model.errors import Fault, SpecError, UsageError, did_you_mean
+from opconform.spec.source_text import name_as_text
 from opconform.suites.case_ref import CaseRef
 from opconform.suites.keywords import Keyword
 
@@ -85,7 +86,7 @@ def _check_target(target: object) -> None:
 def _suite_name(target: Target) -> str:
     if isinstance(target, Case):
         return FROM_PYTHON
-    text = os.fspath(target)
+    text = name_as_text(os.fspath(target))
     # Only a string can name a suite.
     return f"./{text}" if text in SUITES and target not in SUITES else text
 

@@ -165,6 +165,7 @@ def test_a_baseline_for_other_backends_or_none_is_an_error(run, file):
         ("- {case: a}", r":4: an entry needs 'status'"),
         ("- {case: a, status: fail, status: error}", r":4: .*status"),
         ("- {case: */a, status: fail}", r"needs quotes"),
+        ("a:\N{NO-BREAK SPACE}[]\n  b: []", r"space"),
         ("```", r":4: .*remove the Markdown fence"),
     ],
 )

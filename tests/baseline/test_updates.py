@@ -101,6 +101,15 @@ def test_an_update_keeps_the_files_mode_and_reads_utf_16():
     assert (entry.reason, entry.comments) == ("naïve", ("# é",))
 
 
+def test_paths_that_are_not_utf_8_and_an_escaped_emoji_beside_a_comment_are_taken():
+    folder = os.fsdecode(b"caf\xe9")
+    file, options = Path(folder, "known"), {"out": "out", "update_baseline": True}
+    opconform.run(spec(f"{folder}/a.yaml", one=1), "reference", baseline=file, **options)
+    file.write_text(file.read_text().replace('""}', '"\\ud83d\\ude00"}  # mine'))
+    (result,) = opconform.run(f"{folder}/a.yaml", "reference", baseline=file, **options)
+    assert (result.change, result.reason) == ("expected", "\N{GRINNING FACE}")
+
+
 def test_a_baseline_that_cannot_be_written_is_refused_before_the_run():
     started = []
     with pytest.raises(opconform.UsageError, match=r"can't write a\.yaml/baseline"):
