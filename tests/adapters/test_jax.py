@@ -26,7 +26,7 @@ def test_weights_are_inputs_and_steering_inputs_are_plain_arguments():
     out = Tensor("float32", (4,))
     pad = case("Pad", ramp((2,)), tensor([1, 1], "int64"), ramp((), const=True), out=out)
     program = lower(pad)
-    assert [values.shape for _, values in program.inputs] == [(2,), ()]
+    assert sorted(values.shape for _, values in program.inputs) == [(), (2,)]
     assert program.meta["calls"][-1]["args"][-1] == [[1, 1, 0]]
 
 

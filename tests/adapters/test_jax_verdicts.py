@@ -9,8 +9,8 @@ from small_cases import case, ramp
 
 import opconform
 from opconform.adapters import NoLowering
-from opconform.adapters.lowerings.jax import RULES, lower
-from opconform.adapters.lowerings.jax.calls import Call, lax
+from opconform.adapters.lowerings.jax import lower
+from opconform.adapters.lowerings.jax.calls import lax, rule
 from opconform.model.case import Tensor
 from opconform.suites.selection import find_case
 
@@ -102,15 +102,15 @@ def test_only_a_broken_promise_fails(session, name, status):
 
 @needs_jax
 @pytest.mark.parametrize(
-    ("rule", "status", "is_ours"),
+    ("function", "status", "is_ours"),
     [
         (lambda _, x: lax.population_count(x), "unsupported", False),  # it takes no floats
         (lambda _, x: lax.reshape(x, [7]), "error", False),
-        (lambda _, x: Call("lax.neg", ({"value": "absent"},)), "skip", True),
+        (lambda _, x: lax.neg({"value": "absent"}), "skip", True),
     ],
     ids=["dtype", "shape", "program"],
 )
-def test_an_error_is_laid_at_the_right_door(session, monkeypatch, rule, status, is_ours):
-    monkeypatch.setitem(RULES, "Neg", rule)
+def test_an_error_is_laid_at_the_right_door(session, monkeypatch, function, status, is_ours):
+    monkeypatch.setitem(rule.table, ("", "Neg"), replace(rule.table["", "Neg"], function=function))
     result = session.run(case("Neg", ramp((3,))))
     assert (result.status, bool(result.own_fault)) == (status, is_ours), result.message

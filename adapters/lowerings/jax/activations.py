@@ -1,67 +1,54 @@
 """The activation functions that take attributes or a second input."""
 
-from opconform.adapters.lowerings.jax.calls import Rules, Term, cast, jnp, nn, widened
-from opconform.adapters.lowerings.rules import Value, need, single
-from opconform.model.case import Case
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.jax.calls import cast, jnp, nn, rule, widened
 
-RULES = Rules()
-
-_LEAK, _HARD_SLOPE = single(0.01), single(0.2)
-_SELU_ALPHA, _SELU_GAMMA = single(1.6732632423543772), single(1.0507009873554805)
+# JAX's own constants, rounded to float32 as attributes are. The difference shows in float64.
+_SELU = (1.6732631921768188, 1.0507010221481323)
+_HARD_SIGMOID = (0.1666666716337204, 0.5)
 
 
-@RULES.of("LeakyRelu")
-def leaky_relu(case: Case, x: Value, *, alpha: float = _LEAK) -> Term:
-    return nn.leaky_relu(x, alpha)
+@rule("LeakyRelu", "Elu", "Celu")
+def with_alpha(node: Node, x: Value) -> Value:
+    return {"LeakyRelu": nn.leaky_relu, "Elu": nn.elu, "Celu": nn.celu}[node.op](x, node["alpha"])
 
 
-@RULES.of("PRelu")
-def prelu(case: Case, x: Value, slope: Value) -> Term:
-    need(case.opset >= 7, "before opset 7, ONNX doesn't say how the slope broadcasts")
-    return nn.leaky_relu(x, slope)
-
-
-@RULES.of("Elu", "Celu")
-def elu(case: Case, x: Value, *, alpha: float = 1.0) -> Term:
-    return nn.elu(x, alpha) if case.op == "Elu" else nn.celu(x, alpha)
-
-
-@RULES.of("Selu")
-def selu(case: Case, x: Value, *, alpha: float = _SELU_ALPHA, gamma: float = _SELU_GAMMA) -> Term:
-    # jax.nn.selu's constants have more digits than ONNX's, which shows in float64.
-    if (alpha, gamma) == (_SELU_ALPHA, _SELU_GAMMA) and x.dtype != "float64":
+@rule("Selu")
+def selu(node: Node, x: Value) -> Value:
+    if (node["alpha"], node["gamma"]) == _SELU and x.dtype != "float64":
         return nn.selu(x)
-    return jnp.multiply(gamma, nn.elu(x, alpha))
+    return jnp.multiply(node["gamma"], nn.elu(x, node["alpha"]))
 
 
-@RULES.of("Gelu", "GeGLU")
-def gelu(case: Case, x: Value, factor: Value | None = None, *, approximate: str = "none") -> Term:
+@rule("Gelu", "GeGLU")
+def gelu(node: Node, x: Value, factor: Value | None = None) -> Value:
+    is_approximate = node["approximate"] == "tanh"
     if factor is None:
-        return nn.gelu(x, approximate == "tanh")
-    gate = nn.gelu(widened(x), approximate == "tanh")
-    return cast(jnp.multiply(gate, widened(factor)), x.dtype)
+        return nn.gelu(x, is_approximate)
+    return cast(jnp.multiply(nn.gelu(widened(x), is_approximate), widened(factor)), x.dtype)
 
 
-@RULES.of("Swish", "SwiGLU")
-def swish(case: Case, x: Value, factor: Value | None = None, *, alpha: float = 1.0) -> Term:
+@rule("Swish", "SwiGLU")
+def swish(node: Node, x: Value, factor: Value | None = None) -> Value:
+    alpha = node["alpha"]
     gate = nn.silu(x) if alpha == 1 else jnp.multiply(x, nn.sigmoid(jnp.multiply(alpha, x)))
     return jnp.multiply(gate, factor) if factor else gate
 
 
-@RULES.of("HardSigmoid")
-def hard_sigmoid(case: Case, x: Value, *, alpha: float = _HARD_SLOPE, beta: float = 0.5) -> Term:
-    if (alpha, beta) == (single(1 / 6), 0.5) and x.dtype != "float64":
+@rule("HardSigmoid")
+def hard_sigmoid(node: Node, x: Value) -> Value:
+    if (node["alpha"], node["beta"]) == _HARD_SIGMOID and x.dtype != "float64":
         return nn.hard_sigmoid(x)
-    return jnp.clip(jnp.add(jnp.multiply(alpha, x), beta), 0, 1)
+    return jnp.clip(jnp.add(jnp.multiply(node["alpha"], x), node["beta"]), 0, 1)
 
 
-@RULES.of("ThresholdedRelu")
-def thresholded_relu(case: Case, x: Value, *, alpha: float = 1.0) -> Term:
-    return jnp.where(jnp.greater(x, alpha), x, 0)
+@rule("ThresholdedRelu")
+def thresholded_relu(node: Node, x: Value) -> Value:
+    return jnp.where(jnp.greater(x, node["alpha"]), x, 0)
 
 
-@RULES.of("Shrink")
-def shrink(case: Case, x: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Term:
+@rule("Shrink")
+def shrink(node: Node, x: Value) -> Value:
     need(x.is_float, "JAX promotes integers that meet a float")
-    upper = jnp.where(jnp.greater(x, lambd), jnp.subtract(x, bias), 0)
-    return jnp.where(jnp.less(x, -lambd), jnp.add(x, bias), upper)
+    upper = jnp.where(jnp.greater(x, node["lambd"]), jnp.subtract(x, node["bias"]), 0)
+    return jnp.where(jnp.less(x, -node["lambd"]), jnp.add(x, node["bias"]), upper)

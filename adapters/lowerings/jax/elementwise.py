@@ -2,12 +2,9 @@
 
 from functools import reduce
 
-from opconform.adapters.lowerings.jax.calls import Name, Rules, Term, jnp, lax, nn
-from opconform.adapters.lowerings.rules import Value, need
-from opconform.model.case import Case
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.jax.calls import Name, jnp, lax, nn, rule
 from opconform.model.dtypes import is_integer
-
-RULES = Rules()
 
 _IN_LAX = (
     *("Neg", "Sign", "Ceil", "Floor", "Sqrt", "Exp", "Expm1", "Log", "Log1p", "Erf"),
@@ -35,6 +32,7 @@ _DIRECT: dict[str, Name] = {
     "Where": jnp.where,
     "Identity": jnp.copy,
     "Relu": nn.relu,
+    "PRelu": nn.leaky_relu,
     "Sigmoid": nn.sigmoid,
     "Softplus": nn.softplus,
     "Softsign": nn.soft_sign,
@@ -46,59 +44,55 @@ _DIRECT: dict[str, Name] = {
 _FOLDED = {"Max": jnp.maximum, "Min": jnp.minimum, "Sum": jnp.add, "Mean": jnp.add}
 
 
-def _one_rank(a: Value, b: Value) -> list[Term]:
+def _one_rank(a: Value, b: Value) -> list[Value]:
     """jax.lax broadcasts only between equal ranks."""
     return [lax.broadcast_to_rank(each, max(a.rank, b.rank)) for each in (a, b)]
 
 
-@RULES.of(*_DIRECT)
-def direct(case: Case, *inputs: Value) -> Term:
-    return _DIRECT[case.op](*inputs)
+@rule(*_DIRECT)
+def direct(node: Node, *inputs: Value) -> Value:
+    return _DIRECT[node.op](*inputs)
 
 
-@RULES.of(*_FOLDED)
-def folded(case: Case, *inputs: Term) -> Term:
-    result = reduce(_FOLDED[case.op], inputs)
-    return jnp.divide(result, len(inputs)) if case.op == "Mean" else result
+@rule(*_FOLDED)
+def folded(node: Node, *inputs: Value) -> Value:
+    result = reduce(_FOLDED[node.op], inputs)
+    return jnp.divide(result, len(inputs)) if node.op == "Mean" else result
 
 
-@RULES.of("Div")
-def div(case: Case, a: Value, b: Value) -> Term:
+@rule("Div")
+def div(node: Node, a: Value, b: Value) -> Value:
     return lax.div(*_one_rank(a, b))
 
 
-@RULES.of("Mod")
-def mod(case: Case, a: Value, b: Value, *, fmod: int = 0) -> Term:
-    return lax.rem(*_one_rank(a, b)) if fmod else jnp.remainder(a, b)
+@rule("Mod")
+def mod(node: Node, a: Value, b: Value) -> Value:
+    return lax.rem(*_one_rank(a, b)) if node["fmod"] else jnp.remainder(a, b)
 
 
-@RULES.of("Pow")
-def power(case: Case, x: Value, y: Value) -> Term:
+@rule("Pow")
+def power(node: Node, x: Value, y: Value) -> Value:
     if x.dtype == y.dtype:
         return jnp.power(x, y)
     need(x.is_float and is_integer(y.dtype), "JAX brings the base and the exponent to one dtype")
     return lax.pow(*_one_rank(x, y))
 
 
-@RULES.of("BitShift")
-def bit_shift(case: Case, x: Value, y: Value, *, direction: str) -> Term:
-    return jnp.left_shift(x, y) if direction == "LEFT" else jnp.right_shift(x, y)
+@rule("BitShift")
+def bit_shift(node: Node, x: Value, y: Value) -> Value:
+    return jnp.left_shift(x, y) if node["direction"] == "LEFT" else jnp.right_shift(x, y)
 
 
-@RULES.of("IsInf")
-def is_inf(case: Case, x: Value, *, detect_negative: int = 1, detect_positive: int = 1) -> Term:
-    need(detect_negative or detect_positive, "no JAX function detects nothing")
-    if detect_negative and detect_positive:
+@rule("IsInf")
+def is_inf(node: Node, x: Value) -> Value:
+    negative, positive = node["detect_negative"], node["detect_positive"]
+    need(negative or positive, "no JAX function detects nothing")
+    if negative and positive:
         return jnp.isinf(x)
-    return jnp.isposinf(x) if detect_positive else jnp.isneginf(x)
+    return jnp.isposinf(x) if positive else jnp.isneginf(x)
 
 
-@RULES.of("Clip")
-def clip(
-    case: Case, x: Value, low: Value | None = None, high: Value | None = None, **limits: float
-) -> Term:
-    """Before opset 11 the limits are the attributes `min` and `max`."""
-    if limits:
-        return jnp.clip(x, limits.get("min"), limits.get("max"))
-    scalars = [each and lax.reshape(each, ()) for each in (low, high)]
-    return lax.clamp(scalars[0], x, scalars[1]) if low and high else jnp.clip(x, *scalars)
+@rule("Clip")
+def clip(node: Node, x: Value, low: Value | None = None, high: Value | None = None) -> Value:
+    low, high = (each and lax.reshape(each, ()) for each in (low, high))
+    return lax.clamp(low, x, high) if low and high else jnp.clip(x, low, high)

@@ -2,113 +2,74 @@
 
 from collections.abc import Sequence
 
-from opconform.adapters.lowerings.jax.calls import Rules, Term, along, cast, jnp, lax, nn, widened
-from opconform.adapters.lowerings.rules import Value, need, single
-from opconform.model.case import Case
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.jax.calls import along, cast, jnp, lax, nn, rule, widened
 from opconform.model.dtypes import BY_ONNX_NUMBER
 
-RULES = Rules()
 
-_EPSILON = single(1e-5)
-
-
-def _stashed(x: Value, stash_type: int) -> Term:
-    return cast(x, "float64") if BY_ONNX_NUMBER[stash_type] == "float64" else widened(x)
+def _stashed(node: Node, x: Value) -> Value:
+    return cast(x, "float64") if BY_ONNX_NUMBER[node["stash_type"]] == "float64" else widened(x)
 
 
-def _moments(x: Term, axes: Sequence[int]) -> tuple[Term, Term]:
+def _moments(x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
     """jax.nn.standardize's own variance is E[x²] - E[x]², which ONNX's definitions don't allow."""
     return jnp.mean(x, axes, keepdims=True), jnp.var(x, axes, keepdims=True)
 
 
-def _standardised(x: Term, axes: Sequence[int], epsilon: float) -> Term:
-    return nn.standardize(x, axes, *_moments(x, axes), epsilon)
+def _standardised(node: Node, x: Value, axes: Sequence[int]) -> Value:
+    return nn.standardize(x, axes, *_moments(x, axes), node["epsilon"])
 
 
-def _by_channel(normal: Term, x: Value, scale: Term, bias: Term) -> Term:
+def _by_channel(normal: Value, x: Value, scale: Value, bias: Value) -> Value:
     scale, bias = (along(each, min(1, x.rank - 1), x.rank) for each in (scale, bias))
     return cast(jnp.add(jnp.multiply(normal, scale), bias), x.dtype)
 
 
-@RULES.of("BatchNormalization")
-def batch_normalization(
-    case: Case,
-    x: Value,
-    scale: Value,
-    bias: Value,
-    *statistics: Value,
-    training_mode: int = 0,
-    momentum: float = 0.9,
-    epsilon: float = _EPSILON,
-) -> Term:
-    need(case.opset >= 7 and not training_mode, "only inference has a JAX form here")
-    mean, variance = (along(widened(each), min(1, x.rank - 1), x.rank) for each in statistics)
-    normal = nn.standardize(widened(x), mean=mean, variance=variance, epsilon=epsilon)
+@rule("BatchNormalization", ignoring=["momentum"])  # which is for training
+def batch_normalization(node: Node, x: Value, scale: Value, bias: Value, *moments: Value) -> Value:
+    need(not node["training_mode"], "only inference has a JAX form here")
+    mean, variance = (along(widened(each), min(1, x.rank - 1), x.rank) for each in moments)
+    normal = nn.standardize(widened(x), mean=mean, variance=variance, epsilon=node["epsilon"])
     return _by_channel(normal, x, scale, bias)
 
 
-@RULES.of("InstanceNormalization")
-def instance_normalization(
-    case: Case, x: Value, scale: Value, bias: Value, *, epsilon: float = _EPSILON
-) -> Term:
-    return _by_channel(_standardised(widened(x), range(2, x.rank), epsilon), x, scale, bias)
+@rule("InstanceNormalization")
+def instance_normalization(node: Node, x: Value, scale: Value, bias: Value) -> Value:
+    return _by_channel(_standardised(node, widened(x), range(2, x.rank)), x, scale, bias)
 
 
-@RULES.of("GroupNormalization")
-def group_normalization(
-    case: Case,
-    x: Value,
-    *parameters: Term,
-    epsilon: float = _EPSILON,
-    num_groups: int,
-    stash_type: int = 1,
-) -> Term:
-    members = x.shape[1] // num_groups
-    groups = lax.reshape(_stashed(x, stash_type), (x.shape[0], num_groups, members, *x.shape[2:]))
-    normal = lax.reshape(_standardised(groups, range(2, x.rank + 1), epsilon), x.shape)
-    if case.opset < 21:  # the scale and bias were by group
-        parameters = tuple(jnp.repeat(each, members) for each in parameters)
-    return _by_channel(normal, x, *parameters)
+@rule("GroupNormalization")
+def group_normalization(node: Node, x: Value, scale: Value, bias: Value) -> Value:
+    batch, channels, *spatial = x.shape
+    count = node["num_groups"]
+    groups = lax.reshape(_stashed(node, x), (batch, count, channels // count, *spatial))
+    normal = lax.reshape(_standardised(node, groups, range(2, x.rank + 1)), x.shape)
+    return _by_channel(normal, x, scale, bias)
 
 
-@RULES.of("LayerNormalization")
+@rule("LayerNormalization")
 def layer_normalization(
-    case: Case,
-    x: Value,
-    scale: Value,
-    bias: Value | None = None,
-    *,
-    stash_type: int = 1,
-    axis: int = -1,
-    epsilon: float = _EPSILON,
-) -> list[Term]:
-    stashed, axes = _stashed(x, stash_type), range(x.axis(axis), x.rank)
+    node: Node, x: Value, scale: Value, bias: Value | None = None
+) -> list[Value]:
+    stashed, axes = _stashed(node, x), range(x.axis(node["axis"]), x.rank)
     mean, variance = _moments(stashed, axes)
-    y = jnp.multiply(nn.standardize(stashed, axes, mean, variance, epsilon), scale)
-    statistics = mean, lax.rsqrt(jnp.add(variance, epsilon))
+    y = jnp.multiply(nn.standardize(stashed, axes, mean, variance, node["epsilon"]), scale)
+    statistics = mean, lax.rsqrt(jnp.add(variance, node["epsilon"]))
     return [
         cast(jnp.add(y, bias) if bias else y, x.dtype),
-        *(cast(each, BY_ONNX_NUMBER[stash_type]) for each in statistics),
+        *(cast(each, BY_ONNX_NUMBER[node["stash_type"]]) for each in statistics),
     ]
 
 
-@RULES.of("RMSNormalization")
-def rms_normalization(
-    case: Case,
-    x: Value,
-    scale: Value,
-    *,
-    stash_type: int = 1,
-    axis: int = -1,
-    epsilon: float = _EPSILON,
-) -> Term:
-    stashed = _stashed(x, stash_type)
-    power = jnp.mean(lax.square(stashed), range(x.axis(axis), x.rank), keepdims=True)
-    normal = jnp.multiply(stashed, lax.rsqrt(jnp.add(power, epsilon)))
+@rule("RMSNormalization")
+def rms_normalization(node: Node, x: Value, scale: Value) -> Value:
+    stashed = _stashed(node, x)
+    power = jnp.mean(lax.square(stashed), range(x.axis(node["axis"]), x.rank), keepdims=True)
+    normal = jnp.multiply(stashed, lax.rsqrt(jnp.add(power, node["epsilon"])))
     return cast(jnp.multiply(normal, scale), scale.dtype)
 
 
-@RULES.of("LpNormalization")
-def lp_normalization(case: Case, x: Value, *, axis: int = -1, p: int = 2) -> Term:
-    norm = jnp.linalg.norm(widened(x), p, axis, keepdims=True)
+@rule("LpNormalization")
+def lp_normalization(node: Node, x: Value) -> Value:
+    norm = jnp.linalg.norm(widened(x), node["p"], node["axis"], keepdims=True)
     return cast(jnp.where(jnp.equal(norm, 0), 0, jnp.divide(x, norm)), x.dtype)
