@@ -26,14 +26,14 @@ def lower(case: Case) -> Program:
     graph = Graph.of(case)
     (node,) = graph.nodes
     model = ModelWriter(_opset(node), node.domain)
-    for each in filter(None, node.inputs):
-        if each.const:
-            model.constant(each.values, each.name)
+    for value in filter(None, node.inputs):
+        if value.const:
+            model.constant(value.values, value.name)
         else:
-            model.input(each.name, each.dtype, each.shape)
+            model.input(value.name, value.dtype, value.shape)
     steps = _add_node(model, node)
-    for each in graph.outputs:
-        model.output(each.name, each.dtype, each.known_shape)
+    for value in graph.outputs:
+        model.output(value.name, value.dtype, value.known_shape)
     definition = definition_of(node.op, node.domain)
     schema = None if definition.signature else definition.schema_at(model.opset)
     return Program(
@@ -44,8 +44,8 @@ def lower(case: Case) -> Program:
             "quantised": node.is_quantised,
             "function": schema is None or schema.has_function,
         },
-        inputs=[(each.name, each.values) for each in node.inputs if each and not each.const],
-        outputs=[(each.name, each.dtype) for each in graph.outputs],
+        inputs=[(value.name, value.values) for value in node.inputs if value and not value.const],
+        outputs=[(value.name, value.dtype) for value in graph.outputs],
         route="composed" if steps > 1 or (node.activation and not node.is_quantised) else "native",
         opset=model.opset,
     )
@@ -54,11 +54,15 @@ def lower(case: Case) -> Program:
 def _add_node(model: ModelWriter, node: Node) -> int:
     """With its wrapping. Gives the number of ONNX's nodes that stand for it, that aside."""
     inputs = [
-        _dequantised(model, each) if each else "" for each in without_trailing_gaps(node.inputs)
+        _dequantised(model, value) if value else "" for value in without_trailing_gaps(node.inputs)
     ]
     results = [
-        "" if each is None else model.fresh_name() if each.quant or node.activation else each.name
-        for each in without_trailing_gaps(node.outputs)
+        ""
+        if value is None
+        else model.fresh_name()
+        if value.quant or node.activation
+        else value.name
+        for value in without_trailing_gaps(node.outputs)
     ]
     if body := _decomposition(node):
         _add_body(model, body, inputs, results)
@@ -92,7 +96,7 @@ def _add_body(
     names |= {name: model.constant(values) for name, values in body.constants.items()}
     for step in body.steps:
         names |= {name: model.fresh_name() for name in step.outputs if name not in names}
-        given, made = ([names[name] for name in each] for each in (step.inputs, step.outputs))
+        given, made = ([names[name] for name in side] for side in (step.inputs, step.outputs))
         model.node(step.op, given, made, step.attrs)
 
 
@@ -106,15 +110,15 @@ def _opset(node: Node) -> int:
     """The opset that introduced the definition in force, or the first that has our wrapping."""
     definition = definition_of(node.op, node.domain)
     own = DECOMPOSITION_OPSET if definition.decomposition else _since(node, node.opset)
-    for (attribute, value), opset in definition.opsets_of_values.items():
-        if node.attrs.get(attribute) == value:
+    for (attribute, word), opset in definition.opsets_of_values.items():
+        if node.attrs.get(attribute) == word:
             own = max(own, opset)
     needed = [_CLIP_WITH_INPUTS] if node.activation else []
-    for each in node.values:
-        if each.quant:
-            if each.dtype not in _QUANTISING_SINCE:
-                raise NoLowering(f"ONNX can't quantise {each.dtype}")
-            needed.append(_QUANTISING_SINCE[each.dtype])
+    for value in node.values:
+        if value.quant:
+            if value.dtype not in _QUANTISING_SINCE:
+                raise NoLowering(f"ONNX can't quantise {value.dtype}")
+            needed.append(_QUANTISING_SINCE[value.dtype])
     if needed and node.domain:
         raise NoLowering(f"no quantised or fused form in the domain {node.domain}")
     oldest = 1 if node.domain else min(node.opset, _OLDEST_IN_USE)
@@ -147,5 +151,5 @@ def _activated(model: ModelWriter, result: str, output: Value, activation: Activ
         ends = integer_activation_range(activation, dtype)
     elif activation == "relu":
         return model.op("Relu", result, to_name=name)
-    limits = [model.constant(np.array(each, to_numpy(dtype))) for each in ends]
+    limits = [model.constant(np.array(end, to_numpy(dtype))) for end in ends]
     return model.op("Clip", result, *limits, to_name=name)

@@ -33,7 +33,9 @@ def function_body_of(node: Node) -> Body | None:
     function = _function(node)
     if function is None:
         return None
-    opset = next((each.version for each in function.opset_import if not each.domain), None)
+    opset = next(
+        (imported.version for imported in function.opset_import if not imported.domain), None
+    )
     if opset is None:
         raise NoBody("its function body names no opset")
     absent = {name for at, name in enumerate(function.input) if node.input(at) is None}
@@ -51,12 +53,14 @@ def function_body_of(node: Node) -> Body | None:
 
 def _attributes(inner: Any, outer: Node) -> dict[str, Any]:
     attrs = {}
-    for each in inner.attribute:
-        if each.HasField("g") or inner.domain:
+    for proto in inner.attribute:
+        if proto.HasField("g") or inner.domain:
             raise NoBody("its function body has control flow, or another domain's operator")
-        value = outer.attrs.get(each.ref_attr_name) if each.ref_attr_name else attribute_value(each)
+        value = (
+            outer.attrs.get(proto.ref_attr_name) if proto.ref_attr_name else attribute_value(proto)
+        )
         if value is not None:
-            attrs[each.name] = value
+            attrs[proto.name] = value
     return attrs
 
 
@@ -83,7 +87,7 @@ def _context(node: Node, schema: Any) -> tuple[bytes, list[bytes]]:
     from onnx import TypeProto, helper
 
     inputs, outputs = (
-        [f"{side}{at}" if each else "" for at, each in enumerate(without_trailing_gaps(values))]
+        [f"{side}{at}" if value else "" for at, value in enumerate(without_trailing_gaps(values))]
         for side, values in (("input", node.inputs), ("output", node.outputs))
     )
     proto = helper.make_node(node.op, inputs, outputs, domain=node.domain)
@@ -93,7 +97,9 @@ def _context(node: Node, schema: Any) -> tuple[bytes, list[bytes]]:
         if name in schema.attributes and value is not None
     )
     types = [
-        helper.make_tensor_type_proto(ONNX_NUMBERS[each.dtype], each.shape) if each else TypeProto()
-        for each in without_trailing_gaps(node.inputs)
+        helper.make_tensor_type_proto(ONNX_NUMBERS[value.dtype], value.shape)
+        if value
+        else TypeProto()
+        for value in without_trailing_gaps(node.inputs)
     ]
-    return proto.SerializeToString(), [each.SerializeToString() for each in types]
+    return proto.SerializeToString(), [kind.SerializeToString() for kind in types]

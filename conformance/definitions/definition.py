@@ -61,7 +61,7 @@ class Definition:
 
     def schema_at(self, opset: int) -> Schema | None:
         """The version in force, even if it is deprecated."""
-        return next((each for each in reversed(self.history) if each.since <= opset), None)
+        return next((schema for schema in reversed(self.history) if schema.since <= opset), None)
 
     def defaults_at(self, opset: int) -> dict[str, Any]:
         """For every attribute that it has there or has today; None where there is no default."""

@@ -19,7 +19,9 @@ def with_input(node: Node, position: int, value: Value) -> Node:
 
 
 def without_attributes(node: Node, *names: str) -> Node:
-    return replace(node, attrs={key: each for key, each in node.attrs.items() if key not in names})
+    return replace(
+        node, attrs={key: value for key, value in node.attrs.items() if key not in names}
+    )
 
 
 def with_attributes(node: Node, **attrs: Any) -> Node:

@@ -59,7 +59,7 @@ class Value:
 
     @property
     def ints(self) -> list[int]:
-        return [int(each) for each in self.values.flat]
+        return [int(number) for number in self.values.flat]
 
     @property
     def item(self) -> Any:
@@ -112,20 +112,20 @@ class Node:
     @property
     def first(self) -> Value:
         """Its first input."""
-        return next(each for each in self.inputs if each)
+        return next(value for value in self.inputs if value)
 
     @property
     def result(self) -> Value:
         """The type and shape of its first output."""
-        return next(each for each in self.outputs if each)
+        return next(value for value in self.outputs if value)
 
     @property
     def values(self) -> list[Value]:
-        return [each for each in (*self.inputs, *self.outputs) if each]
+        return [value for value in (*self.inputs, *self.outputs) if value]
 
     @property
     def is_quantised(self) -> bool:
-        return any(each.quant for each in self.values)
+        return any(value.quant for value in self.values)
 
 
 @dataclass(frozen=True)
@@ -138,15 +138,15 @@ class Graph:
         """`case` is as a lowering gets it: it lists its outputs, without values."""
         node = Node(
             case.op,
-            [each and _value(each, f"x{at}") for at, each in enumerate(case.inputs)],
-            [each and _value(each, f"y{at}") for at, each in enumerate(case.outputs)],
+            [tensor and _value(tensor, f"x{at}") for at, tensor in enumerate(case.inputs)],
+            [tensor and _value(tensor, f"y{at}") for at, tensor in enumerate(case.outputs)],
             case.attrs,
             opset=case.opset,
             domain=case.domain,
             activation=case.activation,
             is_invalid=case.expect_error,
         )
-        return cls([node], [each for each in node.outputs if each])
+        return cls([node], [value for value in node.outputs if value])
 
 
 def _value(tensor: Tensor, name: str) -> Value:

@@ -29,11 +29,11 @@ class Call:
 
 
 def _values_in(arguments: Iterable[Any]) -> Iterator[Value]:
-    for each in arguments:
-        if isinstance(each, Value):
-            yield each
-        elif isinstance(each, list | tuple):
-            yield from _values_in(each)
+    for argument in arguments:
+        if isinstance(argument, Value):
+            yield argument
+        elif isinstance(argument, list | tuple):
+            yield from _values_in(argument)
 
 
 def record(
@@ -44,7 +44,7 @@ def record(
     role: Role = "operator",
 ) -> list[Value]:
     """The results of a new call, which have the types and shapes of `gives`."""
-    call = Call(op, args, dict(kwargs), [each.like() for each in gives], role)
+    call = Call(op, args, dict(kwargs), [kind.like() for kind in gives], role)
     for result in call.results:
         result.made_by = call
     return call.results

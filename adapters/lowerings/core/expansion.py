@@ -30,7 +30,7 @@ def expansion_of(node: Node) -> Graph | None:
         body = decomposition_of(node) or function_body_of(node)
         if body is None:
             return None
-        wanted = [each for each in _evaluated(node, {}) if each]
+        wanted = [output for output in _evaluated(node, {}) if output]
         graph = _typed(body, node)
         _check_bound(graph, wanted)
     except (NoBody, ReferenceRefusal) as cause:
@@ -46,8 +46,10 @@ def _evaluated(node: Node, instead: dict[Value, Array]) -> list[Expected | None]
         domain=node.domain,
         opset=node.opset,
         attrs=definition_of(node.op, node.domain).stated(node.opset, node.attrs),
-        inputs=tuple(each and Tensor.of(instead.get(each, each.values)) for each in node.inputs),
-        outputs=tuple(each and Tensor(each.dtype, None) for each in node.outputs),
+        inputs=tuple(
+            value and Tensor.of(instead.get(value, value.values)) for value in node.inputs
+        ),
+        outputs=tuple(value and Tensor(value.dtype, None) for value in node.outputs),
     )
     return evaluate(case)
 
@@ -55,23 +57,27 @@ def _evaluated(node: Node, instead: dict[Value, Array]) -> list[Expected | None]
 def _typed(body: Body, outer: Node) -> Graph:
     """The reference gives each value its type, shape and data. Shape arithmetic is folded."""
     values = {name: Value.of(data) for name, data in body.constants.items()}
-    values |= {name: each for name, each in zip(body.inputs, outer.inputs, strict=False) if each}
+    values |= {name: value for name, value in zip(body.inputs, outer.inputs, strict=False) if value}
     nodes = []
     for step in body.steps:
         definition = definition_of(step.op)
         inputs = without_trailing_gaps([values[name] if name else None for name in step.inputs])
         blanks = [Value("") if name else None for name in step.outputs]
         node = Node(step.op, inputs, blanks, step.attrs, opset=body.opset)
-        read = (each for at, each in enumerate(inputs) if each and at not in definition.shape_only)
-        is_fixed = all(each.const for each in read)
-        outputs = [each and Value.of(each.want, const=is_fixed) for each in _evaluated(node, {})]
+        read = (
+            value for at, value in enumerate(inputs) if value and at not in definition.shape_only
+        )
+        is_fixed = all(value.const for value in read)
+        outputs = [
+            output and Value.of(output.want, const=is_fixed) for output in _evaluated(node, {})
+        ]
         if definition.only_converts and outputs[0] and outputs[0].dtype == node.first.dtype:
             outputs = [node.first]
         elif not is_fixed:
             nodes.append(replace(node, outputs=outputs))
-        values |= {name: each for name, each in zip(step.outputs, outputs, strict=True) if each}
+        values |= {name: value for name, value in zip(step.outputs, outputs, strict=True) if value}
     results = [values[name] for at, name in enumerate(body.outputs) if outer.wants(at)]
-    need(not any(each.const for each in results), "an output would be a constant")
+    need(not any(value.const for value in results), "an output would be a constant")
     return Graph(_needed(nodes, results), results)
 
 
@@ -80,7 +86,7 @@ def _needed(nodes: Sequence[Node], results: Sequence[Value]) -> list[Node]:
     used: set[Value | None] = set(results)
     kept = []
     for node in reversed(nodes):
-        if any(each in used for each in node.outputs if each):
+        if any(value in used for value in node.outputs if value):
             kept.append(node)
             used.update(node.inputs)
     return kept[::-1]

@@ -17,11 +17,11 @@ class Lowered:
         self.outputs = outputs
         self.notes = notes  # on nodes that didn't get a kernel of their own
         self.calls = calls_for(outputs)
-        used = [*(each for call in self.calls for each in call.operands), *outputs]
+        used = [*(value for call in self.calls for value in call.operands), *outputs]
         # What no call computes: the tensors that are fed, and the constants.
-        self.inputs = [each for each in dict.fromkeys(used) if producer(each) is None]
-        results = (each for call in self.calls for each in call.results)
-        self.names = {each: f"v{at}" for at, each in enumerate([*self.inputs, *results])}
+        self.inputs = [value for value in dict.fromkeys(used) if producer(value) is None]
+        results = (value for call in self.calls for value in call.results)
+        self.names = {value: f"v{at}" for at, value in enumerate([*self.inputs, *results])}
 
     @property
     def is_invalid(self) -> bool:
@@ -39,8 +39,8 @@ class Lowered:
         `others` are fields of `Program` that differ from that.
         """
         fields: dict[str, Any] = {
-            "inputs": [(self.names[each], each.values) for each in self.inputs],
-            "outputs": [(self.names[each], each.dtype) for each in self.outputs],
+            "inputs": [(self.names[value], value.values) for value in self.inputs],
+            "outputs": [(self.names[value], value.dtype) for value in self.outputs],
             "route": self.route,
             "note": "; ".join(filter(None, [*self.notes, self._widening_note()])),
         }
@@ -49,7 +49,7 @@ class Lowered:
     def as_json(self, argument: Any, spell: Callable[[Any], Any]) -> Any:
         """`spell` gives the form of whatever is no list, and no number that JSON lacks."""
         if isinstance(argument, list | tuple | range):
-            return [self.as_json(each, spell) for each in argument]
+            return [self.as_json(part, spell) for part in argument]
         if isinstance(argument, float) and not math.isfinite(argument):
             return {"float": str(argument)}
         return spell(argument)
@@ -58,7 +58,7 @@ class Lowered:
         """Nothing where only parameters are widened, and the 16-bit kernel does all the work."""
         widenings = [call for call in self.calls if _widens(call)]
         kernels = [
-            {each.dtype for each in call.operands}
+            {value.dtype for value in call.operands}
             for call in self.calls
             if call.role == "operator" and call not in widenings
         ]
@@ -66,13 +66,13 @@ class Lowered:
             narrow, wide = call.operands[0].dtype, call.results[0].dtype
             if wide == self.outputs[0].dtype:  # the operator itself widens
                 continue
-            if not any(narrow in each for each in kernels):
+            if not any(narrow in dtypes for dtypes in kernels):
                 return f"computed in {wide}, so no {narrow} kernel ran"
-            if any(wide in each and narrow not in each for each in kernels):
+            if any(wide in dtypes and narrow not in dtypes for dtypes in kernels):
                 return f"partly computed in {wide}"
         return ""
 
 
 def _widens(call: Call) -> bool:
-    dtypes = [each.dtype for each in (*call.operands, *call.results)]
+    dtypes = [value.dtype for value in (*call.operands, *call.results)]
     return len(dtypes) == 2 and dtypes[0] in HALVES and dtypes[1] in ("float32", "float64")

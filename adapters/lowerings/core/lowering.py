@@ -27,7 +27,7 @@ def lower_graph(graph: Graph, target: Target) -> Program:
     lowering = _Lowering(target)
     try:
         made = lowering.of_nodes(graph.nodes)
-        outputs = [made.get(each, each) for each in graph.outputs]
+        outputs = [made.get(value, value) for value in graph.outputs]
         return target.write(Lowered(graph, outputs, list(dict.fromkeys(lowering.notes))))
     except NotKnown as what:
         raise NoLowering(f"its {target.name} form depends on {what}, which isn't known") from what
@@ -60,8 +60,10 @@ class _Lowering:
         """The target's value for each of their outputs."""
         made: dict[Value, Value] = {}
         for node in nodes:
-            inputs = without_trailing_gaps([each and made.get(each, each) for each in node.inputs])
-            outputs = [each and each.like() for each in node.outputs]  # a rule sees no answer
+            inputs = without_trailing_gaps(
+                [value and made.get(value, value) for value in node.inputs]
+            )
+            outputs = [value and value.like() for value in node.outputs]  # a rule sees no answer
             own = replace(node, inputs=inputs, outputs=outputs)
             results = self._of_modern(own) if are_modern else self._of_node(own)
             for declared, result in zip(node.outputs, results, strict=True):
@@ -79,10 +81,12 @@ class _Lowering:
         except NoIntegerKernel:
             self.notes.append("computed in float32, so no quantised kernel ran")
         inputs = [
-            _informed(quantisation.dequantise(each), _real(each)) if each and each.quant else each
-            for each in node.inputs
+            _informed(quantisation.dequantise(value), _real(value))
+            if value and value.quant
+            else value
+            for value in node.inputs
         ]
-        outputs = [_real(each) if each and each.quant else each for each in node.outputs]
+        outputs = [_real(value) if value and value.quant else value for value in node.outputs]
         results = self._of_any_opset(replace(node, inputs=inputs, outputs=outputs))
         return [
             quantisation.quantise(result, wanted) if result and wanted and wanted.quant else result
@@ -100,7 +104,7 @@ class _Lowering:
         changed = f"the invalid input would not reach a kernel of {name}'s unchanged"
         need(rule.passes_faults or not node.is_invalid, changed)
         made = self.of_nodes(definition.modernise(node), are_modern=True)
-        return [each and made[each] for each in node.outputs]
+        return [value and made[value] for value in node.outputs]
 
     def _expanded(self, node: Node) -> _Results:
         from opconform.adapters.lowerings.core.expansion import expansion_of
@@ -118,8 +122,8 @@ class _Lowering:
         if expansion is None:
             raise NoLowering(lacking)
         self.notes.append(f"{node.op} was expanded into other operators")
-        results = (made.get(each, each) for each in expansion.outputs)
-        return [each and next(results) for each in node.outputs]
+        results = (made.get(value, value) for value in expansion.outputs)
+        return [value and next(results) for value in node.outputs]
 
     def _of_modern(self, node: Node) -> _Results:
         rule = self._target.rules.table[node.domain, node.op]
@@ -140,7 +144,7 @@ class _Lowering:
             raise NoLowering(f"{title} lacks the attribute {min(unread)}")
         given = [returned] if isinstance(returned, Value) else returned
         need(not any(node.outputs[len(given) :]), f"{title} lacks the later outputs")
-        return [each and given[at] for at, each in enumerate(node.outputs)]
+        return [value and given[at] for at, value in enumerate(node.outputs)]
 
     def _activated(self, node: Node, results: _Results) -> _Results:
         if node.activation is None:
@@ -148,7 +152,7 @@ class _Lowering:
         limits: tuple[float, float] = ACTIVATION_RANGES[node.activation]
         if is_integer(node.result.dtype) and not node.result.quant:
             limits = integer_activation_range(node.activation, node.result.dtype)
-        clipped = [each and self._target.activate(node, each, *limits) for each in results]
+        clipped = [value and self._target.activate(node, value, *limits) for value in results]
         self._target.check(node, calls_for(filter(None, clipped), results))
         return clipped
 

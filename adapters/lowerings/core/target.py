@@ -36,8 +36,10 @@ class Rule:
     @cached_property
     def input_counts(self) -> range:
         _, *inputs = inspect.signature(self.function).parameters.values()
-        named = [each for each in inputs if each.kind is not each.VAR_POSITIONAL]
-        least = sum(each.default is each.empty for each in named)
+        named = [
+            parameter for parameter in inputs if parameter.kind is not parameter.VAR_POSITIONAL
+        ]
+        least = sum(parameter.default is parameter.empty for parameter in named)
         return range(least, len(named) + 1 if named == inputs else 2**31)
 
 

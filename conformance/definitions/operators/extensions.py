@@ -12,7 +12,7 @@ from opconform.model.graph import Node
 
 
 def _batch_gather(body: Body, node: Node) -> str:
-    source, positions = (each for each in node.inputs if each)
+    source, positions = (value for value in node.inputs if value)
     data, indices = source.shape, positions.shape
     axis, batch_dims = source.axis(node["axis"]), positions.axis(node["batch_dims"])
     if batch_dims == 0:
@@ -32,7 +32,7 @@ def _batch_gather(body: Body, node: Node) -> str:
 
 
 def _cdist(body: Body, node: Node) -> str:
-    first, second = (each for each in node.inputs if each)
+    first, second = (value for value in node.inputs if value)
     dtype, p = "float32" if first.quant else first.dtype, node["p"]
     rows = body.op("Unsqueeze", body.inputs[0], body.integers(-2))
     columns = body.op("Unsqueeze", body.inputs[1], body.integers(-3))
@@ -55,7 +55,7 @@ def _cdist(body: Body, node: Node) -> str:
         return body.op("Sqrt", total(body.op("Mul", apart, apart)))
     if p != math.inf:
         return power(total(power(apart, p)), 1 / p)
-    if np.isnan([each.values.astype(np.float64).sum() for each in (first, second)]).any():
+    if np.isnan([value.values.astype(np.float64).sum() for value in (first, second)]).any():
         raise NoBody("ReduceMax, which CDist decomposes into, leaves NaN undefined")
     return body.op("ReduceMax", apart, axes=[last_axis], keepdims=0)
 
