@@ -1,8 +1,8 @@
 """Turns a test's assertions into goldens, whichever framework spells them."""
 
 from opconform.importers.evaluator.arguments import items
+from opconform.importers.evaluator.trace import Approximately, Claim, Observed
 from opconform.importers.evaluator.values import Braces, Pointer, Unknown, Value, Vec
-from opconform.importers.trace import Approximately, Claim, Observed
 from opconform.model.case import Tolerance
 
 

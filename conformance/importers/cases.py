@@ -8,9 +8,9 @@ import numpy as np
 
 from opconform.definitions import definition_of
 from opconform.definitions.checks import case_faults, default_opset, first_valid_opset
+from opconform.importers.evaluator.trace import EXACT, OperatorRun, widest
 from opconform.importers.limits import MAX_CASE_ELEMENTS, Unreadable
 from opconform.importers.operation import Operation, reshaped
-from opconform.importers.trace import EXACT, Run, widest
 from opconform.judging.golden import GoldenCheck, check_golden
 from opconform.model.case import Case, Source, Tensor, Tolerance
 from opconform.model.dtypes import is_float, is_integer
@@ -24,7 +24,7 @@ _SET_APART = {
 }
 
 
-def case_of(run: Run, source: Source) -> Case:
+def case_of(run: OperatorRun, source: Source) -> Case:
     """Raises Unreadable where the run has no faithful form as a case."""
     operation = run.translate()
     if any(result.is_flat for result in run.results) and not run.must_fail:
@@ -32,7 +32,10 @@ def case_of(run: Run, source: Source) -> Case:
     if run.must_fail:
         operation = replace(operation, outputs=_without_values(operation))
     case = _valid_case(operation)
-    if sum(each.values.size for each in case.tensors if each.data is not None) > MAX_CASE_ELEMENTS:
+    if (
+        sum(tensor.values.size for tensor in case.tensors if tensor.data is not None)
+        > MAX_CASE_ELEMENTS
+    ):
         raise Unreadable(f"has more than {MAX_CASE_ELEMENTS:,} elements")
     source = replace(source, note=operation.note, tolerance=_tolerance(run))
     return replace(case, source=source, expect_error=run.must_fail)
@@ -57,7 +60,7 @@ def declared_outputs(operation: Operation) -> list[Tensor]:
     """The dtype and shape that the operator's definition gives each output. Never the values."""
     case = _valid_case(replace(operation, outputs=_without_values(operation)))
     try:
-        return [Tensor(each.dtype, each.want.shape) for each in evaluate(case) if each]
+        return [Tensor(output.dtype, output.want.shape) for output in evaluate(case) if output]
     except ReferenceRefusal as refusal:
         raise Unreadable(f"its result's shape is not known: {refusal}") from None
 
@@ -65,7 +68,7 @@ def declared_outputs(operation: Operation) -> list[Tensor]:
 def _with_defined_shapes(operation: Operation) -> Operation:
     """For tests that compare only a flat buffer: its shape is the one that the operator defines."""
     try:
-        shapes = [each.dims for each in declared_outputs(operation)]
+        shapes = [output.dims for output in declared_outputs(operation)]
     except Unreadable:
         return operation
     outputs = list(operation.outputs)
@@ -84,21 +87,23 @@ def _without_values(operation: Operation) -> list[Tensor | None]:
         opset
     ):
         return []
-    return [each and Tensor(each.dtype, None) for each in operation.outputs]
+    return [output and Tensor(output.dtype, None) for output in operation.outputs]
 
 
 def _valid_case(operation: Operation) -> Case:
     inputs = _trimmed(list(operation.inputs))
-    stated = [True if each and each.const else None for each in inputs]
+    stated = [True if tensor and tensor.const else None for tensor in inputs]
     const = definition_of(operation.op, operation.domain).const_inputs(
-        [each is not None for each in inputs], stated
+        [tensor is not None for tensor in inputs], stated
     )
     case = Case(
         id="",
         op=operation.op,
         domain=operation.domain,
         opset=operation.opset or default_opset(operation.op),
-        inputs=tuple(each and replace(each, const=at in const) for at, each in enumerate(inputs)),
+        inputs=tuple(
+            tensor and replace(tensor, const=at in const) for at, tensor in enumerate(inputs)
+        ),
         outputs=tuple(_trimmed(list(operation.outputs))),
         attrs={name: _as_stored(value) for name, value in operation.attrs.items()},
         activation=operation.activation,
@@ -118,11 +123,11 @@ def _trimmed(tensors: list[Tensor | None]) -> list[Tensor | None]:
 
 def _as_stored(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_as_stored(each) for each in value]
+        return [_as_stored(item) for item in value]
     return float(np.float32(value)) if isinstance(value, float) else value
 
 
-def _tolerance(run: Run) -> Tolerance | None:
+def _tolerance(run: OperatorRun) -> Tolerance | None:
     """The widest that the test allows any output. On integers it is counted in steps."""
     if run.must_fail:
         return None

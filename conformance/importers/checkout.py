@@ -20,7 +20,7 @@ class Checkout:
         self._dialect = dialect
         self._path = path.resolve()
         folder = self._path if path.is_dir() else self._path.parent
-        around = (each for each in (folder, *folder.parents) if self._holds_tests(each))
+        around = (parent for parent in (folder, *folder.parents) if self._holds_tests(parent))
         self.root = next(around, folder)
         self._commit = _git(self.root, "rev-parse", "HEAD").strip()
         self._blobs: dict[str, str] = {}
@@ -31,7 +31,7 @@ class Checkout:
 
     def _holds_tests(self, root: Path) -> bool:
         """Whether `root` is the top of the project that the given path lies in."""
-        homes = [root / each for each in self._dialect.folders]
+        homes = [root / home for home in self._dialect.folders]
         return any(
             home.is_dir() and (self._path.is_relative_to(home) or home.is_relative_to(self._path))
             for home in homes
@@ -40,7 +40,7 @@ class Checkout:
     def test_files(self) -> list[Path]:
         if not self._path.is_dir():
             return [self._path]
-        homes = [self.root / each for each in self._dialect.folders]
+        homes = [self.root / home for home in self._dialect.folders]
         below = [home for home in homes if home.is_dir() and home.is_relative_to(self._path)]
         found = [
             Path(folder, name)

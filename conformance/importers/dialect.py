@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from opconform.importers.evaluator.trace import Trace
 from opconform.importers.evaluator.values import Api, Value
 from opconform.importers.limits import MAX_FILE_BYTES, Abandoned, Budget
-from opconform.importers.trace import Trace
 
 
 @dataclass(frozen=True, kw_only=True)

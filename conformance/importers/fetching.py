@@ -127,7 +127,7 @@ def _store(home: Path, dialect: Dialect, repository: Repository, revision: str) 
         tree = Path(scratch, "tree")
         commit = _download(tree, dialect, repository, revision)
         homes = [tree / folder for folder in dialect.folders]
-        if not any(any(each.rglob(pattern)) for each in homes for pattern in dialect.files):
+        if not any(any(home.rglob(pattern)) for home in homes for pattern in dialect.files):
             raise UsageError(
                 f"{repository.name} has no {' or '.join(dialect.files)} in "
                 f"{' or '.join(dialect.folders)} at {shown(revision)}"
@@ -149,7 +149,7 @@ def _download(tree: Path, dialect: Dialect, repository: Repository, revision: st
         settings.append("remote.opconform.uploadpack=git -c uploadpack.allowFilter upload-pack")
 
     def git(*words: str) -> str:
-        return run_git(tree, *(word for each in settings for word in ("-c", each)), *words)
+        return run_git(tree, *(word for setting in settings for word in ("-c", setting)), *words)
 
     tree.mkdir()
     git("init", "--quiet", "--template=", "--object-format=sha1")

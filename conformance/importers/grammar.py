@@ -6,8 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias
 
-from opconform.importers.evaluator import numbers
-from opconform.importers.evaluator.program import Node
+from opconform.importers.evaluator import numbers, tree
 from opconform.importers.evaluator.values import Unknown, Value
 from opconform.model.errors import UsageError
 
@@ -56,10 +55,10 @@ def children(node: Syntax, *kinds: str) -> Iterator[Syntax]:
     return (child for child in node.named_children if child.type in kinds)
 
 
-def unreadable(node: Syntax) -> Node:
+def unreadable(node: Syntax) -> tree.NotUnderstood:
     if node.has_error:
-        return ("unreadable", f"does not parse: line {first_error_line(node)}")
-    return ("unreadable", f"uses syntax that is not understood: {node.type.replace('_', ' ')}")
+        return tree.NotUnderstood(f"does not parse: line {first_error_line(node)}")
+    return tree.NotUnderstood(f"uses syntax that is not understood: {node.type.replace('_', ' ')}")
 
 
 def number_literal(written: str) -> Value:

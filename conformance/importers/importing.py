@@ -12,13 +12,13 @@ import numpy as np
 
 from opconform.importers import cases
 from opconform.importers.checkout import Checkout
-from opconform.importers.cpp.reader import Reader as CppReader
-from opconform.importers.csharp.reader import Reader as CSharpReader
+from opconform.importers.cpp.reader import CppReader
+from opconform.importers.csharp.reader import CSharpReader
 from opconform.importers.dialect import Block, Dialect, TestFile, read_source, unread
 from opconform.importers.dialects import DIALECTS, dialect_named
+from opconform.importers.evaluator.trace import Trace
 from opconform.importers.limits import MISUSE, Abandoned, Budget, Unreadable
 from opconform.importers.names import shown
-from opconform.importers.trace import Trace
 from opconform.model.case import Case, Source
 from opconform.model.errors import Fault
 
@@ -136,7 +136,7 @@ class _Importer:
         if other := self._other_dialect(source):
             fault(f"is not in the dialect {self.imported.dialect}; it looks like {other}")
             reason = f"is in another dialect: {other}"
-            return TestFile([unread(each.name, each.line, reason) for each in tests.blocks])
+            return TestFile([unread(block.name, block.line, reason) for block in tests.blocks])
         if tests.error_line:
             fault(
                 "does not parse here; only tests that do not depend on this are read",
@@ -149,7 +149,9 @@ class _Importer:
     def _other_dialect(self, source: str) -> str | None:
         if self.dialect.marker.search(source):
             return None
-        return next((name for name, each in DIALECTS.items() if each.marker.search(source)), None)
+        return next(
+            (name for name, dialect in DIALECTS.items() if dialect.marker.search(source)), None
+        )
 
     def add(self, tests: TestFile, stem: str, credit: Source) -> None:
         self.imported.stems.add(stem)
@@ -166,7 +168,7 @@ class _Importer:
                 replace(case, id=prefix + name) for case, name in zip(found, names, strict=True)
             ]
         blocks = self.imported.accounts[len(self.imported.accounts) - len(tests.blocks) :]
-        if tests.missing and any(each.status == "left" for each in blocks):
+        if tests.missing and any(account.status == "left" for account in blocks):
             cause = f"includes {tests.missing[0]}, which is not beside it"
             self.imported.faults.append(Fault(credit.file or "", None, cause))
 
@@ -191,7 +193,9 @@ class _Importer:
             except (Unreadable, *MISUSE) as error:
                 left.append(_cause(error))
         # A test may run twice and check once, so that says least.
-        left = ended + trace.refusals + sorted(left, key=lambda each: each.startswith("checks "))
+        left = (
+            ended + trace.refusals + sorted(left, key=lambda reason: reason.startswith("checks "))
+        )
         apart = [case.skip for case in made if case.skip]
         status: Status = "imported"
         if len(apart) == len(made):

@@ -108,7 +108,7 @@ def channels_first(tensor: Tensor) -> Tensor:
 
 def unless(default: object, value: Any) -> Any:
     """`value`, or None where the attribute's default says the same. A list is held elementwise."""
-    same = all(each == default for each in value) if isinstance(value, list) else value == default
+    same = all(item == default for item in value) if isinstance(value, list) else value == default
     return None if same else value
 
 
@@ -172,7 +172,7 @@ def sized_slice(x: Tensor, y: Tensor, starts: Sequence[int], sizes: Sequence[int
 
 
 def flip(x: Tensor, y: Tensor, axes: Sequence[int]) -> Operation:
-    start, end, step = (int64s([each] * len(axes)) for each in (-1, -INT64_MAX, -1))
+    start, end, step = (int64s([bound] * len(axes)) for bound in (-1, -INT64_MAX, -1))
     return operation("Slice", [x, start, end, int64s(axes), step], y)
 
 
@@ -180,7 +180,7 @@ def strided_slice(
     x: Tensor, y: Tensor, bounds: Sequence[Sequence[int]], masks: Sequence[Sequence[object]]
 ) -> Operation:
     """TensorFlow's. `bounds` are begin, end and strides; `masks` are begin, end and shrink."""
-    begin, end, steps = (list(each) for each in bounds)
+    begin, end, steps = (list(bound) for bound in bounds)
     shape = list(y.dims)
     for axis, (from_start, to_end, shrinks) in enumerate(zip(*masks, strict=True)):
         if shrinks:

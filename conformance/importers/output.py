@@ -21,7 +21,7 @@ def list_name(imported: Imported) -> str:
 
 def require_writable(folder: Path) -> None:
     """To be asked before a download and a minute of reading."""
-    nearest = next(each for each in (folder, *folder.absolute().parents) if _exists(each))
+    nearest = next(parent for parent in (folder, *folder.absolute().parents) if _exists(parent))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise UsageError(
             f"{shown(nearest)} is not a folder that can be written; choose another --out"

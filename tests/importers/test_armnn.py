@@ -86,7 +86,7 @@ def test_a_driver_is_read_down_to_its_model(tmp_path, driver, call):
     (tmp_path / "ConvTestHelper.hpp").write_text(MODEL + driver)
     body = f"std::vector<int8_t> x {{2, 4, -6, 1}}, w {{2, 4}}, y {{4, 0}}; Drive<int8_t>({call});"
     result = imported(tmp_path, "armnn", suite(body, ["CpuRef", "GpuAcc"]))
-    assert [each.status for each in result.accounts] == ["imported", "duplicate"]
+    assert [account.status for account in result.accounts] == ["imported", "duplicate"]
     (case,) = result.cases
     x, weights, bias = case.inputs
     assert (case.op, case.activation, case.skip) == ("Conv", "relu", None)

@@ -30,7 +30,7 @@ BOOST_AUTO_TEST_SUITE_END()
 
 def test_blas_calls_that_share_their_buffers(tmp_path):
     gemv, gemm = confirmed(imported(tmp_path, "boost-compute", SOURCE))
-    assert [each.values.tolist() for each in gemv.inputs] == [[[1, 2], [3, 4]], [[5], [6]]]
+    assert [tensor.values.tolist() for tensor in gemv.inputs] == [[[1, 2], [3, 4]], [[5], [6]]]
     assert gemv.source.tolerance == Tolerance(rtol=1e-4)  # the test's is in percent
     assert gemm.attrs == {"alpha": 2.0, "beta": -1.0}
     assert gemm.inputs[2].values.tolist() == [[17], [39]]

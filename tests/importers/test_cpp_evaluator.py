@@ -124,6 +124,25 @@ def test_keeps_all_64_bits(tmp_path):
             [1, 2],
         ),
         ("", 'if (HasWidget()) GTEST_SKIP() << "no"; v = {1};', [1]),
+        ("", "int n = 0; do v.push_back(n++); while (false); v.push_back(++n);", [0, 2]),
+        ("", "for (int i = 0, j = 4; i < j; i++, j--) v.push_back(j);", [4, 3]),
+        ("", "switch (1) { case 1: v.push_back(1); break; default: v.push_back(2); }", [1]),
+        ("", "int n = 0; decltype(n) m = 2.5; v = {m};", [2]),
+        ("", "struct P { int a, b; }; P p{.b = 2}; v = {p.a, p.b};", [0, 2]),
+        ("", "v = {1, 2}; v.back() = 3; v.at(0) += 4;", [5, 3]),
+        ("int f(int n = 3);\nint f(int n) { return n; }", "v = {f()};", [3]),
+        (
+            "struct P { std::vector<int> a, b; P(int n) : a(n), b{n} {} int last(); };\n"
+            "int P::last() { return b.back(); }",
+            "P p(3); v = {p.a.size(), p.b.size(), p.last()};",
+            [3, 1, 3],
+        ),
+        (
+            "template <class T> using List = std::vector<T>;\n"
+            "template <class T, int N = 2> T part(List<T> all) { return all[0] / N; }",
+            "v = {part(List<int>{3}), part(List<float>{3})};",
+            [1, 1.5],
+        ),
     ],
 )
 def test_statements(tmp_path, prelude, body, wanted):
@@ -156,6 +175,16 @@ def test_never_guesses(tmp_path, body, cause):
 
 
 @pytest.mark.parametrize(
+    "operand", ["-X", "1 + X", "1, X", "true ? 1 : X", "v[X]", "(int)X", "int{X}", "P{.a = X}.a"]
+)
+def test_an_unknown_may_decide_only_what_changes_nothing(tmp_path, operand):
+    body = f"struct P {{ int a; }}; int n = 0; coin() && ({operand});"
+    assert values(tmp_path, body.replace("X", "n"), data="{1}") == [1]
+    changing = identity_test(body.replace("X", "n++"))
+    assert "coin" in reason(imported(tmp_path, "onnxruntime", changing))
+
+
+@pytest.mark.parametrize(
     ("prelude", "body", "cause"),
     [
         ("", "while (true) {}", "takes too many steps: more than 20,000"),
@@ -179,7 +208,7 @@ def test_a_runaway_block_costs_only_itself(tmp_path, monkeypatch, prelude, body,
 def test_lines_survive_comments_and_macros(tmp_path):
     source = "/* a\nb */\n#define M(a, \\\n b) a\nint k = M(1,\n2);\n#if 0\nTEST(A, Off) {}\n#endif"
     result = imported(tmp_path, "onnxruntime", source + identity_test(name="1st"))
-    found = [(each.test, each.line, each.status) for each in result.accounts]
+    found = [(account.test, account.line, account.status) for account in result.accounts]
     assert found == [("A.Off", 8, "left"), ("Suite.1st", 10, "imported")]
 
 
@@ -193,4 +222,4 @@ def test_damaged_source_never_raises(tmp_path):
         damaged[draw.randrange(len(tokens))] = draw.choice(["", "{", ")", "<", "#", '"', "/*"])
         text = " ".join(damaged).replace(": :", "::").replace("+ +", "++").replace("+ =", "+=")
         result = imported(tmp_path, "onnxruntime", text)
-        assert result.faults or all(each.cases or each.reasons for each in result.accounts)
+        assert result.faults or all(account.cases or account.reasons for account in result.accounts)

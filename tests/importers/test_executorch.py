@@ -61,7 +61,7 @@ def test_a_list_of_outputs(tmp_path):
       torch::executor::aten::split_copy_outf(context_, tf.make({3}, {1, 2, 3}), 2, 0, outs);
       EXPECT_TENSOR_LISTS_EQ(outs, wanted);"""
     (case,) = confirmed(block(tmp_path, body))
-    assert [each.values.tolist() for each in case.outputs] == [[1, 2], [3]]
+    assert [output.values.tolist() for output in case.outputs] == [[1, 2], [3]]
 
 
 def test_a_refusal_that_onnx_calls_for(tmp_path):

@@ -19,7 +19,7 @@ TEST(Clip, Upper) {
 def test_opset_weights_and_omitted_inputs_carry_over(tmp_path):
     (case,) = confirmed(imported(tmp_path, "onnxruntime", CLIP % ""))
     assert (case.op, case.opset) == ("Clip", 12)
-    assert [each and each.const for each in case.inputs] == [False, None, True]
+    assert [tensor and tensor.const for tensor in case.inputs] == [False, None, True]
 
 
 @pytest.mark.parametrize(

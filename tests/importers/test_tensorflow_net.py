@@ -59,7 +59,18 @@ def test_the_c_api_with_a_helper_in_another_file(tmp_path):
         ("Equal(new[] { 1f, 2f, 3f, 4f }, tf.abs(m).ToArray<float>());", "checks none"),
         ("Assert.AreEqual(tf.reduce_sum(tf.abs(m)), 10f);", "one operator's result"),
         ("m[0, 0] = 2; Assert.AreEqual(tf.reduce_sum(m), 7f);", "changes an object"),
+        ("var row = tf.abs(m)[index: 0];", "names an argument where that is not understood: index"),
     ],
 )
 def test_what_states_no_whole_result_is_left(tmp_path, body, cause):
     assert cause in reason(method(tmp_path, body))
+
+
+def test_an_abstract_test_costs_only_itself(tmp_path):
+    source = """public abstract class Tests {
+        [TestMethod] public abstract void Later();
+        [TestMethod] public void Now() { Assert.AreEqual(tf.abs(tf.constant(-2f)), 2f); }
+    }"""
+    later, now = imported(tmp_path, "tensorflow-net", source, "Tests.cs").accounts
+    assert (later.status, later.reasons) == ("left", ("has no body",))
+    assert now.status == "imported"

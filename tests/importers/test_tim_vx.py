@@ -21,7 +21,7 @@ def graph(operator, tensors, check="EXPECT_EQ(golden, got);", prelude=""):
         lines.append(f"auto t{at} = g->CreateTensor(tim::vx::TensorSpec({spec}));")
         if not is_output:
             lines.append(f"t{at}->CopyDataToTensor(d{at}.data(), 1);")
-    inputs = ", ".join(f"t{each}" for each in range(at))
+    inputs = ", ".join(f"t{index}" for index in range(at))
     lines += [
         f"g->CreateOperation<tim::vx::ops::{operator}->BindInputs({{{inputs}}}).BindOutput(t{at});",
         "EXPECT_TRUE(g->Compile()); EXPECT_TRUE(g->Run());",

@@ -16,11 +16,10 @@ from opconform.importers.evaluator.arguments import (
     pointer,
     write,
 )
-from opconform.importers.evaluator.objects import truth, type_of
+from opconform.importers.evaluator.objects import Call, truth, type_of
 from opconform.importers.evaluator.values import (
     Address,
     Builtin,
-    Call,
     Host,
     Pointer,
     Type,
@@ -114,12 +113,12 @@ def _memcpy(call: Call, target: Value, source: Value, byte_count: Value) -> Valu
 
 
 def _tests(call: Call, first: Value, last: Value, predicate: Value) -> list[bool]:
-    return [truth(call.machine.call(predicate, [each])) for each in between(first, last)]
+    return [truth(call.machine.call(predicate, [item])) for item in between(first, last)]
 
 
 def _extreme(pick: Callable[..., int]) -> Builtin:
     def find(call: Call, first: Value, last: Value) -> Value:
-        values = [number(each) for each in between(first, last)]
+        values = [number(item) for item in between(first, last)]
         start = pointer(first)
         return Pointer(start.vec, start.offset + pick(range(len(values)), key=values.__getitem__))
 

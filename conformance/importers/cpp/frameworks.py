@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from opconform.importers.assertions import expect_close, expect_true
 from opconform.importers.cpp.library import IGNORED, ignore
-from opconform.importers.evaluator.values import ANY, Builtin, Call, Type, Value
+from opconform.importers.evaluator.objects import Call
+from opconform.importers.evaluator.trace import EXACT, Approximately, as_written
+from opconform.importers.evaluator.values import ANY, Builtin, Type, Value
 from opconform.importers.limits import Abandoned
-from opconform.importers.trace import EXACT, Approximately, as_written
 from opconform.model.case import Tolerance
 
 MACROS = """
@@ -88,7 +89,11 @@ _GOOGLE: dict[str, Builtin] = {
 }
 
 ASSERTIONS: dict[str, Value] = {
-    **{f"{level}_{name}": each for name, each in _GOOGLE.items() for level in ("EXPECT", "ASSERT")},
+    **{
+        f"{level}_{name}": check
+        for name, check in _GOOGLE.items()
+        for level in ("EXPECT", "ASSERT")
+    },
     "ElementsAreArray": _elements,
     "FloatNear": _within,
     "Matcher": ANY,

@@ -11,14 +11,14 @@ from opconform.importers.cpp.maps import MAPS
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import dtype_of, expect, integer, items, number
 from opconform.importers.evaluator.containers import size
-from opconform.importers.evaluator.objects import as_type, truth, type_of
+from opconform.importers.evaluator.objects import Call, as_type, truth, type_of
+from opconform.importers.evaluator.trace import Distance
 from opconform.importers.evaluator.values import (
     ANY,
     ILL_FORMED,
     MISSING,
     Braces,
     Builtin,
-    Call,
     Host,
     Pointer,
     Template,
@@ -28,7 +28,6 @@ from opconform.importers.evaluator.values import (
     Vec,
     known,
 )
-from opconform.importers.trace import Distance
 from opconform.model.dtypes import float_info, integer_range
 
 _WIDTHS = (8, 16, 32, 64)
@@ -95,9 +94,9 @@ def traits(name: str, member: str, compute: Callable[..., Value]) -> dict[str, V
 
 def _is_same(first: Value, second: Value) -> Value:
     kinds = [
-        expect(each, Type) if isinstance(each, Type) else as_type(each) for each in (first, second)
+        expect(side, Type) if isinstance(side, Type) else as_type(side) for side in (first, second)
     ]
-    if kinds[0] != kinds[1] and all(each.name in ("opaque", "any") for each in kinds):
+    if kinds[0] != kinds[1] and all(kind.name in ("opaque", "any") for kind in kinds):
         return Unknown("compares types that are not understood")
     return kinds[0] == kinds[1]
 
@@ -124,8 +123,8 @@ def _limit(owner: Type, name: str) -> Value:
 
 def _real(function: Callable[..., float], forced: str | None = None) -> Builtin:
     def compute(call: Call, *args: Value) -> Value:
-        plain = [np.float64(number(each)) for each in args]
-        narrow = all(type_of(each).name in numbers.FLOATS - {"float64"} for each in args)
+        plain = [np.float64(number(arg)) for arg in args]
+        narrow = all(type_of(arg).name in numbers.FLOATS - {"float64"} for arg in args)
         return numbers.cast(float(function(*plain)), forced or ("float32" if narrow else "float64"))
 
     return compute
@@ -145,7 +144,7 @@ def _extreme(pick: Callable[..., Value]) -> Builtin:
     def compute(call: Call, *args: Value) -> Value:
         given = items(args[0]) if len(args) == 1 else list(args)
         if call.template:
-            given = [call.machine.convert(each, as_type(call.template[0])) for each in given]
+            given = [call.machine.convert(value, as_type(call.template[0])) for value in given]
         return pick(given, key=number)
 
     return compute

@@ -4,18 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from opconform.importers.evaluator.arguments import integer, items
 from opconform.importers.evaluator.containers import size
-from opconform.importers.evaluator.objects import as_type
-from opconform.importers.evaluator.values import (
-    ANY,
-    Braces,
-    Call,
-    Host,
-    Type,
-    Unknown,
-    Value,
-    Vec,
-    known,
-)
+from opconform.importers.evaluator.objects import Call, as_type
+from opconform.importers.evaluator.values import ANY, Braces, Host, Type, Unknown, Value, Vec, known
 from opconform.importers.limits import Unreadable
 
 

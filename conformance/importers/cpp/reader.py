@@ -12,8 +12,9 @@ from opconform.importers.cpp.library import LIBRARY
 from opconform.importers.cpp.preprocessor import Macro, Preprocessor, TestHead
 from opconform.importers.dialect import Block, Dialect, TestFile, read_source, unread
 from opconform.importers.evaluator.arguments import expect
-from opconform.importers.evaluator.program import Declarations, Function
 from opconform.importers.evaluator.statements import Machine
+from opconform.importers.evaluator.trace import Trace
+from opconform.importers.evaluator.tree import Declarations, Function
 from opconform.importers.evaluator.values import (
     Api,
     Braces,
@@ -26,13 +27,12 @@ from opconform.importers.evaluator.values import (
 )
 from opconform.importers.grammar import first_error_line, parse
 from opconform.importers.limits import MAX_NESTING, Abandoned, Budget
-from opconform.importers.trace import Trace
 
 _PARAMETERISED = ("TEST_P", "TYPED_TEST_P", "TEST_CASE_TEMPLATE", "BOOST_AUTO_TEST_CASE_TEMPLATE")
 
 
 @dataclass(eq=False)
-class _Unit:
+class _SourceFile:
     """One file, read as if nothing had come before it."""
 
     includes: list[Path] = field(default_factory=list)
@@ -43,13 +43,13 @@ class _Unit:
     error_line: int | None = None
 
 
-class Reader:
+class CppReader:
     """Includes are followed only to test code below `root`; the API itself is the dialect's."""
 
     def __init__(self, dialect: Dialect, root: Path) -> None:
         self._dialect = dialect
         self._root = root
-        self._helpers: dict[Path, _Unit] = {}
+        self._helpers: dict[Path, _SourceFile] = {}
         overrides = {**ASSERTIONS, **dialect.api.overrides}
         self._api = Api(overrides, {**LIBRARY, **dialect.api.library}, dialect.api.resolve)
         prelude = Preprocessor({}, lambda name: {}, self._is_true)
@@ -57,56 +57,60 @@ class Reader:
         self._fixed = prelude.macros
 
     def read(self, path: Path, source: str) -> TestFile:
-        unit = _Unit()
-        self._fill(unit, path, source, depth=0)
+        file = _SourceFile()
+        self._fill(file, path, source, depth=0)
         program = Declarations()
-        for helper in self._helpers_of(unit, path):
+        for helper in self._helpers_of(file, path):
             program.include(helper.declarations)
-        program.include(unit.declarations)
+        program.include(file.declarations)
         for name in self._api.overrides.keys() & program.classes.keys():
             del program.classes[name]
-        blocks = [self._block(head, unit, program) for head in unit.tests]
-        return TestFile(blocks, unit.error_line, unit.missing)
+        blocks = [self._block(head, file, program) for head in file.tests]
+        return TestFile(blocks, file.error_line, file.missing)
 
-    def _fill(self, unit: _Unit, path: Path, source: str, depth: int) -> None:
+    def _fill(self, file: _SourceFile, path: Path, source: str, depth: int) -> None:
         def include(name: str) -> Mapping[str, Macro]:
             if found := self._find(name, path.parent):
-                unit.includes.append(found)
+                file.includes.append(found)
                 return self._helper(found, depth + 1).macros
             if "/" not in name and "helper" in name.lower():
-                unit.missing.append(name)
+                file.missing.append(name)
             return {}
 
         preprocessor = Preprocessor(self._fixed, include, self._is_true, self._dialect.enabled)
         root = parse("cpp", preprocessor.run(source))
-        unit.macros, unit.tests = preprocessor.macros, preprocessor.tests
-        unit.declarations = read_declarations(root)
-        unit.error_line = first_error_line(root) if root.has_error else None
+        file.macros, file.tests = preprocessor.macros, preprocessor.tests
+        file.declarations = read_declarations(root)
+        file.error_line = first_error_line(root) if root.has_error else None
 
-    def _helper(self, path: Path, depth: int) -> _Unit:
+    def _helper(self, path: Path, depth: int) -> _SourceFile:
         if path not in self._helpers:
-            unit = self._helpers[path] = _Unit()  # known before it is read, as includes may cycle
+            file = self._helpers[path] = (
+                _SourceFile()
+            )  # known before it is read, as includes may cycle
             try:
                 if depth > MAX_NESTING:
                     raise Abandoned(f"its includes nest more than {MAX_NESTING} deep")
-                self._fill(unit, path, read_source(path), depth)
+                self._fill(file, path, read_source(path), depth)
             except Abandoned as error:
                 del self._helpers[path]
                 raise Abandoned(f"includes {path.name}, and that {error}") from None
         return self._helpers[path]
 
-    def _helpers_of(self, unit: _Unit, path: Path) -> list[_Unit]:
+    def _helpers_of(self, file: _SourceFile, path: Path) -> list[_SourceFile]:
         """Each header that it includes, and the source file that implements the header."""
-        paths = list(unit.includes)
-        found: dict[Path, _Unit] = {}
-        for each in paths:
-            if each in found or each == path:
+        paths = list(file.includes)
+        found: dict[Path, _SourceFile] = {}
+        for included in paths:
+            if included in found or included == path:
                 continue
-            helper = self._helper(each, depth=1)
+            helper = self._helper(included, depth=1)
             if not helper.tests:
-                found[each] = helper
+                found[included] = helper
                 paths += helper.includes
-                beside = (self._find(each.stem + end, each.parent) for end in (".cpp", ".cc"))
+                beside = (
+                    self._find(included.stem + end, included.parent) for end in (".cpp", ".cc")
+                )
                 paths += filter(None, beside)
         return list(found.values())
 
@@ -130,7 +134,7 @@ class Reader:
         except Abandoned:
             return False
 
-    def _block(self, head: TestHead, unit: _Unit, program: Declarations) -> Block:
+    def _block(self, head: TestHead, file: _SourceFile, program: Declarations) -> Block:
         words = [argument.strip('"') for argument in head.arguments]
         fixture = words[0] if head.macro in ("TEST_F", "TYPED_TEST", "TEST_CASE_FIXTURE") else ""
         name = ".".join(words[:1] if head.macro.startswith("BOOST") else words[:2])
@@ -138,7 +142,7 @@ class Reader:
             return unread(name, head.line, "is inside an #if that is false")
         if head.macro in _PARAMETERISED:
             return unread(name, head.line, f"is a parameterised test: {head.macro}")
-        bodies = [each for each in unit.declarations.functions[head.function] if each.read_body]
+        bodies = [body for body in file.declarations.functions[head.function] if body.read_body]
         if not bodies:
             return unread(name, head.line, f"does not parse: line {head.line}")
         is_typed = head.macro == "TYPED_TEST"
@@ -157,7 +161,7 @@ class Reader:
         variants: list[tuple[Value, ...]] = [()]
         if is_typed:
             listed = machine.look_up(f"opconform_types_of_{fixture}", None, Scope(None))
-            variants = [(each,) for each in expect(listed, Type).args]
+            variants = [(listed_type,) for listed_type in expect(listed, Type).args]
         for variant in variants:
             scope = Scope(None)
             if fixture in program.classes:

@@ -13,9 +13,14 @@ from opconform.importers.assertions import expect_close
 from opconform.importers.cpp.frameworks import percent
 from opconform.importers.cpp.library import constant, ignore
 from opconform.importers.dialect import Dialect, Pin
-from opconform.importers.dialects import tflite_model
 from opconform.importers.dialects.armnn_drivers import COMPARE_DATA, DRIVERS
-from opconform.importers.dialects.tflite_model import Model, Table
+from opconform.importers.dialects.tflite_model import (
+    SCHEMA_NAMES,
+    Model,
+    Table,
+    model_in,
+    resolve_schema_name,
+)
 from opconform.importers.dialects.tflite_operators import require_operator, translate
 from opconform.importers.evaluator.arguments import (
     array,
@@ -27,13 +32,13 @@ from opconform.importers.evaluator.arguments import (
     shape_of,
     write,
 )
-from opconform.importers.evaluator.objects import UNSET
+from opconform.importers.evaluator.objects import UNSET, Call
+from opconform.importers.evaluator.trace import Claim, ExpectedResult
 from opconform.importers.evaluator.values import (
     ANY,
     Address,
     Api,
     Builtin,
-    Call,
     Host,
     Pointer,
     Symbol,
@@ -44,7 +49,6 @@ from opconform.importers.evaluator.values import (
     known,
 )
 from opconform.importers.limits import Unreadable
-from opconform.importers.trace import Claim, Result
 from opconform.model.case import Tensor
 
 _OK = Symbol("kTfLiteOk")
@@ -60,7 +64,7 @@ class _Interpreter(Host):
 
     model: Model
     buffers: dict[int, Vec] = field(default_factory=dict)
-    results: dict[int, Result] = field(default_factory=dict)
+    results: dict[int, ExpectedResult] = field(default_factory=dict)
     doubt: Unknown | None = None
 
     def spoil(self, doubt: Unknown) -> None:
@@ -120,7 +124,7 @@ class _Interpreter(Host):
             return _OK
         for index in produced:
             declared = model.tensors[index]
-            self.results[index] = Result(
+            self.results[index] = ExpectedResult(
                 declared.dtype, declared.dims, declared.quant, is_flat=True
             )
         results = [self.results[index] for index in produced]
@@ -140,7 +144,7 @@ class _Interpreter(Host):
 class _Shape(Host):
     """An output's shape, which the model may have declared otherwise than the test expects."""
 
-    result: Result
+    result: ExpectedResult
 
     def expect(self, dims: Value) -> None:
         if isinstance(dims, Vec) and math.prod(shape_of(dims)) == self.result.size:
@@ -150,7 +154,7 @@ class _Shape(Host):
 def _interpreter(call: Call, model: Value, *options: Value) -> Value:
     if isinstance(model, Unknown):
         call.machine.trace.refuse(model.reason)
-    return _Interpreter(tflite_model.model_in(model))
+    return _Interpreter(model_in(model))
 
 
 def _interpreter_builder(call: Call, model: Value, *resolver: Value) -> Builtin:
@@ -169,9 +173,9 @@ def _compare_data(call: Call, first: Value, second: Value, count: Value, *limit:
 
 
 def _compare_shapes(call: Call, first: Value, second: Value, wanted: Value) -> None:
-    for each in (first, second):
-        if isinstance(each, _Shape):
-            each.expect(wanted)
+    for side in (first, second):
+        if isinstance(side, _Shape):
+            side.expect(wanted)
 
 
 def _compare_outputs(call: Call, first: Value, second: Value, *rest: Value) -> None:
@@ -180,10 +184,10 @@ def _compare_outputs(call: Call, first: Value, second: Value, *rest: Value) -> N
     else:  # the older form: two interpreters, the shape, the values, and which output
         dims, golden, position = (*rest, 0)[:3]
         typed = replace(call, template=(Type(dtype_of(golden)),))
-        both = [expect(each, _Interpreter) for each in (first, second)]
-        outputs = [each.on_GetOutputResult(typed, position) for each in both]
-        for each in both:
-            each.on_GetOutputShape(call, position).expect(dims)
+        both = [expect(side, _Interpreter) for side in (first, second)]
+        outputs = [interpreter.on_GetOutputResult(typed, position) for interpreter in both]
+        for interpreter in both:
+            interpreter.on_GetOutputShape(call, position).expect(dims)
     for output in outputs:
         expect_close(output, golden, COMPARE_DATA)
 
@@ -201,7 +205,7 @@ def _within_percent(call: Call, first: Value, second: Value, limit: Value = 1.0)
 
 
 def _resolve(scope: str, name: str) -> Value:
-    return Symbol(name) if scope == "Compute" else tflite_model.resolve(name)
+    return Symbol(name) if scope == "Compute" else resolve_schema_name(name)
 
 
 _OPAQUE = Type("options", make=ignore)
@@ -220,7 +224,7 @@ DIALECT = Dialect(
     enabled=lambda flag: flag.startswith("ARMNN_POST_TFLITE"),
     api=Api(
         overrides={
-            **tflite_model.NAMES,
+            **SCHEMA_NAMES,
             **dict.fromkeys(("DelegateOptions", "BuiltinOpResolver"), _OPAQUE),
             "BackendId": ANY,
             "Half": Type("float16"),

@@ -11,9 +11,10 @@ from functools import partial
 from opconform.importers.cpp.frameworks import APPROX
 from opconform.importers.dialects.tflite_operators import translate
 from opconform.importers.evaluator.arguments import array, integer, items, number, shape_of, symbol
-from opconform.importers.evaluator.values import ANY, Builtin, Call, Symbol, Value, Vec
+from opconform.importers.evaluator.objects import Call
+from opconform.importers.evaluator.trace import ExpectedResult
+from opconform.importers.evaluator.values import ANY, Builtin, Symbol, Value, Vec
 from opconform.importers.operation import quantisation
-from opconform.importers.trace import Result
 from opconform.model.case import Quant, Tensor
 from opconform.model.dtypes import is_integer
 
@@ -62,8 +63,10 @@ def _is_backends(value: Value) -> bool:
 
 def _driver(describe: Callable[..., _Described]) -> Builtin:
     def run(call: Call, *args: Value) -> None:
-        name, options, inputs, y = describe(*(each for each in args if not _is_backends(each)))
-        result = Result(y.dtype, y.dims, y.quant, dict(enumerate(y.values.flat)), COMPARE_DATA)
+        name, options, inputs, y = describe(*(arg for arg in args if not _is_backends(arg)))
+        result = ExpectedResult(
+            y.dtype, y.dims, y.quant, dict(enumerate(y.values.flat)), COMPARE_DATA
+        )
         call.machine.trace.record([result], partial(translate, name, options, [*inputs], [result]))
 
     return run

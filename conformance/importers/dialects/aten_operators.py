@@ -20,8 +20,8 @@ Tensors = list[Tensor]
 
 def _alike(*tensors: Any) -> None:
     """ATen promotes types, and has overloads for scalars; ONNX does neither."""
-    require(all(isinstance(each, Tensor) for each in tensors), "a scalar operand")
-    require(len({each.dtype for each in tensors}) == 1, "mixed dtypes")
+    require(all(isinstance(tensor, Tensor) for tensor in tensors), "a scalar operand")
+    require(len({tensor.dtype for tensor in tensors}) == 1, "mixed dtypes")
 
 
 def _elementwise(op: str, ys: Tensors, *xs: Tensor) -> Operation:
@@ -198,7 +198,7 @@ def _slice(
     ys: Tensors, x: Tensor, axis: int, start: int | None, end: int | None, step: int
 ) -> Operation:
     bounds = [start or 0, ops.INT64_MAX if end is None else end, axis, step]
-    return operation("Slice", [x, *(int64s([each]) for each in bounds)], ys)
+    return operation("Slice", [x, *(int64s([bound]) for bound in bounds)], ys)
 
 
 def _narrow(ys: Tensors, x: Tensor, axis: int, start: int, length: int) -> Operation:
@@ -222,7 +222,7 @@ def _concat(ys: Tensors, xs: Tensors, axis: int) -> Operation:
 
 
 def _index(ys: Tensors, x: Tensor, indices: list[Tensor | None]) -> Operation:
-    given = [(axis, each) for axis, each in enumerate(indices) if each]
+    given = [(axis, index) for axis, index in enumerate(indices) if index]
     require(len(given) == 1 and given[0][1].dtype.startswith("int"), "several indices, or a mask")
     return ops.gather(x, given[0][1], ys[0], given[0][0])
 
@@ -250,7 +250,7 @@ def _copy(ys: Tensors, x: Tensor, *options: Any) -> Operation:
 
 def _arange(ys: Tensors, *bounds: float) -> Operation:
     start, end, step = bounds if len(bounds) == 3 else (0, bounds[0], 1)
-    return operation("Range", [ops.scalar_like(ys[0], each) for each in (start, end, step)], ys)
+    return operation("Range", [ops.scalar_like(ys[0], bound) for bound in (start, end, step)], ys)
 
 
 def _full(ys: Tensors, sizes: list[int], value: float) -> Operation:

@@ -18,8 +18,9 @@ from opconform.importers.evaluator.arguments import (
     pointer,
     symbol,
 )
-from opconform.importers.evaluator.objects import UNSET
-from opconform.importers.evaluator.values import Api, Call, Pointer, Symbol, Type, Value, Vec
+from opconform.importers.evaluator.objects import UNSET, Call
+from opconform.importers.evaluator.trace import ExpectedResult, Observed
+from opconform.importers.evaluator.values import Api, Pointer, Symbol, Type, Value, Vec
 from opconform.importers.limits import Unreadable
 from opconform.importers.operation import (
     Operation,
@@ -28,7 +29,6 @@ from opconform.importers.operation import (
     reduction,
     require,
 )
-from opconform.importers.trace import Observed, Result
 from opconform.model.case import Tensor
 from opconform.model.dtypes import Shape
 
@@ -65,7 +65,7 @@ def _produce(
     steps: tuple[int, ...],
     build: Callable[[Tensor], Operation],
 ) -> None:
-    start, result = pointer(data), Result(dtype_of(data), shape)
+    start, result = pointer(data), ExpectedResult(dtype_of(data), shape)
     observed = result.observe(call.machine.budget)
     for offset, element in zip(_offsets(call, shape, steps), observed, strict=True):
         start.vec.items[start.offset + offset] = element
@@ -81,7 +81,7 @@ def _product(
     shape: Shape,
     step: int,
 ) -> None:
-    alpha, beta = (float(number(each)) for each in factors)
+    alpha, beta = (float(number(factor)) for factor in factors)
     try:
         addend = _read(call, c, shape, step, 1)
     except Unreadable:
@@ -94,7 +94,7 @@ def _product(
 
 def _require_plain(order: Value, *transposes: Value) -> None:
     """The library took these flags and ignored them, so a test that sets one has no one meaning."""
-    flags = {symbol(each) for each in (order, *transposes)}
+    flags = {symbol(flag) for flag in (order, *transposes)}
     require(flags == {"row_major", "no_transpose"}, "column-major or transposed operands")
 
 

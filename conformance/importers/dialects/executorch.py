@@ -22,12 +22,13 @@ from opconform.importers.evaluator.arguments import (
     symbol,
 )
 from opconform.importers.evaluator.containers import size
+from opconform.importers.evaluator.objects import Call
+from opconform.importers.evaluator.trace import EXACT, ExpectedResult, as_written
 from opconform.importers.evaluator.values import (
     ANY,
     MISSING,
     Api,
     Braces,
-    Call,
     Host,
     Maybe,
     Pointer,
@@ -42,7 +43,6 @@ from opconform.importers.evaluator.values import (
 )
 from opconform.importers.limits import Unreadable
 from opconform.importers.operation import Operation, no_operator
-from opconform.importers.trace import EXACT, Result, as_written
 from opconform.model.case import Tensor, Tolerance
 from opconform.model.dtypes import Array, Shape, is_integer, name_of, to_numpy
 
@@ -69,7 +69,7 @@ def _element_type(scalar_type: Value) -> Type:
 class _Tensor(Host):
     dtype: str
     shape: Shape
-    content: Array | Result | Unknown
+    content: Array | ExpectedResult | Unknown
     type: Type = _TENSOR
     _sizes: Vec | None = None
 
@@ -78,7 +78,7 @@ class _Tensor(Host):
 
     @property
     def values(self) -> Array:
-        if isinstance(self.content, Result):
+        if isinstance(self.content, ExpectedResult):
             raise Unreadable("uses one operator's result as another's input or golden")
         return np.asarray(known(self.content))
 
@@ -107,7 +107,7 @@ class _Tensor(Host):
         return next(Symbol(name) for name, dtype in _DTYPES.items() if dtype == self.dtype)
 
     def on_const_data_ptr(self, call: Call) -> Value:
-        if isinstance(self.content, Result):
+        if isinstance(self.content, ExpectedResult):
             return Pointer(Vec(Type(self.dtype), self.content.observe(call.machine.budget)))
         return Pointer(call.machine.sequence(Type(self.dtype), list(self.values.flat)))
 
@@ -143,7 +143,7 @@ class _Factory(Host):
 
     def _like(self, call: Call, model: Value, value: int) -> Value:
         if isinstance(model, Vec | Braces):
-            return Vec(_TENSOR, [self._like(call, each, value) for each in items(model)])
+            return Vec(_TENSOR, [self._like(call, item, value) for item in items(model)])
         return self.on_full(call, Braces(list(expect(model, _Tensor).shape)), value)
 
     def on_zeros_like(self, call: Call, model: Value, *dynamism: Value) -> Value:
@@ -159,7 +159,7 @@ def _operand(value: Value) -> Value:
     if isinstance(value, _Tensor):
         return Tensor.of(value.values)
     if isinstance(value, Vec | Braces):
-        return [_operand(each) for each in items(value)]
+        return [_operand(item) for item in items(value)]
     if isinstance(value, Symbol):
         return _DTYPES.get(value.name, value.name)
     return numbers.to_python(value) if numbers.is_number(value) else value
@@ -173,23 +173,25 @@ def _kernel(name: str, call: Call, context: Value, *args: Value) -> Value:
     try:
         if name not in OPERATORS:
             raise no_operator(name)
-        operands = [_operand(each) for each in args[:-count]]
+        operands = [_operand(arg) for arg in args[:-count]]
         call.machine.budget.walk(sum(x.values.size for x in operands if isinstance(x, Tensor)))
         listed = items(given[0]) if isinstance(given[0], Vec | Braces) else given
-        outputs = [expect(each, _Tensor) for each in listed]
+        outputs = [expect(output, _Tensor) for output in listed]
     except Unreadable as error:
         doubt = trace.refuse(str(error))
-        for each in given if name in OPERATORS else args:
-            spoil(each, doubt)
+        for changed in given if name in OPERATORS else args:
+            spoil(changed, doubt)
         return doubt
-    results = [Result(each.dtype, each.shape, is_checked=False) for each in outputs]
+    results = [ExpectedResult(output.dtype, output.shape, is_checked=False) for output in outputs]
     for tensor, result in zip(outputs, results, strict=True):
         tensor.content = result
     trace.record(results, partial(_operation, name, operands, results, trace.expecting_failure))
     return given[0] if count == 1 else Vec(ANY, list(given))
 
 
-def _operation(name: str, operands: list[Value], results: list[Result], fails: bool) -> Operation:
+def _operation(
+    name: str, operands: list[Value], results: list[ExpectedResult], fails: bool
+) -> Operation:
     outputs: list[Tensor | None] = []
     for position, result in enumerate(results):
         if fails:
@@ -202,7 +204,7 @@ def _operation(name: str, operands: list[Value], results: list[Result], fails: b
 
 
 def _is_result(value: Value) -> bool:
-    return isinstance(value, _Tensor) and isinstance(value.content, Result)
+    return isinstance(value, _Tensor) and isinstance(value.content, ExpectedResult)
 
 
 def _expect_tensors(call: Call, first: Value, second: Value, *limits: Value) -> Value:
@@ -218,7 +220,9 @@ def _expect_tensors(call: Call, first: Value, second: Value, *limits: Value) -> 
     return IGNORED
 
 
-def _expect_golden(macro: str, result: Result, wanted: Value, limits: tuple[Value, ...]) -> None:
+def _expect_golden(
+    macro: str, result: ExpectedResult, wanted: Value, limits: tuple[Value, ...]
+) -> None:
     if result.is_checked and "DATA" in macro:
         return
     try:

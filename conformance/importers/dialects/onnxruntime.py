@@ -22,14 +22,14 @@ from opconform.importers.evaluator.arguments import (
     number,
     shape_of,
 )
-from opconform.importers.evaluator.objects import as_type, truth, type_of
+from opconform.importers.evaluator.objects import Call, as_type, truth, type_of
+from opconform.importers.evaluator.trace import EXACT, ExpectedResult, as_written
 from opconform.importers.evaluator.values import (
     ANY,
     MISSING,
     Api,
     Braces,
     Builtin,
-    Call,
     Host,
     Pointer,
     Symbol,
@@ -41,7 +41,6 @@ from opconform.importers.evaluator.values import (
 )
 from opconform.importers.limits import Unreadable
 from opconform.importers.operation import Operation
-from opconform.importers.trace import EXACT, Result, as_written
 from opconform.model.case import Tensor, Tolerance
 from opconform.model.dtypes import ONNX_NUMBERS, float_info, to_numpy
 
@@ -134,7 +133,7 @@ class _Tester(Host):
         return self
 
     def on_Run(self, call: Call, *args: Value) -> None:
-        outcome = next((each for each in args[:2] if each is not IGNORED), None)
+        outcome = next((arg for arg in args[:2] if arg is not IGNORED), None)
         self.must_fail = known(outcome) == _FAILURE
         self.on_RunWithConfig(call)
 
@@ -148,14 +147,14 @@ class _Tester(Host):
             call.machine.budget.walk(sum(x.values.size for x in self.inputs + self.outputs if x))
             parts = self.op, self.inputs[:], self.outputs[:], dict(self.attrs)
             made = Operation(*parts, opset=self.opset, domain=self.domain)
-            results = [self._result(each) for each in self.outputs if each]
+            results = [self._result(output) for output in self.outputs if output]
             trace.record(results, lambda: made, self.must_fail)
 
-    def _result(self, tensor: Tensor) -> Result:
+    def _result(self, tensor: Tensor) -> ExpectedResult:
         default = (_OLDER_DEFAULTS if self.is_older else _DEFAULTS).get(tensor.dtype, EXACT)
         if self.is_older and self.limits:
             default = EXACT
-        return Result(tensor.dtype, tensor.dims, tolerance=replace(default, **self.limits))
+        return ExpectedResult(tensor.dtype, tensor.dims, tolerance=replace(default, **self.limits))
 
 
 def _tester_type(is_older: bool) -> Type:
@@ -187,7 +186,7 @@ def _release_overrides(root: Path) -> dict[str, Value]:
 
 def _attribute(value: Value) -> Any:
     if isinstance(value, Vec | Braces):
-        return [_attribute(each) for each in items(value)]
+        return [_attribute(item) for item in items(value)]
     return value if isinstance(value, str) else number(value)
 
 

@@ -24,13 +24,13 @@ from opconform.importers.evaluator.arguments import (
     symbol,
     write,
 )
-from opconform.importers.evaluator.objects import UNSET
+from opconform.importers.evaluator.objects import UNSET, Call
+from opconform.importers.evaluator.trace import EXACT, Claim, ExpectedResult, Observed, as_written
 from opconform.importers.evaluator.values import (
     ANY,
     MISSING,
     Api,
     Builtin,
-    Call,
     Host,
     Pointer,
     Symbol,
@@ -43,7 +43,6 @@ from opconform.importers.evaluator.values import (
 )
 from opconform.importers.limits import Unreadable
 from opconform.importers.operation import no_operator
-from opconform.importers.trace import EXACT, Claim, Observed, Result, as_written
 from opconform.model.case import Tensor, Tolerance
 from opconform.model.dtypes import NAMES, Array
 
@@ -61,7 +60,7 @@ class _Array(Host):
 
     @property
     def tensor(self) -> Tensor:
-        if any(isinstance(each, Observed) for each in self.cells.flat):
+        if any(isinstance(cell, Observed) for cell in self.cells.flat):
             raise Unreadable("uses one operator's result as another's input or golden")
         return Tensor.of(array(list(self.cells.flat), self.dtype, self.cells.shape))
 
@@ -110,7 +109,7 @@ def _cells(value: Value) -> Array:
     if isinstance(value, _Array):
         return value.cells
     if isinstance(known(value), Vec):
-        rows = [_cells(each) for each in value.items]
+        rows = [_cells(row) for row in value.items]
         return np.stack(rows) if rows else np.empty(0, object)
     if not (numbers.is_number(value) or isinstance(value, Observed)):
         raise Unreadable("passes an argument that is not understood")
@@ -147,7 +146,7 @@ def _numpy_array(call: Call, *args: Value, **named: Value) -> Value:
 
 
 def _arange(call: Call, *bounds: Value) -> Value:
-    counted = range(*(expect(each, int) for each in bounds))
+    counted = range(*(expect(bound, int) for bound in bounds))
     call.machine.budget.allocate(len(counted))
     return _constant(call, Vec(Type("int32"), list(counted)))
 
@@ -155,7 +154,7 @@ def _arange(call: Call, *bounds: Value) -> Value:
 def _operand(call: Call, value: Value) -> Any:
     """Tensors and typed arrays become tensors; a lone number stays a number."""
     if isinstance(value, Vec) and value.element is ANY:
-        return [_operand(call, each) for each in value.items]
+        return [_operand(call, item) for item in value.items]
     if isinstance(value, Vec | _Array):
         return _constant(call, value).tensor
     return value.name if isinstance(known(value), Symbol) else value
@@ -168,11 +167,11 @@ def _run(name: str, call: Call, /, *args: Value, **named: Value) -> Value:
         if name not in OPERATORS:
             raise no_operator(name)
         keywords = {key: _operand(call, value) for key, value in named.items()}
-        made = apply(OPERATORS[name], *(_operand(call, each) for each in args), **keywords)
+        made = apply(OPERATORS[name], *(_operand(call, arg) for arg in args), **keywords)
         declared = declared_outputs(made)[0]
     except Unreadable as error:
         return trace.refuse(str(error))
-    result = Result(declared.dtype, declared.dims, is_checked=False)
+    result = ExpectedResult(declared.dtype, declared.dims, is_checked=False)
     trace.record([result], lambda: replace(made, outputs=[result.golden()]))
     cells = _objects(np.array(result.observe(call.machine.budget), object))
     return _Array(result.dtype, cells.reshape(result.shape), call)
@@ -182,7 +181,7 @@ def _expect(first: Value, second: Value, tolerance: Tolerance) -> None:
     for actual, wanted in ((first, second), (second, first)):
         if not isinstance(actual, _Array | Vec | Observed):
             continue
-        observed = [each for each in _cells(actual).flat if isinstance(each, Observed)]
+        observed = [cell for cell in _cells(actual).flat if isinstance(cell, Observed)]
         golden = list(_cells(wanted).flat) if observed else []
         if len(golden) == len(observed):
             for element, value in zip(observed, golden, strict=True):
@@ -248,8 +247,8 @@ class _Namespace(Host):
 def _unknown_function(path: str, call: Call, /, *args: Value, **named: Value) -> Value:
     doubt = Unknown(f"calls a function that is not understood: {path}")
     call.machine.trace.doubt(doubt.reason)
-    for each in args:
-        spoil(each, doubt)
+    for arg in args:
+        spoil(arg, doubt)
     return doubt
 
 

@@ -22,14 +22,14 @@ _LATER = Tensor("float32", None)
 
 def _tensors(*operands: Any) -> list[Tensor]:
     """A number beside a tensor takes the tensor's dtype."""
-    model = next((each for each in operands if isinstance(each, Tensor)), None)
+    model = next((x for x in operands if isinstance(x, Tensor)), None)
     if model is None:
-        return [Tensor.of(array([each], numbers.DTYPE_OF[type(each)], ())) for each in operands]
-    return [each if isinstance(each, Tensor) else ops.scalar_like(model, each) for each in operands]
+        return [Tensor.of(array([x], numbers.DTYPE_OF[type(x)], ())) for x in operands]
+    return [x if isinstance(x, Tensor) else ops.scalar_like(model, x) for x in operands]
 
 
 def _ints(value: Any) -> list[int]:
-    return [int(each) for each in np.ravel(value.values if isinstance(value, Tensor) else value)]
+    return [int(item) for item in np.ravel(value.values if isinstance(value, Tensor) else value)]
 
 
 def _direct(op: str, count: int, *operands: Any) -> Operation:

@@ -16,10 +16,10 @@ from opconform.importers.evaluator.arguments import (
     shape_of,
     symbol,
 )
+from opconform.importers.evaluator.objects import Call
 from opconform.importers.evaluator.values import (
     ANY,
     MISSING,
-    Call,
     Host,
     Pointer,
     Symbol,
@@ -129,7 +129,9 @@ class Model:
         options = operator.get("options")
         return (
             symbol(code.get("wide_code") or code.get("code")),
-            [to_python(each) for each in expect(options, Table).fields.values()] if options else [],
+            [to_python(option) for option in expect(options, Table).fields.values()]
+            if options
+            else [],
             integers(operator.get("inputs")),
             integers(operator.get("outputs")),
         )
@@ -162,7 +164,7 @@ class _Tensors:
 
 
 def _quant(table: Table | None) -> Quant | None:
-    scales = [number(each) for each in items(table.get("scale"))] if table else []
+    scales = [number(scale) for scale in items(table.get("scale"))] if table else []
     if not table or not scales:
         return None
     return quantisation(scales, integers(table.get("zero_point")), integer(table.get("axis") or 0))
@@ -179,7 +181,7 @@ def _create(call: Call, builder: Value, *args: Value) -> Value:
     return Table(dict(zip(names, args, strict=False)))
 
 
-def resolve(name: str) -> Value:
+def resolve_schema_name(name: str) -> Value:
     if match := re.fullmatch(rf"(?:{_ENUMS})_(\w+)", name):
         return Symbol(match[1])
     if re.fullmatch(r"Create\w+Options", name):
@@ -187,7 +189,7 @@ def resolve(name: str) -> Value:
     return MISSING
 
 
-NAMES: dict[str, Value] = {
+SCHEMA_NAMES: dict[str, Value] = {
     **dict.fromkeys((*_ENUMS.split("|"), *_FIELDS, "Offset", "Interpreter"), ANY),
     **{f"Create{name}": _create for name in _FIELDS},
     "FlatBufferBuilder": Type("FlatBufferBuilder", make=lambda call: _Builder()),

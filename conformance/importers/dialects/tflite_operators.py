@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from opconform.importers import operation as ops
 from opconform.importers.dialects.overloads import Translator, apply
+from opconform.importers.evaluator.trace import ExpectedResult
 from opconform.importers.limits import Unreadable
 from opconform.importers.operation import (
     Operation,
@@ -18,7 +19,6 @@ from opconform.importers.operation import (
     require,
     unless,
 )
-from opconform.importers.trace import Result
 from opconform.model.case import ACTIVATION_RANGES, Activation, Tensor
 
 Tensors = list[Tensor]
@@ -31,15 +31,15 @@ def require_operator(name: str) -> None:
 
 
 def translate(
-    name: str, options: list[Any], inputs: list[Tensor | None], results: list[Result]
+    name: str, options: list[Any], inputs: list[Tensor | None], results: list[ExpectedResult]
 ) -> Operation:
     require_operator(name)
     if results[0].is_flat and not results[0].shape and name not in _MAY_GIVE_SCALARS:
         raise Unreadable("leaves its output's shape to the runtime")
-    outputs = [each.golden() for each in results]
+    outputs = [result.golden() for result in results]
     if name not in _WITH_BIAS:  # elsewhere the kernels take int32 as plain integers
-        inputs = [each and _unscaled(each) for each in inputs]
-        outputs = [_unscaled(each) for each in outputs]
+        inputs = [tensor and _unscaled(tensor) for tensor in inputs]
+        outputs = [_unscaled(tensor) for tensor in outputs]
     return apply(_OPERATORS[name], inputs, outputs, *options)
 
 
@@ -48,7 +48,7 @@ def _unscaled(tensor: Tensor) -> Tensor:
 
 
 def _ints(tensor: Tensor) -> list[int]:
-    return [int(each) for each in tensor.values.flat]
+    return [int(item) for item in tensor.values.flat]
 
 
 def _fused(made: Operation, activation: str) -> Operation:
@@ -67,7 +67,7 @@ def _bias(x: Tensor, weights: Tensor, rest: Tensors) -> Tensor | None:
     bias = rest[0] if rest else None
     if bias is None or not (x.quant and weights.quant):
         return bias
-    scales = [x.quant.scale[0] * each for each in weights.quant.scale]
+    scales = [x.quant.scale[0] * scale for scale in weights.quant.scale]
     return replace(bias, quant=ops.quantisation(scales, [0] * len(scales), 0))
 
 
@@ -108,7 +108,7 @@ def _depthwise(
 
 def _conv_3d(xs: Tensors, ys: Tensors, padding: str, *rest: Any) -> Operation:
     """Strides and dilations come as depth, width, height."""
-    strides, dilations = ([each[0], each[2], each[1]] for each in (rest[:3], rest[4:7]))
+    strides, dilations = ([sizes[0], sizes[2], sizes[1]] for sizes in (rest[:3], rest[4:7]))
     weights = ops.transposed(xs[1], (4, 3, 0, 1, 2))
     return _fused(_convolve(xs, ys[0], weights, padding, **ops.window(strides, dilations)), rest[3])
 
@@ -177,7 +177,7 @@ def _strided_slice(xs: Tensors, ys: Tensors, *options: int) -> Operation:
     require(not (ellipsis or new_axes or offset), "a slice that adds or skips axes")
     axes = range(xs[1].values.size)
     masks = [[mask >> axis & 1 for axis in axes] for mask in (begin, end, shrink)]
-    return ops.strided_slice(xs[0], ys[0], [_ints(each) for each in xs[1:]], masks)
+    return ops.strided_slice(xs[0], ys[0], [_ints(bound) for bound in xs[1:]], masks)
 
 
 def _reverse(xs: Tensors, ys: Tensors) -> Operation:

@@ -24,12 +24,13 @@ from opconform.importers.evaluator.arguments import (
     symbol,
     write,
 )
+from opconform.importers.evaluator.objects import Call
+from opconform.importers.evaluator.trace import ExpectedResult, as_written
 from opconform.importers.evaluator.values import (
     ANY,
     MISSING,
     Api,
     Builtin,
-    Call,
     Host,
     Symbol,
     Type,
@@ -40,7 +41,6 @@ from opconform.importers.evaluator.values import (
 )
 from opconform.importers.limits import Unreadable
 from opconform.importers.operation import quantisation
-from opconform.importers.trace import Result, as_written
 from opconform.model.case import Quant, Tensor, Tolerance
 from opconform.model.dtypes import NAMES, Shape, integer_range, is_integer
 
@@ -63,7 +63,7 @@ def _quantization(call: Call, kind: Value = None, *args: Value) -> Value:
     if len(args) == 2:
         return _Quantization(quantisation([number(args[0])], [integer(args[1])], None))
     axis, scales, zero_points = args
-    scales = [number(each) for each in items(scales)]
+    scales = [number(scale) for scale in items(scales)]
     return _Quantization(quantisation(scales, integers(zero_points), integer(axis)))
 
 
@@ -105,10 +105,10 @@ def _spec(
 @dataclass(eq=False)
 class _Tensor(Host):
     spec: _Spec
-    content: Tensor | Result | Unknown = Unknown("runs on a tensor that was never filled")  # noqa: RUF009
+    content: Tensor | ExpectedResult | Unknown = Unknown("runs on a tensor that was never filled")  # noqa: RUF009
 
     def spoil(self, doubt: Unknown) -> None:
-        if isinstance(self.content, Result):
+        if isinstance(self.content, ExpectedResult):
             self.content.flaw = self.content.flaw or doubt.reason
         self.content = doubt
 
@@ -121,7 +121,10 @@ class _Tensor(Host):
         return True
 
     def on_CopyDataFromTensor(self, call: Call, target: Value) -> bool:
-        write(target, expect(self.content, Result).observe(call.machine.budget, dtype_of(target)))
+        write(
+            target,
+            expect(self.content, ExpectedResult).observe(call.machine.budget, dtype_of(target)),
+        )
         return True
 
     def on_SetScalar(self, call: Call, is_scalar: Value) -> None:
@@ -181,7 +184,7 @@ class _Graph(Host):
         return None
 
     def on_CreateOperation(self, call: Call, *args: Value) -> Value:
-        arguments = [call.machine.copy(each) for each in args]
+        arguments = [call.machine.copy(arg) for arg in args]
         self.operators.append(_Operator(expect(call.template[0], Type).name, arguments))
         return self.operators[-1]
 
@@ -190,7 +193,7 @@ class _Graph(Host):
             self._run(call)
         except Unreadable as error:
             doubt = call.machine.trace.refuse(str(error))
-            for tensor in (each for operator in self.operators for each in operator.outputs):
+            for tensor in (output for operator in self.operators for output in operator.outputs):
                 if isinstance(tensor, _Tensor):
                     tensor.content = doubt
         return True
@@ -201,14 +204,14 @@ class _Graph(Host):
             raise Unreadable("runs a graph of several operators, or of none")
         operator = self.operators[0]
         inputs = [
-            each and expect(expect(each, _Tensor).content, Tensor) for each in operator.inputs
+            tensor and expect(expect(tensor, _Tensor).content, Tensor) for tensor in operator.inputs
         ]
         results = []
         for tensor in filter(None, operator.outputs):
             spec = expect(tensor, _Tensor).spec
             if 0 in spec.shape:
                 raise Unreadable("leaves its output's shape to the runtime")
-            tensor.content = Result(spec.dtype, spec.shape, spec.quant, is_flat=True)
+            tensor.content = ExpectedResult(spec.dtype, spec.shape, spec.quant, is_flat=True)
             results.append(tensor.content)
         call.machine.trace.record(
             results, partial(translate, operator.name, operator.arguments, inputs, results)

@@ -15,9 +15,9 @@ import numpy as np
 from opconform.importers import operation as ops
 from opconform.importers.dialects.overloads import Translator, apply, to_python
 from opconform.importers.dialects.tim_vx_windows import WINDOWED, in_order
+from opconform.importers.evaluator.trace import ExpectedResult
 from opconform.importers.evaluator.values import Value
 from opconform.importers.operation import Operation, int64s, operation, require, unless
-from opconform.importers.trace import Result
 from opconform.model.case import Tensor
 from opconform.model.dtypes import is_float
 
@@ -26,11 +26,11 @@ _ACTIVATIONS = {"kRELU": "Relu", "kSIGMOID": "Sigmoid", "kTANH": "Tanh"}
 
 
 def translate(
-    name: str, arguments: list[Value], inputs: list[Tensor | None], results: list[Result]
+    name: str, arguments: list[Value], inputs: list[Tensor | None], results: list[ExpectedResult]
 ) -> Operation:
     if name not in _OPERATORS:
         raise ops.no_operator(name)
-    outputs = [each.golden() for each in results]
+    outputs = [result.golden() for result in results]
     return apply(_OPERATORS[name], inputs, outputs, *map(to_python, arguments))
 
 
@@ -61,7 +61,7 @@ def _softmax(op: str, xs: Tensors, ys: Tensors, beta: float, axis: int) -> Opera
 
 
 def _reduce(op: str, xs: Tensors, ys: Tensors, axes: list[int], keep: int) -> Operation:
-    return ops.reduction(op, xs[0], ys[0], [_axis(xs[0], each) for each in axes], keep)
+    return ops.reduction(op, xs[0], ys[0], [_axis(xs[0], axis) for axis in axes], keep)
 
 
 def _arg(op: str, xs: Tensors, ys: Tensors, axis: int) -> Operation:
@@ -93,7 +93,7 @@ def _one_hot(
     xs: Tensors, ys: Tensors, depth: int, on: float = 1, off: float = 0, axis: int = 0
 ) -> Operation:
     require(xs[0].values.min() >= 0, "a negative index that selects nothing")
-    values = np.stack([ops.scalar_like(ys[0], each).values for each in (off, on)])
+    values = np.stack([ops.scalar_like(ys[0], level).values for level in (off, on)])
     operands = [ops.plain(xs[0]), int64s(depth), Tensor.of(values, const=True)]
     return operation("OneHot", operands, ys, axis=_axis(ys[0], axis))
 
@@ -110,14 +110,14 @@ def _strided_slice(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
     axes = range(len(args[0]))[::-1]
     masks = [[mask >> axis & 1 for axis in axes] for mask in args[3:6]]
     pairs = zip(args[1][::-1], masks[1], masks[2], strict=True)
-    require(all(any(each) for each in pairs), "an end of 0 that means the whole axis")
-    return ops.strided_slice(xs[0], ys[0], [each[::-1] for each in args[:3]], masks)
+    require(all(any(pair) for pair in pairs), "an end of 0 that means the whole axis")
+    return ops.strided_slice(xs[0], ys[0], [bound[::-1] for bound in args[:3]], masks)
 
 
 def _resize(xs: Tensors, ys: Tensors, kind: str, factor: float, *args: Any) -> Operation:
     require(kind != "AREA", "resizing by area")
     layout = args[-1] if isinstance(args[-1], str) else ""
-    x, y = (in_order(each, layout) for each in (xs[0], ys[0]))
+    x, y = (in_order(tensor, layout) for tensor in (xs[0], ys[0]))
     return ops.resize(x, y, kind == "BILINEAR", args[0], args[1])
 
 
@@ -155,7 +155,7 @@ def _lrn(
 ) -> Operation:
     at, dims = _axis(xs[0], axis), xs[0].dims
     shape = (math.prod(dims[:at]), dims[at], math.prod(dims[at + 1 :]), 1)
-    x, y = (ops.reshaped(each, shape) for each in (xs[0], ys[0]))
+    x, y = (ops.reshaped(tensor, shape) for tensor in (xs[0], ys[0]))
     made = ops.local_response_norm(x, y, size, alpha, beta, bias)
     return ops.noted(made, "reshaped so that the normalised axis is the channels'")
 
@@ -169,7 +169,7 @@ def _rnn(
     require(len(xs) == 1 + 5 * count, "auxiliary inputs")
 
     def joined(tensors: Tensors, axis: int = 0) -> Tensor:
-        return ops.with_values(tensors[0], np.stack([each.values for each in tensors], axis))
+        return ops.with_values(tensors[0], np.stack([tensor.values for tensor in tensors], axis))
 
     weights, recurrent, bias, recurrent_bias, state = (joined(xs[at::5]) for at in range(1, 6))
     biases = ops.with_values(bias, np.concatenate([bias.values, recurrent_bias.values], axis=1))
@@ -200,9 +200,9 @@ def _top_k(xs: Tensors, ys: Tensors, k: int, axis: int = 0) -> Operation:
 
 
 def _depth_to_space(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    named = [each for each in args[1:] if each.endswith("_mode")]
+    named = [arg for arg in args[1:] if arg.endswith("_mode")]
     layout = args[-1] if len(args) > 1 + len(named) else ""
-    x, y = (in_order(each, layout) for each in (xs[0], ys[0]))
+    x, y = (in_order(tensor, layout) for tensor in (xs[0], ys[0]))
     require(named, "a mode that the call leaves to the library")
     return operation("DepthToSpace", [x], y, blocksize=args[0], mode=named[0][:3])
 

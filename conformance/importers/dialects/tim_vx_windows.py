@@ -19,10 +19,10 @@ _LAYOUTS = "/ multiplier layout:s kernel_layout:s"
 def in_order(tensor: Tensor, layout: str) -> Tensor:
     """The tensor as N, C, D, H, W or Oc, Ic, D, H, W, given its layout innermost first."""
     axes = re.findall(r"[A-Z]c?", layout)[::-1]
-    wanted = [each for each in ("N", "Oc", "C", "Ic", "D", "H", "W") if each in axes]
+    wanted = [axis for axis in ("N", "Oc", "C", "Ic", "D", "H", "W") if axis in axes]
     if axes == wanted:
         return tensor
-    return ops.transposed(tensor, [axes.index(each) for each in wanted])
+    return ops.transposed(tensor, [axes.index(axis) for axis in wanted])
 
 
 def _listed(value: int | list[int]) -> list[int]:
@@ -33,14 +33,14 @@ def _window(given: dict[str, Any]) -> dict[str, Any]:
     """Pads come as left, right, top, bottom, and count only where the padding is AUTO."""
     padding, pad = given.get("padding", "AUTO"), given.get("pad", [])
     require(padding in ("AUTO", "NONE") or not any(pad), "both a kind of padding and pads")
-    dilations = [max(each, 1) for each in _listed(given.get("dilation", 1))]
+    dilations = [max(dilation, 1) for dilation in _listed(given.get("dilation", 1))]
     attrs = ops.window(_listed(given["stride"]), dilations, pad[0::2][::-1] + pad[1::2][::-1])
     return attrs | {"auto_pad": "SAME_UPPER" if padding == "SAME" else None}
 
 
 def _convolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
     given = bind(signatures, args)
-    x, y = (in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
+    x, y = (in_order(tensor, given.get("layout", "")) for tensor in (xs[0], ys[0]))
     weights = in_order(xs[1], given.get("kernel_layout", ""))
     group = given.get("group", 1)
     if given.get("multiplier"):
@@ -51,9 +51,9 @@ def _convolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any
 
 
 def _plain_convolution(rank: int) -> Translator:
-    each = f":{rank}" if rank > 1 else ""
-    steps, pad = f"stride{each} dilation{each}", f"pad:{2 * rank}"
-    sized = f"weights padding:s ksize{each} {steps}"
+    per_axis = f":{rank}" if rank > 1 else ""
+    steps, pad = f"stride{per_axis} dilation{per_axis}", f"pad:{2 * rank}"
+    sized = f"weights padding:s ksize{per_axis} {steps}"
     heads = (f"padding:s {steps}", f"{pad} {steps}", sized, f"{sized} {pad}")
     return partial(_convolution, [f"{head} {_LAYOUTS}" for head in heads])
 
@@ -64,7 +64,7 @@ def _grouped_convolution(*heads: str) -> Translator:
 
 def _deconvolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
     given = bind(signatures, args)
-    x, y = (in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
+    x, y = (in_order(tensor, given.get("layout", "")) for tensor in (xs[0], ys[0]))
     weights, group = in_order(xs[1], given.get("kernel_layout", "")), given.get("group", 1)
     require(group == 1 or weights.dims[:2] == (1, group), "groups that are not depthwise")
     weights = ops.transposed(weights, (1, 0, *range(2, len(weights.dims))))
@@ -86,7 +86,7 @@ def _deconvolution(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: A
 
 def _pool(signatures: Sequence[str], xs: Tensors, ys: Tensors, *args: Any) -> Operation:
     given = bind(signatures, args)
-    x, y = (in_order(each, given.get("layout", "")) for each in (xs[0], ys[0]))
+    x, y = (in_order(tensor, given.get("layout", "")) for tensor in (xs[0], ys[0]))
     kind = given.get("kind", "MAX")
     require(kind != "L2", "the root of a mean square")
     attrs = _window(given) | {"ceil_mode": 1 if given.get("rounding") == "CEILING" else None}
@@ -109,7 +109,7 @@ def _max_pool_with_indices(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
 
 
 def _max_pool_values(xs: Tensors, ys: Tensors, *args: Any) -> Operation:
-    x, y = (ops.reshaped(each, (1, *each.dims)[-4:]) for each in (xs[0], ys[0]))
+    x, y = (ops.reshaped(tensor, (1, *tensor.dims)[-4:]) for tensor in (xs[0], ys[0]))
     made = _pool([_INDEXED_POOL], [x], [y], *args)
     return ops.noted(made, "the indices are left out: they count within a window")
 

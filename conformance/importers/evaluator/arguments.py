@@ -87,7 +87,7 @@ def integers(value: Value) -> list[int]:
     found = items(value)
     if len(found) == 1 and isinstance(found[0], Braces | Vec):
         return integers(found[0])
-    return [integer(each) for each in found]
+    return [integer(item) for item in found]
 
 
 def shape_of(value: Value) -> Shape:
@@ -119,9 +119,9 @@ def array(values: Sequence[Value], dtype: str, shape: Shape | None = None) -> Ar
             f"its data does not fill its shape: {len(values)} values for {list(shape)}"
         )
     if dtype == "string":
-        converted = [expect(each, str) for each in values]
+        converted = [expect(value, str) for value in values]
     else:
-        converted = [_element(each, dtype) for each in values]
+        converted = [_element(value, dtype) for value in values]
     flat = np.array(converted, to_numpy(dtype))
     return flat if shape is None else flat.reshape(shape)
 

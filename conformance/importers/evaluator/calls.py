@@ -1,18 +1,16 @@
 """Calling the source's own functions: overloads, template deduction, and constructors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
-from opconform.importers.evaluator import numbers
-from opconform.importers.evaluator.names import Names, constructor_key
-from opconform.importers.evaluator.objects import SEQUENCES, as_type, type_of
-from opconform.importers.evaluator.program import Function, Node, TypeSpec
+from opconform.importers.evaluator import numbers, tree
+from opconform.importers.evaluator.lookup import Lookup, constructor_key
+from opconform.importers.evaluator.objects import SEQUENCES, Call, as_type, type_of
 from opconform.importers.evaluator.values import (
     ANY,
     ILL_FORMED,
     Address,
     Braces,
-    Call,
     Cell,
     Host,
     Instance,
@@ -39,10 +37,10 @@ class Returned:
 class Arguments:
     values: Braces
     places: Sequence[Place | None] = ()  # the variables that the values came from
-    template: tuple[Value, ...] = field(default=())
+    template: tuple[Value, ...] = ()
 
 
-class Calls(Names):
+class Calls(Lookup):
     _depth = 0
 
     def call(self, function: Value, args: Sequence[Value]) -> Value:
@@ -82,9 +80,11 @@ class Calls(Names):
                 viable.append((function, scope))
         if len(viable) > 1:
             costs = [self._cost(function, args, scope) for function, scope in viable]
-            viable = [each for each, cost in zip(viable, costs, strict=True) if cost == min(costs)]
+            viable = [
+                entry for entry, cost in zip(viable, costs, strict=True) if cost == min(costs)
+            ]
         if len(viable) != 1:
-            doubts = [each for each in args.values.items if isinstance(each, Unknown)]
+            doubts = [value for value in args.values.items if isinstance(value, Unknown)]
             doubts.append(Unknown(f"can't tell which overload is called: {function.name}"))
             return self.unknown_call(doubts[0], args)
         if self._depth >= MAX_NESTING:
@@ -95,12 +95,12 @@ class Calls(Names):
         finally:
             self._depth -= 1
 
-    def _accepts(self, function: Function, args: Arguments, scope: Scope) -> bool:
+    def _accepts(self, function: tree.Function, args: Arguments, scope: Scope) -> bool:
         values, named = args.values.items, args.values.named
         left_over = function.parameters[len(values) :]
         if len(values) > len(function.parameters):
             return False
-        if any(each.default is None and each.name not in named for each in left_over):
+        if any(p.default is None and p.name not in named for p in left_over):
             return False
         if function.specialised is not None:
             wanted = self.template_arguments(function.specialised, scope)
@@ -112,48 +112,50 @@ class Calls(Names):
         names = [parameter.name for parameter in function.template]
         bound = dict(zip(names, args.template, strict=False))
         for parameter, value in zip(function.parameters, values, strict=False):
-            if parameter.type:
-                _deduce(self._unaliased(parameter.type), value, names, bound)
+            _deduce(self._unaliased(parameter.type), value, names, bound)
         for parameter in function.parameters[: len(values)]:
-            if parameter.type and parameter.type.base[1] in names:  # a handle, or a lambda
-                bound.setdefault(parameter.type.base[1], ANY)
+            if (word := tree.word_of(parameter.type.base)) in names:  # a handle, or a lambda
+                bound.setdefault(word, ANY)
         if not self.bind_template(function.template, bound, scope):
             return False
-        guards = [function.returns, *(each.type for each in function.template + left_over)]
-        types = [self.evaluate(spec, scope) for spec in guards if spec]
+        guards = [function.returns]
+        guards += [p.type for p in function.template + left_over if isinstance(p, tree.Parameter)]
+        types = [self.evaluate(spec, scope) for spec in guards]
         types += [cell.value for cell in scope.names.values()]
-        return not any(each is ILL_FORMED for each in types)
+        return not any(found is ILL_FORMED for found in types)
 
-    def _unaliased(self, spec: TypeSpec) -> TypeSpec:
+    def _unaliased(self, spec: tree.TypeSpec) -> tree.TypeSpec:
         """Sees through an alias template, so that its arguments can be deduced."""
-        statements = self.program.variables.get(spec.base[1]) if spec.base[0] == "name" else None
-        if not statements or statements[0][0] != "alias" or statements[0][2][0] != "template":
+        if not isinstance(spec.base, tree.Name):
             return spec
-        _, parameters, target = statements[0][2]
-        given = dict(zip((each.name for each in parameters), spec.base[2] or (), strict=False))
-        return spec._replace(base=_substituted(target.base, given))
+        match self.program.variables.get(spec.base.word):
+            case [tree.Alias(target=tree.AliasTemplate(parameters, tree.TypeSpec() as target)), *_]:
+                names = [parameter.name for parameter in parameters]
+                given = dict(zip(names, spec.base.template or (), strict=False))
+                return replace(spec, base=_substituted(target.base, given))
+        return spec
 
-    def _cost(self, function: Function, args: Arguments, scope: Scope) -> tuple[int, bool]:
+    def _cost(self, function: tree.Function, args: Arguments, scope: Scope) -> tuple[int, bool]:
         """Lower is a better match; a template loses a tie."""
         total = 0
         for parameter, value in zip(function.parameters, args.values.items, strict=False):
-            total += _distance(value, as_type(self.evaluate(parameter.type or (), scope)))
+            total += _distance(value, as_type(self.evaluate(parameter.type, scope)))
         return total, bool(function.template)
 
-    def _run(self, function: Function, scope: Scope, args: Arguments) -> Value:
+    def _run(self, function: tree.Function, scope: Scope, args: Arguments) -> Value:
         values = args.values.items
-        for index, (name, spec, default) in enumerate(function.parameters):
+        for index, parameter in enumerate(function.parameters):
             if index < len(values):
                 value = values[index]
-            elif name in args.values.named:
-                value = args.values.named[name]
+            elif parameter.name in args.values.named:
+                value = args.values.named[parameter.name]
             else:
-                value = self.evaluate(default or (), scope)
+                assert parameter.default is not None  # or the function would not have been chosen
+                value = self.evaluate(parameter.default, scope)
             place = args.places[index] if index < len(args.places) else None
-            assert spec is not None
-            scope.names[name] = self.bind(spec, value, place, scope)
-        for name, node in function.initializers:
-            self._initialize_member(name, node, scope)
+            scope.names[parameter.name] = self.bind(parameter.type, value, place, scope)
+        for initializer in function.initializers:
+            self._initialize_member(initializer, scope)
         outcome = self.execute(function.body, scope)
         if not isinstance(outcome, Returned):
             return None
@@ -162,7 +164,7 @@ class Calls(Names):
             return None
         return self.bind(function.returns, outcome.value, None, scope).value
 
-    def bind(self, spec: TypeSpec, value: Value, place: Place | None, scope: Scope) -> Place:
+    def bind(self, spec: tree.TypeSpec, value: Value, place: Place | None, scope: Scope) -> Place:
         """A new variable or parameter that starts as `value`, or refers to `place`."""
         declared = as_type(self.evaluate(spec, scope))
         if spec.reference and not spec.const and place is not None:
@@ -174,18 +176,17 @@ class Calls(Names):
             value = self.convert(value, declared)
         return self.variable(spec, declared, value)
 
-    def variable(self, spec: TypeSpec, declared: Type, value: Value) -> Cell:
+    def variable(self, spec: tree.TypeSpec, declared: Type, value: Value) -> Cell:
         if declared is ANY and (numbers.is_number(value) or isinstance(value, Vec)):
             declared = type_of(value)
         return Cell(value, declared, spec.const and not spec.pointers)
 
-    def _initialize_member(self, name: str, node: Node, scope: Scope) -> None:
+    def _initialize_member(self, initializer: tree.MemberInitializer, scope: Scope) -> None:
         assert scope.parent is not None
-        members, given = scope.parent.names, self.evaluate(node[1], scope)
-        if name in members:
-            cell = members[name]
-            cell.value = self.construct(cell.type, given, braced=node[0] == "braced")
-        elif (base := constructor_key(Type(name))) in members:
+        members, given = scope.parent.names, self.evaluate(initializer.arguments, scope)
+        if cell := members.get(initializer.name):
+            cell.value = self.construct(cell.type, given, initializer.braced)
+        elif (base := constructor_key(Type(initializer.name))) in members:
             self._call_source(members[base].value, Arguments(given))
 
     def instantiate(self, of: Type, args: Braces, braced: bool) -> Value:
@@ -213,41 +214,40 @@ class Calls(Names):
         return instance
 
 
-def _substituted(node: Node, given: dict[str, Node]) -> Node:
-    node = node.base if isinstance(node, TypeSpec) else node
-    if node[0] != "name":
+def _substituted(node: tree.Expression, given: dict[str, tree.Expression]) -> tree.Expression:
+    node = node.base if isinstance(node, tree.TypeSpec) else node
+    if not isinstance(node, tree.Name):
         return node
-    arguments = node[2] and [_substituted(each, given) for each in node[2]]
-    return given.get(node[1], ("name", node[1], arguments, node[3]))
+    template = node.template and tuple(_substituted(argument, given) for argument in node.template)
+    return given.get(node.word, tree.Name(node.word, template, node.qualifier))
 
 
-def _deduce(spec: Node, value: Value, names: list[str], bound: dict[str, Value]) -> None:
+def _deduce(spec: tree.TypeSpec, value: Value, names: list[str], bound: dict[str, Value]) -> None:
     """Matches a parameter's type, such as `T`, `T*` or `array<T, N>`, against an argument."""
-    if not isinstance(spec, TypeSpec):
-        return
     of = getattr(value, "type", None) or type_of(value)
     if isinstance(value, Braces) and value.items:
         of = Type("array", (type_of(value.items[0]), len(value.items)))
     elif isinstance(value, Vec) and value.element is ANY and value.stored:  # perhaps a pair
         of = Type("tuple", tuple(map(type_of, value.stored)))
-    elif isinstance(value, Vec) and not (spec.base[1] in names and not spec.extents):
+    elif isinstance(value, Vec) and (spec.extents or tree.word_of(spec.base) not in names):
         of = Type("array", (value.element, len(value.stored)))
     if (spec.pointers or spec.extents) and of.args:
         for extent, size in zip(spec.extents, of.args[1:], strict=False):
-            _match(extent or ("value",), size, names, bound)
+            if extent:
+                _match(extent, size, names, bound)
         of = of.args[0]
     if of is not ANY:
         _match(spec, of, names, bound)
 
 
-def _match(node: Node, actual: Value, names: list[str], bound: dict[str, Value]) -> None:
-    node = node.base if isinstance(node, TypeSpec) else node
-    if node[0] != "name":
+def _match(node: tree.Expression, actual: Value, names: list[str], bound: dict[str, Value]) -> None:
+    node = node.base if isinstance(node, tree.TypeSpec) else node
+    if not isinstance(node, tree.Name):
         return
-    if node[1] in names:
-        bound.setdefault(node[1], actual)
-    elif node[2] and isinstance(actual, Type):
-        for argument, given in zip(node[2], actual.args, strict=False):
+    if node.word in names:
+        bound.setdefault(node.word, actual)
+    elif node.template and isinstance(actual, Type):
+        for argument, given in zip(node.template, actual.args, strict=False):
             _match(argument, given, names, bound)
 
 

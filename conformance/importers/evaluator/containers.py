@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from opconform.importers.evaluator import numbers
 from opconform.importers.evaluator.arguments import array, between, expect, integer, items, pointer
+from opconform.importers.evaluator.objects import Call
 from opconform.importers.evaluator.values import (
     Braces,
     Builtin,
-    Call,
     Maybe,
     Pointer,
     Type,

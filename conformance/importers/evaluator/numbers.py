@@ -100,7 +100,7 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
         dtype, a, b = "int32", left, right
     else:
         dtype = common_dtype(left, right)
-        a, b = (_operand(each, dtype) for each in (left, right))
+        a, b = (_operand(side, dtype) for side in (left, right))
     if symbol in _COMPARISONS:
         return _COMPARISONS[symbol](a, b)
     if symbol in _ARITHMETIC:

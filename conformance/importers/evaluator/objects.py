@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from opconform.importers.evaluator import numbers
+from opconform.importers.evaluator import numbers, tree
 from opconform.importers.evaluator.arguments import between, integer, items
-from opconform.importers.evaluator.program import Declarations, Node
+from opconform.importers.evaluator.trace import Trace
 from opconform.importers.evaluator.values import (
     ANY,
     Address,
     Api,
     Braces,
     Builtin,
-    Call,
     Host,
     Instance,
     Maybe,
@@ -29,7 +29,6 @@ from opconform.importers.evaluator.values import (
     spoil,
 )
 from opconform.importers.limits import MISUSE, Budget, Unreadable
-from opconform.importers.trace import Trace
 
 SEQUENCES = ("vector", "array", "span")
 UNSET = Unknown("reads a variable that was never set")
@@ -67,24 +66,33 @@ def _parameter(of: Type, index: int = 0) -> Type:
     return as_type(of.args[index]) if len(of.args) > index else ANY
 
 
+@dataclass(frozen=True, slots=True)
+class Call:
+    """What a builtin is told besides its arguments."""
+
+    machine: "Objects"
+    name: str
+    template: tuple[Value, ...] = ()
+
+
 class Objects(ABC):
     """The lowest layer of the evaluator, and all that a builtin sees of it."""
 
-    def __init__(self, program: Declarations, api: Api, budget: Budget, trace: Trace) -> None:
+    def __init__(self, program: tree.Declarations, api: Api, budget: Budget, trace: Trace) -> None:
         self.program = program
         self.api = api
         self.budget = budget
         self.trace = trace
 
     @abstractmethod
-    def evaluate(self, node: Node, scope: Scope) -> Value: ...
+    def evaluate(self, node: tree.Expression, scope: Scope) -> Value: ...
 
     @abstractmethod
-    def locate(self, node: Node, scope: Scope) -> Place | None:
+    def locate(self, node: tree.Expression, scope: Scope) -> Place | None:
         """The variable or element that `node` names, if it names one."""
 
     @abstractmethod
-    def execute(self, node: Node, scope: Scope) -> Value: ...
+    def execute(self, node: tree.Statement, scope: Scope) -> Value: ...
 
     @abstractmethod
     def call(self, function: Value, args: Sequence[Value]) -> Value: ...
@@ -96,7 +104,7 @@ class Objects(ABC):
     def run_builtin(
         self, builtin: Builtin, call: Call, args: Braces, receiver: Value = None
     ) -> Value:
-        plain = [each.value if isinstance(each, Maybe) else each for each in args.items]
+        plain = [arg.value if isinstance(arg, Maybe) else arg for arg in args.items]
         if receiver is None or isinstance(receiver, Host):  # it may walk all that it is given
             self.budget.walk(sum(map(_extent, plain)))
         try:
@@ -106,15 +114,15 @@ class Objects(ABC):
         except MISUSE:
             doubt = Unknown(f"makes a call in a form that is not understood: {call.name}")
         self.trace.doubt(doubt.reason)
-        for each in (receiver, *(arg for arg in plain if isinstance(arg, Pointer | Address))):
-            spoil(each, doubt)
+        for reached in (receiver, *(arg for arg in plain if isinstance(arg, Pointer | Address))):
+            spoil(reached, doubt)
         return doubt
 
     def copy(self, value: Value) -> Value:
         if isinstance(value, Vec):
             self.budget.allocate(len(value.stored))
             flat = value.element.name in numbers.NUMERIC
-            stored = value.stored[:] if flat else [self.copy(each) for each in value.stored]
+            stored = value.stored[:] if flat else [self.copy(item) for item in value.stored]
             return Vec(value.element, stored, value.doubt)
         if isinstance(value, Instance):
             return self.instantiate(value.type, Braces([value]), False)
@@ -180,7 +188,7 @@ class Objects(ABC):
         self.budget.allocate(len(values))
         if element is ANY and values and numbers.is_number(values[0]):
             element = type_of(values[0])
-        return Vec(element, [self.convert(each, element) for each in values])
+        return Vec(element, [self.convert(value, element) for value in values])
 
     def repeat(self, element: Type, count: int, value: Value) -> list[Value]:
         self.budget.allocate(count)
@@ -230,9 +238,9 @@ class Objects(ABC):
         if not given and of.name in empty:
             return empty[of.name]
         doubt = _not_understood(of)
-        for each in given:
-            if isinstance(each, Pointer | Address):
-                spoil(each, doubt)
+        for part in given:
+            if isinstance(part, Pointer | Address):
+                spoil(part, doubt)
         return doubt
 
     def _construct_sequence(self, of: Type, given: list[Value], braced: bool) -> Value:

@@ -1,14 +1,13 @@
 """Executing statements: the top layer of the evaluator."""
 
-from collections.abc import Callable
-from enum import Enum
-from functools import cached_property
+from collections.abc import Iterable
+from typing import assert_never
 
+from opconform.importers.evaluator import tree
 from opconform.importers.evaluator.arguments import items
 from opconform.importers.evaluator.calls import Returned
 from opconform.importers.evaluator.expressions import Expressions
 from opconform.importers.evaluator.objects import as_type
-from opconform.importers.evaluator.program import Class, Node, TypeSpec
 from opconform.importers.evaluator.values import (
     ANY,
     Cell,
@@ -17,73 +16,73 @@ from opconform.importers.evaluator.values import (
     Scope,
     Slot,
     Unknown,
-    Value,
     Vec,
 )
 from opconform.importers.limits import Abandoned, Unreadable
 
-
-class _Jump(Enum):
-    BREAK = "break"
-    CONTINUE = "continue"
-
-
-Outcome = Returned | _Jump | None
+# Why a statement ended early; None if it ran to its end.
+Outcome = Returned | tree.Break | tree.Continue | None
 
 
 class Machine(Expressions):
     """Reads one test block."""
 
-    @cached_property
-    def _executors(self) -> dict[str, Callable[..., Outcome]]:
-        return {name[4:]: getattr(self, name) for name in dir(type(self)) if name[:4] == "_do_"}
-
-    def execute(self, node: Node, scope: Scope) -> Outcome:
+    def execute(self, node: tree.Statement, scope: Scope) -> Outcome:
         self.budget.step()
-        return self._executors[node[0]](scope, *node[1:])
+        match node:  # the commonest first
+            case tree.ExpressionStatement():
+                self.evaluate(node.expression, scope)
+            case tree.Compound():
+                return self._in_turn(node.statements, Scope(scope))
+            case tree.Variable():
+                self._define(node.name, self._initialize(node, scope), scope)
+            case tree.StatementList():
+                return self._in_turn(node.statements, scope)
+            case tree.If():
+                return self._if(node, scope)
+            case tree.Loop():
+                return self._loop(node, scope)
+            case tree.Return():
+                return Returned(self.evaluate(node.value, scope) if node.value else None)
+            case tree.Alias():
+                scope.names[node.name] = Cell(self.evaluate(node.target, scope), const=True)
+            case tree.ForEach():
+                return self._for_each(node, scope)
+            case tree.Switch():
+                return self._switch(node, scope)
+            case tree.Break() | tree.Continue():
+                return node
+            case tree.LocalClass():
+                self.program.classes[node.definition.name] = [node.definition]
+            case tree.NotUnderstood():
+                raise Abandoned(node.reason)
+            case _:
+                assert_never(node)
+        return None
 
-    def _do_unreadable(self, scope: Scope, reason: str) -> None:
-        raise Abandoned(reason)
-
-    def _do_expression(self, scope: Scope, node: Node) -> None:
-        self.evaluate(node, scope)
-
-    def _do_block(self, scope: Scope, statements: list[Node]) -> Outcome:
-        return self._do_several(Scope(scope), statements)
-
-    def _do_several(self, scope: Scope, statements: list[Node]) -> Outcome:
+    def _in_turn(self, statements: Iterable[tree.Statement], scope: Scope) -> Outcome:
         for statement in statements:
             if outcome := self.execute(statement, scope):
                 return outcome
         return None
 
-    def _do_alias(self, scope: Scope, name: str, node: Node) -> None:
-        scope.names[name] = Cell(self.evaluate(node, scope), const=True)
-
-    def _do_class(self, scope: Scope, definition: Class) -> None:
-        self.program.classes[definition.name] = [definition]
-
-    def _do_declare(
-        self, scope: Scope, name: str | list[str], spec: TypeSpec, style: str, node: Node
-    ) -> None:
-        """`style` is how it is initialised: "=", "()", "{}" or "" for not at all."""
-        if style == "=":
-            place = self.locate(node, scope) if spec.reference else None
-            value = place.value if place else self.evaluate(node, scope)
-            self._define(scope, name, self.bind(spec, value, place, scope))
-            return
-        declared = as_type(self.evaluate(spec, scope))
-        if not style:
+    def _initialize(self, node: tree.Variable, scope: Scope) -> Place:
+        if node.initializer and node.style == "=":
+            place = self.locate(node.initializer, scope) if node.type.reference else None
+            value = place.value if place else self.evaluate(node.initializer, scope)
+            return self.bind(node.type, value, place, scope)
+        declared = as_type(self.evaluate(node.type, scope))
+        if node.initializer is None:
             value = self.default(declared)
         else:
-            given = self.evaluate(node, scope)
+            given = self.evaluate(node.initializer, scope)
             if declared is ANY and len(given.items) == 1:
                 value = self.convert(given.items[0], ANY)
             else:
-                value = self.construct(declared, given, braced=style == "{}")
-        self._define(scope, name, self.variable(spec, declared, value))
+                value = self.construct(declared, given, braced=node.style == "{}")
+        return self.variable(node.type, declared, value)
 
-    def _define(self, scope: Scope, name: str | list[str], place: Place) -> None:
+    def _define(self, name: str | tuple[str, ...], place: Place, scope: Scope) -> None:
         if isinstance(name, str):
             scope.names[name] = place
             return
@@ -92,37 +91,34 @@ class Machine(Expressions):
         if isinstance(whole, Vec):
             parts = [Slot(whole, index) for index in range(len(whole.stored))]
         elif isinstance(whole, Instance):
-            parts = [whole.scope.names[each] for each in whole.fields]
+            parts = [whole.scope.names[field] for field in whole.fields]
         if len(parts) != len(name):
             doubt = whole if isinstance(whole, Unknown) else Unknown("unpacks an unknown object")
             parts = [Cell(doubt) for _ in name]
         scope.names.update(zip(name, parts, strict=True))
 
-    def _do_if(self, scope: Scope, condition: Node, then: Node, otherwise: Node | None) -> Outcome:
-        value = self.evaluate(condition, scope)
+    def _if(self, node: tree.If, scope: Scope) -> Outcome:
+        value = self.evaluate(node.condition, scope)
         # A test that some devices skip still holds on the others.
-        taken = not (isinstance(value, Unknown) and _only_skips(then)) and self.decide(value)
-        branch = then if taken else otherwise
+        taken = not (isinstance(value, Unknown) and _only_skips(node.then)) and self.decide(value)
+        branch = node.then if taken else node.otherwise
         return self.execute(branch, Scope(scope)) if branch else None
 
-    def _do_loop(
-        self, scope: Scope, condition: Node, advance: Node | None, body: Node, test_first: bool
-    ) -> Outcome:
-        while not test_first or self.decide(self.evaluate(condition, scope)):
-            test_first = True
-            outcome = self.execute(body, Scope(scope))
-            if outcome is _Jump.BREAK:
+    def _loop(self, node: tree.Loop, scope: Scope) -> Outcome:
+        must_test = node.tests_first
+        while not must_test or self.decide(self.evaluate(node.condition, scope)):
+            must_test = True
+            outcome = self.execute(node.body, Scope(scope))
+            if isinstance(outcome, tree.Break):
                 break
             if isinstance(outcome, Returned):
                 return outcome
-            if advance:
-                self.evaluate(advance, scope)
+            if node.advance:
+                self.evaluate(node.advance, scope)
         return None
 
-    def _do_each(
-        self, scope: Scope, name: str | list[str], spec: TypeSpec, node: Node, body: Node
-    ) -> Outcome:
-        source = self.evaluate(node, scope)
+    def _for_each(self, node: tree.ForEach, scope: Scope) -> Outcome:
+        source = self.evaluate(node.sequence, scope)
         try:
             values = items(source)
         except Unreadable as error:
@@ -130,41 +126,34 @@ class Machine(Expressions):
         for index, value in enumerate(values):
             inner = Scope(scope)
             place = Slot(source, index) if isinstance(source, Vec) else None
-            self._define(inner, name, self.bind(spec, value, place, scope))
-            outcome = self.execute(body, inner)
-            if outcome is _Jump.BREAK:
+            self._define(node.name, self.bind(node.type, value, place, scope), inner)
+            outcome = self.execute(node.body, inner)
+            if isinstance(outcome, tree.Break):
                 break
             if isinstance(outcome, Returned):
                 return outcome
         return None
 
-    def _do_switch(
-        self, scope: Scope, subject: Node, arms: list[tuple[Node | None, list[Node]]]
-    ) -> Outcome:
-        value: Node = ("value", self.evaluate(subject, scope))
-        start = len(arms)
-        for index, (label, _) in enumerate(arms):
-            if label is None:
+    def _switch(self, node: tree.Switch, scope: Scope) -> Outcome:
+        subject = tree.Constant(self.evaluate(node.subject, scope))
+        start = len(node.arms)
+        for index, arm in enumerate(node.arms):
+            if arm.label is None:
                 start = index
-            elif self.decide(self.evaluate(("binary", "==", value, label), scope)):
+            elif self.decide(self.evaluate(tree.Binary("==", subject, arm.label), scope)):
                 start = index
                 break
-        outcome = self._do_block(scope, [each for _, body in arms[start:] for each in body])
-        return None if outcome is _Jump.BREAK else outcome
-
-    def _do_return(self, scope: Scope, node: Node | None) -> Outcome:
-        return Returned(self.evaluate(node, scope) if node else None)
-
-    def _do_jump(self, scope: Scope, word: str) -> Outcome:
-        return _Jump(word)
+        statements = [statement for arm in node.arms[start:] for statement in arm.body]
+        outcome = self._in_turn(statements, Scope(scope))
+        return None if isinstance(outcome, tree.Break) else outcome
 
 
-def _only_skips(node: Value) -> bool:
-    while node[0] == "block" and len(node[1]) == 1:
-        node = node[1][0]
-    if node[0] != "return" or node[1] is None:
+def _only_skips(statement: tree.Statement) -> bool:
+    while isinstance(statement, tree.Compound) and len(statement.statements) == 1:
+        statement = statement.statements[0]
+    if not isinstance(statement, tree.Return):
         return False
-    node = node[1]
-    while node[0] == "binary":  # the message that is streamed into it
-        node = node[2]
-    return bool(node[0] == "call" and node[1][1] == "opconform_skip")
+    value = statement.value
+    while isinstance(value, tree.Binary):  # the message that is streamed into it
+        value = value.left
+    return isinstance(value, tree.FunctionCall) and tree.word_of(value.callee) == "opconform_skip"

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from opconform.importers.evaluator.program import Function
+from opconform.importers.evaluator.tree import Function
 from opconform.importers.limits import Unreadable
-
-if TYPE_CHECKING:
-    from opconform.importers.evaluator.objects import Objects
 
 Value: TypeAlias = Any
 Builtin: TypeAlias = Callable[..., Value]  # takes a Call, then the arguments
@@ -158,15 +155,6 @@ class Overloads:
 
     functions: list[Function]
     scope: Scope | None
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """What a builtin is told besides its arguments."""
-
-    machine: "Objects"
-    name: str
-    template: tuple[Value, ...] = ()
 
 
 class Host:

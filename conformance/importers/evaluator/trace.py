@@ -39,7 +39,7 @@ def widest(first: Tolerance, second: Tolerance) -> Tolerance:
 
 
 @dataclass(eq=False)
-class Result:
+class ExpectedResult:
     """One output of a run, and the values that the test expects in it."""
 
     dtype: str
@@ -77,7 +77,7 @@ class Result:
 class Observed(Host):
     """One element of a result. A test may dequantise it, to `(stored - offset) * gain`."""
 
-    result: Result
+    result: ExpectedResult
     index: int
     read_as: str
     offset: float = 0
@@ -176,27 +176,30 @@ def as_written(limit: Value) -> float:
 
 
 @dataclass(eq=False)
-class Run:
+class OperatorRun:
     """One execution of an operator. `translate` is called when the block has ended."""
 
-    results: list[Result]
+    results: list[ExpectedResult]
     translate: Callable[[], Operation]
     must_fail: bool = False
 
 
 @dataclass
 class Trace:
-    runs: list[Run] = field(default_factory=list)
+    runs: list[OperatorRun] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)  # why a run was not recorded
     doubts: list[str] = field(default_factory=list)  # calls that were not understood
     expecting_failure: bool = False
 
     def record(
-        self, results: list[Result], translate: Callable[[], Operation], must_fail: bool = False
+        self,
+        results: list[ExpectedResult],
+        translate: Callable[[], Operation],
+        must_fail: bool = False,
     ) -> None:
         if len(self.runs) >= MAX_BLOCK_RUNS:
             raise Abandoned(f"runs more than {MAX_BLOCK_RUNS:,} operators")
-        self.runs.append(Run(results, translate, must_fail or self.expecting_failure))
+        self.runs.append(OperatorRun(results, translate, must_fail or self.expecting_failure))
 
     def doubt(self, reason: str) -> None:
         self.doubts.append(reason)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import cached_property
 
+from opconform.importers.evaluator import tree
 from opconform.importers.evaluator.objects import Objects, as_type
-from opconform.importers.evaluator.program import Class, Node, Parameter, definitions
 from opconform.importers.evaluator.values import (
     MISSING,
     Cell,
@@ -20,16 +20,20 @@ from opconform.importers.evaluator.values import (
 from opconform.importers.limits import Unreadable
 
 
-class Names(Objects):
+class Lookup(Objects):
     @cached_property
     def _globals(self) -> dict[str, Place]:
         """Those in use. Each block starts afresh, so that none depends on the one before."""
         return {}
 
-    def template_arguments(self, nodes: list[Node] | None, scope: Scope) -> tuple[Value, ...]:
+    def template_arguments(
+        self, nodes: tuple[tree.Expression, ...] | None, scope: Scope
+    ) -> tuple[Value, ...]:
         return tuple(self.evaluate(node, scope) for node in nodes) if nodes else ()
 
-    def specialise(self, value: Value, nodes: list[Node] | None, scope: Scope) -> Value:
+    def specialise(
+        self, value: Value, nodes: tuple[tree.Expression, ...] | None, scope: Scope
+    ) -> Value:
         """`value<nodes>`, for a type or a variable template."""
         if nodes is None or not isinstance(value, Type | Template):
             return value
@@ -43,7 +47,7 @@ class Names(Objects):
         except TypeError:
             return Unknown("uses a template in a form that is not understood")
 
-    def look_up(self, name: str, qualifier: Node | None, scope: Scope) -> Value:
+    def look_up(self, name: str, qualifier: tree.Expression | None, scope: Scope) -> Value:
         if qualifier is None:
             place = scope.find(name)
             found = place.value if place else self._unqualified(name)
@@ -62,12 +66,12 @@ class Names(Objects):
             return place.value
         if name in self.program.classes:
             return Type(name)
-        if functions := definitions(self.program.functions.get(name, [])):
+        if functions := tree.definitions(self.program.functions.get(name, [])):
             return Overloads(functions, None)
         return self.api.library.get(name, MISSING)
 
-    def _qualified(self, name: str, qualifier: Node, scope: Scope) -> Value:
-        word = qualifier[1] if qualifier[0] == "name" else ""
+    def _qualified(self, name: str, qualifier: tree.Expression, scope: Scope) -> Value:
+        word = tree.word_of(qualifier)
         if word == "std":
             return self.api.library.get(name, MISSING)
         found = self._unqualified(f"{word}::{name}")
@@ -81,7 +85,10 @@ class Names(Objects):
             return self._static_member(owner, name, scope)
         # By custom a class is written LikeThis; a namespace never is, and is dropped.
         is_class = (
-            not word or qualifier[2] is not None or (word[0].isupper() and not word.isupper())
+            not isinstance(qualifier, tree.Name)
+            or not word  # the parser made it up, to get past an error
+            or qualifier.template is not None
+            or (word[0].isupper() and not word.isupper())
         )
         return MISSING if is_class else self._unqualified(name)
 
@@ -112,16 +119,19 @@ class Names(Objects):
         return self._globals.get(name)
 
     def bind_template(
-        self, parameters: list[Parameter], given: dict[str, Value], scope: Scope
+        self, parameters: tuple[tree.TemplateParameter, ...], given: dict[str, Value], scope: Scope
     ) -> bool:
         """Defines a template's parameters in `scope`. False if one is left without a value."""
-        for name, spec, default in parameters:
-            if name not in given and default is None:
+        for parameter in parameters:
+            if parameter.name in given:
+                value = given[parameter.name]
+            elif parameter.default:
+                value = self.evaluate(parameter.default, scope)
+            else:
                 return False
-            value = given[name] if name in given else self.evaluate(default or (), scope)
-            if spec is not None:
-                value = self.convert(value, as_type(self.evaluate(spec, scope)))
-            scope.names[name] = Cell(value, const=True)
+            if isinstance(parameter, tree.Parameter):
+                value = self.convert(value, as_type(self.evaluate(parameter.type, scope)))
+            scope.names[parameter.name] = Cell(value, const=True)
         return True
 
     def lay_out(self, of: Type, statics_only: bool = False) -> Instance:
@@ -143,7 +153,7 @@ class Names(Objects):
                 self._add_members(instance, base, statics_only)
         for name, declared in chosen.members.functions.items():
             outside = self.program.functions.get(f"{chosen.name}::{name}", [])
-            if functions := definitions(declared + outside):
+            if functions := tree.definitions(declared + outside):
                 key = constructor_key(of) if name == chosen.name else name
                 scope.names[key] = Cell(Overloads(functions, scope), const=True)
         for name, statements in chosen.members.variables.items():
@@ -153,14 +163,14 @@ class Names(Objects):
                 self.execute(statements[0], scope)
                 instance.fields.append(name)
 
-    def _class(self, of: Type) -> Class:
+    def _class(self, of: Type) -> tree.Class:
         candidates = self.program.classes[of.name]
-        special = [each for each in candidates if each.specialised is not None]
-        for each in special:
-            if self.template_arguments(each.specialised, Scope(None)) == of.args:
-                return each
-        general = [each for each in candidates if each.specialised is None]
-        if len(general) != 1 or any(each.template for each in special):
+        special = [found for found in candidates if found.specialised is not None]
+        for found in special:
+            if self.template_arguments(found.specialised, Scope(None)) == of.args:
+                return found
+        general = [found for found in candidates if found.specialised is None]
+        if len(general) != 1 or any(found.template for found in special):
             raise Unreadable(f"uses a name that has several meanings: {of.name}")
         return general[0]
 
