@@ -10,7 +10,7 @@ DEBIAN_PACKAGES := chromium g++ libarmnn-cpuref-backend22 libboost-dev libclblas
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: run test test-all lint typecheck bench debian-packages
+.PHONY: run test test-all baselines lint typecheck installed-layout bench debian-packages
 
 # Real runtimes fail some cases; that is the result, and no reason for make to fail.
 run: $(BIN)/installed
@@ -22,15 +22,21 @@ test: $(BIN)/installed
 test-all: debian-packages $(ALL)/installed $(OLD)/installed
 	OLD_ONNXRUNTIME_PYTHON=$(CURDIR)/$(OLD)/python $(ALL)/pytest -q -n auto --all -m "slow or runtime"
 
-lint: $(BIN)/installed
+baselines: debian-packages $(ALL)/installed
+	$(ALL)/pytest -q --all -m slow --record-baselines tests/adapters/test_committed_baselines.py
+
+lint: $(BIN)/installed installed-layout
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	PYTHONPATH=build/typed $(BIN)/lint-imports --no-cache
 
-# mypy can't follow package-dir, so it gets a tree of links that has the installed layout.
-typecheck: $(BIN)/installed
+typecheck: $(BIN)/installed installed-layout
+	MYPYPATH=build/typed $(BIN)/mypy -p opconform
+
+# mypy and import-linter can't follow package-dir, so they get a tree of links.
+installed-layout:
 	rm -rf build/typed && mkdir -p build/typed/opconform
 	ln -s $(addprefix $(CURDIR)/,$(wildcard conformance/*) adapters reference reports specs) build/typed/opconform
-	MYPYPATH=build/typed $(BIN)/mypy -p opconform
 
 bench: $(BIN)/installed
 	$(BIN)/python benchmarks/speed/measure.py

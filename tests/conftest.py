@@ -18,6 +18,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--all", action="store_true", help="also run the slow tests, and need every runtime"
     )
+    parser.addoption(
+        "--record-baselines", action="store_true", help="update tests/baselines from this run"
+    )
 
 
 def is_installed(name):

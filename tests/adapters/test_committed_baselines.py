@@ -1,0 +1,101 @@
+"""Holds every backend to its committed baseline. `make baselines` records them again."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from compact_baselines import compact
+
+import opconform
+from opconform import Filter
+from opconform.baseline.storage import read_baseline
+from opconform.model.result import FAILING
+
+BASELINES = Path(__file__).parents[1] / "baselines"
+# Runtimes choose kernels by the CPU's instructions, so elsewhere a few verdicts may differ.
+RECORDED_WITH = {"AVX512_ICL": True, "AVX512_SPR": False}
+SHARE_THAT_ANOTHER_CPU_MAY_CHANGE = 0.01
+# How much of `generated` each backend runs: the slow ones take a part.
+GENERATED = {
+    "openvino": Filter(shard=(1, 8)),
+    "jax": Filter(shard=(1, 8)),
+    "tract": Filter(),
+    "executorch": Filter(),
+    "onnx-reference": Filter(),
+    "clblast": Filter(ops=["Gemm", "MatMul"], dtypes=["float32"]),
+    "onnxruntime": Filter(),
+    "opencv": Filter(),
+    "armnn": Filter(),
+    "torch": Filter(),
+    "tensorflow": Filter(),
+    "litert": Filter(),
+    "litert:kernels=reference": Filter(),
+    "litert:kernels=xnnpack": Filter(),
+}
+
+
+def baseline_of(backend):
+    return BASELINES / f"{backend.replace(':kernels=', '-')}.yaml"
+
+
+def is_as_unsteady_as_recorded(result, baseline):
+    """Where a kernel reads stray memory or depends on the CPU, how it fails varies too."""
+    entry = baseline.indexed[result.backend].entry_for(result)
+    return bool(entry and entry.flaky and result.status in {*FAILING, "unsupported"})
+
+
+def is_cpu_like_the_recorded():
+    features = np._core._multiarray_umath.__cpu_features__
+    return all(features.get(name) == has for name, has in RECORDED_WITH.items())
+
+
+def changes_in(run, path):
+    baseline = read_baseline(path)
+    return {
+        result.case: f"{result.change}: {result.status}: {result.message[:200]}"
+        for result in run
+        if result.change not in (None, "expected")
+        and not is_as_unsteady_as_recorded(result, baseline)
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "backend",
+    [pytest.param(each, marks=pytest.mark.runtime(each.partition(":")[0])) for each in GENERATED],
+)
+@pytest.mark.parametrize("suites", ["upstream ops onnx", "generated"])
+def test_nothing_differs_from_the_baseline(suites, backend, pytestconfig):
+    path, recording = baseline_of(backend), pytestconfig.getoption("--record-baselines")
+    where = GENERATED[backend] if suites == "generated" else Filter()
+    options = {"jobs": None if recording else 1, "baseline": path}
+    run = opconform.run(suites.split(), backend, where, update_baseline=recording, **options)
+    assert (run.own_faults, run.stopped, run.unjudged) == ([], {}, [])
+    if recording:
+        compact(path, list(run))
+        return
+    assert run.stale == []
+    changes = changes_in(run, path)
+    if changes:
+        # Some kernels corrupt their heap, which can strike any later case, but not twice.
+        again = opconform.run(suites.split(), backend, Filter(ids=changes), **options)
+        changes = changes_in(again, path)
+    listing = "\n".join(f"{case}: {change}" for case, change in list(changes.items())[:40])
+    tolerated = 0 if is_cpu_like_the_recorded() else SHARE_THAT_ANOTHER_CPU_MAY_CHANGE
+    assert len(changes) <= tolerated * run.header.cases, listing
+    if changes:
+        warnings.warn(f"on this CPU, {backend} differs from its baseline:\n{listing}", stacklevel=1)
+
+
+def test_every_bundled_runtime_has_a_baseline():
+    from opconform.adapters.registry import adapter_names, find_adapter
+
+    adapters = map(find_adapter, adapter_names())
+    runnable = {
+        each.name
+        for each in adapters
+        if not any(option.required for option in each.options.values())
+    }
+    assert runnable <= GENERATED.keys()
+    assert set(BASELINES.iterdir()) == set(map(baseline_of, GENERATED))

@@ -1,0 +1,1804 @@
+# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`.
+format: 1
+backends:
+  "executorch":
+    - {case: "generated/Abs/bfloat16/negative-zero", status: fail, kind: value, severity: special, wrong: 2, digest: "a8790d9c1f83b9ca", reason: ""}
+    - {case: "generated/Abs/float16/negative-zero", status: fail, kind: value, severity: special, wrong: 2, digest: "a03e6f66068e874c", reason: ""}
+    - {case: "generated/Abs/float32/negative-zero", status: fail, kind: value, severity: special, wrong: 2, digest: "da27d3f2d66c96dc", reason: ""}
+    - {case: "generated/Abs/float64/negative-zero", status: fail, kind: value, severity: special, wrong: 2, digest: "905e51ca2115f996", reason: ""}
+    - {case: "generated/Abs/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Abs/int8/quantised,saturating", status: skip, reason: ""}
+    - {case: "generated/Abs/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Abs/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Abs/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Abs/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Abs/uint8/quantised,saturating", status: skip, reason: ""}
+    - {case: "generated/Add/int8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Add/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Add/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Add/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Add/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/bfloat16/1x4", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/float16/1x4", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/float32/1x4", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/float64/1x4", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/float64/2x33", status: fail, kind: precision, severity: slight, wrong: 264, digest: "ae4aeeda8ea285cf", reason: ""}
+    - {case: "generated/AffineGrid/float64/2x33,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 264, digest: "82c6f6987d62c369", reason: ""}
+    - {case: "generated/AffineGrid/float64/2x3x4", status: fail, kind: precision, severity: slight, wrong: 144, digest: "20fd1fec72b5f1c3", reason: ""}
+    - {case: "generated/AffineGrid/float64/2x3x4,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 144, digest: "1f9e10f4902a101f", reason: ""}
+    - {case: "generated/AffineGrid/float64/3x5", status: fail, kind: precision, severity: slight, wrong: 60, digest: "59c3efa8980e099d", reason: ""}
+    - {case: "generated/AffineGrid/float64/3x5,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 60, digest: "d25bf43f133b26a1", reason: ""}
+    - {case: "generated/AffineGrid/float64/67x3", status: fail, kind: precision, severity: slight, wrong: 804, digest: "48a860db2e8ecf06", reason: ""}
+    - {case: "generated/AffineGrid/float64/67x3,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 804, digest: "aaf47828aa0b7e0c", reason: ""}
+    - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/ArgMax/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/ArgMin/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Attention/bfloat16/attributes,softmax_precision=1", status: skip, reason: ""}
+    - {case: "generated/Attention/bfloat16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
+    - {case: "generated/Attention/bfloat16/optional,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=float", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3,heads=3x1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3,mask=float", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=float", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=inf", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=bool", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=float", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=inf", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x1,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=5x3,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=inf", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=inf,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,past=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,qk_matmul_output_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,scale=1.5,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,softcap=0.5", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/large,reach=16,softcap=5", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/model-size,lengths=1x1,past=300,batch=1,heads=8x2,sizes=64x64,is_causal=1", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/attributes,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/attributes,heads=3x1,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/attributes,heads=6x2,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/attributes,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/attributes,mask=bool", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/attributes,mask=float,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/optional,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_UPPER", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,strides=1_2_3,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/int8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
+    - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
+    - {case: "generated/BatchGather/uint16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/uint32/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/uint64/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/basic,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/length,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float16/basic,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float16/length,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/length,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/model,1x32x14x14,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/nan,3x4x9", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-1,7", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/small-variance,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float64/basic,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float64/length,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float64/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/BitCast/*", status: skip, reason: ""}
+    - {case: "generated/BitShift/*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int16/typical,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/int32/typical,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/int64/typical,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/int8/typical,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint8/*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitwiseAnd/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseAnd/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseAnd/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseNot/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseNot/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseNot/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseOr/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseOr/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseOr/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseXor/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseXor/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseXor/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/truncation,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=int2", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint2", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bool/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bool/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bool/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float6_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int2", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint2", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/1,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/1025,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/16,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/2x0x3,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/3x4x5,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/scalar,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float6_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float6_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int2", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint2", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float4_e2m1fn/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float64/truncation,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float6_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int2/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float6_*", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int2", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint2", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int4/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/string/*", status: skip, reason: ""}
+    - {case: "generated/Cast/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint16/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint2/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint32/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint4/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float6_*", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int2", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint2", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/1,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/1025,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/16,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/2x0x3,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/3x4x5,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/scalar,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int2", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint2", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/int2/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/int4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/string/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/uint16/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/uint32/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/uint64/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/*", status: skip, reason: ""}
+    - {case: "generated/Clip/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Clip/int8/quantised,saturating", status: skip, reason: ""}
+    - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Clip/uint8/quantised,saturating", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex128/tiled,4x6,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/complex64/tiled,4x6,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float16/pairs,*", status: skip, reason: ""}
+    - {case: "generated/Col2Im/float16/pairs,8x11,dilations=1_2", status: pass, reason: ""}
+    - {case: "generated/Col2Im/float16/pairs,8x11,dilations=1_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,*", status: skip, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,8x11", status: pass, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2", status: pass, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2,pads=1_1_1_*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2,strides=2_*", status: pass, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,8x11,pads=1_1_1_*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,8x11,strides=2_*", status: pass, reason: ""}
+    - {case: "generated/Col2Im/float64/pairs,5x6x7,dilations=2_1_*", status: skip, reason: ""}
+    - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=0_1_1_0", status: skip, reason: ""}
+    - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
+    - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=1_1_1_1,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float64/pairs,8x11,pads=1_1_1_1,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/string/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Compress/complex128/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/complex64/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/string/3x7x5,1011001,axis=1", status: skip, reason: ""}
+    - {case: "generated/Compress/uint16/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/uint32/3x7x5,1011001,*", status: unsupported, reason: ""}
+    - {case: "generated/Compress/uint64/3x7x5,1011001,*", status: unsupported, reason: ""}
+    - {case: "generated/Concat/float32/0x3,axis=1,lengths=3_2", status: fail, kind: shape, severity: special, digest: "b4ad2116e959522e", reason: ""}
+    - {case: "generated/Concat/int8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
+    - {case: "generated/Concat/int8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
+    - {case: "generated/Concat/int8/rescaled", status: skip, reason: ""}
+    - {case: "generated/Concat/int8/rescaled,saturating", status: skip, reason: ""}
+    - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: skip, reason: ""}
+    - {case: "generated/Concat/uint16/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/uint32/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
+    - {case: "generated/Concat/uint64/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
+    - {case: "generated/Concat/uint8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
+    - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
+    - {case: "generated/Concat/uint8/rescaled", status: skip, reason: ""}
+    - {case: "generated/Concat/uint8/rescaled,saturating", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float16/67,value=-0.0", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float32/67,value=-0.0", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float64/67,value=-0.0", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/uint16/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/uint32/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/uint4/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/bfloat16/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/bfloat16/optional,2x2x5x6x7,3x2x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/long,1x19x3x4x5,17x19x2x2x2,fed", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/optional,2x2x5x6x7,3x2x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/long,1x19x3x4x5,17x19x2x2x2", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/optional,2x2x5x6x7,3x2x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float64/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float64/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float64/optional,2x2x5x6x7,3x2x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/int8/*", status: skip, reason: ""}
+    - {case: "generated/Conv/uint8/*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/bfloat16/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/bfloat16/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/long,1x19x3x4x5,19x17x2x2x2,fed", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/long,1x19x3x4x5,19x17x2x2x2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/int8/*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Cos/int8/*", status: skip, reason: ""}
+    - {case: "generated/Cos/uint8/*", status: skip, reason: ""}
+    - {case: "generated/CumProd/*", status: skip, reason: ""}
+    - {case: "generated/CumSum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/CumSum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/*", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/real,*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,*", status: pass, reason: ""}
+    - {case: "generated/DFT/float64/real,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float64/rfft,3x8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/string/2x12x2x5,blocksize=2", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/uint16/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/uint32/2x12x2x5,*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/uint64/2x12x2x5,*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/Det/*", status: skip, reason: ""}
+    - {case: "generated/Div/int64/any_bits", status: fail, kind: value, severity: ordinary, wrong: 246, digest: "50bc916d6f54a3d3", reason: ""}
+    - {case: "generated/Div/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 31, digest: "c279c9630ff0e6aa", reason: ""}
+    - {case: "generated/Div/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Div/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Div/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Dropout/*", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/bfloat16/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float16/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/private-sum", status: fail, kind: precision, severity: slight, wrong: 8, digest: "0360d44db9f99292", reason: ""}
+    - {case: "generated/Einsum/float64/row-sums", status: fail, kind: precision, severity: slight, wrong: 3, digest: "c47581ba02adfa32", reason: ""}
+    - {case: "generated/Einsum/float64/trace", status: fail, kind: precision, severity: slight, wrong: 1, digest: "79c98f04137e3b92", reason: ""}
+    - {case: "generated/Elu/int8/*", status: skip, reason: ""}
+    - {case: "generated/Elu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Equal/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Equal/string/*", status: skip, reason: ""}
+    - {case: "generated/Equal/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Equal/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Equal/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Equal/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Erf/int8/*", status: skip, reason: ""}
+    - {case: "generated/Erf/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Exp/int8/*", status: skip, reason: ""}
+    - {case: "generated/Exp/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Expand/int8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
+    - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: skip, reason: ""}
+    - {case: "generated/Expand/uint8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
+    - {case: "generated/EyeLike/float32/17x17,*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/float32/17x17,k=0", status: pass, reason: ""}
+    - {case: "generated/EyeLike/float32/3x6,*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/float32/3x6,k=0", status: pass, reason: ""}
+    - {case: "generated/EyeLike/float32/67x35,*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/float32/67x35,k=0", status: pass, reason: ""}
+    - {case: "generated/EyeLike/float32/6x3,*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/float32/6x3,k=0", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/uint16/4x5", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/uint32/4x5", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/uint64/4x5", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e8m0fnu/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/int2/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/int4/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/int8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Flatten/string/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/uint8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/GRU/*", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,const=True,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,direction=reverse,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=hc,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,const=True,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float64/3x2x4x5,direction=bidirectional,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/GRU/float64/3x2x4x5,layout=1,linear_before_reset=1", status: pass, reason: ""}
+    - {case: "generated/Gather/int8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Gather/int8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
+    - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: skip, reason: ""}
+    - {case: "generated/Gather/uint8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Gather/uint8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
+    - {case: "generated/GatherElements/complex128/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/complex64/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,1x1x5,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,2x3x4,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,4x9x6,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,4x5x9,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,4x8x6,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,4x9x6,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,7x5x6,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,4x5x9,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,1x1x5,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,4x8x6,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,2x3x4,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,7x5x6,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/string/3x7x5,3x6x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/GatherElements/uint16/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/uint32/3x7x5,3x6x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/uint64/3x7x5,3x6x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex128/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex64/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
+    - {case: "generated/GatherND/string/4x7x5,3x5x2", status: skip, reason: ""}
+    - {case: "generated/GatherND/uint16/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/uint32/4x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/uint64/4x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/uint8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
+    - {case: "generated/GeGLU/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float16/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float32/broadcast", status: skip, reason: ""}
+    - {case: "generated/Gelu/int8/*", status: skip, reason: ""}
+    - {case: "generated/Gelu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Gemm/float32/batched,*", status: skip, reason: ""}
+    - {case: "generated/Gemm/float32/beta=0,nan-in-c", status: fail, kind: value, severity: special, wrong: 4, digest: "83bc402047bf6a3d", reason: ""}
+    - {case: "generated/Gemm/float32/mismatched,2x3,4x2", status: skip, reason: ""}
+    - {case: "generated/Gemm/int8/*", status: skip, reason: ""}
+    - {case: "generated/Gemm/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/uint8/per-tensor,*", status: skip, reason: ""}
+    - {case: "generated/GlobalAveragePool/int8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/GlobalAveragePool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/GlobalLpPool/float64/plain,2x3x7", status: fail, kind: precision, severity: slight, wrong: 6, digest: "62bad5ac3eb1943e", reason: ""}
+    - {case: "generated/GlobalMaxPool/float32/no-batch,0x2x3x3", status: crash, severity: special, digest: "a1e39ab3f5cb5ac6", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GlobalMaxPool/int8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/GlobalMaxPool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Greater/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Greater/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/GridSample/*", status: skip, reason: ""}
+    - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float16/*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/line,2x2x6,opset=20", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float64/*", status: pass, reason: ""}
+    - {case: "generated/GroupNormalization/float64/stash,2x4x8,stash_type=11", status: fail, kind: precision, severity: slight, wrong: 64, digest: "3428e093960572cd", reason: ""}
+    - {case: "generated/HammingWindow/*", status: skip, reason: ""}
+    - {case: "generated/HannWindow/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/int8/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/uint8/*", status: skip, reason: ""}
+    - {case: "generated/HardSwish/int8/*", status: skip, reason: ""}
+    - {case: "generated/HardSwish/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Hardmax/float32/0x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e8m0fnu/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/int2/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/int4/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/string/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/uint2/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/uint4/3x23", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/mean=30,2x4x8", status: fail, kind: precision, severity: slight, wrong: 2, digest: "e04d0eb215bbc8b9", reason: ""}
+    - {case: "generated/InstanceNormalization/float32/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "cee85b8b7d7aca3a", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/basic,2x4x2x3", status: fail, kind: precision, severity: slight, wrong: 48, digest: "88d4f5a177d18781", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/basic,2x4x2x3,const=True", status: fail, kind: precision, severity: slight, wrong: 48, digest: "b060102b82652863", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/epsilon,2x4x4,epsilon=0.01", status: fail, kind: precision, severity: slight, wrong: 31, digest: "538364a23d9e70f8", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/epsilon,2x4x4,epsilon=0.5", status: fail, kind: precision, severity: slight, wrong: 11, digest: "5b06645102d5b5bf", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/large,2x4x8", status: fail, kind: precision, severity: slight, wrong: 64, digest: "1db3c416e2fa7b8b", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x17", status: fail, kind: precision, severity: slight, wrong: 68, digest: "cc87be9ce4381056", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x33", status: fail, kind: precision, severity: slight, wrong: 132, digest: "a685a7522551487f", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x65", status: fail, kind: precision, severity: slight, wrong: 260, digest: "41de70df247f1e38", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x7", status: fail, kind: precision, severity: slight, wrong: 28, digest: "d411fde6a330b42a", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/mean=1e8,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "ed2b90614144ab63", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/mean=30,2x4x8", status: fail, kind: precision, severity: slight, wrong: 64, digest: "0c3166fda2c5e8d3", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "40f8b41c7ebf9e51", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/rank-6,2x2x1x2x1x4", status: fail, kind: precision, severity: slight, wrong: 32, digest: "45a67204245154ca", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/tiny,2x4x8", status: fail, kind: precision, severity: slight, wrong: 32, digest: "b825b4a3e8f6928d", reason: ""}
+    - {case: "generated/IsInf/bfloat16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
+    - {case: "generated/IsInf/float16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
+    - {case: "generated/IsInf/float32/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
+    - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
+    - {case: "generated/IsInf/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float8_e5m2/inf,detect_negative=0,detect_*", status: skip, reason: ""}
+    - {case: "generated/IsInf/float8_e5m2/inf,detect_negative=1,detect_positive=0", status: skip, reason: ""}
+    - {case: "generated/IsNaN/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,peepholes=True,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,peepholes=True", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=c,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: skip, reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float64/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float16/inverse-only,2x3x4x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float16/statistics,2x3x4,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: fail, kind: precision, severity: slight, wrong: 4, digest: "1feb72994e4a0958", reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "b5716349fb22ca92", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=2x3x4x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/inverse-only,2x3x4x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "b735b2e2b6ecaffb", reason: ""}
+    - {case: "generated/LayerNormalization/float64/statistics,2x3x4,*", status: skip, reason: ""}
+    - {case: "generated/LeakyRelu/int8/*", status: skip, reason: ""}
+    - {case: "generated/LeakyRelu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Less/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Less/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Log/int8/*", status: skip, reason: ""}
+    - {case: "generated/Log/uint8/*", status: skip, reason: ""}
+    - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/int8/*", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/uint8/*", status: skip, reason: ""}
+    - {case: "generated/LpNormalization/*", status: skip, reason: ""}
+    - {case: "generated/LpPool/*", status: skip, reason: ""}
+    - {case: "generated/MatMul/float32/mismatched,2x3,4x2", status: skip, reason: ""}
+    - {case: "generated/MatMul/int8/*", status: skip, reason: ""}
+    - {case: "generated/MatMul/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/uint8/per-tensor,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/*", status: skip, reason: ""}
+    - {case: "generated/Max/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Max/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Max/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Max/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Max/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/MaxPool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=0", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x14,kernel_shape=3,dilations=2,pads=0_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x5x6x7,kernel_shape=2_2_3,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,pads=0_1_1_0", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=0", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,dilations=2,pads=0_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,dilations=2,pads=1_0", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_3", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=0_1_0_1_1_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=1_0_1_0_1_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,pads=0_1_1_0", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=0", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=1_1_1_1_1_1,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=1_1_1_1_1_1,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/int8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/int8/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/Min/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Mod/bfloat16/negative-zero,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mod/float16/negative-zero,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/negative-zero,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mod/float64/negative-zero,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mod/float64/tiny,opset=28", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "9c9f53635bd120f9", reason: ""}
+    - {case: "generated/Mod/float64/typical,opset=28", status: fail, kind: precision, severity: slight, wrong: 255, digest: "c44284acaa0e18d8", reason: ""}
+    - {case: "generated/Mod/int16/3x19,scalar", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "cf20c7ff4f8b74ed", reason: ""}
+    - {case: "generated/Mod/int16/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 65, digest: "6e83e397c53be7af", reason: ""}
+    - {case: "generated/Mod/int16/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "ff8a822e77fd29e9", reason: ""}
+    - {case: "generated/Mod/int16/typical", status: fail, kind: value, severity: ordinary, wrong: 102, digest: "265d76350973419a", reason: ""}
+    - {case: "generated/Mod/int32/19,3x19", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "48c14d6c3a7a455c", reason: ""}
+    - {case: "generated/Mod/int32/259x1,259x19", status: fail, kind: value, severity: ordinary, wrong: 1761, digest: "b29ae20af09fa342", reason: ""}
+    - {case: "generated/Mod/int32/2x1x2x1x3,2x1x3x1x2x1", status: fail, kind: value, severity: ordinary, wrong: 50, digest: "27eebbc561c70017", reason: ""}
+    - {case: "generated/Mod/int32/2x1x3x1x2x1,2x1x2x1x3", status: fail, kind: value, severity: ordinary, wrong: 54, digest: "5c1de674e857b97e", reason: ""}
+    - {case: "generated/Mod/int32/2x3x1x2x3x2", status: fail, kind: value, severity: ordinary, wrong: 35, digest: "fac65d31d6661b2a", reason: ""}
+    - {case: "generated/Mod/int32/2x3x2x3x5,2x1x2x1x5", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "48323acdc695b887", reason: ""}
+    - {case: "generated/Mod/int32/2x3x4x5,3x1x1", status: fail, kind: value, severity: ordinary, wrong: 37, digest: "3066983c640465de", reason: ""}
+    - {case: "generated/Mod/int32/2x67x3x5,67x1x1", status: fail, kind: value, severity: ordinary, wrong: 747, digest: "d51a7ce24bcb4789", reason: ""}
+    - {case: "generated/Mod/int32/3x1,3x19", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "6e87c097eeb06980", reason: ""}
+    - {case: "generated/Mod/int32/3x1,4x1x5", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "6cd6067b07b10d50", reason: ""}
+    - {case: "generated/Mod/int32/3x1031,1031", status: fail, kind: value, severity: ordinary, wrong: 1154, digest: "295131129f88fb5c", reason: ""}
+    - {case: "generated/Mod/int32/3x19,19", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "c1a5c7436b6c6750", reason: ""}
+    - {case: "generated/Mod/int32/3x19,3x1", status: fail, kind: value, severity: ordinary, wrong: 23, digest: "1843e813b1c76ec3", reason: ""}
+    - {case: "generated/Mod/int32/3x19,scalar", status: fail, kind: value, severity: ordinary, wrong: 11, digest: "40b76afcc597fd5d", reason: ""}
+    - {case: "generated/Mod/int32/3x1x1,2x3x4x5", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "94ddb20e22a6c263", reason: ""}
+    - {case: "generated/Mod/int32/3x4x5", status: fail, kind: value, severity: ordinary, wrong: 23, digest: "265a1765ea112580", reason: ""}
+    - {case: "generated/Mod/int32/4x1x5,3x1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "5eef037e327193ea", reason: ""}
+    - {case: "generated/Mod/int32/5,1x1x1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "a613a98aaad8b09c", reason: ""}
+    - {case: "generated/Mod/int32/any_bits", status: fail, kind: value, severity: ordinary, wrong: 82, digest: "6c3ee920235c7a46", reason: ""}
+    - {case: "generated/Mod/int32/const_first,2x3x4x5", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "211fd113e12a8701", reason: ""}
+    - {case: "generated/Mod/int32/const_first,3x1x1", status: fail, kind: value, severity: ordinary, wrong: 43, digest: "51a3456ced8a19ae", reason: ""}
+    - {case: "generated/Mod/int32/const_first,5", status: fail, kind: value, severity: ordinary, wrong: 34, digest: "be8aa05ae70c812d", reason: ""}
+    - {case: "generated/Mod/int32/const_first,scalar", status: fail, kind: value, severity: ordinary, wrong: 37, digest: "3342f6f5678d85c1", reason: ""}
+    - {case: "generated/Mod/int32/const_second,2x3x4x5", status: fail, kind: value, severity: ordinary, wrong: 41, digest: "4a2ecd698f05e6f1", reason: ""}
+    - {case: "generated/Mod/int32/const_second,3x1x1", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "4e484cdca7a0c2a7", reason: ""}
+    - {case: "generated/Mod/int32/const_second,5", status: fail, kind: value, severity: ordinary, wrong: 47, digest: "7460720ec2363475", reason: ""}
+    - {case: "generated/Mod/int32/const_second,scalar", status: fail, kind: value, severity: ordinary, wrong: 59, digest: "3b95db774f99d93e", reason: ""}
+    - {case: "generated/Mod/int32/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 145, digest: "5b5b309005a32823", reason: ""}
+    - {case: "generated/Mod/int32/n=1025", status: fail, kind: value, severity: ordinary, wrong: 339, digest: "2b63987580d4a355", reason: ""}
+    - {case: "generated/Mod/int32/n=16", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "3dd4a0a9911dce6b", reason: ""}
+    - {case: "generated/Mod/int32/n=17", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "ba8afd912f62867c", reason: ""}
+    - {case: "generated/Mod/int32/n=3", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "90cc0bec424f8625", reason: ""}
+    - {case: "generated/Mod/int32/n=33", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "aa93b9b47ba8882f", reason: ""}
+    - {case: "generated/Mod/int32/n=64", status: fail, kind: value, severity: ordinary, wrong: 28, digest: "ae8d66610d8be36f", reason: ""}
+    - {case: "generated/Mod/int32/n=65", status: fail, kind: value, severity: ordinary, wrong: 22, digest: "442b48de95e114b8", reason: ""}
+    - {case: "generated/Mod/int32/n=65795", status: fail, kind: value, severity: ordinary, wrong: 22667, digest: "541c0db89c8e471f", reason: ""}
+    - {case: "generated/Mod/int32/n=8", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "68ce07cd37437629", reason: ""}
+    - {case: "generated/Mod/int32/n=9", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "ff3dcffb94f5b029", reason: ""}
+    - {case: "generated/Mod/int32/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "13a8775d11ba38f3", reason: ""}
+    - {case: "generated/Mod/int32/typical", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "57436fe6338ce815", reason: ""}
+    - {case: "generated/Mod/int64/3x1,3x19", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "b0ed86225f8a7d94", reason: ""}
+    - {case: "generated/Mod/int64/3x19,19", status: fail, kind: value, severity: ordinary, wrong: 22, digest: "2760bbcc42669f67", reason: ""}
+    - {case: "generated/Mod/int64/3x19,scalar", status: fail, kind: value, severity: ordinary, wrong: 22, digest: "ea6805c315da834d", reason: ""}
+    - {case: "generated/Mod/int64/4x1x5,3x1", status: fail, kind: value, severity: ordinary, wrong: 23, digest: "decb2b1c89a4dd36", reason: ""}
+    - {case: "generated/Mod/int64/any_bits", status: fail, kind: value, severity: ordinary, wrong: 89, digest: "e6752a9832c16494", reason: ""}
+    - {case: "generated/Mod/int64/any_bits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 177, digest: "cab77b7f89aa4cd2", reason: ""}
+    - {case: "generated/Mod/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 533, digest: "fe06909092eade79", reason: ""}
+    - {case: "generated/Mod/int64/integer-limits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 182, digest: "1d139313bc91cf0b", reason: ""}
+    - {case: "generated/Mod/int64/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "281eacb8b0849827", reason: ""}
+    - {case: "generated/Mod/int64/typical", status: fail, kind: value, severity: ordinary, wrong: 86, digest: "de3055c5b65eb60d", reason: ""}
+    - {case: "generated/Mod/int8/3x19,scalar", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "5123be95cf59495d", reason: ""}
+    - {case: "generated/Mod/int8/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 65, digest: "ae5feea11ab25887", reason: ""}
+    - {case: "generated/Mod/int8/n=17", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "3ba200cfbb9ac996", reason: ""}
+    - {case: "generated/Mod/int8/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "bba2dbd020babcce", reason: ""}
+    - {case: "generated/Mod/int8/typical", status: fail, kind: value, severity: ordinary, wrong: 92, digest: "387a1745f55c488f", reason: ""}
+    - {case: "generated/Mod/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Mul/int8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Mul/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mul/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Mul/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Mul/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Neg/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Neg/int8/quantised,saturating", status: skip, reason: ""}
+    - {case: "generated/Neg/uint8/*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32,*", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,3x4x5,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,*", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,weighted=True,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,index=int32,ignore_index=-100", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/complex128/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/complex64/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/string/3x23", status: skip, reason: ""}
+    - {case: "generated/NonZero/uint16/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/uint32/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/uint64/3x23", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/*", status: skip, reason: ""}
+    - {case: "generated/PRelu/int8/*", status: skip, reason: ""}
+    - {case: "generated/PRelu/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/PRelu/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/PRelu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,*", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/2x3,pads=5_7_3_4,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,*", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,*", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,*", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/const,value=-0", status: skip, reason: ""}
+    - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: skip, reason: ""}
+    - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/int64/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: skip, reason: ""}
+    - {case: "generated/Pad/int64/3x7,pads=0_-2_0_3,mode=reflect", status: skip, reason: ""}
+    - {case: "generated/Pad/int8/2x3,pads=5_7_3_4,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/int8/2x3x4x3,pads=1_1_2_0_0_2_1_2,*", status: skip, reason: ""}
+    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: skip, reason: ""}
+    - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: skip, reason: ""}
+    - {case: "generated/Pad/string/*", status: skip, reason: ""}
+    - {case: "generated/Pad/uint16/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/uint32/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/uint64/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: skip, reason: ""}
+    - {case: "generated/Pad/uint8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/*", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=int32", status: pass, reason: ""}
+    - {case: "generated/Pow/int32/integer-limits", status: pass, reason: ""}
+    - {case: "generated/Pow/int32/integer-limits,*", status: pass, reason: ""}
+    - {case: "generated/Pow/int64/*", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=int64", status: pass, reason: ""}
+    - {case: "generated/Pow/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "99c4531e0f642225", reason: ""}
+    - {case: "generated/Pow/int64/integer-limits,y=2", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "db9f8cae1caf1a80", reason: ""}
+    - {case: "generated/Pow/int64/integer-limits,y=3", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "d720461dfd9a25f7", reason: ""}
+    - {case: "generated/QLinearConv/*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Relu", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: skip, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: skip, reason: ""}
+    - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/bfloat16/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/float16/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/float16/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/float32/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/float32/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/float64/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/float64/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/int16/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/int16/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/int32/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/int32/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/int64/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/int64/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/int64/9007199254740989_9007199254740998_1", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "59cdeb34bf334433", reason: ""}
+    - {case: "generated/Range/int64/9223372036854775788_9223372036854775806_3", status: fail, kind: shape, severity: ordinary, digest: "51e0b73cc6eb5c6a", reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "8e96beb4b36ef030", reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,axes=0,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "af3a22b11074b6aa", reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,axes=1,keepdims=0,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "840d3c0c725e39d1", reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,axes=1,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "0d5417f02539d556", reason: ""}
+    - {case: "generated/ReduceL1/float64/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "9f5bc80a2a14ecdd", reason: ""}
+    - {case: "generated/ReduceL1/float64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 36, digest: "47978b6ef7ffbd04", reason: ""}
+    - {case: "generated/ReduceL1/float64/large,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "a496919548ef6da4", reason: ""}
+    - {case: "generated/ReduceL1/float64/noop,3x4x5,axes=1,noop_with_empty_axes=1,keepdims=1", status: fail, kind: precision, severity: slight, wrong: 15, digest: "5e48d8384c8b5cdc", reason: ""}
+    - {case: "generated/ReduceL1/float64/outer,3x19,axes=0", status: fail, kind: precision, severity: slight, wrong: 19, digest: "4b14f51618613b1b", reason: ""}
+    - {case: "generated/ReduceL1/float64/rows,3x17,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "3a52885271de0e8a", reason: ""}
+    - {case: "generated/ReduceL1/float64/rows,3x33,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "f672a8533ef53ceb", reason: ""}
+    - {case: "generated/ReduceL1/float64/rows,3x65,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "052b50b5adfb94f9", reason: ""}
+    - {case: "generated/ReduceL1/float64/rows,3x7,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "0cfca78b6b026fb2", reason: ""}
+    - {case: "generated/ReduceL1/float64/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "d8ebc905611aab20", reason: ""}
+    - {case: "generated/ReduceL1/int32/integer-limits,19x34,axes=0", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "a5d77d9b2df5a2a9", reason: ""}
+    - {case: "generated/ReduceL1/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "66f6c6fc23866842", reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "13d7a36e37f5299c", reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "6812fec02cd03800", reason: ""}
+    - {case: "generated/ReduceL1/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float64/axes,3x4x5,axes=-3,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "29348430634a97f3", reason: ""}
+    - {case: "generated/ReduceL2/float64/axes,3x4x5,axes=1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 15, digest: "b1656893ee0ee286", reason: ""}
+    - {case: "generated/ReduceL2/float64/axes,3x4x5,axes=1,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "67efab9528e45154", reason: ""}
+    - {case: "generated/ReduceL2/float64/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "638ff82609ece039", reason: ""}
+    - {case: "generated/ReduceL2/float64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 36, digest: "f6dd1d5c9cd3698a", reason: ""}
+    - {case: "generated/ReduceL2/float64/large,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "9eb7f103af2c8bf6", reason: ""}
+    - {case: "generated/ReduceL2/float64/noop,3x4x5,axes=1,noop_with_empty_axes=0,keepdims=1", status: fail, kind: precision, severity: slight, wrong: 15, digest: "2ca06b1f7adea0ed", reason: ""}
+    - {case: "generated/ReduceL2/float64/noop,3x4x5,axes=1,noop_with_empty_axes=1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 15, digest: "b82050666b4bec46", reason: ""}
+    - {case: "generated/ReduceL2/float64/outer,3x19,axes=0", status: fail, kind: precision, severity: slight, wrong: 19, digest: "17c1b018b0e6964f", reason: ""}
+    - {case: "generated/ReduceL2/float64/rows,3x17,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "89f4d14a3578cb9c", reason: ""}
+    - {case: "generated/ReduceL2/float64/rows,3x33,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "53f77477a1ccb26c", reason: ""}
+    - {case: "generated/ReduceL2/float64/rows,3x65,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "a46e8c76f6d9dc44", reason: ""}
+    - {case: "generated/ReduceL2/float64/rows,3x7,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "c92627a6406358b9", reason: ""}
+    - {case: "generated/ReduceL2/float64/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "f0e534217707fd11", reason: ""}
+    - {case: "generated/ReduceL2/int32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=-3,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "26c2f5eb835a9147", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 15, digest: "096a3089cd7c2a4c", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=1,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "bafd1501a216f951", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "40079a63211398de", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 36, digest: "62393b478591375f", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/large,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "5425d423f704b88a", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/noop,3x4x5,axes=1,noop_with_empty_axes=0,keepdims=1", status: fail, kind: precision, severity: slight, wrong: 15, digest: "8e46f3dd2197957e", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/noop,3x4x5,axes=1,noop_with_empty_axes=1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 15, digest: "6be2a2d969119e8e", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: precision, severity: slight, wrong: 60, digest: "f3d009065da823f0", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/outer,3x19,axes=0", status: fail, kind: precision, severity: slight, wrong: 19, digest: "80bba7d445610e36", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/rows,3x17,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "b1d09603758b4228", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/rows,3x33,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "0335a71970340377", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/rows,3x65,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "ff5eba07ef4a5d77", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/rows,3x7,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "91ba85ac896375bc", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/scalar,scalar,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 1, digest: "f58d48b5d2a06f7e", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "6089efa501067d42", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/all-negative,5x4,axes=1", status: fail, kind: precision, severity: slight, wrong: 5, digest: "1882e8da749fb27c", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/axes,3x4x5,axes=-3,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "6b51520192b62e3b", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/axes,3x4x5,axes=1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 15, digest: "8536f7373b1e8aa5", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/axes,3x4x5,axes=1,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "946ca91f3077a11b", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "8c14d3bee1ed79d6", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 36, digest: "d96968f421cd53d7", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/inf,19x7,axes=0", status: fail, kind: precision, severity: slight, wrong: 4, digest: "7cf270c6afea1099", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/inf,7x19,axes=1", status: fail, kind: precision, severity: slight, wrong: 4, digest: "f7e4eaa6e51253ed", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/large,4x9,axes=1", status: fail, kind: precision, severity: slight, wrong: 4, digest: "c1a94c2392cd8b15", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/nan,4x19,axes=1", status: fail, kind: precision, severity: slight, wrong: 1, digest: "67418de1dffd8baf", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/negative-zero,4x19,axes=1", status: fail, kind: precision, severity: slight, wrong: 4, digest: "fd06f4e1d0020985", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/noop,3x4x5,axes=1,noop_with_empty_axes=0,keepdims=1", status: fail, kind: precision, severity: slight, wrong: 15, digest: "1f85ca7e35da4b17", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/noop,3x4x5,axes=1,noop_with_empty_axes=1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 15, digest: "f2d0fdfbec124a77", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/outer,3x19,axes=0", status: fail, kind: precision, severity: slight, wrong: 19, digest: "8458e002e82a288f", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/rows,3x17,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "6b69e02a513d88a0", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/rows,3x33,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "eeedd5437cd866a3", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/rows,3x65,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "4001f7cae56b02be", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/rows,3x7,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "1e691c9df84e5c3f", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/tiny,4x9,axes=1", status: fail, kind: precision, severity: slight, wrong: 4, digest: "36dde581a6256df1", reason: ""}
+    - {case: "generated/ReduceMax/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "5c4c3f78dfde540d", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/bool/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "636d12ba51c99564", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/bool/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "b69a3a32f79760de", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "f814eb2a264e5ead", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float64/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "40ee32fa45134fd6", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "6355532cbb3472e1", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int64/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "b9507cdd34a3da0f", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "ef77a437185909ed", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int8/same-scale,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "31e840580dd23866", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint64/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "b0e3229253fd7492", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "6f77fa0256d25453", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMax/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint8/same-scale,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/bfloat16/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMean/float16/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMean/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMean/float64/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMin/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "5d231fb87e677570", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/bool/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "f39240b07ec4defb", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/bool/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "93351054b078fbab", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "2e207c8ab3701c49", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float64/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "9a04ef1f8d85cc53", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "0772a714f3676064", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int64/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "9ccae27a8f8c27e5", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "44143b10cb90ab55", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int8/same-scale,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "a913827caf037793", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint64/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "c4c6606c9b53d0e4", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "c71ff8cd8cea010e", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ReduceMin/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint8/same-scale,*", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/float64/axes,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "529f3c4b75be37dd", reason: ""}
+    - {case: "generated/ReduceSum/float64/axes,3x4x5,axes=0,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "2aa66e6acda04be4", reason: ""}
+    - {case: "generated/ReduceSum/float64/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "4677cdc626955fc1", reason: ""}
+    - {case: "generated/ReduceSum/float64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 36, digest: "957491d89d34f183", reason: ""}
+    - {case: "generated/ReduceSum/float64/large,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "acd845b386f953b4", reason: ""}
+    - {case: "generated/ReduceSum/float64/noop,3x4x5,axes=1,noop_with_empty_axes=1,keepdims=1", status: fail, kind: precision, severity: slight, wrong: 15, digest: "3a516e75be5989cf", reason: ""}
+    - {case: "generated/ReduceSum/float64/outer,3x19,axes=0", status: fail, kind: precision, severity: slight, wrong: 19, digest: "e351eab6f27f005e", reason: ""}
+    - {case: "generated/ReduceSum/float64/rows,3x17,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "16f937278b469119", reason: ""}
+    - {case: "generated/ReduceSum/float64/rows,3x33,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "2d3da158bc537050", reason: ""}
+    - {case: "generated/ReduceSum/float64/rows,3x65,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "a78585c86df26230", reason: ""}
+    - {case: "generated/ReduceSum/float64/rows,3x7,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "92ec7d6ac3f8a737", reason: ""}
+    - {case: "generated/ReduceSum/float64/scalar,scalar,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 1, digest: "3b4a6dd1a01e8cfc", reason: ""}
+    - {case: "generated/ReduceSum/float64/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "602f1d2a901d2c11", reason: ""}
+    - {case: "generated/ReduceSum/int32/integer-limits,19x34,axes=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "c8ef18b47e5f1bad", reason: ""}
+    - {case: "generated/ReduceSum/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "051cda91a8dfcc57", reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "ce6c3add1a7853e3", reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "ad03bea0dc10e7a3", reason: ""}
+    - {case: "generated/ReduceSum/int8/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceSum/uint32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceSum/uint64/empty-set,2x0x3,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSum/uint8/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "d56a39d22c9ceec3", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=0,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "eb86522be74b55e4", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=1,keepdims=0,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "a9c5ef0075d7d1c7", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=1,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "50f8f1f85e6e1716", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "56ba3bf359407763", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 36, digest: "6a834d63e097dcc9", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/large,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "1b694a4c8803c2f5", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/noop,3x4x5,axes=1,noop_with_empty_axes=1,keepdims=1", status: fail, kind: precision, severity: slight, wrong: 15, digest: "8cb743738517baa7", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/outer,3x19,axes=0", status: fail, kind: precision, severity: slight, wrong: 19, digest: "71f2ee3879579cc7", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x17,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "ede3f2208a8c59ee", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x33,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "f385533a0a6b1367", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x65,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "0ec234480f540f02", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x7,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "b6a84027daf4b4c1", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/scalar,scalar,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 1, digest: "d97bca071dc5512b", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "774b8794d41cd387", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,19x7,axes=0", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "10cc6cd023074311", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,7x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "4bba9320b6ef3ebc", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/integer-limits,10x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "638a91b855ea0c4a", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/integer-limits,19x10,axes=0", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "ad553887bc904209", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Relu/int8/quantised,saturating", status: skip, reason: ""}
+    - {case: "generated/Relu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Reshape/float32/2x3,*", status: skip, reason: ""}
+    - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e8m0fnu/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
+    - {case: "generated/Reshape/string/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/uint8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
+    - {case: "generated/Resize/*", status: skip, reason: ""}
+    - {case: "generated/Resize/bfloat16/basic,1x2x5x7,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/basic,1x2x5x7,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,scales,3,mode=cubic,axes=-1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/basic,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/basic,2x2x5x8,scales,1_1_1_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x17x3x33,sizes,1_17_6_67,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x2x1025,sizes,1_1_2_700,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x2x1x1,sizes,1_2_3_4,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/boundary,2x131x2x3,sizes,2_131_4_6,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/model-size,1x16x20x20,scales,1_1_2_2,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=cubic,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=linear,axes=-1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/basic,1x2x5x7,*", status: pass, reason: ""}
+    - {case: "generated/ReverseSequence/*", status: skip, reason: ""}
+    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
+    - {case: "generated/STFT/*", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=add,negative", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=add,*", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=add,negative", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=1,indices=int32,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,axis=2,indices=int32,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x17,2x33,axis=-1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=max,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mul,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,2x3x4,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,2x3x4,axis=-2", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,4x5x6,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,4x5x6,axis=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,4x5x6,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=add,wide", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=max,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=min,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/string/3x7x5,3x4x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/uint16/3x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/uint32/3x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/uint64/3x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex128/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex64/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=add,negative", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=add,*", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=add,negative", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=add", status: pass, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=add,wide", status: pass, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=max,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=min,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/string/4x7x5,3x4x2", status: skip, reason: ""}
+    - {case: "generated/ScatterND/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Shape/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/float16/*", status: pass, reason: ""}
+    - {case: "generated/Shrink/float16/kinks,bias=0.75", status: skip, reason: ""}
+    - {case: "generated/Shrink/float16/kinks,lambd=1,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/*", status: pass, reason: ""}
+    - {case: "generated/Shrink/float32/kinks,bias=0.75", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/kinks,lambd=1,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/float64/*", status: pass, reason: ""}
+    - {case: "generated/Shrink/float64/typical,bias=0.75", status: skip, reason: ""}
+    - {case: "generated/Shrink/float64/typical,lambd=1,bias=2", status: skip, reason: ""}
+    - {case: "generated/Sigmoid/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Sigmoid/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Sign/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sign/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Sign/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Sin/int8/*", status: skip, reason: ""}
+    - {case: "generated/Sin/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Size/*", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: skip, reason: ""}
+    - {case: "generated/Slice/int8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
+    - {case: "generated/Slice/int8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
+    - {case: "generated/Slice/string/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: skip, reason: ""}
+    - {case: "generated/Slice/uint8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
+    - {case: "generated/Slice/uint8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
+    - {case: "generated/Softmax/int8/*", status: skip, reason: ""}
+    - {case: "generated/Softmax/uint8/*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32,*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,3x4x5,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,index=int32,*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,weighted=True,index=int32", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Softplus/int8/*", status: skip, reason: ""}
+    - {case: "generated/Softplus/uint8/*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/string/2x3x4x10,blocksize=2", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/uint16/2x3x4x10,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/uint32/2x3x4x10,*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/uint64/2x3x4x10,*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
+    - {case: "generated/Split/complex128/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/complex64/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/float32/6,split=2_3,axis=0,wrong-sum", status: skip, reason: ""}
+    - {case: "generated/Split/string/3x8x5,split=4_1_3,axis=1", status: skip, reason: ""}
+    - {case: "generated/Split/uint16/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/uint32/3x8x5,split=4_1_3,*", status: unsupported, reason: ""}
+    - {case: "generated/Split/uint64/3x8x5,split=4_1_3,*", status: unsupported, reason: ""}
+    - {case: "generated/Sqrt/int8/*", status: skip, reason: ""}
+    - {case: "generated/Sqrt/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e8m0fnu/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Sub/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Swish/int8/*", status: skip, reason: ""}
+    - {case: "generated/Swish/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Tanh/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Tanh/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
+    - {case: "generated/Tile/string/2x3x5,2_1_3", status: skip, reason: ""}
+    - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
+    - {case: "generated/TopK/*", status: skip, reason: ""}
+    - {case: "generated/TopK/bfloat16/3x67,*", status: pass, reason: ""}
+    - {case: "generated/TopK/float16/*", status: pass, reason: ""}
+    - {case: "generated/TopK/float16/3x67,k=9,*", status: skip, reason: ""}
+    - {case: "generated/TopK/float16/4x5x6,k=1,largest=0", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/*", status: pass, reason: ""}
+    - {case: "generated/TopK/float32/19x3x5,k=7,axis=0,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/1x70000,k=50", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,all-inf", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,all-minus-inf", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,all-negative", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,inf", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,largest=0,*", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,largest=0,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,largest=0,large", status: pass, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,largest=0,large-negative", status: pass, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,largest=0,tiny", status: pass, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,neighbours", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/3x67,k=9,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x1025,k=1025,largest=0,*", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x1025,k=1025,largest=1,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x1025,k=5,largest=0,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x1025,k=5,largest=1,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x17,k=1,largest=0,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x17,k=1,largest=1,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x257,k=100,largest=0,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x257,k=100,largest=1,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x33,k=32,largest=0,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x33,k=32,largest=1,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x65,k=3,largest=0,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x65,k=3,largest=1,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x8,k=8,largest=0,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float32/4x8,k=8,largest=1,ties", status: skip, reason: ""}
+    - {case: "generated/TopK/float64/*", status: pass, reason: ""}
+    - {case: "generated/TopK/float64/3x67,k=9,*", status: skip, reason: ""}
+    - {case: "generated/TopK/float64/3x67,k=9,largest=0", status: pass, reason: ""}
+    - {case: "generated/TopK/int32/4x5x6,k=1,axis=-2", status: pass, reason: ""}
+    - {case: "generated/TopK/int32/4x5x6,k=1,axis=1", status: pass, reason: ""}
+    - {case: "generated/TopK/int32/4x5x6,k=2,axis=-2,largest=0", status: pass, reason: ""}
+    - {case: "generated/TopK/int32/4x5x6,k=2,axis=1", status: pass, reason: ""}
+    - {case: "generated/TopK/int32/4x5x6,k=4,axis=-2", status: pass, reason: ""}
+    - {case: "generated/TopK/int64/4x5x6,*", status: pass, reason: ""}
+    - {case: "generated/TopK/int64/4x5x6,k=4,largest=0", status: skip, reason: ""}
+    - {case: "generated/TopK/int8/1,k=1", status: pass, reason: ""}
+    - {case: "generated/TopK/int8/4x5x6,k=1,largest=1", status: pass, reason: ""}
+    - {case: "generated/TopK/int8/4x5x6,k=4,axis=0", status: pass, reason: ""}
+    - {case: "generated/TopK/int8/4x9,k=1,sorted=0", status: pass, reason: ""}
+    - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/int8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
+    - {case: "generated/Transpose/int8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
+    - {case: "generated/Transpose/string/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/uint16/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/uint32/3x5x7,perm=1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/uint64/3x5x7,perm=1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
+    - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
+    - {case: "generated/Trilu/complex128/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/complex64/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
+    - {case: "generated/Trilu/uint16/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/uint32/2x6x7,k=1,*", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/uint64/2x6x7,k=1,*", status: unsupported, reason: ""}
+    - {case: "generated/Unique/*", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/string/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/string/typical", status: skip, reason: ""}
+    - {case: "generated/Where/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Where/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Where/uint64/*", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad", status: skip, reason: ""}
+    - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
+    - {case: "onnx/adam", status: skip, reason: ""}
+    - {case: "onnx/adam_multiple", status: skip, reason: ""}
+    - {case: "onnx/add_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/add_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/add_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
+    - {case: "onnx/attention_24_*", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_gqa_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_gqa_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_local_window", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_3d_causal", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_4d_causal", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_with_past_and_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_*", status: skip, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness", status: skip, reason: ""}
+    - {case: "onnx/attention_local_*", status: skip, reason: ""}
+    - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
+    - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
+    - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
+    - {case: "onnx/averagepool_2d_pads", status: skip, reason: ""}
+    - {case: "onnx/averagepool_2d_same_*", status: skip, reason: ""}
+    - {case: "onnx/averagepool_3d_default", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_*", status: skip, reason: ""}
+    - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
+    - {case: "onnx/batchnorm_epsilon_training_mode", status: skip, reason: ""}
+    - {case: "onnx/batchnorm_example_training_mode", status: skip, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
+    - {case: "onnx/bitcast_*", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int32_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int32_shift_ge_width", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int32_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_right_int32_shift_ge_width", status: skip, reason: ""}
+    - {case: "onnx/bitshift_right_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/bitwise_and_ui64_bcast_3v1d", status: unsupported, reason: ""}
+    - {case: "onnx/bitwise_not_3d", status: unsupported, reason: ""}
+    - {case: "onnx/bitwise_or_ui64_bcast_3v1d", status: unsupported, reason: ""}
+    - {case: "onnx/bitwise_xor_ui64_bcast_3v1d", status: unsupported, reason: ""}
+    - {case: "onnx/blackmanwindow", status: skip, reason: ""}
+    - {case: "onnx/blackmanwindow_symmetric", status: skip, reason: ""}
+    - {case: "onnx/cast_*", status: skip, reason: ""}
+    - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FNUZ_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FN_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT8E5M2FNUZ_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT8E5M2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/cast_e8m0_FLOAT8E8M0_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E5M2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_*", status: skip, reason: ""}
+    - {case: "onnx/center_crop_pad_*", status: skip, reason: ""}
+    - {case: "onnx/col2im_5d", status: skip, reason: ""}
+    - {case: "onnx/col2im_pads", status: unsupported, reason: ""}
+    - {case: "onnx/constant", status: skip, reason: ""}
+    - {case: "onnx/constant_pad_negative_pads", status: skip, reason: ""}
+    - {case: "onnx/convinteger_*", status: skip, reason: ""}
+    - {case: "onnx/convtranspose_3d", status: unsupported, reason: ""}
+    - {case: "onnx/cumprod_*", status: skip, reason: ""}
+    - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
+    - {case: "onnx/det_*", status: skip, reason: ""}
+    - {case: "onnx/dft", status: unsupported, reason: ""}
+    - {case: "onnx/dft_*", status: skip, reason: ""}
+    - {case: "onnx/dft_axis", status: unsupported, reason: ""}
+    - {case: "onnx/dft_axis_opset19", status: unsupported, reason: ""}
+    - {case: "onnx/dft_opset19", status: unsupported, reason: ""}
+    - {case: "onnx/dft_rfft", status: pass, reason: ""}
+    - {case: "onnx/dft_rfft_opset19", status: pass, reason: ""}
+    - {case: "onnx/div_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/div_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/div_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/dropout_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/equal_string", status: skip, reason: ""}
+    - {case: "onnx/equal_string_broadcast", status: skip, reason: ""}
+    - {case: "onnx/equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/eyelike_populate_off_main_diagonal", status: skip, reason: ""}
+    - {case: "onnx/flexattention", status: skip, reason: ""}
+    - {case: "onnx/flexattention_*", status: skip, reason: ""}
+    - {case: "onnx/geglu_bfloat16", status: skip, reason: ""}
+    - {case: "onnx/geglu_float16", status: skip, reason: ""}
+    - {case: "onnx/gemm_high_rank_transpose", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_*", status: skip, reason: ""}
+    - {case: "onnx/greater_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/greater_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/greater_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/greater_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/gridsample_volumetric_*", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_*", status: skip, reason: ""}
+    - {case: "onnx/gru_*", status: skip, reason: ""}
+    - {case: "onnx/hammingwindow", status: skip, reason: ""}
+    - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
+    - {case: "onnx/hannwindow", status: skip, reason: ""}
+    - {case: "onnx/hannwindow_symmetric", status: skip, reason: ""}
+    - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
+    - {case: "onnx/instancenorm_float16_large_values", status: fail, kind: value, severity: ordinary, wrong: 256, digest: "ab474294d74027c0", reason: ""}
+    - {case: "onnx/l1normalization_*", status: skip, reason: ""}
+    - {case: "onnx/l2normalization_axis_*", status: skip, reason: ""}
+    - {case: "onnx/less_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/less_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/less_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/less_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_*", status: skip, reason: ""}
+    - {case: "onnx/logcumsumexp_*", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/lpnormalization_default", status: skip, reason: ""}
+    - {case: "onnx/lppool_*", status: skip, reason: ""}
+    - {case: "onnx/lrn", status: skip, reason: ""}
+    - {case: "onnx/lrn_*", status: skip, reason: ""}
+    - {case: "onnx/lstm_with_peepholes", status: skip, reason: ""}
+    - {case: "onnx/matmulinteger", status: skip, reason: ""}
+    - {case: "onnx/max_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/max_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/max_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/maxpool_3d_*", status: unsupported, reason: ""}
+    - {case: "onnx/maxpool_with_argmax_2d_precomputed_strides", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_*", status: skip, reason: ""}
+    - {case: "onnx/melweightmatrix", status: skip, reason: ""}
+    - {case: "onnx/min_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/min_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/min_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/mod_mixed_sign_int16", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "5549711698b7949f", reason: ""}
+    - {case: "onnx/mod_mixed_sign_int32", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "b7c843ee14819747", reason: ""}
+    - {case: "onnx/mod_mixed_sign_int64", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "205b3a45c5d0f7dd", reason: ""}
+    - {case: "onnx/mod_mixed_sign_int8", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "cb76d75d8db2c69a", reason: ""}
+    - {case: "onnx/mod_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/mod_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/mod_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/momentum", status: skip, reason: ""}
+    - {case: "onnx/momentum_multiple", status: skip, reason: ""}
+    - {case: "onnx/mul_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/mul_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/mul_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/mvn", status: skip, reason: ""}
+    - {case: "onnx/mvn_*", status: skip, reason: ""}
+    - {case: "onnx/negative_pad_*", status: skip, reason: ""}
+    - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
+    - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
+    - {case: "onnx/onehot_*", status: skip, reason: ""}
+    - {case: "onnx/optional_*", status: skip, reason: ""}
+    - {case: "onnx/pack_*", status: skip, reason: ""}
+    - {case: "onnx/pow_types_float32_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/pow_types_float32_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
+    - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
+    - {case: "onnx/qlinearconv", status: skip, reason: ""}
+    - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_max_empty_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
+    - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
+    - {case: "onnx/resize_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_cubic", status: pass, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic", status: pass, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic_align_corners", status: pass, reason: ""}
+    - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
+    - {case: "onnx/resize_upsample_scales_linear_align_corners", status: pass, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_cubic", status: pass, reason: ""}
+    - {case: "onnx/reversesequence_*", status: skip, reason: ""}
+    - {case: "onnx/roialign_*", status: skip, reason: ""}
+    - {case: "onnx/rotary_*", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_with_reduction_*", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_*", status: skip, reason: ""}
+    - {case: "onnx/scatternd_add", status: pass, reason: ""}
+    - {case: "onnx/scatternd_batched_token_add_int32_indices", status: pass, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
+    - {case: "onnx/sce_small_loss_float64_*", status: unsupported, reason: ""}
+    - {case: "onnx/sce_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/shape", status: skip, reason: ""}
+    - {case: "onnx/shape_*", status: skip, reason: ""}
+    - {case: "onnx/size", status: skip, reason: ""}
+    - {case: "onnx/size_example", status: skip, reason: ""}
+    - {case: "onnx/stft", status: skip, reason: ""}
+    - {case: "onnx/stft_with_window", status: skip, reason: ""}
+    - {case: "onnx/string_*", status: skip, reason: ""}
+    - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
+    - {case: "onnx/sub_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/sub_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/tensorscatter", status: skip, reason: ""}
+    - {case: "onnx/tensorscatter_*", status: skip, reason: ""}
+    - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
+    - {case: "onnx/top_k_same_*", status: skip, reason: ""}
+    - {case: "onnx/top_k_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
+    - {case: "onnx/unique_*", status: skip, reason: ""}
+    - {case: "onnx/unpack_*", status: skip, reason: ""}
+    - {case: "onnx/upsample_nearest", status: skip, reason: ""}
+    - {case: "ops/abs/zeros", status: fail, kind: value, severity: special, wrong: 1, digest: "8aeaf5d9b8fe3dda", reason: ""}
+    - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
+    - {case: "ops/bit_cast/*", status: skip, reason: ""}
+    - {case: "ops/bit_shift/past_32_bits", status: unsupported, reason: ""}
+    - {case: "ops/blackman_window/*", status: skip, reason: ""}
+    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
+    - {case: "ops/center_crop_pad/odd_*", status: skip, reason: ""}
+    - {case: "ops/col2_im/pads_are_dropped", status: skip, reason: ""}
+    - {case: "ops/conv_integer/*", status: skip, reason: ""}
+    - {case: "ops/cum_prod/*", status: skip, reason: ""}
+    - {case: "ops/dequantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/det/*", status: skip, reason: ""}
+    - {case: "ops/dft/inverse_divides_by_length", status: skip, reason: ""}
+    - {case: "ops/dft/ramp", status: unsupported, reason: ""}
+    - {case: "ops/dropout/*", status: skip, reason: ""}
+    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/eye_like/*", status: skip, reason: ""}
+    - {case: "ops/gemm/zero_beta_ignores_nan", status: fail, kind: value, severity: special, wrong: 1, digest: "4028009313c6bb0a", reason: ""}
+    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
+    - {case: "ops/hamming_window/*", status: skip, reason: ""}
+    - {case: "ops/hann_window/*", status: skip, reason: ""}
+    - {case: "ops/instance_normalization/large_mean", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "3582140f45f05bf5", reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
+    - {case: "ops/lp_*", status: skip, reason: ""}
+    - {case: "ops/lrn/*", status: skip, reason: ""}
+    - {case: "ops/lstm/gate_order_is_iofc", status: skip, reason: ""}
+    - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
+    - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
+    - {case: "ops/max_unpool/*", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/*", status: skip, reason: ""}
+    - {case: "ops/min/unsigned", status: unsupported, reason: ""}
+    - {case: "ops/mod/sign_of_divisor", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "b2b45bb40f4a3996", reason: ""}
+    - {case: "ops/one_hot/*", status: skip, reason: ""}
+    - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
+    - {case: "ops/q_linear_*", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
+    - {case: "ops/resize/nearest_ties_go_down", status: skip, reason: ""}
+    - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
+    - {case: "ops/rotary_embedding/*", status: skip, reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
+    - {case: "ops/scatter_nd/max_includes_the_data", status: skip, reason: ""}
+    - {case: "ops/shape/*", status: skip, reason: ""}
+    - {case: "ops/shrink/bias", status: skip, reason: ""}
+    - {case: "ops/size/*", status: skip, reason: ""}
+    - {case: "ops/stft/*", status: skip, reason: ""}
+    - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
+    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
+    - {case: "ops/top_k/*", status: skip, reason: ""}
+    - {case: "ops/unique/*", status: skip, reason: ""}

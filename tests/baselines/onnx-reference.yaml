@@ -1,0 +1,902 @@
+# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`.
+format: 1
+backends:
+  "onnx-reference":
+    - {case: "generated/Abs/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Abs/int8/quantised,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Abs/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Abs/uint8/quantised,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Add/int8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Add/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint8/5x67,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint8/5x67,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,softcap=0.5,qk_matmul_output_mode=0", status: fail, kind: value, severity: ordinary, wrong: 59, digest: "1f7d534f3bd7f0a8", reason: ""}
+    - {case: "generated/AveragePool/bfloat16/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 3, digest: "a3d9b973d0ae4232", reason: ""}
+    - {case: "generated/AveragePool/float16/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 3, digest: "3c36bacf7f8a857a", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "656c443285368071", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,ceil_mode=1,strides=2,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "915a8a47b97ac3da", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,ceil_mode=1,strides=1_2_3,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "99b0b932e46f6ab7", reason: ""}
+    - {case: "generated/AveragePool/float32/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 3, digest: "6f318db447e623ed", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "dd4e56f351f375c2", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "50bfb5b15a7f81f6", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,ceil_mode=1,strides=2,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "b2e0f78687b93e1d", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_3,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "629c5c2a03aaf4ac", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 216, digest: "b56cd05a822422cc", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,strides=1_2_3,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 216, digest: "9ac5da970d750610", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,ceil_mode=1,strides=1_2_3,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 54, digest: "f0fc03599c11a2e8", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "93a12aff15bfe3ef", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "a505ab351151f94f", reason: ""}
+    - {case: "generated/AveragePool/float64/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 3, digest: "dea627cb73571923", reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,strides=1_2_3,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 216, digest: "463e6cd72bad4dcf", reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "093449d89dafd991", reason: ""}
+    - {case: "generated/AveragePool/int8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: fail, kind: value, severity: ordinary, wrong: 512, digest: "6743cc1d340a71cf", reason: ""}
+    - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "d26e483a24b8f95d", reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "d186b432675e110d", reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "e6c3d95eeaeecd5a", reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e8m0fnu", status: fail, kind: value, severity: special, wrong: 13, digest: "abec08c00e7008ba", reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "c668fd80eddba4ee", reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "e3400337303dd407", reason: ""}
+    - {case: "generated/Cast/string/literals,to=bfloat16", status: error, severity: ordinary, digest: "aced0ab32b78c659", message: "TypeError: expected number, got str", reason: ""}
+    - {case: "generated/Cast/string/typical,to=bfloat16", status: error, severity: ordinary, digest: "a65fbff2b0506226", message: "TypeError: expected number, got str", reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu", status: fail, kind: value, severity: special, wrong: 13, digest: "1cd69c405a6a1087", reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu,saturate=0,round_mode=nearest", status: error, severity: ordinary, digest: "5bd95d125eb09930", message: "TypeError: CastLike_19._run() got an unexpected keyword argument 'round_mode'", reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "c560f8b2a072f3df", reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "70a796ab32614611", reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_mode=down", status: error, severity: ordinary, digest: "83c9fa90e878e16c", message: "TypeError: CastLike_19._run() got an unexpected keyword argument 'round_mode'", reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_mode=nearest", status: error, severity: ordinary, digest: "f83ae0cbf4e465eb", message: "TypeError: CastLike_19._run() got an unexpected keyword argument 'round_mode'", reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_mode=up", status: error, severity: ordinary, digest: "3d2a2e2c56e4f23d", message: "TypeError: CastLike_19._run() got an unexpected keyword argument 'round_mode'", reason: ""}
+    - {case: "generated/Clip/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Clip/int8/quantised,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint8/quantised,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/string/tiled,4x6,strides=2_3", status: error, severity: ordinary, digest: "b533d12e74053883", message: "TypeError: unsupported operand type(s) for +: 'int' and 'str'", reason: ""}
+    - {case: "generated/Concat/int8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Concat/int8/3x4x5,axis=1,lengths=4_1_3,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Concat/int8/rescaled", status: unsupported, reason: ""}
+    - {case: "generated/Concat/int8/rescaled,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Concat/uint8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Concat/uint8/rescaled", status: unsupported, reason: ""}
+    - {case: "generated/Concat/uint8/rescaled,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Conv/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/bfloat16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: error, severity: ordinary, digest: "ca9c0c40b0c4d0fc", message: "ValueError: cannot reshape array of size 54 into shape (1,2,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x14,2x4x3,output_shape=26,strides=2", status: error, severity: ordinary, digest: "50453feef725db9b", message: "ValueError: Given n_input_plane=3, X.shape=(3, 14), output_shape=[26], kernel_shape=(3,), dilations=[1], pads=[[0 0]], strides=[2], expected size of input's dimension 2 to match the calculated numb...", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: error, severity: ordinary, digest: "031a9ab7443e25da", message: "ValueError: cannot reshape array of size 108 into shape (1,1,54)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x8x11,2x4x3x3,output_shape=22_20,strides=3_2", status: error, severity: ordinary, digest: "84171caf6ea7949c", message: "ValueError: Given n_input_plane=9, X.shape=(9, 88), output_shape=[22, 20], kernel_shape=(3, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[3, 2], expected size of input's dimension 2 to match t...", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x8x11,2x4x3x3,output_shape=24_22,strides=3_2", status: error, severity: ordinary, digest: "d581e71fdc3543a7", message: "ValueError: Given n_input_plane=9, X.shape=(9, 88), output_shape=[24, 22], kernel_shape=(3, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[3, 2], expected size of input's dimension 2 to match t...", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,fed,group=4,pads=0_2,strides=2", status: error, severity: ordinary, digest: "abd1e1279efad1f9", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,group=4", status: error, severity: ordinary, digest: "3be611b07beb41bf", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,group=4,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "92d52cf83a45241d", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,group=4,auto_pad=VALID", status: error, severity: ordinary, digest: "bd6e1488da06bac5", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,group=4,pads=0_2", status: error, severity: ordinary, digest: "5112a581d16e331f", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,dilations=2,group=2", status: error, severity: ordinary, digest: "6b59f938606d829e", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,fed,group=2,auto_pad=SAME_UPPER,strides=2", status: error, severity: ordinary, digest: "526842eeb27677f5", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,fed,group=2,auto_pad=VALID,strides=2", status: error, severity: ordinary, digest: "b513c2fa00704586", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,fed,group=2,pads=1_0,strides=2", status: error, severity: ordinary, digest: "a392c60e6155fee1", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,group=2,pads=1_1", status: error, severity: ordinary, digest: "7ac88728b60fcc27", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,dilations=2_1_2,group=4,strides=1_2_3", status: error, severity: ordinary, digest: "8b6983ea10fea08b", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,group=4", status: error, severity: ordinary, digest: "947de7191e8532a3", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_LOWER,strides=1_2_3", status: error, severity: ordinary, digest: "bc979a57e1945327", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=VALID", status: error, severity: ordinary, digest: "f35128cdebc6a18b", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "0aae20bf37be87b8", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=VALID,strides=1_2_3", status: error, severity: ordinary, digest: "1883669923193587", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=1_0_1_0_1_0,strides=1_2_3", status: error, severity: ordinary, digest: "1f2ab761a9a62302", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: error, severity: ordinary, digest: "8146fccbeaa7e795", message: "ValueError: cannot reshape array of size 54 into shape (1,2,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,dilations=1_2,group=4", status: error, severity: ordinary, digest: "8190aa8f5035d5d8", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,fed,group=4,pads=0_1_1_0,strides=2_2", status: error, severity: ordinary, digest: "22e3ab22bd42980c", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,fed,group=4,pads=1_1_1_1,strides=2_2", status: error, severity: ordinary, digest: "d5775a3056addaae", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,fed,group=4,strides=2_2", status: error, severity: ordinary, digest: "b52a64a81fa2122c", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "97c7c7df60f6b687", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "63a86746009b12f4", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_UPPER,strides=2_3", status: error, severity: ordinary, digest: "3702e6d1e6f013e2", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=VALID", status: error, severity: ordinary, digest: "d06d290a910c40c8", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,pads=0_1_1_0,strides=2_3", status: error, severity: ordinary, digest: "a24deb8e3af37e09", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,pads=1_1_1_1", status: error, severity: ordinary, digest: "0ca272da170e70c4", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,strides=2_3", status: error, severity: ordinary, digest: "0e250c1a829f8c89", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,fed,group=2,auto_pad=VALID,strides=2_2", status: error, severity: ordinary, digest: "1b73fde53a4af4d8", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,fed,group=2,pads=0_1_1_0,strides=2_2", status: error, severity: ordinary, digest: "e6a19a95dfae1252", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,fed,group=2,pads=1_0_1_2,strides=2_2", status: error, severity: ordinary, digest: "740b7d2ba233c0ff", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_LOWER,strides=2_3", status: error, severity: ordinary, digest: "68ade180112a0487", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "e6107321064f6422", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_UPPER,strides=2_3", status: error, severity: ordinary, digest: "19502b6f9998e546", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_1_1_1,strides=2_3", status: error, severity: ordinary, digest: "121fcfb540bdbd11", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float16/long,1x131x4x5,131x1x3x3,fed,pads=1_1_1_1,group=131", status: fail, kind: value, severity: ordinary, wrong: 1780, digest: "93a6ad46b3413e54", reason: ""}
+    - {case: "generated/ConvTranspose/float16/long,1x38x4x5,38x17x2x2,fed,group=2", status: error, severity: ordinary, digest: "d41d517dc9b0ebb8", message: "ValueError: cannot reshape array of size 1156 into shape (1,19,68)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x2x3,output_padding=1,group=2,dilations=2,strides=2", status: error, severity: ordinary, digest: "ad3c01651dc4654b", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_padding=1,output_shape=28,strides=2", status: error, severity: ordinary, digest: "b9cf479c8f6c4410", message: "ValueError: Given n_input_plane=3, X.shape=(3, 14), output_shape=[28], kernel_shape=(3,), dilations=[1], pads=[[0 0]], strides=[2], expected size of input's dimension 2 to match the calculated numb...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_padding=1,output_shape=28,strides=2,defaults-stated", status: error, severity: ordinary, digest: "43caf78503aaed06", message: "ValueError: Given n_input_plane=3, X.shape=(3, 14), output_shape=[28], kernel_shape=(3,), dilations=[1], pads=[[0 0]], strides=[2], expected size of input's dimension 2 to match the calculated numb...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_shape=26,strides=2", status: error, severity: ordinary, digest: "03028d14d2e8f092", message: "ValueError: Given n_input_plane=3, X.shape=(3, 14), output_shape=[26], kernel_shape=(3,), dilations=[1], pads=[[0 0]], strides=[2], expected size of input's dimension 2 to match the calculated numb...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_shape=28,strides=2", status: error, severity: ordinary, digest: "6ee2eda682da844b", message: "ValueError: Given n_input_plane=3, X.shape=(3, 14), output_shape=[28], kernel_shape=(3,), dilations=[1], pads=[[0 0]], strides=[2], expected size of input's dimension 2 to match the calculated numb...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_shape=28,strides=2,defaults-stated", status: error, severity: ordinary, digest: "7c694f9f28ecf915", message: "ValueError: Given n_input_plane=3, X.shape=(3, 14), output_shape=[28], kernel_shape=(3,), dilations=[1], pads=[[0 0]], strides=[2], expected size of input's dimension 2 to match the calculated numb...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: error, severity: ordinary, digest: "0460f9891fcdc024", message: "ValueError: cannot reshape array of size 108 into shape (1,1,54)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_padding=0_2_1,output_shape=10_18_14,strides=2_3_2", status: error, severity: ordinary, digest: "ad3ec50d0435a5f3", message: "ValueError: Given n_input_plane=27, X.shape=(27, 210), output_shape=[10, 18, 14], kernel_shape=(3, 3, 3), dilations=[1, 1, 1], pads=[[0 0] [0 0] [0 0]], strides=[2, 3, 2], expected size of input's ...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_shape=10_18_14,strides=2_3_2", status: error, severity: ordinary, digest: "d87253df8940124c", message: "ValueError: Given n_input_plane=27, X.shape=(27, 210), output_shape=[10, 18, 14], kernel_shape=(3, 3, 3), dilations=[1, 1, 1], pads=[[0 0] [0 0] [0 0]], strides=[2, 3, 2], expected size of input's ...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_shape=8_16_12,strides=2_3_2", status: error, severity: ordinary, digest: "0f72c2f70dee9089", message: "ValueError: Given n_input_plane=27, X.shape=(27, 210), output_shape=[8, 16, 12], kernel_shape=(3, 3, 3), dilations=[1, 1, 1], pads=[[0 0] [0 0] [0 0]], strides=[2, 3, 2], expected size of input's d...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x2x3x3,output_padding=2_1,group=2,dilations=2_2,strides=3_2", status: error, severity: ordinary, digest: "027dae1fec838687", message: "ValueError: cannot reshape array of size 36 into shape (1,1,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: error, severity: ordinary, digest: "a33938b33d35d20d", message: "ValueError: Given n_input_plane=9, X.shape=(9, 88), output_shape=[24, 22], kernel_shape=(3, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[3, 2], expected size of input's dimension 2 to match t...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_shape=22_20,strides=3_2", status: error, severity: ordinary, digest: "fda7064e7bdeae21", message: "ValueError: Given n_input_plane=9, X.shape=(9, 88), output_shape=[22, 20], kernel_shape=(3, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[3, 2], expected size of input's dimension 2 to match t...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_shape=24_22,strides=3_2", status: error, severity: ordinary, digest: "1006011c026c6d18", message: "ValueError: Given n_input_plane=9, X.shape=(9, 88), output_shape=[24, 22], kernel_shape=(3, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[3, 2], expected size of input's dimension 2 to match t...", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,dilations=2,group=4", status: error, severity: ordinary, digest: "b7338320ec89606b", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,dilations=2,group=4,strides=2", status: error, severity: ordinary, digest: "ee61034c82b9285b", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,group=4,auto_pad=SAME_LOWER,strides=2", status: error, severity: ordinary, digest: "8954a830e70abb51", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,group=4,auto_pad=SAME_UPPER,strides=2", status: error, severity: ordinary, digest: "7a41b8f9703b571b", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,group=4,auto_pad=VALID,strides=2", status: error, severity: ordinary, digest: "08b3f9a64a81adba", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,group=4,pads=0_2,strides=2", status: error, severity: ordinary, digest: "191dc646515f8878", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,group=4,pads=1_0,strides=2", status: error, severity: ordinary, digest: "4bc09be5ae6d84fd", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,group=4,pads=1_1,strides=2", status: error, severity: ordinary, digest: "7a3f072a71395a01", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,group=4,strides=2", status: error, severity: ordinary, digest: "4eb32e4f738380cf", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,group=4", status: error, severity: ordinary, digest: "7c9d7f1f811f94d3", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,group=4,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "9c4db0653e47d6c5", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,group=4,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "b8be66626b66ab7e", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,group=4,auto_pad=VALID", status: error, severity: ordinary, digest: "488f9aaec41f0521", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,group=4,pads=0_2", status: error, severity: ordinary, digest: "d3e0f2db16175978", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,group=4,pads=1_0", status: error, severity: ordinary, digest: "4969e300cccea4c4", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,group=4,pads=1_1", status: error, severity: ordinary, digest: "7939000b18d2c4b9", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,dilations=2,group=2", status: error, severity: ordinary, digest: "31b03b169be0240b", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,dilations=2,group=2,strides=2", status: error, severity: ordinary, digest: "889d7b5b7f9d0823", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,group=2,auto_pad=SAME_LOWER,strides=2", status: error, severity: ordinary, digest: "3ca403ccd4e3d59c", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,group=2,auto_pad=SAME_UPPER,strides=2", status: error, severity: ordinary, digest: "6a2f061a5a91426a", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,group=2,auto_pad=VALID,strides=2", status: error, severity: ordinary, digest: "34e6da8339821a66", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,group=2,pads=0_2,strides=2", status: error, severity: ordinary, digest: "257791b99e494e4c", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,group=2,pads=1_0,strides=2", status: error, severity: ordinary, digest: "8bec3b4b07c43438", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,group=2,pads=1_1,strides=2", status: error, severity: ordinary, digest: "fd0178ce6ea49426", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,group=2,strides=2", status: error, severity: ordinary, digest: "da5070fe6948e1c3", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2", status: error, severity: ordinary, digest: "605816257f525eba", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "77f477ac4332e0d2", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "70d37916949c03a9", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2,auto_pad=VALID", status: error, severity: ordinary, digest: "1fe53e8c24a685aa", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2,pads=0_2", status: error, severity: ordinary, digest: "d3ad67f2ad4fde66", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2,pads=0_2,defaults-stated", status: error, severity: ordinary, digest: "22ede65f01f5118a", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2,pads=1_0", status: error, severity: ordinary, digest: "72ea374291e51ca9", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,group=2,pads=1_1", status: error, severity: ordinary, digest: "78df7423406ac973", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,dilations=2_1_2,group=4", status: error, severity: ordinary, digest: "aee340ec3ab8db78", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,dilations=2_1_2,group=4,defaults-stated", status: error, severity: ordinary, digest: "f311f464cfd71ab2", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,dilations=2_1_2,group=4,strides=1_2_3", status: error, severity: ordinary, digest: "cc7d94fa3180e4cf", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4", status: error, severity: ordinary, digest: "31be517dadee9f6f", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "8819890dbdae6267", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_LOWER,strides=1_2_3", status: error, severity: ordinary, digest: "c1db4aedf95c9729", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "9c9e4c0afb84a524", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_UPPER,strides=1_2_3", status: error, severity: ordinary, digest: "5e1d07464d615fc7", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=VALID", status: error, severity: ordinary, digest: "d6aa16ac6ce07b13", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=VALID,strides=1_2_3", status: error, severity: ordinary, digest: "3fe60fd39d3d6aa7", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,pads=0_1_0_1_1_2", status: error, severity: ordinary, digest: "117c7d9ed4b45fce", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,pads=0_1_0_1_1_2,strides=1_2_3", status: error, severity: ordinary, digest: "0acab834074d8158", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,pads=1_0_1_0_1_0", status: error, severity: ordinary, digest: "1a9ab4895462a94d", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,pads=1_0_1_0_1_0,strides=1_2_3", status: error, severity: ordinary, digest: "aee4649086972e22", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "e3865d1741db5db2", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,pads=1_1_1_1_1_1,strides=1_2_3", status: error, severity: ordinary, digest: "38dedd27436576ef", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,strides=1_2_3", status: error, severity: ordinary, digest: "7938eb00bcf5238e", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,dilations=2_1_2,group=2", status: error, severity: ordinary, digest: "9b0cc4f0ed1ef306", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,dilations=2_1_2,group=2,strides=1_2_3", status: error, severity: ordinary, digest: "928d3f005ad452e4", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2", status: error, severity: ordinary, digest: "d17db447931c44ae", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "a0ab0743556803da", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=SAME_LOWER,strides=1_2_3", status: error, severity: ordinary, digest: "16ba52465a59829b", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "2385f2025b20b869", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=SAME_UPPER,strides=1_2_3", status: error, severity: ordinary, digest: "b0280cd9d5c0b0c6", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=VALID", status: error, severity: ordinary, digest: "f1abd0f4cfd76e93", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=VALID,strides=1_2_3", status: error, severity: ordinary, digest: "edbd25196589aeac", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,defaults-stated", status: error, severity: ordinary, digest: "8e600a3c3d6ac0cc", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=0_1_0_1_1_2", status: error, severity: ordinary, digest: "d60ac26a36056306", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=0_1_0_1_1_2,strides=1_2_3", status: error, severity: ordinary, digest: "652e8ddbceef0857", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=1_0_1_0_1_0", status: error, severity: ordinary, digest: "5e7e1545e0c83fea", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=1_0_1_0_1_0,strides=1_2_3", status: error, severity: ordinary, digest: "a594e5ca397b0d58", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "218bc2d1a920eafd", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=1_1_1_1_1_1,defaults-stated", status: error, severity: ordinary, digest: "a2f47223db7ef882", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,pads=1_1_1_1_1_1,strides=1_2_3", status: error, severity: ordinary, digest: "3e78ab927a75b186", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,strides=1_2_3", status: error, severity: ordinary, digest: "95f735fb257b174b", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: error, severity: ordinary, digest: "ec5ee6b864d704ad", message: "ValueError: cannot reshape array of size 54 into shape (1,2,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,dilations=1_2,group=4", status: error, severity: ordinary, digest: "737e1cee889bc369", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,dilations=1_2,group=4,strides=2_3", status: error, severity: ordinary, digest: "6c9e2b82a06ac45f", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,dilations=1_2,group=4,strides=2_3,defaults-stated", status: error, severity: ordinary, digest: "86f46d6f16285d2a", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,dilations=1_2,group=4,strides=2_2", status: error, severity: ordinary, digest: "399dc5ecdabc14b2", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,auto_pad=SAME_LOWER,strides=2_2", status: error, severity: ordinary, digest: "307d251c7bb13148", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,auto_pad=SAME_UPPER,strides=2_2", status: error, severity: ordinary, digest: "cdb36cfd95cd7815", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,auto_pad=VALID,strides=2_2", status: error, severity: ordinary, digest: "3afbf898780f2c04", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,pads=0_1_1_0,strides=2_2", status: error, severity: ordinary, digest: "20fac2e9cfe35075", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,pads=1_0_1_2,strides=2_2", status: error, severity: ordinary, digest: "3b3acd050db982ca", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,pads=1_1_1_1,strides=2_2", status: error, severity: ordinary, digest: "9f2c0f788939b358", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,strides=2_2", status: error, severity: ordinary, digest: "6cc54ef47a133a00", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4", status: error, severity: ordinary, digest: "a48a080a18cc8d4b", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "895e89c972a24060", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_LOWER,strides=2_3", status: error, severity: ordinary, digest: "60a3b6f05ecd8d9b", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "59e8f0440ec995ed", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_UPPER,strides=2_3", status: error, severity: ordinary, digest: "0a13dbc7e37d89f3", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=VALID", status: error, severity: ordinary, digest: "4806b29f986f794e", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=VALID,strides=2_3", status: error, severity: ordinary, digest: "842832e8cbcc9714", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=0_1_1_0", status: error, severity: ordinary, digest: "8bb76b42b3509ecf", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=0_1_1_0,defaults-stated", status: error, severity: ordinary, digest: "3a156b4329a9e2a8", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=0_1_1_0,strides=2_3", status: error, severity: ordinary, digest: "6becff13f9d125b0", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=1_0_1_2", status: error, severity: ordinary, digest: "26fa3c4bae053c4c", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=1_0_1_2,strides=2_3", status: error, severity: ordinary, digest: "b40f0484a7fbb915", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=1_1_1_1", status: error, severity: ordinary, digest: "87b58d07c88b073d", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=1_1_1_1,defaults-stated", status: error, severity: ordinary, digest: "c719da85c35dd1a2", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,pads=1_1_1_1,strides=2_3", status: error, severity: ordinary, digest: "e5c01ae486194053", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,strides=2_3", status: error, severity: ordinary, digest: "9288086ed9ec7ca6", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,dilations=1_2,group=2", status: error, severity: ordinary, digest: "5e306232cd682cad", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,dilations=1_2,group=2,defaults-stated", status: error, severity: ordinary, digest: "19b22634ea7dbb3a", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,dilations=1_2,group=2,strides=2_3", status: error, severity: ordinary, digest: "3e38b523d82c401a", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,dilations=1_2,group=2,strides=2_3,defaults-stated", status: error, severity: ordinary, digest: "adb71abdff3178d6", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,dilations=1_2,group=2,strides=2_2", status: error, severity: ordinary, digest: "5ff2358da7fa5de4", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,auto_pad=SAME_LOWER,strides=2_2", status: error, severity: ordinary, digest: "e245e119dababa93", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,auto_pad=SAME_UPPER,strides=2_2", status: error, severity: ordinary, digest: "843a899b6e7bd8c0", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,auto_pad=VALID,strides=2_2", status: error, severity: ordinary, digest: "d987633371593aba", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,pads=0_1_1_0,strides=2_2", status: error, severity: ordinary, digest: "6f98c43a2d84388b", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,pads=1_0_1_2,strides=2_2", status: error, severity: ordinary, digest: "5b3776b43e6963a8", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,pads=1_0_1_2,strides=2_2,defaults-stated", status: error, severity: ordinary, digest: "bc06df1f4d03448d", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,pads=1_1_1_1,strides=2_2", status: error, severity: ordinary, digest: "164ce5ff1d1d9f3a", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,strides=2_2", status: error, severity: ordinary, digest: "daf92d3ce4af4561", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,strides=2_2,defaults-stated", status: error, severity: ordinary, digest: "8f27d2f546bcd651", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2", status: error, severity: ordinary, digest: "c2ca025a681c1469", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "4a061dd0706a5283", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_LOWER,strides=2_3", status: error, severity: ordinary, digest: "1da1aff12120bda3", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "dcd2aaeecd80f160", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_UPPER,strides=2_3", status: error, severity: ordinary, digest: "6f2ed104cdae741c", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=VALID", status: error, severity: ordinary, digest: "ac7d7ae01214694b", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=VALID,strides=2_3", status: error, severity: ordinary, digest: "e70b97100fbb60f9", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=0_1_1_0", status: error, severity: ordinary, digest: "918d61d2728a03b1", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=0_1_1_0,strides=2_3", status: error, severity: ordinary, digest: "f910e7786e017caa", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=0_1_1_0,strides=2_3,defaults-stated", status: error, severity: ordinary, digest: "897bc19a86f1069f", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_0_1_2", status: error, severity: ordinary, digest: "55cde680636a56c1", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_0_1_2,defaults-stated", status: error, severity: ordinary, digest: "b20a300898d80c45", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_0_1_2,strides=2_3", status: error, severity: ordinary, digest: "c73f3a192c4a2de4", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_0_1_2,strides=2_3,defaults-stated", status: error, severity: ordinary, digest: "baee8f073601e236", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_1_1_1", status: error, severity: ordinary, digest: "2ef2bed1ee6c444b", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_1_1_1,strides=2_3", status: error, severity: ordinary, digest: "46f689450f5a391c", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,strides=2_3", status: error, severity: ordinary, digest: "2daeb04a56e17bde", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x1x1,strides=1_1,pads=0_0_0_0,group=17", status: fail, kind: value, severity: ordinary, wrong: 1120, digest: "08f6934844415438", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x1x1,strides=2_2,pads=0_0_0_0,group=17", status: fail, kind: value, severity: ordinary, wrong: 3952, digest: "d87f61141f19f983", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x3x3,strides=1_1,pads=1_1_1_1,group=17", status: fail, kind: value, severity: ordinary, wrong: 1120, digest: "4418a29c9e11bb95", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x3x3,strides=2_2,pads=1_1_1_1,group=17", status: fail, kind: value, severity: ordinary, wrong: 3952, digest: "f749fd9c211f3760", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x5x5,strides=1_1,pads=2_2_2_2,group=17", status: fail, kind: value, severity: ordinary, wrong: 1120, digest: "5a94a56230fb1297", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x5x5,strides=2_2,pads=2_2_2_2,group=17", status: fail, kind: value, severity: ordinary, wrong: 3952, digest: "9cacc6c28cd0ab74", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x1x1,strides=1_1,pads=0_0_0_0,group=32", status: fail, kind: value, severity: ordinary, wrong: 2170, digest: "69435ba9a2a470e1", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x1x1,strides=2_2,pads=0_0_0_0,group=32", status: fail, kind: value, severity: ordinary, wrong: 7657, digest: "591eb8870d55ec2f", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x3x3,strides=1_1,pads=1_1_1_1,group=32", status: fail, kind: value, severity: ordinary, wrong: 2170, digest: "2fe60c7b5c60f34c", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x3x3,strides=2_2,pads=1_1_1_1,group=32", status: fail, kind: value, severity: ordinary, wrong: 7657, digest: "6b0b43675af8e1ae", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x5x5,strides=1_1,pads=2_2_2_2,group=32", status: fail, kind: value, severity: ordinary, wrong: 2170, digest: "413ba4d55b08c5b3", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x5x5,strides=2_2,pads=2_2_2_2,group=32", status: fail, kind: value, severity: ordinary, wrong: 7657, digest: "3b5b3e153e2c16aa", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x1x1x1,strides=1_1,pads=0_0_0_0,group=3", status: fail, kind: value, severity: ordinary, wrong: 140, digest: "767cc2487ed2be54", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x1x1x1,strides=2_2,pads=0_0_0_0,group=3", status: fail, kind: value, severity: ordinary, wrong: 494, digest: "6304bbbd072e9c25", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x1x3x3,strides=1_1,pads=1_1_1_1,group=3", status: fail, kind: value, severity: ordinary, wrong: 140, digest: "d09b6a299a92f2fb", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x1x3x3,strides=2_2,pads=1_1_1_1,group=3", status: fail, kind: value, severity: ordinary, wrong: 494, digest: "edf898b0aa66ea77", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x1x5x5,strides=1_1,pads=2_2_2_2,group=3", status: fail, kind: value, severity: ordinary, wrong: 140, digest: "a26190ac54e087e7", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x1x5x5,strides=2_2,pads=2_2_2_2,group=3", status: fail, kind: value, severity: ordinary, wrong: 494, digest: "9e5aea5a72ce6ea4", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x2x1x1,strides=1_1,pads=0_0_0_0,group=3", status: error, severity: ordinary, digest: "8b634fd99b5b23b0", message: "ValueError: cannot reshape array of size 4 into shape (1,1,2)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x2x1x1,strides=2_2,pads=0_0_0_0,group=3", status: error, severity: ordinary, digest: "bed4b23ecd695deb", message: "ValueError: cannot reshape array of size 4 into shape (1,1,2)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x2x3x3,strides=1_1,pads=1_1_1_1,group=3", status: error, severity: ordinary, digest: "535ad67390dcfceb", message: "ValueError: cannot reshape array of size 36 into shape (1,1,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x2x3x3,strides=2_2,pads=1_1_1_1,group=3", status: error, severity: ordinary, digest: "08f8663016d8f46b", message: "ValueError: cannot reshape array of size 36 into shape (1,1,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x2x5x5,strides=1_1,pads=2_2_2_2,group=3", status: error, severity: ordinary, digest: "1661139aedacca48", message: "ValueError: cannot reshape array of size 100 into shape (1,1,50)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x2x5x5,strides=2_2,pads=2_2_2_2,group=3", status: error, severity: ordinary, digest: "d3123e30d4b97161", message: "ValueError: cannot reshape array of size 100 into shape (1,1,50)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x1x1x1,strides=1_1,pads=0_0_0_0,group=8", status: fail, kind: value, severity: ordinary, wrong: 490, digest: "d44f0dd46387ea00", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x1x1x1,strides=2_2,pads=0_0_0_0,group=8", status: fail, kind: value, severity: ordinary, wrong: 1729, digest: "b064146a6bb66b61", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x1x3x3,strides=1_1,pads=1_1_1_1,group=8", status: fail, kind: value, severity: ordinary, wrong: 490, digest: "a3f3bbe6b41dedc2", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x1x3x3,strides=2_2,pads=1_1_1_1,group=8", status: fail, kind: value, severity: ordinary, wrong: 1729, digest: "94604da5a48e251b", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x1x5x5,strides=1_1,pads=2_2_2_2,group=8", status: fail, kind: value, severity: ordinary, wrong: 490, digest: "830c74823e6f9a99", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x1x5x5,strides=2_2,pads=2_2_2_2,group=8", status: fail, kind: value, severity: ordinary, wrong: 1729, digest: "fde7cc21ae6e074c", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x2x1x1,strides=1_1,pads=0_0_0_0,group=8", status: error, severity: ordinary, digest: "fdd73d7e25d560c2", message: "ValueError: cannot reshape array of size 4 into shape (1,1,2)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x2x1x1,strides=2_2,pads=0_0_0_0,group=8", status: error, severity: ordinary, digest: "57ffac76e403976d", message: "ValueError: cannot reshape array of size 4 into shape (1,1,2)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x2x3x3,strides=1_1,pads=1_1_1_1,group=8", status: error, severity: ordinary, digest: "3b7f3b4fd390b9f8", message: "ValueError: cannot reshape array of size 36 into shape (1,1,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x2x3x3,strides=2_2,pads=1_1_1_1,group=8", status: error, severity: ordinary, digest: "2b0310f6a8be6558", message: "ValueError: cannot reshape array of size 36 into shape (1,1,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x2x5x5,strides=1_1,pads=2_2_2_2,group=8", status: error, severity: ordinary, digest: "a36699e864020445", message: "ValueError: cannot reshape array of size 100 into shape (1,1,50)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x2x5x5,strides=2_2,pads=2_2_2_2,group=8", status: error, severity: ordinary, digest: "062709d99a7fa408", message: "ValueError: cannot reshape array of size 100 into shape (1,1,50)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/empty,0x2x4x4,2x3x2x2", status: error, severity: special, digest: "27b03c560c5b8536", message: "AttributeError: 'NoneType' object has no attribute 'astype'", reason: ""}
+    - {case: "generated/ConvTranspose/float32/long,1x131x4x5,131x1x3x3,pads=1_1_1_1,group=131", status: fail, kind: value, severity: ordinary, wrong: 2260, digest: "fcd96fe92f692ae8", reason: ""}
+    - {case: "generated/ConvTranspose/float32/long,1x38x4x5,38x17x2x2,group=2", status: error, severity: ordinary, digest: "e9da4ecc3190b6da", message: "ValueError: cannot reshape array of size 1156 into shape (1,19,68)", reason: ""}
+    - {case: "generated/ConvTranspose/float32/model-size,1x96x14x14,96x1x3x3,pads=1_1_1_1,group=96", status: fail, kind: value, severity: ordinary, wrong: 15876, digest: "e7bdf11f58f68510", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_padding=0_2_1,output_shape=10_18_14,strides=2_3_2", status: error, severity: ordinary, digest: "7951dace2b2ab827", message: "ValueError: Given n_input_plane=27, X.shape=(27, 210), output_shape=[10, 18, 14], kernel_shape=(3, 3, 3), dilations=[1, 1, 1], pads=[[0 0] [0 0] [0 0]], strides=[2, 3, 2], expected size of input's ...", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_shape=8_16_12,strides=2_3_2", status: error, severity: ordinary, digest: "b6ba8abe381f8417", message: "ValueError: Given n_input_plane=27, X.shape=(27, 210), output_shape=[8, 16, 12], kernel_shape=(3, 3, 3), dilations=[1, 1, 1], pads=[[0 0] [0 0] [0 0]], strides=[2, 3, 2], expected size of input's d...", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: error, severity: ordinary, digest: "d3e7146418f97d28", message: "ValueError: Given n_input_plane=9, X.shape=(9, 88), output_shape=[24, 22], kernel_shape=(3, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[3, 2], expected size of input's dimension 2 to match t...", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x2x3,dilations=2,group=4", status: error, severity: ordinary, digest: "227a74055d6c107a", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x2x3,fed,dilations=2,group=4,strides=2", status: error, severity: ordinary, digest: "060cf89adff0b9fb", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x2x3,fed,group=4,auto_pad=SAME_UPPER,strides=2", status: error, severity: ordinary, digest: "9ec8db6d9142ed18", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x2x3,fed,group=4,pads=1_0,strides=2", status: error, severity: ordinary, digest: "8874eaf9b1c85ec9", message: "ValueError: cannot reshape array of size 12 into shape (1,1,6)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x4x3,fed,group=2,auto_pad=SAME_LOWER,strides=2", status: error, severity: ordinary, digest: "e232f7bf72cc32e0", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x4x3,fed,group=2,pads=1_1,strides=2", status: error, severity: ordinary, digest: "d561061a51876c2b", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x4x3,fed,group=2,strides=2", status: error, severity: ordinary, digest: "ce3fec9235685b60", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x4x3,group=2", status: error, severity: ordinary, digest: "ed1efb56b0a383d4", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x4x3,group=2,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "f1585c605aab9b3e", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x4x3,group=2,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "79c5d5adf84407b8", message: "ValueError: cannot reshape array of size 48 into shape (1,2,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "babe6c18ebbb218b", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_UPPER,strides=1_2_3", status: error, severity: ordinary, digest: "726c8b0cb85e82fc", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=VALID,strides=1_2_3", status: error, severity: ordinary, digest: "e2694621fcf94770", message: "ValueError: cannot reshape array of size 48 into shape (1,1,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x4x2x2x3,group=2", status: error, severity: ordinary, digest: "2a9187431aa70287", message: "ValueError: cannot reshape array of size 192 into shape (1,2,48)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: error, severity: ordinary, digest: "dfad1f0508373fd9", message: "ValueError: cannot reshape array of size 54 into shape (1,2,18)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x2x2x3,dilations=1_2,group=4,strides=2_3", status: error, severity: ordinary, digest: "7760298ceef596ae", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x2x2x3,fed,group=4,auto_pad=SAME_UPPER,strides=2_2", status: error, severity: ordinary, digest: "2eafc0199230100d", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=VALID,strides=2_3", status: error, severity: ordinary, digest: "96552f5ce6a649e5", message: "ValueError: cannot reshape array of size 24 into shape (1,1,12)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x4x2x3,fed,group=2,strides=2_2", status: error, severity: ordinary, digest: "233eb2d3a9405386", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x4x2x3,group=2,pads=1_0_1_2,strides=2_3", status: error, severity: ordinary, digest: "97b9f48b2a83010b", message: "ValueError: cannot reshape array of size 96 into shape (1,2,24)", reason: ""}
+    - {case: "generated/ConvTranspose/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Cos/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Cos/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=uint8,no_zero_point,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int32", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int8", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int8,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint8,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/output_dtype,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: pass, reason: ""}
+    - {case: "generated/Elu/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Elu/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Equal/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Equal/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Erf/float64/edges", status: fail, kind: precision, severity: slight, wrong: 123, digest: "918bb7c880a7bec2", reason: ""}
+    - {case: "generated/Erf/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "7619110a9e5ed890", reason: ""}
+    - {case: "generated/Erf/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "ea5ed287b36c745e", reason: ""}
+    - {case: "generated/Erf/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "43964799eb70793c", reason: ""}
+    - {case: "generated/Erf/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "43c51267a7bb9430", reason: ""}
+    - {case: "generated/Erf/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 234, digest: "0c587020bd7a57e7", reason: ""}
+    - {case: "generated/Erf/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "0785810fc4039637", reason: ""}
+    - {case: "generated/Erf/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "5facbb2af468e777", reason: ""}
+    - {case: "generated/Erf/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Erf/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Exp/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Exp/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Expand/int8/5x1x7,2_5_3_7,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Expand/uint8/5x1x7,2_5_3_7,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/float32/2x0x3,axis=2", status: error, severity: special, digest: "a67b634f9babadff", message: "ValueError: cannot reshape array of size 0 into shape (0,newaxis)", reason: ""}
+    - {case: "generated/Flatten/int8/2x5x7x7,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/uint8/2x5x7x7,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "a0b762364678517f", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0665c8afc58a7458", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=Sigmoid_Sigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "81de891d1bdb6817", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "2fc615ee049aad4d", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "04649af676999dfe", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,direction=bidirectional,activations=Sigmoid_Relu_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "6afe84ebfb29034b", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Sigmoid_Relu", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "6ed43e5ba58f1644", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,clip=0.5,linear_before_reset=1", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "bf30753579d74a76", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "4ae92ac2094a76ac", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "366edf12a619c2e4", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "6153807441436039", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Affine_Affine,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "601b490db562ffe6", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_Elu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ad9da6b03df4c78a", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_Elu,activation_alpha=0.375_0.25", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "5b119d7f8a04ad93", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_Elu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "3c26b26074801fae", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "d300e7e1a9858acb", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c13125cc3ede2fbf", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "de359ddb058710f4", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e2ea0bd0e02336c1", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu,activation_alpha=0.375_0.25", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c019bffe8e3bf460", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a9a73291aaa6f910", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "48e7dabe9efbaf6b", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_Relu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "840d78e7624dd6d4", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0c57fc73cff279b1", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Sigmoid_Sigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "1edd7c16274cb1c9", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Sigmoid_Sigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "114b7e4b7b2273bc", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softplus_Softplus", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "f3a5ad7c590a1469", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softplus_Softplus,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "030db7405bd8ad0c", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "eec864f0486f5103", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_Softsign,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "fc4aff9ec8c06224", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "00c1d4a41154c35f", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Tanh_Tanh,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e9d56941fd80235a", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e92bd3b684149509", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "1f8914c763205e0d", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0c1f344ee34e4b77", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "cf57e67b46d99f64", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Relu_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "937b7cdeea741c1b", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "b447c1785af65130", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Sigmoid_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "23abafb2618de66b", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "d151595584fe5c58", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,clip=0.5,linear_before_reset=1", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "925edb0a76af134e", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,const=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "fd28f4020d20bd56", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "a2d3b00d19ba65c1", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "38f4d3fe91ce666b", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "ef3f8957aee1f953", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "0015e62d3e673258", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "81e7b4ea627401c4", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,const=True", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "66395dfd2672226d", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "8ef582b543d9f300", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "9fc6115bfcc26584", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,layout=1", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e3ad699cd324c0ac", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,linear_before_reset=1", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "483f38fb0eb4799b", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=h", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "e4c45a0b92e71dd4", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "55a9a1e24c831e79", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "75135db78927d7a4", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "69bede207c6e1161", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "92f9f9202fab66b5", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "00f9d3cdcdbb7e7a", reason: ""}
+    - {case: "generated/GRU/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "74f756c438fe6d97", reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "68780543b050b954", reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=Softsign_Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "48d13bba4086b553", reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "829a726d99b6a0f5", reason: ""}
+    - {case: "generated/GRU/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "3199d47548b529c4", reason: ""}
+    - {case: "generated/Gather/int8/3x7x5,2x4,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Gather/int8/50x16,30,axis=0,indices=int32,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Gather/uint8/3x7x5,2x4,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Gather/uint8/50x16,30,axis=0,indices=int32,quantised", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/4x7x5,3x5x2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/uint8/4x7x5,3x5x2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "be2ee4dfe90e4525", reason: ""}
+    - {case: "generated/Gelu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 123, digest: "97a30c93e275081a", reason: ""}
+    - {case: "generated/Gelu/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "149aee8b6acfece8", reason: ""}
+    - {case: "generated/Gelu/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "9d1a2241e94609eb", reason: ""}
+    - {case: "generated/Gelu/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "55f3fdbc63b0adc4", reason: ""}
+    - {case: "generated/Gelu/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 233, digest: "3ceded644e5b9e35", reason: ""}
+    - {case: "generated/Gelu/float64/tails", status: fail, kind: precision, severity: slight, wrong: 99, digest: "8a6257cd77759fa6", reason: ""}
+    - {case: "generated/Gelu/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "5fa40c7f43f88a3f", reason: ""}
+    - {case: "generated/Gelu/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "fff9b7b39579671e", reason: ""}
+    - {case: "generated/Gelu/float64/typical,approximate=none", status: fail, kind: precision, severity: slight, wrong: 255, digest: "df27d7fc0d1795fa", reason: ""}
+    - {case: "generated/Gemm/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "36b834d367d06aba", reason: ""}
+    - {case: "generated/Gemm/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/uint64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "7453c0d6d79412ff", reason: ""}
+    - {case: "generated/Gemm/uint8/per-tensor,*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/float32/no-batch,0x2x3x3", status: error, severity: special, digest: "cae49ae960c35a2d", message: "ZeroDivisionError: division by zero", reason: ""}
+    - {case: "generated/GlobalAveragePool/int8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/int8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Greater/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/no-batch,0x2x3x4,opset=20", status: error, severity: special, digest: "7b930853edc0f0c7", message: "TypeError: Method '_run' of class 'GridSample_20' does not return a tuple but '<class 'numpy.ndarray'>'.", reason: ""}
+    - {case: "generated/GridSample/float32/one-row,2x17x1x4,opset=16,padding_mode=reflection,align_corners=1", status: error, severity: ordinary, digest: "810acd4c8e2ab491", message: "OverflowError: cannot convert float infinity to integer", reason: ""}
+    - {case: "generated/GridSample/int16/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 33, digest: "0b4f6e1f3ea3eba4", reason: ""}
+    - {case: "generated/GridSample/int32/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 28, digest: "f6e5848aabdec09e", reason: ""}
+    - {case: "generated/GridSample/int64/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "6b0827ce76ff249b", reason: ""}
+    - {case: "generated/GridSample/int8/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 46, digest: "e828499e371fc3ac", reason: ""}
+    - {case: "generated/GridSample/string/plain,1x2x4x6,opset=20,mode=nearest", status: fail, kind: value, severity: ordinary, wrong: 38, digest: "35fb4265ec35a905", reason: ""}
+    - {case: "generated/GridSample/uint16/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 39, digest: "699948978f915bd5", reason: ""}
+    - {case: "generated/GridSample/uint32/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "5046d39f8aab047d", reason: ""}
+    - {case: "generated/GridSample/uint64/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "828926bdbbf588f3", reason: ""}
+    - {case: "generated/GridSample/uint8/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "6ea4f34c6a2b070f", reason: ""}
+    - {case: "generated/GroupNormalization/bfloat16/empty,0x4x3", status: error, severity: special, digest: "77181f66fe9389c2", message: "ValueError: cannot reshape array of size 0 into shape (0,2,newaxis)", reason: ""}
+    - {case: "generated/GroupNormalization/float16/empty,0x4x3", status: error, severity: special, digest: "e762c1ba5f0088f3", message: "ValueError: cannot reshape array of size 0 into shape (0,2,newaxis)", reason: ""}
+    - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: error, severity: special, digest: "bd5e1b4042a6ea30", message: "ValueError: cannot reshape array of size 0 into shape (0,2,newaxis)", reason: ""}
+    - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: error, severity: special, digest: "7d14df5f9a8c38f3", message: "ValueError: cannot reshape array of size 0 into shape (0,2,newaxis)", reason: ""}
+    - {case: "generated/HardSigmoid/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "40d96dd3ecc7bc7c", reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0ccab2df0f129a12", reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "381095f3b6680b70", reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 13, digest: "10800376b80bdb89", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 43, digest: "7002360935517805", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "38b12fd9b7eb19c1", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "139e59357b31de15", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "3558ef4ab868bc9b", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_Elu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ce702c8c67d389f8", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_Elu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "88935cd09f799206", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_Elu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "7b0e39d6d9f4d07c", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c7ec5caf96631ea5", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "42aac9bcb9f13a8f", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_HardSigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a5aba359aed60ad5", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_LeakyRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e74c37e854386e55", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_LeakyRelu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "2bdc300dddd4f73a", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_LeakyRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a0deb08809ac96f2", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Relu_Relu_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "baf85e53a31ac438", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Relu_Relu_Relu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ad5906b1e86fe5d2", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "7140ab0ba4a5824a", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "b1d437462c7d225d", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_Sigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "d715505f2cae5884", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_Sigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "602ef709b1f03dfb", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softplus_Softplus_Softplus", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ed6ea419d91c0bea", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softplus_Softplus_Softplus,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "dc1670925a0c491c", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softsign_Softsign_Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "91e436c6d2ed31da", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softsign_Softsign_Softsign,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "f12584b1a0311b23", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "525ebac14da55de4", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_Tanh,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "bd2d1c8870ad3049", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c40e68a5e1623b2d", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "d3c65f2a9d60ca53", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "4caaa4370348a138", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Tanh_Sigmoid_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "4421e8f637ccebe6", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Relu_Tanh_Sigmoid_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "bb8ed56ceff81001", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Sigmoid_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "5520a4e413737bb4", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Sigmoid_Tanh_Tanh,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a651156aadd24f57", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Relu_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "9d0a4fabbda16f8c", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Sigmoid_Relu_Tanh", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "f8081da4e22b43d2", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Sigmoid_Tanh_Relu", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "836304bc76ab41ac", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "20f43b3651907111", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "85dc9ef97bb0a092", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "0c7da376d2e9f229", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "59ae73da67109305", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "0e5ba0947222af82", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "b305e5a742de512b", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "0b196bafa2138c7d", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,const=True", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "9b21d2291aba874e", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "19eec3efb107712e", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "2259c58ecd5d7b62", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,layout=1", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e3d56f42f32327b7", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,peepholes=True", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "daac4dc6ee531a7b", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=c", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "19019ab282f7d7e5", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=h", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "1405d6f83b78665d", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "bcfdad69ee3c2643", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "059b0a7da986ff66", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e8f02dc2ccdcfbf8", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "5a0906dbafb128bf", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "d03d7ddc3198f919", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "5e18135d6cf2f2c3", reason: ""}
+    - {case: "generated/LSTM/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "a94cba4e224586c3", reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,activations=HardSigmoid_HardSigmoid_HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "1dc17891ecbb245d", reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "71d200a674a0d9c8", reason: ""}
+    - {case: "generated/LSTM/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=c", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "3d6e414615504265", reason: ""}
+    - {case: "generated/LSTM/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "c6686ace88c2e8d0", reason: ""}
+    - {case: "generated/LeakyRelu/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/LeakyRelu/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Less/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Log/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Log/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/float16/axis,axis=-2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "e63520093f7443d7", reason: ""}
+    - {case: "generated/LogSoftmax/float16/axis,axis=-4,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "28a0c11b00bdfffe", reason: ""}
+    - {case: "generated/LogSoftmax/float16/axis,axis=0,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "d0b004333bf83c45", reason: ""}
+    - {case: "generated/LogSoftmax/float16/axis,axis=1,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "cdc2cee988369b51", reason: ""}
+    - {case: "generated/LogSoftmax/float16/axis,axis=2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "5847bec1a84b8fca", reason: ""}
+    - {case: "generated/LogSoftmax/float16/axis,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "fb60b1bf7f5c8820", reason: ""}
+    - {case: "generated/LogSoftmax/float32/axis,axis=-2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "170f313794af3182", reason: ""}
+    - {case: "generated/LogSoftmax/float32/axis,axis=-4,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "8931e3a44a95b371", reason: ""}
+    - {case: "generated/LogSoftmax/float32/axis,axis=0,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "dd4e828f8990f24c", reason: ""}
+    - {case: "generated/LogSoftmax/float32/axis,axis=1,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "dc7a475eebcee2f9", reason: ""}
+    - {case: "generated/LogSoftmax/float32/axis,axis=2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "82e3b2c67bcd29a6", reason: ""}
+    - {case: "generated/LogSoftmax/float32/axis,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "ad8591124008cddb", reason: ""}
+    - {case: "generated/LogSoftmax/float64/axis,axis=-4,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "474345d5678bb5ba", reason: ""}
+    - {case: "generated/LogSoftmax/float64/axis,axis=0,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "3999a08223089903", reason: ""}
+    - {case: "generated/LogSoftmax/float64/axis,axis=1,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "08d8c6e5feae0df1", reason: ""}
+    - {case: "generated/LogSoftmax/float64/axis,axis=2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "02e15d42e3187e7c", reason: ""}
+    - {case: "generated/LogSoftmax/float64/axis,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "18143d25f47f58b3", reason: ""}
+    - {case: "generated/LogSoftmax/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/int8/l2,64x9", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/uint8/l2,64x9", status: unsupported, reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 216, digest: "879ee5cd95c5d61e", reason: ""}
+    - {case: "generated/MatMul/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/uint8/per-tensor,*", status: unsupported, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/per-row,4", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "c06c07fd178d72f4", reason: ""}
+    - {case: "generated/Max/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Max/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=0", status: error, severity: ordinary, digest: "a9b7bfcc303a5b64", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: error, severity: ordinary, digest: "6848c97821040d52", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=0", status: error, severity: ordinary, digest: "0148a92cafc20b93", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: error, severity: ordinary, digest: "1b367eb1d8bf6569", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=0", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "acda32b8b8d0b583", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: fail, kind: value, severity: ordinary, wrong: 104, digest: "c0e88836ed0efad9", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x14,kernel_shape=3", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "dd163f4f62cf2b94", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x14,kernel_shape=3,pads=0_2", status: fail, kind: shape, severity: ordinary, digest: "1744a295d8a3d6b5", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: error, severity: ordinary, digest: "504c9d7f62b67c2b", message: "IndexError: index 5 is out of bounds for axis 4 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: fail, kind: value, severity: ordinary, wrong: 436, digest: "8953736ea0fde4f5", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "79e5472817230956", message: "IndexError: tuple index out of range", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "383c074ca5dd310f", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: value, severity: ordinary, wrong: 42, digest: "d0bf7621d3eb203c", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,pads=1_1", status: error, severity: ordinary, digest: "f3b8085c25d06f91", message: "IndexError: index 12 is out of bounds for axis 2 with size 12", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "9d587fc9285ba2e5", message: "ValueError: operands could not be broadcast together with remapped shapes [original->remapped]: (4,2) and requested shape (5,2)", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: value, severity: ordinary, wrong: 771, digest: "c62c15d772180f99", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "e3cfa43b35c2b7d1", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: error, severity: ordinary, digest: "4fd2707a372c29cc", message: "IndexError: index 5 is out of bounds for axis 4 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "060ce624461dfb09", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: fail, kind: shape, severity: ordinary, digest: "c1f2df3d0dcf93a2", reason: ""}
+    - {case: "generated/MaxPool/float32/extreme,2x3x5x7,kernel_shape=5_7,pads=2_3_2_3", status: fail, kind: shape, severity: ordinary, digest: "06ade621356b8f65", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=0", status: error, severity: ordinary, digest: "2afba5a59f585171", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: error, severity: ordinary, digest: "6a0eae4c5f04c063", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=0", status: error, severity: ordinary, digest: "1b0dd8a5fb2b887e", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: error, severity: ordinary, digest: "fafc8d58ff2846b4", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1,defaults-stated", status: error, severity: ordinary, digest: "456b2bcdeaad3fbf", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=0", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "c4455bf47b65122b", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: fail, kind: value, severity: ordinary, wrong: 105, digest: "070d35a89af50cff", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 106, digest: "5b459f39e4ba123f", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "b4dcebd558a619c4", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,pads=0_2", status: fail, kind: shape, severity: ordinary, digest: "789aa93e0636a5cf", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,pads=1_0", status: error, severity: ordinary, digest: "3895930a2826c591", message: "IndexError: index 12 is out of bounds for axis 2 with size 12", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,pads=1_1", status: error, severity: ordinary, digest: "452298bcc82dd3d2", message: "IndexError: index 12 is out of bounds for axis 2 with size 12", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3", status: fail, kind: value, severity: ordinary, wrong: 569, digest: "6506730e74f24468", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: error, severity: ordinary, digest: "b9f664560c248600", message: "IndexError: index 5 is out of bounds for axis 3 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: error, severity: ordinary, digest: "a6042af558013549", message: "IndexError: index 5 is out of bounds for axis 4 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_3,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "df9dd010e9ddad23", message: "IndexError: index 5 is out of bounds for axis 4 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3", status: fail, kind: value, severity: ordinary, wrong: 341, digest: "17738cb21252f70b", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: fail, kind: value, severity: ordinary, wrong: 438, digest: "01dbd899c5615558", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 433, digest: "104be008638a417e", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: fail, kind: shape, severity: ordinary, digest: "86f5393b2ada35bb", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 548, digest: "77cb08deff0c978e", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: error, severity: ordinary, digest: "4c85f783d74fc750", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "c4d80d450b8e349d", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float32/negative,2x3x14,kernel_shape=2,pads=1_1", status: error, severity: ordinary, digest: "3c1d6f90bc5e4d24", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float32/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "55e92b2ac39c4442", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "fb65e2cee002f649", message: "IndexError: tuple index out of range", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "dea173c83a0738c1", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "489ecee9d7f67a70", message: "IndexError: tuple index out of range", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: value, severity: ordinary, wrong: 42, digest: "a054589f500f11ce", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: fail, kind: shape, severity: ordinary, digest: "8212175e459e0368", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: error, severity: ordinary, digest: "0bd7225a30e1bbd6", message: "IndexError: index 12 is out of bounds for axis 2 with size 12", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1", status: error, severity: ordinary, digest: "075be9c22565e7f1", message: "IndexError: index 12 is out of bounds for axis 2 with size 12", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: error, severity: ordinary, digest: "30cf9ce79b400661", message: "ValueError: operands could not be broadcast together with remapped shapes [original->remapped]: (4,2) and requested shape (5,2)", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "dcaf53086c69b447", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER", status: error, severity: ordinary, digest: "5a7000fb44039b70", message: "ValueError: operands could not be broadcast together with remapped shapes [original->remapped]: (4,2) and requested shape (5,2)", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: value, severity: ordinary, wrong: 743, digest: "33e34c294c746500", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "88d6411319100397", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: error, severity: ordinary, digest: "2d76d362199e4b9d", message: "IndexError: index 5 is out of bounds for axis 3 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: error, severity: ordinary, digest: "0b03d9d9c3646b35", message: "IndexError: index 5 is out of bounds for axis 4 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "a0e7552cf49fefd5", message: "IndexError: index 5 is out of bounds for axis 4 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "64198bad69dddcaa", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "491521f31da9e881", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER", status: fail, kind: value, severity: ordinary, wrong: 327, digest: "f161d8361218c809", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "8473dc4f6c8631b0", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "53cab9c49781e24d", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3,defaults-stated", status: fail, kind: shape, severity: ordinary, digest: "0774c64c17538c6e", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: fail, kind: shape, severity: ordinary, digest: "a9229b7ec83d14dc", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,defaults-stated", status: fail, kind: shape, severity: ordinary, digest: "6ee8731fec3d7148", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=0", status: error, severity: ordinary, digest: "02f931f45eca5966", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: error, severity: ordinary, digest: "86bd90d6f9c4d951", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=0", status: error, severity: ordinary, digest: "0f5f5949760e4b3f", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: error, severity: ordinary, digest: "1c058d794e960e85", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=0", status: fail, kind: value, severity: ordinary, wrong: 59, digest: "f4fad423744db203", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: fail, kind: value, severity: ordinary, wrong: 104, digest: "597f201448a36156", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x8x11,kernel_shape=2_3", status: fail, kind: value, severity: ordinary, wrong: 350, digest: "7fe8e166700a9c0e", reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: fail, kind: shape, severity: ordinary, digest: "a934bc0a639cd6ec", reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "eae5dbff9faa20e8", reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: error, severity: ordinary, digest: "b232ac5c18a118bd", message: "IndexError: index 5 is out of bounds for axis 3 with size 5", reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "f6a597010d550904", reason: ""}
+    - {case: "generated/MaxPool/int8/bytes,2x3x14,kernel_shape=2,pads=1_1", status: error, severity: ordinary, digest: "f54aa7a77a78ed6b", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/int8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "4e242e178ba0c06d", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/int8/bytes,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: error, severity: ordinary, digest: "8661c14724b14508", message: "ValueError: cannot convert float NaN to integer", reason: ""}
+    - {case: "generated/MaxPool/int8/negative,2x3x14,kernel_shape=2,pads=1_1", status: error, severity: ordinary, digest: "14b5080de996133d", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/int8/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "35c19b63b4399f34", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/int8/negative,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: error, severity: ordinary, digest: "5bd35387bad9df74", message: "ValueError: cannot convert float NaN to integer", reason: ""}
+    - {case: "generated/MaxPool/int8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/uint8/bytes,2x3x14,kernel_shape=2,pads=1_1", status: error, severity: ordinary, digest: "011a0d60e8ef6433", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
+    - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "5a543265f0bf34da", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
+    - {case: "generated/MaxPool/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Min/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Min/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Mul/int8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Mul/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Neg/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Neg/int8/quantised,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Neg/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/empty,0x3,reduction=none", status: error, severity: special, digest: "a37e49c6c8c77a64", message: "ValueError: cannot reshape array of size 0 into shape (0,3,newaxis)", reason: ""}
+    - {case: "generated/OneHot/float32/depth-of-rank-1", status: error, severity: ordinary, digest: "48728232fe70a845", message: "TypeError: only 0-dimensional arrays can be converted to Python scalars", reason: ""}
+    - {case: "generated/OneHot/float32/fractional-depth", status: fail, kind: shape, severity: ordinary, digest: "28bc9140dc8c0d41", reason: ""}
+    - {case: "generated/OneHot/float32/fractions", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "660d277120bc2085", reason: ""}
+    - {case: "generated/OneHot/float32/negative-fractions", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "8f726928ff97817e", reason: ""}
+    - {case: "generated/PRelu/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/PRelu/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,mode=reflect", status: error, severity: special, digest: "a7ad1fcaef1e7277", message: "ValueError: Reflect padding cannot exceed the cropped axis length minus 1: axis 0 has length 0 and pads (np.int64(0), np.int64(0))", reason: ""}
+    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Pad/string/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: fail, kind: value, severity: ordinary, wrong: 288, digest: "286fbd405e80940b", reason: ""}
+    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/uint8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e4m3fn/small-integers", status: error, severity: ordinary, digest: "6c1cfd7669f36aa8", message: "ValueError: Invalid integer data type 'V'.", reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e4m3fnuz/small-integers", status: error, severity: ordinary, digest: "d41b8f0d533105a1", message: "ValueError: Invalid integer data type 'V'.", reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e5m2/small-integers", status: error, severity: ordinary, digest: "c5627296f04573a4", message: "ValueError: Invalid integer data type 'f'.", reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e5m2fnuz/small-integers", status: error, severity: ordinary, digest: "adb0236ede918915", message: "ValueError: Invalid integer data type 'V'.", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int16", status: fail, kind: value, severity: special, wrong: 2, digest: "125838a3df41f278", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int2", status: fail, kind: value, severity: special, wrong: 2, digest: "34b97f661447336d", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int4", status: fail, kind: value, severity: special, wrong: 2, digest: "1bf64b49957dffdd", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int8", status: fail, kind: value, severity: special, wrong: 2, digest: "f69fbbaa624ad418", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint16", status: fail, kind: value, severity: special, wrong: 2, digest: "bf64f962e6a951d9", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint2", status: fail, kind: value, severity: special, wrong: 2, digest: "4d7161c4a4258c5b", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint4", status: fail, kind: value, severity: special, wrong: 2, digest: "5edd243ae962123b", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint8", status: fail, kind: value, severity: special, wrong: 2, digest: "ac5799df56fd91ae", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int16", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8c42faff092da27c", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int2", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "c4f1f3af2d46f36e", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int4", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "613b371bd27dc0c9", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "965ac20ec5b0d518", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "14acaaa5e27c8a5d", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint2", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "9114cf12c75ae4ed", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint4", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "7ad1899dabe1b75a", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "c3e970f738fb4e10", reason: ""}
+    - {case: "generated/RMSNormalization/float64/stash,3x16,stash_type=11", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 43, digest: "abd6d6652cfe43b3", reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "ce9985c9decd2ceb", reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "8d5b7ced6dcb0a8e", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Affine,activation_alpha=0.375,activation_beta=0.625", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "6e5a027c64f288c2", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,const=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "1ca0a5489743add8", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "4906000766811c5d", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "682b451fdd634e70", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "33c9cb85dd88d0be", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "af2e0df8bd60188e", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_3,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "70c923bf832f511f", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_3,const=True", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "57131d47e255c4b5", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_3,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "d72708c75f41cc90", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_3,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "1d168b96656dd030", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_3,layout=1", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "7936a7c4a308d71a", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=h", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "891aaaa2981506a8", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "4ba55264769cb89b", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 22, digest: "ecd72eb21b01327e", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "c27bff2627426830", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "cb45b96ad3fb551e", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "3b0b76a946b2f649", reason: ""}
+    - {case: "generated/RNN/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "246893413a0cbc9c", reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "11e967bb6314194f", reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/scalar,scalar,keepdims=0", status: error, severity: ordinary, digest: "d6363e47ce613ee2", message: "TypeError: return arrays must be of ArrayType", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/scalar,scalar,keepdims=0", status: error, severity: ordinary, digest: "62d8216735233911", message: "TypeError: return arrays must be of ArrayType", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/scalar,scalar,keepdims=0", status: error, severity: ordinary, digest: "49f17c6821a60268", message: "TypeError: return arrays must be of ArrayType", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/scalar,scalar,keepdims=0", status: error, severity: ordinary, digest: "6782edc31c0bcf9e", message: "TypeError: return arrays must be of ArrayType", reason: ""}
+    - {case: "generated/ReduceMax/int8/same-scale,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint8/same-scale,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,29x2,axes=1", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "f450ddbfc4e69e2f", reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,2x29,axes=0", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "1fe695c56e910e3c", reason: ""}
+    - {case: "generated/ReduceMean/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/uint64/integer-limits,17x2,axes=1", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "372a7a6445043a46", reason: ""}
+    - {case: "generated/ReduceMean/uint64/integer-limits,2x17,axes=0", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "30f05d23bef795ea", reason: ""}
+    - {case: "generated/ReduceMean/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/int8/same-scale,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint8/same-scale,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/all-negative,5x4,axes=1", status: fail, kind: dtype, severity: ordinary, digest: "63281f13111388bb", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5", status: fail, kind: dtype, severity: ordinary, digest: "28ac9aae8364f1fe", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=-1_1", status: fail, kind: dtype, severity: ordinary, digest: "4243298a52065c08", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=-1_1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "834d67218c29e6b6", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=-1_1,opset=13", status: fail, kind: dtype, severity: ordinary, digest: "25d183fc53635250", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=-3,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "2b92b78a527cd932", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=0_1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "41e1c0c97c7f5cda", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=0_1_2", status: fail, kind: dtype, severity: ordinary, digest: "8702ecc37f3d3a58", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "c5aa26bb8fea168f", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,axes=1,opset=13", status: fail, kind: dtype, severity: ordinary, digest: "e174762a3af6ddba", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "fa6f8b740f5af283", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,keepdims=0,opset=13", status: fail, kind: dtype, severity: ordinary, digest: "3f92780bef47ff11", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,opset=13", status: fail, kind: dtype, severity: ordinary, digest: "1a70ffad35e75e37", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "c6e43b15a09730f1", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/empty,2x0x3,axes=-1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "a72e9709e43fbbee", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/empty-set,2x0x3,axes=1", status: fail, kind: dtype, severity: ordinary, digest: "24f0b141d4df4c6d", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "a2828b60bf280ce7", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,19x7,axes=0", status: fail, kind: dtype, severity: ordinary, digest: "10cc6cd023074311", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,7x19,axes=1", status: fail, kind: dtype, severity: ordinary, digest: "4bba9320b6ef3ebc", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/noop,3x4x5,axes=1,noop_with_empty_axes=0,keepdims=1", status: fail, kind: dtype, severity: ordinary, digest: "907d3ad6ce1f1672", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/noop,3x4x5,axes=1,noop_with_empty_axes=1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "13217a05ff570730", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: dtype, severity: ordinary, digest: "cd0a66848e7d4fd4", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/outer,3x19,axes=0", status: fail, kind: dtype, severity: ordinary, digest: "dc17d2364f0e9dba", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/scalar,scalar,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "b7dd77a68d9883ed", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/basic,3x4x5,axes=-1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "5c32282b97af9515", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/empty,2x0x3,axes=-1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "6f4e21fc3f1648ab", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/empty-set,2x0x3,axes=1", status: fail, kind: dtype, severity: ordinary, digest: "01d2ed34730e770f", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "c20094c529a54a6f", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/integer-limits,19x7,axes=0", status: fail, kind: dtype, severity: ordinary, digest: "fb938a5f0c52791d", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/integer-limits,7x19,axes=1", status: fail, kind: dtype, severity: ordinary, digest: "06e70f0af729ca51", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/outer,3x19,axes=0", status: fail, kind: dtype, severity: ordinary, digest: "abcfab320d9f1b1c", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/scalar,scalar,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "90363d86db43d668", reason: ""}
+    - {case: "generated/Relu/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int8/quantised,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Relu/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint8/3x5x7,to=7_15,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Resize/bfloat16/inf,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 33, digest: "d874c5765c423415", reason: ""}
+    - {case: "generated/Resize/bfloat16/nan,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 13, digest: "4f46336d2f979645", reason: ""}
+    - {case: "generated/Resize/bfloat16/negative-zero,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 8, digest: "74c5960ed730c729", reason: ""}
+    - {case: "generated/Resize/bool/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "bb368c99cf93f769", message: "ValueError: data type <class 'numpy.bool'> not inexact", reason: ""}
+    - {case: "generated/Resize/complex128/defaults,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: ordinary, wrong: 280, digest: "3a97dce64cb82350", reason: ""}
+    - {case: "generated/Resize/complex64/defaults,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: ordinary, wrong: 280, digest: "3aae8cdbd0adc13c", reason: ""}
+    - {case: "generated/Resize/float16/inf,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 33, digest: "6f5553d05df12ecc", reason: ""}
+    - {case: "generated/Resize/float16/nan,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 13, digest: "fa6211d9ccd23c5b", reason: ""}
+    - {case: "generated/Resize/float16/negative-zero,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 8, digest: "73c47d7467d1df6f", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,extrapolation_value=7.5,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: fail, kind: value, severity: slight, wrong: 48, digest: "8f8fbdf8207c96a7", reason: ""}
+    - {case: "generated/Resize/float32/inf,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 33, digest: "44ee65b60c6ac0d4", reason: ""}
+    - {case: "generated/Resize/float32/nan,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 13, digest: "f07da0f76c939399", reason: ""}
+    - {case: "generated/Resize/float32/negative-zero,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 8, digest: "93e76cbf5992ed2f", reason: ""}
+    - {case: "generated/Resize/float32/scales-and-sizes", status: fail, kind: accepted, severity: invalid, digest: "d6042dcd62eebe63", reason: ""}
+    - {case: "generated/Resize/float64/inf,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 33, digest: "d3527413ea6d948e", reason: ""}
+    - {case: "generated/Resize/float64/nan,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 13, digest: "f7f0359777d8f7c9", reason: ""}
+    - {case: "generated/Resize/float64/negative-zero,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: special, wrong: 8, digest: "91746ae568d33802", reason: ""}
+    - {case: "generated/Resize/int64/integer-limits,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: ordinary, wrong: 40, digest: "7c8adabae2aa9bb4", reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "2e05f863c7008082", message: "ValueError: could not convert string to float: 'a longer string than most buffers'", reason: ""}
+    - {case: "generated/Resize/uint64/integer-limits,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "741ccf6bab343900", reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/int64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "a6b5223b4227387b", reason: ""}
+    - {case: "generated/Shrink/uint64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "865991740f306aa6", reason: ""}
+    - {case: "generated/Sigmoid/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Sigmoid/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Sin/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Sin/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "a66aeafbf78f0ca3", reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "2b45f3a9c369bdf5", reason: ""}
+    - {case: "generated/Slice/int32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "9de2f94d2eb1181e", reason: ""}
+    - {case: "generated/Slice/int64/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "4a6960518cdc79cf", reason: ""}
+    - {case: "generated/Slice/int8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Slice/int8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Slice/uint8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Slice/uint8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Softmax/float16/axis,axis=-2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "5b790419fb0905b9", reason: ""}
+    - {case: "generated/Softmax/float16/axis,axis=-4,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "4d84cf7d532499c3", reason: ""}
+    - {case: "generated/Softmax/float16/axis,axis=0,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "95f8d7e8f37630bc", reason: ""}
+    - {case: "generated/Softmax/float16/axis,axis=1,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "6cc409e9ee12fc1a", reason: ""}
+    - {case: "generated/Softmax/float16/axis,axis=2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "2404a13a6c1dc41a", reason: ""}
+    - {case: "generated/Softmax/float16/axis,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "2f5c3db39af0073f", reason: ""}
+    - {case: "generated/Softmax/float32/axis,axis=-2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "b0721d6457e737c5", reason: ""}
+    - {case: "generated/Softmax/float32/axis,axis=-4,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "552eeafd7aec1c1d", reason: ""}
+    - {case: "generated/Softmax/float32/axis,axis=0,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "dd5bb65f691af6e3", reason: ""}
+    - {case: "generated/Softmax/float32/axis,axis=1,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "50afb839e6cf2e6a", reason: ""}
+    - {case: "generated/Softmax/float32/axis,axis=2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "8c47fefdaedc2c7f", reason: ""}
+    - {case: "generated/Softmax/float32/axis,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "914703403f04d31a", reason: ""}
+    - {case: "generated/Softmax/float64/axis,axis=-4,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "257055893574a4bb", reason: ""}
+    - {case: "generated/Softmax/float64/axis,axis=0,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "16b6c6e99bd2863d", reason: ""}
+    - {case: "generated/Softmax/float64/axis,axis=1,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "e16a95d2f9d3b55a", reason: ""}
+    - {case: "generated/Softmax/float64/axis,axis=2,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "39908d96c04871e6", reason: ""}
+    - {case: "generated/Softmax/float64/axis,opset=11", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "41b5bdc6d3fafe91", reason: ""}
+    - {case: "generated/Softmax/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Softmax/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/empty,0x3,reduction=none", status: error, severity: special, digest: "9ab8d59389b7b030", message: "ValueError: cannot reshape array of size 0 into shape (0,3,newaxis)", reason: ""}
+    - {case: "generated/Softplus/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Softplus/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Softsign/float32/scalar", status: error, severity: ordinary, digest: "c0b83d0a6b7178c0", message: "TypeError: return arrays must be of ArrayType", reason: ""}
+    - {case: "generated/SpaceToDepth/int8/2x3x4x10,blocksize=2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/2x3x4x10,blocksize=2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Split/float32/6,split=2_3,axis=0,wrong-sum", status: fail, kind: accepted, severity: invalid, digest: "3183c7d6ee96532a", reason: ""}
+    - {case: "generated/Sqrt/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Sqrt/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Sub/int8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Tanh/int8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Tanh/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: unsupported, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9,quantised", status: unsupported, reason: ""}
+    - {case: "generated/TopK/uint8/3x67,k=9,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/int8/2x5x6x7,perm=0_2_3_1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/int8/3x5x7,perm=1_2_0,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint8/2x5x6x7,perm=0_2_3_1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
+    - {case: "onnx/mvn_zero_variance", status: skip, reason: ""}
+    - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
+    - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
+    - {case: "onnx/scatter_with_axis", status: unsupported, reason: ""}
+    - {case: "onnx/scatter_without_axis", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
+    - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
+    - {case: "ops/conv_transpose/output_shape_crops_the_start", status: error, severity: ordinary, digest: "2a4f2e2e466cd95e", message: "ValueError: Given n_input_plane=3, X.shape=(3, 2), output_shape=[1, 4], kernel_shape=(1, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[1, 2], expected size of input's dimension 2 to match the ...", reason: ""}
+    - {case: "ops/dequantize_linear/*", status: unsupported, reason: ""}
+    - {case: "ops/gru/linear_before_reset_0", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "f420708fa2acbe96", reason: ""}
+    - {case: "ops/gru/linear_before_reset_1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "56fd8ccffeb42419", reason: ""}
+    - {case: "ops/log_softmax/rows_start_at_axis_before_13", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "886c54a2bfeba189", reason: ""}
+    - {case: "ops/lstm/gate_order_is_iofc", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "4a5be3aa4cafa341", reason: ""}
+    - {case: "ops/max_pool/column_major_indices", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "cb3911668af286f2", reason: ""}
+    - {case: "ops/max_pool/padding_never_wins", status: error, severity: ordinary, digest: "4332adeeedebdda0", message: "IndexError: index 2 is out of bounds for axis 2 with size 2", reason: ""}
+    - {case: "ops/quantize_linear/saturates", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "e7e3e99a98997634", reason: ""}
+    - {case: "ops/rnn/reverse_keeps_time_order", status: unsupported, reason: ""}
+    - {case: "ops/softmax/rows_start_at_axis_before_13", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "b0022df60dbfe02e", reason: ""}

@@ -1,0 +1,943 @@
+# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`.
+format: 1
+backends:
+  "onnxruntime":
+    - {case: "generated/Abs/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Acos/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Acos/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Acosh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Acosh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Add/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/AffineGrid/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Asin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Asin/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Asinh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Asinh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Atan/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Atan/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Atanh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Atanh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/attributes,lengths=1x6,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 23, digest: "b056118f6d6bdc83", reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=bool,qk_matmul_output_mode=2", status: fail, kind: value, severity: special, wrong: 28, digest: "c833ef915434863f", reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: error, severity: ordinary, digest: "bc902a4079411e84", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: error, severity: ordinary, digest: "24471153797768dd", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/attributes,is_causal=1,qk_matmul_output_mode=2", status: fail, kind: value, severity: special, wrong: 36, digest: "f38c830c8e0ff341", reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x6,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "e4ab753520e7d093", reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=2", status: fail, kind: value, severity: special, wrong: 12, digest: "8638fc9b441912b8", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=keys,heads=2x2", status: error, severity: ordinary, digest: "fcaac8c556664f10", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=keys,heads=4x2", status: error, severity: ordinary, digest: "ffdd705bf50c3ba6", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=float,mask_rank=keys,heads=2x2", status: error, severity: ordinary, digest: "97ab4172b0f90062", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=float,mask_rank=keys,heads=4x2", status: error, severity: ordinary, digest: "55bf208001a0010d", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/empty,batch=0", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: error, severity: ordinary, digest: "639b3a334e2f406f", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: error, severity: ordinary, digest: "e2bd6dd6a91b3b1d", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0,mask=float-short", status: error, severity: ordinary, digest: "9444bd322a222abe", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=1,mask=float-short", status: error, severity: ordinary, digest: "508acc4750a7f4d7", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,mask=float-short", status: error, severity: ordinary, digest: "b5e53238a894a8af", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,mask=float-short", status: error, severity: ordinary, digest: "37313b96f8cbfa34", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "generated/AveragePool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "291ab920c52a0ea8", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "2f91b619246092be", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "0ed2d8b3f36c2aa3", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "af0b941bc5cc4d40", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "a6d5d4915cad8a2a", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "f2e51865f659f255", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "78657e81e222fdf7", reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_2,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "7b623b91232f19d4", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "35e81d9a9c311d86", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "bac565ba9093e313", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "e74a91d47c37dff9", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "466032e7cc050317", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "7fb45d89bbd679b4", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "59480c6813e6d28e", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "e6e9cce3508c2753", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER,strides=2,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "44aca907599756df", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "28907a011162b40d", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "6f127a5f67e50f5a", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "4d3d07c7549ab915", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "6ab2071261f67618", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "d04070ddeaf1ed43", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "c3dc07e666d6c2c0", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "d104f3985888b0d3", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_3,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "968f71f9d559a74f", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "65fb4f0f588434e2", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "84efcfcb8ccaadfb", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "11bc31cff8bda9e6", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "fd071cde8e57f3b1", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "c4c8af30c5854509", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "0c873de160e603fd", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "e213069e54ab331e", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "f24b420b31595bd7", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "59849dc02d316d3b", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_2,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "3a52d243489b7ffa", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "0c6198aa09d79e11", reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3,count_include_pad=1", status: fail, kind: shape, severity: ordinary, digest: "23ec695ea98a3a50", reason: ""}
+    - {case: "generated/AveragePool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/bool/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/complex128/typical,to=complex128", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/complex64/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/float64/typical,to=complex64", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/int2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/int4/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/int64/typical,to=complex64", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/int8/typical,to=bool", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/int8/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/uint2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/uint4/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/uint64/typical,to=complex64", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/uint8/typical,to=bool", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/uint8/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
+    - {case: "generated/CDist/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2,saturate=0", status: fail, kind: value, severity: special, wrong: 15, digest: "19f4685366fc4237", reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "d186b432675e110d", reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "e6c3d95eeaeecd5a", reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2,saturate=0", status: fail, kind: value, severity: special, wrong: 12, digest: "c27bde21bc924a11", reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "c668fd80eddba4ee", reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "e3400337303dd407", reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float4_e2m1fn/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2,saturate=0", status: fail, kind: value, severity: special, wrong: 12, digest: "3e43fb99b086ec28", reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "c560f8b2a072f3df", reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "70a796ab32614611", reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_mode=down", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "83c9fa90e878e16c", reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_mode=nearest", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "f83ae0cbf4e465eb", reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/Ceil/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/bfloat16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/complex64/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/float32/4x5,to=3_6,int32", status: error, severity: ordinary, digest: "94e5225144929085", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Type Error: Type parameter (T) of Optype (Max) bound to different types (tensor(int64) and tensor(int32) in node ().", reason: ""}
+    - {case: "generated/CenterCropPad/int16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/int32/4x5,to=3_6,int32", status: error, severity: ordinary, digest: "8300c39fa007a638", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Type Error: Type parameter (T) of Optype (Max) bound to different types (tensor(int64) and tensor(int32) in node ().", reason: ""}
+    - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/uint16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/Clip/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float16/*", status: pass, reason: ""}
+    - {case: "generated/Col2Im/float16/pairs,5x6x7,dilations=2_1_2,pads=1_0_1_0_1_0", status: fail, kind: value, severity: ordinary, wrong: 828, digest: "3b988eeb58c15031", reason: ""}
+    - {case: "generated/Col2Im/float16/pairs,5x6x7,dilations=2_1_2,pads=1_1_1_1_1_1,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 630, digest: "b339c3114c4ee375", reason: ""}
+    - {case: "generated/Col2Im/float32/*", status: pass, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2", status: fail, kind: value, severity: ordinary, wrong: 816, digest: "b4b6f99437f61873", reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2,pads=0_1_0_1_1_2", status: fail, kind: value, severity: ordinary, wrong: 840, digest: "ab6fae0521c468b0", reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2,pads=0_1_0_1_1_2,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 600, digest: "541fa2ed5dae341c", reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2,pads=1_0_1_0_1_0", status: fail, kind: value, severity: ordinary, wrong: 830, digest: "f5fcf7686faa46fd", reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2,pads=1_0_1_0_1_0,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 630, digest: "1f4c4a1d12b4b8f5", reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2,pads=1_1_1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 840, digest: "f43aeef967c8a2a0", reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2,pads=1_1_1_1_1_1,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 630, digest: "d414f60c00b7b2e1", reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,dilations=2_1_2,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 384, digest: "3a5a741c7af48eee", reason: ""}
+    - {case: "generated/Compress/complex128/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/complex64/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Concat/complex128/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/uint4/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/Conv/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/attributes,2x4x5x6x7,8x4x2x2x3,dilations=2_1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x4x2x3,dilations=1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x4x2x3,fed,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x4x3,dilations=2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x4x3,fed,dilations=2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x5x6x7,8x4x2x2x3,dilations=2_1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x4x2x3,dilations=1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x4x2x3,fed,dilations=1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/int8/basic,int8,2x5x6x7,9x5x2x2,const,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/int8/basic,int8,2x5x6x7,9x5x2x2,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/int8/basic,uint8,2x5x6x7,9x5x2x2,const,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/int8/basic,uint8,2x5x6x7,9x5x2x2,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x14,6x4x3,const,dilations=2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x8x11,6x4x2x3,const,dilations=1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/basic,int8,2x5x6x7,9x5x2x2,const,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/basic,int8,2x5x6x7,9x5x2x2,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/basic,uint8,2x5x6x7,9x5x2x2,const,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/basic,uint8,2x5x6x7,9x5x2x2,per-channel,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Cos/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Cosh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Cosh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/CumProd/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/CumSum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/CumSum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/CumSum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/irfft,3x4,length=12,opset=20", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "bbe09c5b590fdb20", reason: ""}
+    - {case: "generated/DepthToSpace/*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/float16/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/float32/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/float64/2x12x2x5,*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/int8/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/uint8/*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/output_dtype,scale=float8_e8m0fnu", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: unsupported, reason: ""}
+    - {case: "generated/Det/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Det/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Div/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Dropout/bfloat16/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Dropout/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-upper-case", status: error, severity: ordinary, digest: "6c59a77d4b4c2a05", message: "InvalidArgument: [ONNXRuntimeError] : 2 : INVALID_ARGUMENT : Non-zero status code returned while running Einsum node. Name:'Einsum_1' Status Message: The only subscript labels allowed are lower-cas...", reason: ""}
+    - {case: "generated/Einsum/float64/implicit-upper-case", status: error, severity: ordinary, digest: "c9c5a332ff138910", message: "InvalidArgument: [ONNXRuntimeError] : 2 : INVALID_ARGUMENT : Non-zero status code returned while running Einsum node. Name:'Einsum_1' Status Message: The only subscript labels allowed are lower-cas...", reason: ""}
+    - {case: "generated/Einsum/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/int64/implicit-upper-case", status: error, severity: ordinary, digest: "f74bff9f52d2edf1", message: "InvalidArgument: [ONNXRuntimeError] : 2 : INVALID_ARGUMENT : Non-zero status code returned while running Einsum node. Name:'Einsum_1' Status Message: The only subscript labels allowed are lower-cas...", reason: ""}
+    - {case: "generated/Einsum/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/Elu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Elu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Equal/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Erf/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Erf/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Exp/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Expand/bfloat16/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expand/complex128/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expand/complex64/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expm1/*", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/*", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/float16/4x5", status: pass, reason: ""}
+    - {case: "generated/EyeLike/float32/*", status: pass, reason: ""}
+    - {case: "generated/EyeLike/float64/4x5", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int32/4x5", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=float32", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=float64", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=int32", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=int64", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint64", status: pass, reason: ""}
+    - {case: "generated/EyeLike/int64/4x5", status: pass, reason: ""}
+    - {case: "generated/EyeLike/uint64/4x5", status: pass, reason: ""}
+    - {case: "generated/Flatten/complex128/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/complex64/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/int2/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/int4/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Floor/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=b,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "e92bd3b684149509", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "0c1f344ee34e4b77", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,const=True,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/complex128/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/complex64/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: fail, kind: value, severity: ordinary, wrong: 79, digest: "2dc74072d6252242", reason: ""}
+    - {case: "generated/GatherElements/complex128/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/complex64/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex128/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex64/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GeGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/float64/inf,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gelu/float64/kinks,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gelu/float64/large,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gelu/float64/nan,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gelu/float64/negative-zero,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gelu/float64/octaves,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gelu/float64/tails,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gelu/float64/tiny,approximate=tanh", status: pass, reason: ""}
+    - {case: "generated/Gemm/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float32/batched,*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float32/beta=0,nan-in-c", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/int32/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalLpPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalLpPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float16/*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/line,2x2x6,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float64/plain,1x2x4x6,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GroupNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GroupNormalization/float16/empty,0x4x3", status: error, severity: special, digest: "e762c1ba5f0088f3", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Reshape node. Name:'' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/tensor/reshape_helper.h:84 on...", reason: ""}
+    - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: error, severity: special, digest: "bd5e1b4042a6ea30", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Reshape node. Name:'' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/tensor/reshape_helper.h:84 on...", reason: ""}
+    - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: error, severity: special, digest: "7d14df5f9a8c38f3", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Reshape node. Name:'' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/tensor/reshape_helper.h:84 on...", reason: ""}
+    - {case: "generated/HammingWindow/float32/size=10,*", status: unsupported, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=3,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=8,periodic=0,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Hardmax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Hardmax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Identity/complex128/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/complex64/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/float4_e2m1fn/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/float8_e8m0fnu/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/int2/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/int4/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/uint2/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/uint4/3x23", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/bfloat16/typical", status: unsupported, reason: ""}
+    - {case: "generated/LRN/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=4,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=2", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=2,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=4", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=4,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/shape,2x5x2x1x3,size=5,alpha=1", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/shape,2x5x7,size=5,alpha=1", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "c40e68a5e1623b2d", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "4caaa4370348a138", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LeakyRelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Log/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Log1p/*", status: unsupported, reason: ""}
+    - {case: "generated/LogCumSumExp/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/float64/nan", status: fail, kind: value, severity: special, wrong: 36, digest: "4e89a4f835d6a49a", reason: ""}
+    - {case: "generated/LpNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LpPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LpPool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "91cc358e8c9739ce", reason: ""}
+    - {case: "generated/LpPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "0e1c933508da8152", reason: ""}
+    - {case: "generated/LpPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "f593bb05f211586d", reason: ""}
+    - {case: "generated/LpPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "0d23aea5d6b4dee5", reason: ""}
+    - {case: "generated/LpPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "e2cf82b6355c8429", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "e877169edac92e1e", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "00cfaa72595ef46a", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "dc800898012d6bbb", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "24b3792fa8db0244", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "5d4f9d452227ebb9", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "77402f56d04d0840", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "5de9c29841056d05", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "6e4aaccc325eb6bc", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_3,defaults-stated", status: fail, kind: shape, severity: ordinary, digest: "e285242df04a1c44", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "208608544d4d52c2", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "4aa77feb577b2c9e", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "59aedaeee935de0a", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3,defaults-stated", status: fail, kind: shape, severity: ordinary, digest: "9ba6e094e1cd106e", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "286a470168c2b034", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "85ded08111ac6c06", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "c6f873dce32703ae", reason: ""}
+    - {case: "generated/LpPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, digest: "0e1719c7d5045a1c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/MatMulInteger/uint8/per-row,*", status: unsupported, reason: ""}
+    - {case: "generated/Max/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Max/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Max/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "d0bf7621d3eb203c", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "c62c15d772180f99", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "e3cfa43b35c2b7d1", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "060ce624461dfb09", reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "2c6595ee13d3aad6", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: fail, kind: value, severity: special, wrong: 48, digest: "4c85f783d74fc750", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: fail, kind: value, severity: special, wrong: 589, digest: "c4d80d450b8e349d", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 74, digest: "8c41419a33e58a01", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "548317c0e5aaf411", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "a054589f500f11ce", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "393ad354a3f7cac2", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=SAME_UPPER,strides=2", status: fail, kind: shape, severity: ordinary, digest: "ac8c45387bad4287", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "33e34c294c746500", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "88d6411319100397", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "f721fd10874a803c", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "89436916a18edd06", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_3,defaults-stated", status: fail, kind: shape, severity: ordinary, digest: "78608b531050925c", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER", status: fail, kind: shape, severity: ordinary, digest: "f161d8361218c809", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "8473dc4f6c8631b0", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "53cab9c49781e24d", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3,defaults-stated", status: fail, kind: shape, severity: ordinary, digest: "0774c64c17538c6e", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER", status: fail, kind: shape, severity: ordinary, digest: "0bf08c1ad71f6f8f", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "33503134661a3397", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "74be9f000b70ee77", reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "f6a597010d550904", reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "1ab1add49757b423", reason: ""}
+    - {case: "generated/MaxUnpool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxUnpool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Mean/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mean/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/axes,2x3x4x6,opset=13,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,const=True", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/empty,0x4x3", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/model,1x32x14x14,const=True", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/nan,3x4x9", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/tiny,2x3x2x4", status: fail, kind: precision, severity: slight, wrong: 48, digest: "ea68fecb4c349bc7", reason: ""}
+    - {case: "generated/Min/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mish/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mul/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Neg/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/bfloat16/basic,*", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/*", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/bool/*", status: pass, reason: ""}
+    - {case: "generated/NonZero/bool/scalar,0", status: fail, kind: shape, severity: special, digest: "e61fd197fcd77007", reason: ""}
+    - {case: "generated/NonZero/bool/scalar,1", status: fail, kind: shape, severity: special, digest: "152c25f1f1988946", reason: ""}
+    - {case: "generated/NonZero/float16/*", status: pass, reason: ""}
+    - {case: "generated/NonZero/float32/*", status: pass, reason: ""}
+    - {case: "generated/NonZero/float32/scalar,0", status: fail, kind: shape, severity: special, digest: "618cb0c39ae2c17e", reason: ""}
+    - {case: "generated/NonZero/float32/scalar,1", status: fail, kind: shape, severity: special, digest: "33d46b471da4c717", reason: ""}
+    - {case: "generated/NonZero/int32/3x23", status: pass, reason: ""}
+    - {case: "generated/NonZero/int64/*", status: pass, reason: ""}
+    - {case: "generated/NonZero/uint8/3x23", status: pass, reason: ""}
+    - {case: "generated/OneHot/*", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/bfloat16/3x4", status: pass, reason: ""}
+    - {case: "generated/OneHot/float16/3x4", status: pass, reason: ""}
+    - {case: "generated/OneHot/float32/*", status: pass, reason: ""}
+    - {case: "generated/OneHot/float32/depth=float64", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/depth=int16", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/depth=int8", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/depth=uint16", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/depth=uint32", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/depth=uint64", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/depth=uint8", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/fractions", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=float16", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=float32", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=float64", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=int16", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=int8", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint16", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint32", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint64", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint8", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/negative-fractions", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/int64/*", status: pass, reason: ""}
+    - {case: "generated/OneHot/string/3x4", status: pass, reason: ""}
+    - {case: "generated/PRelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/PRelu/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/bool/*", status: pass, reason: ""}
+    - {case: "generated/Pad/float16/*", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/*", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,mode=wrap", status: error, severity: special, digest: "3dc2e98614c3e103", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Pad node. Name:'Pad_1' Status Message: Unexpected mode of 3", reason: ""}
+    - {case: "generated/Pad/float32/3x4,pads=1_2,axes=1,int32", status: error, severity: ordinary, digest: "1ece8a5e7b4c91db", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Node (Pad_1) Op (Pad) [ShapeInferenceError] ParseData type mismatch for tensor: x3. Expected:int64 Actual:int32", reason: ""}
+    - {case: "generated/Pad/float64/*", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/*", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/3x4,pads=1_2,axes=1,int32", status: error, severity: ordinary, digest: "a45bafd13fee9264", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Node (Pad_1) Op (Pad) [ShapeInferenceError] ParseData type mismatch for tensor: x3. Expected:int64 Actual:int32", reason: ""}
+    - {case: "generated/Pad/int64/*", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/*", status: pass, reason: ""}
+    - {case: "generated/Pad/uint32/3x4x5,value,pads=0_1_2_1_2_*", status: pass, reason: ""}
+    - {case: "generated/Pad/uint64/3x4x5,value,pads=0_1_2_1_2_*", status: pass, reason: ""}
+    - {case: "generated/Pad/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Pow/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=int16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=int8", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint8", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=int16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=int8", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint8", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=int16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=int8", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint8", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "99c4531e0f642225", reason: ""}
+    - {case: "generated/QLinearConv/int8/basic,uint8,2x5x6x7,9x5x2x2,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/int8/integer-limits,uint8,2x5x6x7,9x5x2x2,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/int8/optional,uint8,2x5x6x7,9x5x2x2,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/int8/saturation,uint8,2x5x6x7,9x5x2x2,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x4x3,const,dilations=2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x4x2x3,const,dilations=1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,uint8,57x19,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/integer-limits,uint8,57x19,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/optional,uint8,57x19,19x9,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/saturation,uint8,57x19,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, digest: "976d9074310fcf2c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearMatMul/uint8/scales=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8,e8m0_scale", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8,e8m0_scale", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/int32/7x73,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=b,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 7, digest: "620319abd91f027f", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "98310de5b2c8c449", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,const=True,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_3,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,layout=1", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Reciprocal/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "13d7a36e37f5299c", reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "6812fec02cd03800", reason: ""}
+    - {case: "generated/ReduceL1/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/bool/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,29x2,axes=1", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "f450ddbfc4e69e2f", reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,2x29,axes=0", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "1fe695c56e910e3c", reason: ""}
+    - {case: "generated/ReduceMean/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/bool/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "46dc491621775e8e", reason: ""}
+    - {case: "generated/ReduceProd/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "03ea00ea571aac72", reason: ""}
+    - {case: "generated/ReduceProd/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "ce6c3add1a7853e3", reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "ad03bea0dc10e7a3", reason: ""}
+    - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/integer-limits,10x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "638a91b855ea0c4a", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/integer-limits,19x10,axes=0", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "ad553887bc904209", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex128/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex64/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Resize/*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/*", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float16", status: fail, kind: value, severity: ordinary, wrong: 96, digest: "707540974d7051f0", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: fail, kind: value, severity: ordinary, wrong: 95, digest: "0bc5aa214bce1bfd", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "d502d7074c50560f", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_larger", status: fail, kind: shape, severity: ordinary, digest: "27d8ccbdf212340d", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: fail, kind: shape, severity: ordinary, digest: "ea86ba6cd95d47f1", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_smaller", status: fail, kind: shape, severity: ordinary, digest: "34046dcaae39f98c", reason: ""}
+    - {case: "generated/Resize/float32/*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "6a6d687b97ad6de9", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /onnxruntime_src/include/onnxruntime/core/framework/tensor.h:230 const T* onnxruntime::Tensor::Data() const [with T = float] u...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: fail, kind: value, severity: ordinary, wrong: 96, digest: "c4ce67cf426ed9c5", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "24f5ef799f1cc511", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /onnxruntime_src/include/onnxruntime/core/framework/tensor.h:230 const T* onnxruntime::Tensor::Data() const [with T = float] u...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "d4a7b111a56346c9", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /onnxruntime_src/include/onnxruntime/core/framework/tensor.h:230 const T* onnxruntime::Tensor::Data() const [with T = float] u...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float32", status: fail, kind: value, severity: ordinary, wrong: 96, digest: "53e092f488deb2be", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "966f99d90e97bfcd", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /onnxruntime_src/include/onnxruntime/core/framework/tensor.h:230 const T* onnxruntime::Tensor::Data() const [with T = float] u...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float64,defaults-stated", status: error, severity: ordinary, digest: "58b62ed2c54ab659", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /onnxruntime_src/include/onnxruntime/core/framework/tensor.h:230 const T* onnxruntime::Tensor::Data() const [with T = float] u...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "01ca1edb5449fb37", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /onnxruntime_src/include/onnxruntime/core/framework/tensor.h:230 const T* onnxruntime::Tensor::Data() const [with T = float] u...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "d7db0ad185df1e8d", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "62d17d8c204f5363", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /onnxruntime_src/include/onnxruntime/core/framework/tensor.h:230 const T* onnxruntime::Tensor::Data() const [with T = float] u...", reason: ""}
+    - {case: "generated/Resize/float32/boundary,7,sizes,12,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_larger", status: fail, kind: shape, severity: ordinary, digest: "2bf59f4dd5c3fc46", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_smaller", status: fail, kind: shape, severity: ordinary, digest: "69d8c95f6cf06d96", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_larger", status: fail, kind: shape, severity: ordinary, digest: "b15a6e83a8c1fb55", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_smaller", status: fail, kind: shape, severity: ordinary, digest: "a877847757e459ca", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_smaller,defaults-stated", status: fail, kind: shape, severity: ordinary, digest: "4a960e73a04393c6", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: fail, kind: shape, severity: ordinary, digest: "897b060ef8afa155", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_smaller", status: fail, kind: shape, severity: ordinary, digest: "0a3bb566624fde86", reason: ""}
+    - {case: "generated/Resize/int32/*", status: pass, reason: ""}
+    - {case: "generated/Resize/int8/*", status: pass, reason: ""}
+    - {case: "generated/Resize/uint8/*", status: pass, reason: ""}
+    - {case: "generated/ReverseSequence/complex128/6x3x5,lengths=6_3_4", status: unsupported, reason: ""}
+    - {case: "generated/ReverseSequence/complex64/6x3x5,lengths=6_3_4", status: unsupported, reason: ""}
+    - {case: "generated/RotaryEmbedding/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Round/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/bfloat16/onesided,frame=4,step=2,given=window", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/complex,frame=8,step=3,given=neither", status: error, severity: ordinary, digest: "7d4117620ed1e937", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=12,step=3,given=neither", status: error, severity: ordinary, digest: "d36247f54b28c807", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=5,step=3,given=neither", status: error, severity: ordinary, digest: "4026d172b8356a32", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,step=1,given=neither", status: error, severity: ordinary, digest: "68bf18b409be6b02", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,step=13,given=neither", status: error, severity: ordinary, digest: "e3de6dcb8aa92a95", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,step=3,given=neither", status: error, severity: ordinary, digest: "8d6af95dd5da5959", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/STFT/float32/twosided,frame=8,step=3,given=neither", status: error, severity: ordinary, digest: "6e6e47b20ce4b011", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/ScatterElements/bfloat16/3x7x5,3x9x5,axis=1,reduction=add", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=add,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mul,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=add", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mul", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=add,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mul,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/bfloat16/3x4x9,15x2,reduction=add", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex128/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex64/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,6x2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,6x2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/Selu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Selu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Shape/complex128/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/complex64/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/float4_e2m1fn/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Shape/int2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/int4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/uint2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/uint4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float64/inf", status: fail, kind: precision, severity: slight, wrong: 108, digest: "dd2f718822ae8b9c", reason: ""}
+    - {case: "generated/Shrink/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 82, digest: "4ca6a79e2cc14649", reason: ""}
+    - {case: "generated/Shrink/float64/large", status: fail, kind: value, severity: ordinary, wrong: 100, digest: "36a363cd2775c4f9", reason: ""}
+    - {case: "generated/Shrink/float64/nan", status: fail, kind: precision, severity: slight, wrong: 107, digest: "db8d541d2f6030bb", reason: ""}
+    - {case: "generated/Shrink/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 103, digest: "28a4558e7fee6ffc", reason: ""}
+    - {case: "generated/Shrink/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 90, digest: "d428dc876d0f5280", reason: ""}
+    - {case: "generated/Shrink/float64/tails", status: fail, kind: precision, severity: slight, wrong: 83, digest: "f2e8f0ec5a90e711", reason: ""}
+    - {case: "generated/Shrink/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 101, digest: "2642cd4272e9f484", reason: ""}
+    - {case: "generated/Shrink/float64/typical", status: fail, kind: precision, severity: slight, wrong: 219, digest: "7e05f12b490787ae", reason: ""}
+    - {case: "generated/Shrink/float64/typical,bias=0.75", status: fail, kind: precision, severity: slight, wrong: 218, digest: "74053604dabb5b07", reason: ""}
+    - {case: "generated/Shrink/float64/typical,lambd=1,bias=2", status: fail, kind: precision, severity: slight, wrong: 192, digest: "c5fe8e8481999690", reason: ""}
+    - {case: "generated/Shrink/float64/typical,lambd=1.5", status: fail, kind: precision, severity: slight, wrong: 158, digest: "29990826ff2d503c", reason: ""}
+    - {case: "generated/Shrink/int32/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "aa795316af1d8689", reason: ""}
+    - {case: "generated/Shrink/int64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 50, digest: "a6b5223b4227387b", reason: ""}
+    - {case: "generated/Shrink/uint32/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "ef761bc4118655b2", reason: ""}
+    - {case: "generated/Shrink/uint64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "865991740f306aa6", reason: ""}
+    - {case: "generated/Sigmoid/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sinh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sinh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Size/bfloat16/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/complex128/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/complex64/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/float4_e2m1fn/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Size/int2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/int4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/uint2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/uint4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Slice/complex128/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Slice/complex64/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=5,ends=max,axes=-1,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=5,ends=max,axes=0,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/int64/9x3,starts=5,ends=max,axes=0,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/int8/2x9,starts=5,ends=max,axes=-1,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Softmax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/empty,0x3,reduction=none", status: error, severity: special, digest: "9ab8d59389b7b030", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Node () Op (Reshape) [ShapeInferenceError] Invalid Target shape product of 0", reason: ""}
+    - {case: "generated/Softplus/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Softplus/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Softsign/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Softsign/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/float64/2x3x4x10,*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int32/1x1x3x2,blocksize=1,mode=CRD", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int32/1x1x4x262,blocksize=2,mode=CRD", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int32/1x1x9x6,blocksize=3,mode=CRD", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int32/2x2x3x9,blocksize=3,mode=DCR", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int64/1x1x12x8,blocksize=4,*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int64/1x3x4x34,blocksize=2,mode=CRD", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int64/1x9x9x6,blocksize=3,mode=CRD", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Split/complex128/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/complex64/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Sqrt/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex128/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex64/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Sub/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/SwiGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Swish/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Tan/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Tan/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Tanh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/complex128/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/complex64/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/int4/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/string/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/ThresholdedRelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Tile/bfloat16/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Tile/complex128/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Tile/complex64/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/TopK/bfloat16/3x67,*", status: unsupported, reason: ""}
+    - {case: "generated/TopK/uint16/3x67,*", status: unsupported, reason: ""}
+    - {case: "generated/TopK/uint32/3x67,*", status: unsupported, reason: ""}
+    - {case: "generated/TopK/uint64/3x67,*", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/complex128/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/complex64/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/float8_e8m0fnu/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/*", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/bool/2x6x7,k=1,upper=0", status: pass, reason: ""}
+    - {case: "generated/Trilu/float16/*", status: pass, reason: ""}
+    - {case: "generated/Trilu/float32/*", status: pass, reason: ""}
+    - {case: "generated/Trilu/float64/2x6x7,k=1,*", status: pass, reason: ""}
+    - {case: "generated/Trilu/int32/*", status: pass, reason: ""}
+    - {case: "generated/Trilu/int64/*", status: pass, reason: ""}
+    - {case: "generated/Unique/*", status: unsupported, reason: ""}
+    - {case: "generated/Unique/bfloat16/*", status: pass, reason: ""}
+    - {case: "generated/Unique/float16/*", status: pass, reason: ""}
+    - {case: "generated/Unique/float32/*", status: pass, reason: ""}
+    - {case: "generated/Unique/float64/*", status: pass, reason: ""}
+    - {case: "generated/Unique/int64/*", status: pass, reason: ""}
+    - {case: "generated/Unique/int8/*", status: pass, reason: ""}
+    - {case: "generated/Unique/string/*", status: pass, reason: ""}
+    - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/complex64/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Where/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Where/bool/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/float16/negative-zero,x", status: fail, kind: value, severity: special, wrong: 67, digest: "270342e14e4b2053", reason: ""}
+    - {case: "generated/Where/float32/negative-zero,x", status: fail, kind: value, severity: special, wrong: 60, digest: "e22af9ecf62256a9", reason: ""}
+    - {case: "generated/Where/float64/negative-zero,x", status: fail, kind: value, severity: special, wrong: 64, digest: "0a1d7a704da50bae", reason: ""}
+    - {case: "generated/Where/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Where/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Where/uint64/*", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/adam", status: unsupported, reason: ""}
+    - {case: "onnx/adam_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: error, severity: ordinary, digest: "429a02652ffd0971", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: fail, kind: value, severity: special, wrong: 84, digest: "9aaed13c9f9db1ef", reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: fail, kind: value, severity: special, wrong: 84, digest: "ad878602760eae94", reason: ""}
+    - {case: "onnx/averagepool_1d_dilations_same_lower", status: fail, kind: shape, severity: ordinary, digest: "0c27fb3cbf970949", reason: ""}
+    - {case: "onnx/averagepool_1d_dilations_same_upper", status: fail, kind: shape, severity: ordinary, digest: "99db93e8ca444b06", reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
+    - {case: "onnx/bitcast_bool_to_uint8", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT4E2M1", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT4E2M1_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT4E2M1_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_*", status: unsupported, reason: ""}
+    - {case: "onnx/constant", status: skip, reason: ""}
+    - {case: "onnx/convinteger_with_padding", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_*", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizepacked_*", status: unsupported, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/expm1_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/gathernd_*", status: unsupported, reason: ""}
+    - {case: "onnx/geglu", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_*", status: unsupported, reason: ""}
+    - {case: "onnx/globallppool_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/gru_batchwise", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_alpha_beta", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_*", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_jpeg_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_compact_value_heads_factor_*", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_*", status: unsupported, reason: ""}
+    - {case: "onnx/log1p_*", status: unsupported, reason: ""}
+    - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/lstm_batchwise", status: unsupported, reason: ""}
+    - {case: "onnx/max_int16", status: unsupported, reason: ""}
+    - {case: "onnx/max_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/maxunpool_export_4d", status: unsupported, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
+    - {case: "onnx/min_int16", status: unsupported, reason: ""}
+    - {case: "onnx/min_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/momentum", status: unsupported, reason: ""}
+    - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/mvn", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
+    - {case: "onnx/negative_pad_axes", status: error, severity: ordinary, digest: "e2fdae856ac75a05", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Node (Pad_1) Op (Pad) [ShapeInferenceError] ParseData type mismatch for tensor: x3. Expected:int64 Actual:int32", reason: ""}
+    - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
+    - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
+    - {case: "onnx/onehot_with_bfloat16_values", status: unsupported, reason: ""}
+    - {case: "onnx/optional_*", status: unsupported, reason: ""}
+    - {case: "onnx/pack_*", status: unsupported, reason: ""}
+    - {case: "onnx/pow_types_float32_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/pow_types_float32_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_max_empty_set_bool", status: unsupported, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
+    - {case: "onnx/roialign_aligned_*", status: unsupported, reason: ""}
+    - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_*", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_*", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
+    - {case: "onnx/simple_rnn_batchwise", status: unsupported, reason: ""}
+    - {case: "onnx/strnormalizer_export_monday_*", status: skip, reason: ""}
+    - {case: "onnx/strnormalizer_export_monday_casesensintive_nochangecase", status: pass, reason: ""}
+    - {case: "onnx/swiglu", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/top_k_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
+    - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
+    - {case: "onnx/unpack_*", status: unsupported, reason: ""}
+    - {case: "ops/expm1/*", status: unsupported, reason: ""}
+    - {case: "ops/geglu/*", status: unsupported, reason: ""}
+    - {case: "ops/gemm/zero_beta_ignores_nan", status: unsupported, reason: ""}
+    - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
+    - {case: "ops/log1p/*", status: unsupported, reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
+    - {case: "ops/lrn/even_size_looks_ahead", status: unsupported, reason: ""}
+    - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
+    - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
+    - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
+    - {case: "ops/swiglu/*", status: unsupported, reason: ""}
+    - {case: "ops/where/where_32191", status: fail, kind: value, severity: special, wrong: 1, digest: "5aefdf45b221e1f3", reason: ""}

@@ -1,0 +1,2518 @@
+# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`.
+format: 1
+backends:
+  "opencv":
+    - {case: "generated/Acos/float64/edges", status: fail, kind: precision, severity: slight, wrong: 125, digest: "9e7468629d3afc62", reason: ""}
+    - {case: "generated/Acos/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "531ce6147dd9a18c", reason: ""}
+    - {case: "generated/Acos/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "12fd60173ed7bd3c", reason: ""}
+    - {case: "generated/Acos/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "2428a1542cf23499", reason: ""}
+    - {case: "generated/Acos/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 127, digest: "05d055fd0899945a", reason: ""}
+    - {case: "generated/Acos/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "fc5899425a6bbe3c", reason: ""}
+    - {case: "generated/Acos/float64/outside_domain", status: fail, kind: precision, severity: slight, wrong: 121, digest: "0c5c3568e70c14e0", reason: ""}
+    - {case: "generated/Acos/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 127, digest: "b0cefaeb302070f2", reason: ""}
+    - {case: "generated/Acos/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "a656cd661410440a", reason: ""}
+    - {case: "generated/Acosh/bfloat16/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "91b446957f581f4d", reason: ""}
+    - {case: "generated/Acosh/float16/large", status: fail, kind: value, severity: special, wrong: 2, digest: "c8d182d34a8762d5", reason: ""}
+    - {case: "generated/Acosh/float32/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "0318e1f9802f46d2", reason: ""}
+    - {case: "generated/Acosh/float64/edges", status: fail, kind: precision, severity: slight, wrong: 125, digest: "2d05cbfcdfc1b892", reason: ""}
+    - {case: "generated/Acosh/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "7c7e9e129c6141ad", reason: ""}
+    - {case: "generated/Acosh/float64/large", status: fail, kind: value, severity: ordinary, wrong: 117, digest: "9f7e903768ed0cb3", reason: ""}
+    - {case: "generated/Acosh/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "507996dad21591a1", reason: ""}
+    - {case: "generated/Acosh/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "5794349006feafdd", reason: ""}
+    - {case: "generated/Acosh/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "38aa7355abc4648b", reason: ""}
+    - {case: "generated/Acosh/float64/outside_domain", status: fail, kind: precision, severity: slight, wrong: 121, digest: "c4e629351d440952", reason: ""}
+    - {case: "generated/Acosh/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 113, digest: "92146da8db4b3137", reason: ""}
+    - {case: "generated/Acosh/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "16538f8493918e3e", reason: ""}
+    - {case: "generated/AffineGrid/float64/1x4", status: fail, kind: precision, severity: slight, wrong: 16, digest: "320125473e902e84", reason: ""}
+    - {case: "generated/AffineGrid/float64/2x33", status: fail, kind: precision, severity: slight, wrong: 264, digest: "ae4aeeda8ea285cf", reason: ""}
+    - {case: "generated/AffineGrid/float64/2x33,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 264, digest: "82c6f6987d62c369", reason: ""}
+    - {case: "generated/AffineGrid/float64/2x3x4", status: fail, kind: precision, severity: slight, wrong: 144, digest: "20fd1fec72b5f1c3", reason: ""}
+    - {case: "generated/AffineGrid/float64/2x3x4,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 144, digest: "1f9e10f4902a101f", reason: ""}
+    - {case: "generated/AffineGrid/float64/3x5", status: fail, kind: precision, severity: slight, wrong: 60, digest: "59c3efa8980e099d", reason: ""}
+    - {case: "generated/AffineGrid/float64/3x5,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 60, digest: "d25bf43f133b26a1", reason: ""}
+    - {case: "generated/AffineGrid/float64/67x3", status: fail, kind: precision, severity: slight, wrong: 804, digest: "48a860db2e8ecf06", reason: ""}
+    - {case: "generated/AffineGrid/float64/67x3,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 804, digest: "aaf47828aa0b7e0c", reason: ""}
+    - {case: "generated/ArgMax/float32/0x5,axis=1", status: error, severity: special, digest: "3ebdb9556ce2e299", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/arg_layer.cpp:69: error: (-215:Assertion failed) axis == 0 in function 'getMemoryShapes'", reason: ""}
+    - {case: "generated/ArgMin/float32/0x5,axis=1", status: error, severity: special, digest: "d60b5228397c0a8c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/arg_layer.cpp:69: error: (-215:Assertion failed) axis == 0 in function 'getMemoryShapes'", reason: ""}
+    - {case: "generated/Asin/float64/edges", status: fail, kind: precision, severity: slight, wrong: 127, digest: "d9b1e96326c6d252", reason: ""}
+    - {case: "generated/Asin/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "efad6070d90fb23d", reason: ""}
+    - {case: "generated/Asin/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "64ffc6474497d40b", reason: ""}
+    - {case: "generated/Asin/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "e735ffe71b38ef09", reason: ""}
+    - {case: "generated/Asin/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "8c33bb8ccfa1d2f2", reason: ""}
+    - {case: "generated/Asin/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "fda1365387402b9f", reason: ""}
+    - {case: "generated/Asin/float64/outside_domain", status: fail, kind: precision, severity: slight, wrong: 121, digest: "1dfbda0904a2bf1e", reason: ""}
+    - {case: "generated/Asin/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "c6a84600e72b4af9", reason: ""}
+    - {case: "generated/Asin/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "7054d435e28f2524", reason: ""}
+    - {case: "generated/Asinh/bfloat16/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "b8ca68741d3494ce", reason: ""}
+    - {case: "generated/Asinh/float32/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "f917754048f0a194", reason: ""}
+    - {case: "generated/Asinh/float64/edges", status: fail, kind: precision, severity: slight, wrong: 127, digest: "f2f92e1922f3e862", reason: ""}
+    - {case: "generated/Asinh/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "e9541f9ab48cd244", reason: ""}
+    - {case: "generated/Asinh/float64/large", status: fail, kind: value, severity: ordinary, wrong: 127, digest: "dfb60aa55b6ade42", reason: ""}
+    - {case: "generated/Asinh/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "10c7491efcc09e7a", reason: ""}
+    - {case: "generated/Asinh/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "c627ba47470bfcf5", reason: ""}
+    - {case: "generated/Asinh/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "f16f718a8f823cdf", reason: ""}
+    - {case: "generated/Asinh/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "1e3ab2de5ffb44f2", reason: ""}
+    - {case: "generated/Asinh/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "b952e546ea84ded9", reason: ""}
+    - {case: "generated/Atan/float64/edges", status: fail, kind: precision, severity: slight, wrong: 127, digest: "8904252ad5779adc", reason: ""}
+    - {case: "generated/Atan/float64/inf", status: fail, kind: precision, severity: slight, wrong: 127, digest: "484a779bed26ff85", reason: ""}
+    - {case: "generated/Atan/float64/large", status: fail, kind: precision, severity: slight, wrong: 127, digest: "7f44f98b352d0330", reason: ""}
+    - {case: "generated/Atan/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "700cf26b2f3916e3", reason: ""}
+    - {case: "generated/Atan/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "1ac7ad548a3d3eb4", reason: ""}
+    - {case: "generated/Atan/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "9596cd05e2e2d6f8", reason: ""}
+    - {case: "generated/Atan/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "c45c4b3281488e7b", reason: ""}
+    - {case: "generated/Atan/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "f8ed663bafbf65bc", reason: ""}
+    - {case: "generated/Atanh/float64/edges", status: fail, kind: precision, severity: slight, wrong: 123, digest: "2a40db7b1b6219f4", reason: ""}
+    - {case: "generated/Atanh/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "19aba3a041eaa3d7", reason: ""}
+    - {case: "generated/Atanh/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "2ddcaf37cfae31fa", reason: ""}
+    - {case: "generated/Atanh/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "c345212cc81600c1", reason: ""}
+    - {case: "generated/Atanh/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "4f79e85d8a4d17a4", reason: ""}
+    - {case: "generated/Atanh/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "e5e7eca7faa59779", reason: ""}
+    - {case: "generated/Atanh/float64/outside_domain", status: fail, kind: precision, severity: slight, wrong: 121, digest: "0b382ccd05f7eef6", reason: ""}
+    - {case: "generated/Atanh/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "7611bf6e704af4ce", reason: ""}
+    - {case: "generated/Atanh/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "c4c573d9b2b6ce15", reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=1,nonpad=5_4,is_causal=1", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,nonpad=5_4,is_causal=1", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/empty,batch=0", status: error, severity: special, digest: "0256f600cc98064b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/Attention/float32/optional,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=bool,past=2", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float,softcap=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/float32/2x4x0,2x3,axis=1,batch_dims=1,indices=int32", status: error, severity: special, digest: "a16aab52e752a9d5", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:529: error: (-2:Unspecified error) in function 'cv::MatShape cv::MatShape::reshape(const cv::MatShape&, bool) const' reshape: 0 refers to an axi...", reason: ""}
+    - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "e8f1eedf9a803b1c", reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/epsilon,2x4x4,*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/training,2x3x4,training_*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "c45f01f46fee5cd8", reason: ""}
+    - {case: "generated/BatchNormalization/float16/epsilon,2x4x4,*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float16/tiny,2x4x8,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float16/training,2x3x4,training_*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/constant,2x4x8,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/epsilon,2x4x4,*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/large,2x4x8,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/many-rows,*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/mean=30,2x4x8,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/mean=3000,2x4x8,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-1,7", status: error, severity: ordinary, digest: "533b42e52f723efc", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:97: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/BatchNormalization/float32/sparse,1x2x4096,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/training,2x3x4,training_*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/zeros,2x4x8,training_mode=1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/bfloat16/typical,to=bfloat16", status: error, severity: ordinary, digest: "0b9238170fbabb13", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/bfloat16/typical,to=float16", status: error, severity: ordinary, digest: "a0c6a21f5bbeb67d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/bfloat16/typical,to=int16", status: error, severity: ordinary, digest: "4bac9ed7ce03511b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/bfloat16/typical,to=uint16", status: error, severity: ordinary, digest: "5350ed5cd6811e73", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/complex128/typical,to=complex128", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/complex64/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/float16/specials,to=int16", status: error, severity: ordinary, digest: "8b1af56b4af3cda9", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/float16/typical,to=bfloat16", status: error, severity: ordinary, digest: "bb079cb1d36960a5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/float16/typical,to=float16", status: error, severity: ordinary, digest: "4c5f0c52c62f7a0f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/float16/typical,to=int16", status: error, severity: ordinary, digest: "4ff2fad20a54d055", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/float16/typical,to=uint16", status: error, severity: ordinary, digest: "17dd913b0f201af4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
+    - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
+    - {case: "generated/BitCast/float64/typical,to=complex64", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/float8_e5m2/typical,*", status: skip, reason: ""}
+    - {case: "generated/BitCast/float8_e5m2fnuz/typical,*", status: skip, reason: ""}
+    - {case: "generated/BitCast/float8_e8m0fnu/typical,*", status: skip, reason: ""}
+    - {case: "generated/BitCast/int2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/int4/typical,*", status: skip, reason: ""}
+    - {case: "generated/BitCast/int64/typical,to=complex64", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/int8/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/BitCast/int8/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/BitCast/int8/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/BitCast/uint2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/uint4/typical,*", status: skip, reason: ""}
+    - {case: "generated/BitCast/uint64/typical,to=complex64", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/uint8/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/BitCast/uint8/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/BitCast/uint8/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint16/scalar,3x19,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint32/scalar,3x19,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint64/3x19,scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint64/scalar,3x19,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint8/2x0x3,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/2x3x1x2x3x2,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/3x19,scalar,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/3x4x5,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/const_first,2x3x4x5,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/const_second,2x3x4x5,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/const_second,scalar,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=1,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=1025,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=16,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=17,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=3,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=33,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=64,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=65,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=65795,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=8,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/n=9,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/oversized,*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/scalar,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "332f8fc51477270a", reason: ""}
+    - {case: "generated/BitShift/uint8/scalar,direction=RIGHT", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d1760a5822c2b7a5", reason: ""}
+    - {case: "generated/BitShift/uint8/typical,*", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,p=0", status: error, severity: special, digest: "c86a8331710514d2", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_6' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,p=0.5", status: error, severity: special, digest: "6cd325c0972dc7e2", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2119: error: (-215:Assertion failed) buf.shape() == m.shape() in function 'forwardGraph'", reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,p=1", status: error, severity: special, digest: "d2527a82d134b1a3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,p=1.5", status: error, severity: special, digest: "415393197a88807b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2119: error: (-215:Assertion failed) buf.shape() == m.shape() in function 'forwardGraph'", reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,p=2", status: error, severity: special, digest: "3ae44f7b500efbe6", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2119: error: (-215:Assertion failed) buf.shape() == m.shape() in function 'forwardGraph'", reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,p=3", status: error, severity: special, digest: "6c9077c37b3a8339", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2119: error: (-215:Assertion failed) buf.shape() == m.shape() in function 'forwardGraph'", reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,p=inf", status: error, severity: special, digest: "c7dedce996fa668e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=0", status: error, severity: special, digest: "ee302bb2ef58468a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_6' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=0.5", status: error, severity: special, digest: "4aaac9161d6b3990", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=1", status: error, severity: special, digest: "056f50afdbe8e201", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=1.5", status: error, severity: special, digest: "135c7b1b287820e7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=2", status: error, severity: special, digest: "78a0f8d714c392af", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=3", status: error, severity: special, digest: "6e879c5f27dd0a93", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=inf", status: error, severity: special, digest: "8374d44aa285a2df", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_5' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/Cast/bfloat16/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bool/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bool/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2,saturate=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "d186b432675e110d", reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=bfloat16", status: fail, kind: value, severity: slight, wrong: 3, digest: "860e53b7653a19a9", reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/1,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/1025,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/16,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/2x0x3,to=float16", status: fail, kind: dtype, severity: special, digest: "02b75e1f62fedbfe", reason: ""}
+    - {case: "generated/Cast/float32/2x0x3,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/3x4x5,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn,saturate=0", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fnuz", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fnuz,saturate=0", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "c668fd80eddba4ee", reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/large,to=bfloat16", status: fail, kind: value, severity: special, wrong: 18, digest: "78c3696472d56ce4", reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/scalar,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=bfloat16", status: fail, kind: precision, severity: slight, wrong: 38, digest: "78c9b60eb4fc6284", reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float4_e2m1fn/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float64/ties,to=bfloat16", status: fail, kind: precision, severity: slight, wrong: 42, digest: "2eb0228fe753bff2", reason: ""}
+    - {case: "generated/Cast/float64/truncation,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/truncation,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float8_e4m3fn/typical,to=int32", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "a0b0b2c35eddb0e2", reason: ""}
+    - {case: "generated/Cast/float8_e4m3fn/typical,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "ec93b482e82c4a1f", reason: ""}
+    - {case: "generated/Cast/float8_e4m3fnuz/typical,to=int32", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "a4abbd69d5236fe9", reason: ""}
+    - {case: "generated/Cast/float8_e4m3fnuz/typical,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "41b5b4582bf9c47f", reason: ""}
+    - {case: "generated/Cast/float8_e5m2/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e5m2fnuz/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e8m0fnu/*", status: skip, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "2deacc23e2d2b3a2", reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint16", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "0f77502fe1befc8a", reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "cbaf0e45b2781a51", reason: ""}
+    - {case: "generated/Cast/int16/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/any_bits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "6d53d4ddd0672e71", reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "6279053b46946089", reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "24c82547b543195b", reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint16", status: fail, kind: value, severity: ordinary, wrong: 35, digest: "86ddda5e4c4fd75e", reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 35, digest: "99c802fefa09edae", reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int4/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/int64/any_bits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "09677f52dc26e3f3", reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 59, digest: "c59cd1a77833399b", reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=int32", status: fail, kind: value, severity: ordinary, wrong: 41, digest: "a995ad57f655968d", reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 59, digest: "18d6671505a7b960", reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=uint16", status: fail, kind: value, severity: ordinary, wrong: 38, digest: "f5714b8f4c66b7ca", reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 38, digest: "2065dc43262b6340", reason: ""}
+    - {case: "generated/Cast/int64/ties,to=float32", status: fail, kind: precision, severity: slight, wrong: 32, digest: "425b9fbfe47e7cc1", reason: ""}
+    - {case: "generated/Cast/int64/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint16", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "1d441fe7333d3340", reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "067c3c5689a3f70b", reason: ""}
+    - {case: "generated/Cast/int8/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/string/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "b435d2b67dedaf8d", reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "05f2fffae3931bd7", reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "99c032a34aabdf45", reason: ""}
+    - {case: "generated/Cast/uint16/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/any_bits,to=float32", status: fail, kind: precision, severity: slight, wrong: 21, digest: "4eb0e298b846ef74", reason: ""}
+    - {case: "generated/Cast/uint32/any_bits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "d6fd62312f289db9", reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 41, digest: "0fb01adba778d430", reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=int32", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "4533d3c6c71971af", reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 41, digest: "abc898efdde765b4", reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=uint16", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "2bfaccc841828d9b", reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "ceeb91bd00de6179", reason: ""}
+    - {case: "generated/Cast/uint32/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint4/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/uint64/any_bits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "02091ac17a8a76ff", reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "7df017f4234e9003", reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=int32", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "0142080d7334474d", reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=int64", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "7b9ab411ec4b33b0", reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "df2c3f66e5b7e953", reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=uint16", status: fail, kind: value, severity: ordinary, wrong: 32, digest: "6065554919969b93", reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 32, digest: "af2a20b76e08378d", reason: ""}
+    - {case: "generated/Cast/uint64/ties,to=float32", status: fail, kind: precision, severity: slight, wrong: 32, digest: "4ec59e9a7a85ac09", reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "346640a1ee0dea84", reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/1,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/1025,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/16,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/2x0x3,to=float16", status: fail, kind: dtype, severity: special, digest: "df28f4841b89dfd1", reason: ""}
+    - {case: "generated/CastLike/float32/2x0x3,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/3x4x5,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn,saturate=0", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fnuz", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fnuz,saturate=0", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "c560f8b2a072f3df", reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2,*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/scalar,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e5m2/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e5m2fnuz/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e8m0fnu/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/int2/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/int4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/string/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/Ceil/float64/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "1411ad8d028c2d0e", reason: ""}
+    - {case: "generated/Ceil/float64/near_whole", status: fail, kind: precision, severity: slight, wrong: 30, digest: "5c8213d0d80f9973", reason: ""}
+    - {case: "generated/Ceil/float64/tiny", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "740818dfd39943dc", reason: ""}
+    - {case: "generated/Celu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/complex64/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/Clip/float16/limits,min=5,max=2,const=0", status: error, severity: ordinary, digest: "366d60102ed42bdb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
+    - {case: "generated/Clip/float16/limits,min=5,max=2,const=1", status: error, severity: ordinary, digest: "3d9b09225f169acb", message: "(-215: ClipLayerImpl) minValue <= maxValue (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Clip/float32/limits,min=5,max=2,const=0", status: error, severity: ordinary, digest: "5f030c6782bd4711", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
+    - {case: "generated/Clip/float32/limits,min=5,max=2,const=1", status: error, severity: ordinary, digest: "847416e1cc17797c", message: "(-215: ClipLayerImpl) minValue <= maxValue (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Clip/int64/limits,min=5,max=2,const=0", status: error, severity: ordinary, digest: "7ae3e994f783dfe1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
+    - {case: "generated/Clip/int64/limits,min=5,max=2,const=1", status: error, severity: ordinary, digest: "7d6e62af9d4b2968", message: "(-215: ClipLayerImpl) minValue <= maxValue (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Clip/int64/wide_limits", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "41cf1737794683a5", reason: ""}
+    - {case: "generated/Clip/int8/limits,min=5,max=2,const=0", status: error, severity: ordinary, digest: "9618f81ea9c4fe62", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
+    - {case: "generated/Clip/int8/limits,min=5,max=2,const=1", status: error, severity: ordinary, digest: "db35063a72c1eeb3", message: "(-215: ClipLayerImpl) minValue <= maxValue (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Clip/uint64/wide_limits", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "83dbdcffc94f2c12", reason: ""}
+    - {case: "generated/Col2Im/*", status: unsupported, reason: ""}
+    - {case: "generated/Compress/complex128/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/complex64/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/float16/5x5x5,00000,axis=-3", status: fail, kind: dtype, severity: special, digest: "dc7d593245533452", reason: ""}
+    - {case: "generated/Compress/string/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Concat/complex128/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e5m2/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e5m2fnuz/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e8m0fnu/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/uint4/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/Conv/bfloat16/inf,1x2x7x9,3x2x2x3,no-bias,pads=1_1_0_1", status: fail, kind: value, severity: special, wrong: 16, digest: "33b6f81d6929c7ed", reason: ""}
+    - {case: "generated/Conv/bfloat16/nan,1x2x7x9,3x2x2x3,no-bias,pads=1_1_0_1", status: fail, kind: value, severity: special, wrong: 24, digest: "32441ec2e593e795", reason: ""}
+    - {case: "generated/Conv/float16/nan,1x2x7x9,3x2x2x3,no-bias,pads=1_1_0_1", status: fail, kind: value, severity: special, wrong: 24, digest: "b86670988a01b206", reason: ""}
+    - {case: "generated/Conv/float32/inf,1x2x7x9,3x2x2x3,no-bias,pads=1_1_0_1", status: fail, kind: value, severity: special, wrong: 12, digest: "2520f4a6fdc06dfd", reason: ""}
+    - {case: "generated/Conv/float32/nan,1x2x7x9,3x2x2x3,no-bias,pads=1_1_0_1", status: fail, kind: value, severity: special, wrong: 24, digest: "cc19a60b0837f8ea", reason: ""}
+    - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_padding=0_2_1,output_shape=10_18_14,strides=2_3_2", status: fail, kind: value, severity: ordinary, wrong: 20160, digest: "ad3ec50d0435a5f3", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: fail, kind: value, severity: ordinary, wrong: 4224, digest: "a33938b33d35d20d", reason: ""}
+    - {case: "generated/ConvTranspose/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Cos/bfloat16/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "1040a60d88860972", reason: ""}
+    - {case: "generated/Cos/float32/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "85f91e8fcadd45e8", reason: ""}
+    - {case: "generated/Cos/float64/edges", status: fail, kind: precision, severity: slight, wrong: 119, digest: "0f3ecb5a10353d8f", reason: ""}
+    - {case: "generated/Cos/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "a212ed2c10897169", reason: ""}
+    - {case: "generated/Cos/float64/large", status: fail, kind: value, severity: ordinary, wrong: 127, digest: "4df92d300852a208", reason: ""}
+    - {case: "generated/Cos/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "5b13e3eebe5dd2b8", reason: ""}
+    - {case: "generated/Cos/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "41b84402cc13abec", reason: ""}
+    - {case: "generated/Cos/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "3d5484ecf17b608f", reason: ""}
+    - {case: "generated/Cos/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "0f8c3bf5439e2c18", reason: ""}
+    - {case: "generated/Cos/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "548ffc678ef9be90", reason: ""}
+    - {case: "generated/Cosh/float64/edges", status: fail, kind: value, severity: ordinary, wrong: 127, digest: "9eb897605105678f", reason: ""}
+    - {case: "generated/Cosh/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "6e55deb3503d56b1", reason: ""}
+    - {case: "generated/Cosh/float64/large", status: fail, kind: value, severity: ordinary, wrong: 115, digest: "a7e6e22bc542d6a2", reason: ""}
+    - {case: "generated/Cosh/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "9eba9bcc4f6a0268", reason: ""}
+    - {case: "generated/Cosh/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "2128f2c7f0d73add", reason: ""}
+    - {case: "generated/Cosh/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "0e527d70c5c99a39", reason: ""}
+    - {case: "generated/Cosh/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "1755a73c296ee62c", reason: ""}
+    - {case: "generated/Cosh/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "b1544912c63cba65", reason: ""}
+    - {case: "generated/CumProd/bfloat16/empty,2x0x3,axis=1", status: crash, severity: special, digest: "d260c7b7477ea30a", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumProd/float16/empty,2x0x3,axis=1", status: crash, severity: special, digest: "e229bde32bfed330", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumProd/float32/empty,2x0x3,axis=1", status: crash, severity: special, digest: "078fa4dadbc9e739", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumProd/float64/empty,2x0x3,axis=1", status: crash, severity: special, digest: "f578e75006cdfc28", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumProd/int32/empty,2x0x3,axis=1", status: crash, severity: special, digest: "5a7dfc0633a9f149", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumProd/int64/empty,2x0x3,axis=1", status: crash, severity: special, digest: "6a7e1a891f32ca95", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumProd/uint32/empty,2x0x3,axis=1", status: crash, severity: special, digest: "9da14f22ed810b47", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumProd/uint64/empty,2x0x3,axis=1", status: crash, severity: special, digest: "62e2ed58147f3702", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/bfloat16/empty,2x0x3,axis=1", status: crash, severity: special, digest: "a44e16e952fd9d35", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/float16/empty,2x0x3,axis=1", status: crash, severity: special, digest: "618bff8794b19380", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/float32/empty,2x0x3,axis=1", status: crash, severity: special, digest: "e165f14a7eb34ca2", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/float64/empty,2x0x3,axis=1", status: crash, severity: special, digest: "b145eafacdc52216", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/int32/empty,2x0x3,axis=1", status: crash, severity: special, digest: "e5291a3652e59ab7", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/int64/empty,2x0x3,axis=1", status: crash, severity: special, digest: "ed08dec35ab33a59", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/uint32/empty,2x0x3,axis=1", status: crash, severity: special, digest: "93a7531478046b0b", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CumSum/uint64/empty,2x0x3,axis=1", status: crash, severity: special, digest: "64f9a859d927def4", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/DFT/bfloat16/inverse-of-real,3x8,opset=20", status: fail, kind: value, severity: ordinary, wrong: 42, digest: "b4cee983623eb643", reason: ""}
+    - {case: "generated/DFT/float16/inverse-of-real,3x8,opset=20", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "2564cd8cd96d208b", reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,length=3,opset=20", status: fail, kind: shape, severity: ordinary, digest: "309d3a21e4e7d8eb", reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,length=8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "7eafb3e853909583", reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "c2d8f72c44602feb", reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,length=3,opset=20", status: fail, kind: shape, severity: ordinary, digest: "6bbc2504d9f01f5e", reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,length=8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "56929e462ba807b4", reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "978fe502b9c0d688", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=-2,opset=20", status: fail, kind: value, severity: ordinary, wrong: 132, digest: "6fd0f386744213a6", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=-3,opset=20", status: fail, kind: value, severity: ordinary, wrong: 126, digest: "720e92bdc772aeba", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=0,opset=20", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "4206744bd52a99e4", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=1,opset=20", status: fail, kind: value, severity: ordinary, wrong: 126, digest: "eabef1392bba7dfb", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=3,opset=20", status: fail, kind: shape, severity: ordinary, digest: "ab27a9857158d92a", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "01941b7f7e7f2034", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,opset=17", status: fail, kind: value, severity: ordinary, wrong: 126, digest: "db421f23508cb4ab", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 132, digest: "5c89678d6dc1c352", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x8,opset=20", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "e5f855214d7e3813", reason: ""}
+    - {case: "generated/DFT/float32/irfft,3x4x6,opset=20", status: fail, kind: shape, severity: ordinary, digest: "8d78249a2c89dfc4", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=3,opset=20", status: fail, kind: shape, severity: ordinary, digest: "38034ae86dc1aaf0", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "b3dea33d24838c05", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 132, digest: "09b715edd04720ac", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=3,opset=20", status: fail, kind: shape, severity: ordinary, digest: "a3c7e11b099a7b73", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "2bf279a04a399d28", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,opset=20", status: fail, kind: shape, severity: ordinary, digest: "4eed7667fdad3de6", reason: ""}
+    - {case: "generated/DFT/float64/inverse-of-real,3x8,opset=20", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "4184962b660eda2f", reason: ""}
+    - {case: "generated/DepthToSpace/*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/bfloat16/2x12x2x5,blocksize=2", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/float16/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/float32/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/float64/2x12x2x5,*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/int64/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/int8/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/uint8/*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fnuz,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int4,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint4,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int2,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=1x7x8,stored=int4,axis=0,block_size=32", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=2x7x8,stored=int4,axis=0,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=3x7x8,stored=int4,axis=0,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x1x8,stored=int4,axis=1,block_size=32", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x3x8,stored=int4,axis=1,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x4x8,stored=int4,axis=1,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x1,stored=int4,axis=-1,block_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x3,stored=int4,axis=-1,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x4,stored=int4,axis=-1,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int4,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint4,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/Dropout/float8_e5m2/3x23", status: skip, reason: ""}
+    - {case: "generated/Dropout/float8_e5m2fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Einsum/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/bfloat16/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float16/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/diagonal-product", status: error, severity: ordinary, digest: "a819c517d64f3025", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:199: error: (-2:Unspecified error) Output shape does not match with calculated shape in function 'DiagonalInnermostDims'", reason: ""}
+    - {case: "generated/Einsum/float32/empty-output", status: error, severity: special, digest: "dfe680b636b6b841", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:697: error: (-2:Unspecified error) in function 'void cv::dnn::LayerEinsumImpl::preProcessInputs(const cv::_InputArray&)' Einsum: inp...", reason: ""}
+    - {case: "generated/Einsum/float32/empty-sum", status: error, severity: special, digest: "cbebeb66c7e983bd", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:697: error: (-2:Unspecified error) in function 'void cv::dnn::LayerEinsumImpl::preProcessInputs(const cv::_InputArray&)' Einsum: inp...", reason: ""}
+    - {case: "generated/Einsum/float32/implicit-ellipsis", status: fail, kind: shape, severity: ordinary, digest: "a6f9a57905d3e528", reason: ""}
+    - {case: "generated/Einsum/float32/implicit-order", status: error, severity: ordinary, digest: "fe40b4c1b74c7314", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:1196: error: (-2:Unspecified error) in function 'cv::Mat cv::dnn::LayerEinsumImpl::pairwiseOperandProcess(const cv::Mat&, const cv::...", reason: ""}
+    - {case: "generated/Einsum/float32/implicit-transpose", status: crash, severity: ordinary, digest: "1941565e894f138b", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/Einsum/float32/implicit-upper-case", status: error, severity: ordinary, digest: "6c59a77d4b4c2a05", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:1196: error: (-2:Unspecified error) in function 'cv::Mat cv::dnn::LayerEinsumImpl::pairwiseOperandProcess(const cv::Mat&, const cv::...", reason: ""}
+    - {case: "generated/Einsum/float32/private-sum", status: error, severity: ordinary, digest: "53fe9a06f9961a8d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:1196: error: (-2:Unspecified error) in function 'cv::Mat cv::dnn::LayerEinsumImpl::pairwiseOperandProcess(const cv::Mat&, const cv::...", reason: ""}
+    - {case: "generated/Einsum/float32/total", status: crash, severity: ordinary, digest: "975b322732230c51", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/Einsum/float32/trace", status: crash, flaky: true, digest: "e0b0b55973f4d5b2", message: "the runner was killed by SIGABRT", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Einsum/float64/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/all-negative", status: fail, kind: precision, severity: slight, wrong: 27, digest: "fe7f54e8564ef661", reason: ""}
+    - {case: "generated/Einsum/float64/attention", status: fail, kind: precision, severity: slight, wrong: 48, digest: "c507f955e2de19c3", reason: ""}
+    - {case: "generated/Einsum/float64/bilinear", status: fail, kind: precision, severity: slight, wrong: 8, digest: "7ef64261c178b1fc", reason: ""}
+    - {case: "generated/Einsum/float64/both-cases", status: fail, kind: precision, severity: slight, wrong: 12, digest: "c6794f38c4964a62", reason: ""}
+    - {case: "generated/Einsum/float64/broadcast-ellipsis", status: fail, kind: precision, severity: slight, wrong: 72, digest: "65c6c193aba9db94", reason: ""}
+    - {case: "generated/Einsum/float64/chain", status: fail, kind: precision, severity: slight, wrong: 10, digest: "d50105f00c613e78", reason: ""}
+    - {case: "generated/Einsum/float64/diagonal-product", status: error, severity: ordinary, digest: "3829f8c95f88114f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:199: error: (-2:Unspecified error) Output shape does not match with calculated shape in function 'DiagonalInnermostDims'", reason: ""}
+    - {case: "generated/Einsum/float64/dot", status: fail, kind: precision, severity: slight, wrong: 1, digest: "736d76279c9d0c94", reason: ""}
+    - {case: "generated/Einsum/float64/empty-output", status: error, severity: special, digest: "07d0516fcbb46049", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:697: error: (-2:Unspecified error) in function 'void cv::dnn::LayerEinsumImpl::preProcessInputs(const cv::_InputArray&)' Einsum: inp...", reason: ""}
+    - {case: "generated/Einsum/float64/empty-sum", status: error, severity: special, digest: "06f975184f998e41", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:697: error: (-2:Unspecified error) in function 'void cv::dnn::LayerEinsumImpl::preProcessInputs(const cv::_InputArray&)' Einsum: inp...", reason: ""}
+    - {case: "generated/Einsum/float64/hadamard", status: fail, kind: precision, severity: slight, wrong: 9, digest: "ca6d9546ff6359bc", reason: ""}
+    - {case: "generated/Einsum/float64/implicit-ellipsis", status: fail, kind: shape, severity: ordinary, digest: "0aff19ce698f1641", reason: ""}
+    - {case: "generated/Einsum/float64/implicit-order", status: error, severity: ordinary, digest: "40c5b0d99f648945", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:1196: error: (-2:Unspecified error) in function 'cv::Mat cv::dnn::LayerEinsumImpl::pairwiseOperandProcess(const cv::Mat&, const cv::...", reason: ""}
+    - {case: "generated/Einsum/float64/implicit-transpose", status: crash, severity: ordinary, digest: "5604cfd17b473dac", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/Einsum/float64/implicit-upper-case", status: error, severity: ordinary, digest: "c9c5a332ff138910", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:1196: error: (-2:Unspecified error) in function 'cv::Mat cv::dnn::LayerEinsumImpl::pairwiseOperandProcess(const cv::Mat&, const cv::...", reason: ""}
+    - {case: "generated/Einsum/float64/inf", status: fail, kind: precision, severity: slight, wrong: 21, digest: "a15cd07e27174e11", reason: ""}
+    - {case: "generated/Einsum/float64/large", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "69d78e11e43fed77", reason: ""}
+    - {case: "generated/Einsum/float64/matmul", status: fail, kind: precision, severity: slight, wrong: 12, digest: "146bfc64e954da22", reason: ""}
+    - {case: "generated/Einsum/float64/nan", status: fail, kind: precision, severity: slight, wrong: 21, digest: "23fdaeca2dee8377", reason: ""}
+    - {case: "generated/Einsum/float64/outer", status: fail, kind: precision, severity: slight, wrong: 12, digest: "c821446abc9e7783", reason: ""}
+    - {case: "generated/Einsum/float64/private-sum", status: error, severity: ordinary, digest: "0360d44db9f99292", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/einsum_layer.cpp:1196: error: (-2:Unspecified error) in function 'cv::Mat cv::dnn::LayerEinsumImpl::pairwiseOperandProcess(const cv::Mat&, const cv::...", reason: ""}
+    - {case: "generated/Einsum/float64/rank-6", status: fail, kind: precision, severity: slight, wrong: 24, digest: "618e3475dd1b6703", reason: ""}
+    - {case: "generated/Einsum/float64/row-sums", status: fail, kind: precision, severity: slight, wrong: 3, digest: "c47581ba02adfa32", reason: ""}
+    - {case: "generated/Einsum/float64/scalar-factor", status: fail, kind: precision, severity: slight, wrong: 12, digest: "4b9ea51d5095d959", reason: ""}
+    - {case: "generated/Einsum/float64/spaces", status: fail, kind: precision, severity: slight, wrong: 24, digest: "1f7286aef88b72b3", reason: ""}
+    - {case: "generated/Einsum/float64/tiles", status: fail, kind: precision, severity: slight, wrong: 4690, digest: "6034fb60a5693c68", reason: ""}
+    - {case: "generated/Einsum/float64/tiny", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "e4b76fd80e397246", reason: ""}
+    - {case: "generated/Einsum/float64/total", status: crash, severity: ordinary, digest: "d3c3d179f36d6632", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/Einsum/float64/trace", status: fail, kind: precision, flaky: true, digest: "79c98f04137e3b92", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Einsum/float64/two-contractions", status: fail, kind: precision, severity: slight, wrong: 8, digest: "a9a732bbf91b1399", reason: ""}
+    - {case: "generated/Einsum/int64/implicit-upper-case", status: crash, flaky: true, reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Elu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "11329cea98c43ef0", reason: ""}
+    - {case: "generated/Elu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 109, digest: "5a573d6d8bcd0655", reason: ""}
+    - {case: "generated/Elu/float64/large", status: fail, kind: value, severity: ordinary, wrong: 115, digest: "b427d9d1c864b891", reason: ""}
+    - {case: "generated/Elu/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "a789e9745ef2f747", reason: ""}
+    - {case: "generated/Elu/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "dba30741f148ce5a", reason: ""}
+    - {case: "generated/Elu/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "d1989c7671fa99f1", reason: ""}
+    - {case: "generated/Elu/float64/tails", status: fail, kind: precision, severity: slight, wrong: 107, digest: "887bfebce1207e48", reason: ""}
+    - {case: "generated/Elu/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 119, digest: "651038d17020d5fa", reason: ""}
+    - {case: "generated/Elu/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "e6f90402acce3e70", reason: ""}
+    - {case: "generated/Elu/float64/typical,alpha=-1.5", status: fail, kind: precision, severity: slight, wrong: 255, digest: "8ce0ee52b8832d2d", reason: ""}
+    - {case: "generated/Elu/float64/typical,alpha=0.3", status: fail, kind: precision, severity: slight, wrong: 255, digest: "d44352094da43c07", reason: ""}
+    - {case: "generated/Elu/float64/typical,alpha=2", status: fail, kind: precision, severity: slight, wrong: 255, digest: "1381f81fec933a18", reason: ""}
+    - {case: "generated/Equal/bool/typical", status: unsupported, reason: ""}
+    - {case: "generated/Equal/string/*", status: unsupported, reason: ""}
+    - {case: "generated/Erf/float64/edges", status: fail, kind: precision, severity: slight, wrong: 123, digest: "918bb7c880a7bec2", reason: ""}
+    - {case: "generated/Erf/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "7619110a9e5ed890", reason: ""}
+    - {case: "generated/Erf/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "ea5ed287b36c745e", reason: ""}
+    - {case: "generated/Erf/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "43964799eb70793c", reason: ""}
+    - {case: "generated/Erf/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "43c51267a7bb9430", reason: ""}
+    - {case: "generated/Erf/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 234, digest: "0c587020bd7a57e7", reason: ""}
+    - {case: "generated/Erf/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "0785810fc4039637", reason: ""}
+    - {case: "generated/Erf/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "5facbb2af468e777", reason: ""}
+    - {case: "generated/Expand/complex128/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expand/complex64/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expm1/*", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/uint32/4x5", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/uint64/4x5", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/complex128/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/complex64/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/float32/scalar,axis=0", status: error, severity: ordinary, digest: "57a7de5fb2a2f7c4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/include/opencv2/dnn/shape_utils.hpp:250: error: (-2:Unspecified error) in function 'int cv::dnn::dnn5_v20261023::normalize_axis(int, int)' : 'axis >= -dims && a...", reason: ""}
+    - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e5m2/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e5m2fnuz/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e8m0fnu/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/int2/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/int4/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/string/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Floor/float64/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "f11d4fb2e204dbad", reason: ""}
+    - {case: "generated/Floor/float64/near_whole", status: fail, kind: precision, severity: slight, wrong: 31, digest: "4933d40f35139ff3", reason: ""}
+    - {case: "generated/Floor/float64/tiny", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "87296593154aa239", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=b,layout=1", status: error, severity: ordinary, digest: "57cd48f678f79eb4", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,const=True,layout=1", status: error, severity: ordinary, digest: "1ea68166ad5a27e4", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,layout=1", status: error, severity: ordinary, digest: "76500c19df2b5e12", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,layout=1", status: error, severity: ordinary, digest: "6eac8df37f6442f1", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1", status: error, severity: ordinary, digest: "c32727f67dd59390", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1,clip=0.5", status: error, severity: ordinary, digest: "ef3f8957aee1f953", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1,linear_before_reset=1", status: error, severity: ordinary, digest: "92c035bd62bd7cc9", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_3,layout=1", status: error, severity: ordinary, digest: "e3ad699cd324c0ac", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,layout=1", status: error, severity: ordinary, digest: "b124eb906b9ea5b1", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,layout=1", status: error, severity: ordinary, digest: "3de42cd93da74261", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float64/3x2x4x5,layout=1,linear_before_reset=1", status: error, severity: ordinary, digest: "7df607503dc77432", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/GRU/float64/3x2x4x5,omit=hc,layout=1", status: error, severity: ordinary, digest: "7df0e4d6200ebfd5", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:1948: error: (-213:The function/feature is not implemented) Reshaping of n-dimensional non-continuous matrices is not supported yet in function ...", reason: ""}
+    - {case: "generated/Gather/complex128/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/complex64/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/complex128/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/complex64/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,1x1x5", status: error, severity: ordinary, digest: "107dd5d623556550", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,1x1x5,axis=2,indices=int32,negative", status: error, severity: ordinary, digest: "7bd814613ad5ec25", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,1x1x5,negative", status: error, severity: ordinary, digest: "31fef3e04a06d05c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,2x3x4,axis=-2,negative", status: error, severity: ordinary, digest: "df84cef045bfa51a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,2x3x4,axis=2,indices=int32,negative", status: error, severity: ordinary, digest: "003de8251003f708", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/2x3x2x4x2x3,2x2x2x5x1x3,axis=3", status: error, severity: ordinary, digest: "1e4ef36aee30c1ea", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5", status: error, severity: ordinary, digest: "93c634746a137cfa", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=-2", status: error, severity: ordinary, digest: "c9ba1c4532ee6d15", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "1ce4969361d3f931", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=-2,negative", status: error, severity: ordinary, digest: "21f708a33a5ab62d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=1", status: error, severity: ordinary, digest: "012206012df3cdf1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=1,indices=int32,negative", status: error, severity: ordinary, digest: "67438a0b843f9fc1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=1,negative", status: error, severity: ordinary, digest: "af903fb08c93793b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=2", status: error, severity: ordinary, digest: "81b3ccf517acaba7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=2,indices=int32,negative", status: error, severity: ordinary, digest: "fae3ca7292200cc5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=2,negative", status: error, severity: ordinary, digest: "37267ad36bfe9054", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,defaults-stated", status: error, severity: ordinary, digest: "a68b899594650c1a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,indices=int32,negative", status: error, severity: ordinary, digest: "9b0f55404592d01b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,negative", status: error, severity: ordinary, digest: "ade1a465cde1dd4f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4", status: error, severity: ordinary, digest: "c9229ee96ca38a81", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=-2", status: error, severity: ordinary, digest: "dee01983ca22f9d0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "b0e54aa385ed5cc5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=-2,negative", status: error, severity: ordinary, digest: "3389e04fa6c51e64", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=1", status: error, severity: ordinary, digest: "7c8b637dd5399795", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=1,indices=int32,negative", status: error, severity: ordinary, digest: "6e13309b3d117398", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=1,negative", status: error, severity: ordinary, digest: "e57234daa408474d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=2", status: error, severity: ordinary, digest: "f41ba8de1baec75e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=2,indices=int32,negative", status: error, severity: ordinary, digest: "bba87841f64078e9", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=2,negative", status: error, severity: ordinary, digest: "11de0cc0a165bfec", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,defaults-stated", status: error, severity: ordinary, digest: "5d2e8e4ce38d1f42", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,indices=int32,negative", status: error, severity: ordinary, digest: "fb5c74b6035fb90e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,negative", status: error, severity: ordinary, digest: "d3a6822d45c154a3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/float32/index-past-end", status: fail, kind: accepted, severity: invalid, digest: "7ff3713857be0b54", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,axis=1", status: error, severity: ordinary, digest: "21816475f59a6443", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,axis=1,indices=int32,negative", status: error, severity: ordinary, digest: "e01e8eade0bf73e4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,axis=2", status: error, severity: ordinary, digest: "2d61283e07ec2bc5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,indices=int32,negative", status: error, severity: ordinary, digest: "cd9f7308e3681546", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4", status: error, severity: ordinary, digest: "372c868563f92e68", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "eef3a0044d62c0b5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4,axis=1,indices=int32,negative", status: error, severity: ordinary, digest: "8e8040f24b4d950f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4,axis=2", status: error, severity: ordinary, digest: "98138d003405474f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,1x1x5,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "a78330f21539bb45", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,1x1x5,axis=-2,negative", status: error, severity: ordinary, digest: "8a90330cae6c7da0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,1x1x5,axis=1,negative", status: error, severity: ordinary, digest: "c7da1ff2edebad33", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,2x3x4,axis=1,negative", status: error, severity: ordinary, digest: "47593a2ec1ab4df0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,2x3x4,axis=2,negative", status: error, severity: ordinary, digest: "952b4389f0fe7d32", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,1x1x5,axis=-2", status: error, severity: ordinary, digest: "031c3ae2c3231836", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,1x1x5,axis=2,negative", status: error, severity: ordinary, digest: "b6bf8166964f2050", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,2x3x4,axis=-2", status: error, severity: ordinary, digest: "3402fcb2da316f66", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,2x3x4,axis=1", status: error, severity: ordinary, digest: "67863ea2c68e9e2e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,2x3x4,indices=int32,negative", status: error, severity: ordinary, digest: "ab72c52ad68ebbf3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,2x3x4,negative", status: error, severity: ordinary, digest: "82501f6f3521b13c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "generated/GatherElements/string/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex128/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex64/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x1,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c9061def43d57233", reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x2,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "b25646ab1a19bf96", reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x3x1,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "1da008e0d745af58", reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x6x3,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "12027f9ccb164316", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e83ec2ea1f209a44", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x1,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c9f53b55af2c3368", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x2,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "ca456a0d63249611", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "1c9709c366a29439", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x1,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "09b946638fc0349a", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x2,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "e81446ee2863f878", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: fail, kind: value, severity: ordinary, wrong: 50, digest: "3fe5a267be655ec3", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 75, digest: "e6267d5a1bd6c602", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x6x2,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "be299be59f1d6071", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x6x1,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 100, digest: "11443962b3ca1e51", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x6x2,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "75008506e926457f", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x6x3,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 11, digest: "3c7c566d4d0f8077", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,3,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "b4091ddc7142bac1", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,4,batch_dims=0", status: error, severity: ordinary, digest: "de6b2dc2c13a2815", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'GatherND_1' (GatherND): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,4,batch_dims=0,negative", status: error, severity: ordinary, digest: "a8d140df49739bf1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'GatherND_1' (GatherND): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x1,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 240, digest: "d1467b13ab85ba4e", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x2,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "e03e50e5e4bed828", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x3,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "ea71398a499be50b", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x4,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "97ebe913e1adccd9", reason: ""}
+    - {case: "generated/GatherND/float32/5x7,1031x2,negative", status: fail, kind: value, severity: ordinary, wrong: 732, digest: "2004f15315a244d5", reason: ""}
+    - {case: "generated/GatherND/float32/index-past-end", status: fail, kind: accepted, severity: invalid, digest: "e861ad61d1f493dc", reason: ""}
+    - {case: "generated/GatherND/int32/2x3x4x5,2x3,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "89c3d92da4921a77", reason: ""}
+    - {case: "generated/GatherND/int32/2x3x4x5,2x3x6x2,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "7ebcabe42b095d13", reason: ""}
+    - {case: "generated/GatherND/int32/2x3x4x5,2x6x2,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "cbf20a55c6c1b7a5", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,2,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "670845410e4f4f49", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,2x3x2,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "6549d3f1c6e77caf", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,3,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "205eded31869a7c8", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,6x1,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 297, digest: "e2f8b4376a2ed29a", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,6x2,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 99, digest: "d09d193e70e41d04", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,6x3,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "d681dcf8e2a72816", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "e81dc3d419d1dde4", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: fail, kind: value, severity: ordinary, wrong: 74, digest: "83f90f0ae1e5f788", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x6x1,batch_dims=1,negative", status: fail, kind: value, severity: ordinary, wrong: 100, digest: "bba31398919bdeac", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,4,batch_dims=0", status: error, severity: ordinary, digest: "815f8ed7e90faea4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'GatherND_1' (GatherND): output #0 changed during forward(): inferred shape [<empty>] / type CV_8SC1, a...", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,4,batch_dims=0,negative", status: error, severity: ordinary, digest: "9c940928dc1e8108", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'GatherND_1' (GatherND): output #0 changed during forward(): inferred shape [<empty>] / type CV_8SC1, a...", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,6x4,batch_dims=0,negative", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "6af030956a5474cb", reason: ""}
+    - {case: "generated/GatherND/int8/5x7,1031x2,negative", status: fail, kind: value, severity: ordinary, wrong: 766, digest: "891db302ff564ec2", reason: ""}
+    - {case: "generated/GatherND/string/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GeGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "be2ee4dfe90e4525", reason: ""}
+    - {case: "generated/Gelu/float64/inf,approximate=tanh", status: fail, kind: precision, severity: slight, wrong: 96, digest: "b75ba66f9fa1493d", reason: ""}
+    - {case: "generated/Gelu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 123, digest: "97a30c93e275081a", reason: ""}
+    - {case: "generated/Gelu/float64/kinks,approximate=tanh", status: fail, kind: precision, severity: slight, wrong: 102, digest: "9d0e51856125bc56", reason: ""}
+    - {case: "generated/Gelu/float64/large", status: fail, kind: value, severity: ordinary, wrong: 117, digest: "149aee8b6acfece8", reason: ""}
+    - {case: "generated/Gelu/float64/large,approximate=tanh", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "81c21bf37b755bd7", reason: ""}
+    - {case: "generated/Gelu/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "9d1a2241e94609eb", reason: ""}
+    - {case: "generated/Gelu/float64/nan,approximate=tanh", status: fail, kind: precision, severity: slight, wrong: 102, digest: "0d2777587cc02d52", reason: ""}
+    - {case: "generated/Gelu/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "55f3fdbc63b0adc4", reason: ""}
+    - {case: "generated/Gelu/float64/negative-zero,approximate=tanh", status: fail, kind: precision, severity: slight, wrong: 96, digest: "79f354c0c1d6535f", reason: ""}
+    - {case: "generated/Gelu/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 242, digest: "3ceded644e5b9e35", reason: ""}
+    - {case: "generated/Gelu/float64/octaves,approximate=tanh", status: fail, kind: precision, severity: slight, wrong: 227, digest: "1e6f2017ade4bb96", reason: ""}
+    - {case: "generated/Gelu/float64/tails", status: fail, kind: precision, severity: slight, wrong: 99, digest: "8a6257cd77759fa6", reason: ""}
+    - {case: "generated/Gelu/float64/tails,approximate=tanh", status: fail, kind: precision, severity: slight, wrong: 83, digest: "5455324efd9a276f", reason: ""}
+    - {case: "generated/Gelu/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 121, digest: "5fa40c7f43f88a3f", reason: ""}
+    - {case: "generated/Gelu/float64/tiny,approximate=tanh", status: fail, kind: precision, severity: slight, wrong: 102, digest: "b745b13e1d6fc84a", reason: ""}
+    - {case: "generated/Gelu/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "fff9b7b39579671e", reason: ""}
+    - {case: "generated/Gelu/float64/typical,approximate=none", status: fail, kind: precision, severity: slight, wrong: 255, digest: "df27d7fc0d1795fa", reason: ""}
+    - {case: "generated/Gemm/float32/batched,*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/int32/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,1x67x515", status: error, severity: ordinary, digest: "333ec4c8f397c784", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,1x67x515,saturating", status: error, severity: ordinary, digest: "02bfdcd3f3d462f7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,24x19x33", status: error, severity: ordinary, digest: "67aa1766d44432d3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,24x19x33,saturating", status: error, severity: ordinary, digest: "0b7166d83ec45224", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,33x8x17", status: error, severity: ordinary, digest: "7bbb08213cb1cc6c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,33x8x17,saturating", status: error, severity: ordinary, digest: "66446e69b19300a5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,1x67x515", status: error, severity: ordinary, digest: "b89395bf87ec55a4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,1x67x515,saturating", status: error, severity: ordinary, digest: "53b5d62c766babb8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,24x19x33", status: error, severity: ordinary, digest: "5c8c1c6dfa68125a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,24x19x33,saturating", status: error, severity: ordinary, digest: "e14f6b9634cf45b9", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,33x8x17", status: error, severity: ordinary, digest: "5bebc1158cf60b55", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,33x8x17,saturating", status: error, severity: ordinary, digest: "141c5be73e4b2c50", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:465: error: (-215:Assertion failed) bufidx >= 0 in function 'argTensor'", reason: ""}
+    - {case: "generated/Gemm/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalLpPool/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float16/*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/line,2x2x6,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/uint8/plain,1x2x4x6,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GroupNormalization/bfloat16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "77181f66fe9389c2", reason: ""}
+    - {case: "generated/GroupNormalization/float16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "e762c1ba5f0088f3", reason: ""}
+    - {case: "generated/HammingWindow/float32/size=10,*", status: unsupported, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=3,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=8,periodic=0,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/float64/inf", status: fail, kind: precision, severity: slight, wrong: 74, digest: "0383a692eca4c1e4", reason: ""}
+    - {case: "generated/HardSigmoid/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 72, digest: "88804fbcbbba514b", reason: ""}
+    - {case: "generated/HardSigmoid/float64/large", status: fail, kind: precision, severity: slight, wrong: 73, digest: "5041073a7e331f16", reason: ""}
+    - {case: "generated/HardSigmoid/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 73, digest: "4cbbdf4d30d66a60", reason: ""}
+    - {case: "generated/HardSigmoid/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 204, digest: "28d9102f7bc91ce1", reason: ""}
+    - {case: "generated/HardSigmoid/float64/tails", status: fail, kind: precision, severity: slight, wrong: 62, digest: "1c3d230a762c854e", reason: ""}
+    - {case: "generated/HardSigmoid/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 75, digest: "20f7122016621c0e", reason: ""}
+    - {case: "generated/HardSigmoid/float64/typical", status: fail, kind: precision, severity: slight, wrong: 168, digest: "fc9ae1bc9a3f7337", reason: ""}
+    - {case: "generated/HardSigmoid/float64/typical,alpha=-0.3,beta=0.6", status: fail, kind: precision, severity: slight, wrong: 116, digest: "92ec87134bbf5165", reason: ""}
+    - {case: "generated/HardSigmoid/float64/typical,alpha=0.5", status: fail, kind: precision, severity: slight, wrong: 55, digest: "5d2ee90a46879125", reason: ""}
+    - {case: "generated/HardSigmoid/float64/typical,beta=0.25", status: fail, kind: precision, severity: slight, wrong: 159, digest: "5e9bc27caa6a36e3", reason: ""}
+    - {case: "generated/HardSwish/float64/inf", status: fail, kind: precision, severity: slight, wrong: 67, digest: "d17456b6cf1a805a", reason: ""}
+    - {case: "generated/HardSwish/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 66, digest: "c5e19be6f7cc2b67", reason: ""}
+    - {case: "generated/HardSwish/float64/large", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "ade3d944eae03a02", reason: ""}
+    - {case: "generated/HardSwish/float64/nan", status: fail, kind: precision, severity: slight, wrong: 77, digest: "cdd042177949c5b3", reason: ""}
+    - {case: "generated/HardSwish/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 60, digest: "193ec405b7a3fc68", reason: ""}
+    - {case: "generated/HardSwish/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 215, digest: "683bb0a7748b2a81", reason: ""}
+    - {case: "generated/HardSwish/float64/tails", status: fail, kind: precision, severity: slight, wrong: 59, digest: "2acbf9da55830dc5", reason: ""}
+    - {case: "generated/HardSwish/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 70, digest: "1ba0d42ff015beed", reason: ""}
+    - {case: "generated/HardSwish/float64/typical", status: fail, kind: precision, severity: slight, wrong: 145, digest: "5084a369b08c9f5e", reason: ""}
+    - {case: "generated/Hardmax/bfloat16/5x67,axis=1,all-minus-inf", status: fail, kind: value, severity: special, wrong: 4, digest: "504fcfa4571c77ac", reason: ""}
+    - {case: "generated/Hardmax/float16/5x67,axis=1,all-minus-inf", status: fail, kind: value, severity: special, wrong: 4, digest: "6e221f0579f3ad2d", reason: ""}
+    - {case: "generated/Hardmax/float32/19x21,axis=0,all-minus-inf", status: fail, kind: value, severity: special, wrong: 20, digest: "15c77ba106096f48", reason: ""}
+    - {case: "generated/Hardmax/float32/5x67,axis=1,all-minus-inf", status: fail, kind: value, severity: special, wrong: 4, digest: "af220ce23a652734", reason: ""}
+    - {case: "generated/Hardmax/float64/5x67,axis=1,all-minus-inf", status: fail, kind: value, severity: special, wrong: 4, digest: "570b082e47c2f5be", reason: ""}
+    - {case: "generated/Identity/complex128/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/complex64/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/float16/2x0x3", status: fail, kind: dtype, severity: special, digest: "117648417c5fffc0", reason: ""}
+    - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e5m2/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e5m2fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e8m0fnu/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/int2/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/int4/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/string/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/uint2/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/uint4/3x23", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/bfloat16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "d13df89ae804d8bc", reason: ""}
+    - {case: "generated/InstanceNormalization/float16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "cc6ddd5562838949", reason: ""}
+    - {case: "generated/InstanceNormalization/float32/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "cee85b8b7d7aca3a", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/mean=1e8,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "ed2b90614144ab63", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/mean=3000,2x4x8", status: fail, kind: precision, severity: slight, wrong: 64, digest: "40f8b41c7ebf9e51", reason: ""}
+    - {case: "generated/IsInf/bfloat16/inf,detect_negative=0,detect_positive=0", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float16/inf,detect_negative=0,detect_positive=0", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float32/inf,detect_negative=0,detect_positive=0", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float32/scalar", status: fail, kind: value, flaky: true, digest: "2bd22e9b0a5d4808", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float8_*", status: skip, reason: ""}
+    - {case: "generated/IsInf/float8_e4m3fn/typical", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float8_e4m3fnuz/typical", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/float32/scalar", status: fail, kind: value, flaky: true, digest: "e9e7cdd15b017239", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/IsNaN/float8_*", status: skip, reason: ""}
+    - {case: "generated/IsNaN/float8_e4m3fn/typical", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/float8_e4m3fnuz/typical", status: unsupported, reason: ""}
+    - {case: "generated/LRN/bfloat16/empty,0x5x2x3,size=3", status: fail, kind: dtype, severity: special, digest: "7644806010d6d7ea", reason: ""}
+    - {case: "generated/LRN/float16/empty,0x5x2x3,size=3", status: fail, kind: dtype, severity: special, digest: "ee6c514aa0a12e3b", reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=4,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=2", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=2,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=4", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/form,2x7x2x3,size=4,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/shape,2x5x2x1x3,size=5,alpha=1", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float32/shape,2x5x7,size=5,alpha=1", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float64/basic,2x5x2x3,size=3,alpha=0.5", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "e766dbba962fdd46", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=1,alpha=0.01", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "d42e49d3441336eb", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=3", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "ab1e5edff39fd256", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=3,alpha=0.01", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "10df1bf984d30070", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=3,beta=1", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "5a37ebd0d30dcfa4", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=3,beta=1,bias=2.5", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "ad067b58988373e7", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=5,bias=2.5", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "910ad25df65c26b8", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=9", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "28e84f6c9779e2fe", reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=9,beta=1", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "bfbd6e3f3b210a5e", reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 43, digest: "7002360935517805", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "38b12fd9b7eb19c1", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "139e59357b31de15", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Tanh_Sigmoid_Tanh_Tanh", status: error, severity: ordinary, digest: "4421e8f637ccebe6", message: "(-215: LSTM2LayerImpl) activations.size() == 3 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Relu_Tanh_Sigmoid_Tanh_Tanh", status: error, severity: ordinary, digest: "bb8ed56ceff81001", message: "(-215: LSTM2LayerImpl) activations.size() == 3 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Sigmoid_Tanh_Tanh", status: error, severity: ordinary, digest: "5520a4e413737bb4", message: "(-215: LSTM2LayerImpl) activations.size() == 3 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Sigmoid_Tanh_Tanh,defaults-stated", status: error, severity: ordinary, digest: "a651156aadd24f57", message: "(-215: LSTM2LayerImpl) activations.size() == 3 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Relu_Tanh_Tanh", status: error, severity: ordinary, digest: "9d0a4fabbda16f8c", message: "(-215: LSTM2LayerImpl) activations.size() == 3 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Sigmoid_Relu_Tanh", status: error, severity: ordinary, digest: "f8081da4e22b43d2", message: "(-215: LSTM2LayerImpl) activations.size() == 3 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Sigmoid_Tanh_Relu", status: error, severity: ordinary, digest: "836304bc76ab41ac", message: "(-215: LSTM2LayerImpl) activations.size() == 3 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "20f43b3651907111", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "85dc9ef97bb0a092", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "0c7da376d2e9f229", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,layout=1", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "4b6a966a4abe8de7", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "59ae73da67109305", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "0e5ba0947222af82", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "b305e5a742de512b", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "0b196bafa2138c7d", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,const=True", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "9b21d2291aba874e", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "19eec3efb107712e", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "2259c58ecd5d7b62", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,layout=1", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e3d56f42f32327b7", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_3,peepholes=True", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "daac4dc6ee531a7b", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=c", status: error, severity: ordinary, digest: "19019ab282f7d7e5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:886: error: (-215:Assertion failed) outShapes.size() == outTypes.size() in function 'allocateLayerOutputs'", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=h", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "1405d6f83b78665d", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "bcfdad69ee3c2643", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "059b0a7da986ff66", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e8f02dc2ccdcfbf8", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "5a0906dbafb128bf", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "d03d7ddc3198f919", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,outputs=c", status: error, severity: ordinary, digest: "4c3bdbd4e4cef206", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:886: error: (-215:Assertion failed) outShapes.size() == outTypes.size() in function 'allocateLayerOutputs'", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "5e18135d6cf2f2c3", reason: ""}
+    - {case: "generated/LSTM/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "a94cba4e224586c3", reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=c", status: error, severity: ordinary, digest: "3d6e414615504265", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:886: error: (-215:Assertion failed) outShapes.size() == outTypes.size() in function 'allocateLayerOutputs'", reason: ""}
+    - {case: "generated/LSTM/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "c6686ace88c2e8d0", reason: ""}
+    - {case: "generated/LSTM/float64/3x2x4x5,outputs=c", status: error, severity: ordinary, digest: "07ae6d8ad5378cb1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:886: error: (-215:Assertion failed) outShapes.size() == outTypes.size() in function 'allocateLayerOutputs'", reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/basic,2x4x2x3,const=True", status: error, severity: ordinary, digest: "881a72f2a443a32f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/cpu_kernels/fast_norm.cpp:321: error: (-2:Unspecified error) in function 'void cv::dnn::fastNorm(const cv::Mat&, const cv::Mat&, const cv::Mat&, cv::...", reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "74d2d15ef36fe6cf", reason: ""}
+    - {case: "generated/LayerNormalization/float16/basic,2x4x2x3,const=True", status: error, severity: ordinary, digest: "78d1843bfc728d0e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/cpu_kernels/fast_norm.cpp:321: error: (-2:Unspecified error) in function 'void cv::dnn::fastNorm(const cv::Mat&, const cv::Mat&, const cv::Mat&, cv::...", reason: ""}
+    - {case: "generated/LayerNormalization/float16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "28febf70e927710e", reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: fail, kind: precision, severity: slight, wrong: 4, digest: "1feb72994e4a0958", reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "b5716349fb22ca92", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=1", status: error, severity: ordinary, digest: "15c6bda9ff5bc27b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/layer_norm2.cpp:101: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::LayerNorm2LayerImpl::getMemoryShapes(const std::vector<cv::MatS...", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=2x3x4x5", status: error, severity: ordinary, digest: "d45594f81db5fc7d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/layer_norm2.cpp:101: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::LayerNorm2LayerImpl::getMemoryShapes(const std::vector<cv::MatS...", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: error, severity: ordinary, digest: "1cbb33498aa3c674", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/layer_norm2.cpp:101: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::LayerNorm2LayerImpl::getMemoryShapes(const std::vector<cv::MatS...", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=4x1", status: error, severity: ordinary, digest: "b1012ae91f26a3df", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/layer_norm2.cpp:103: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::LayerNorm2LayerImpl::getMemoryShapes(const std::vector<cv::MatS...", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=5", status: error, severity: ordinary, digest: "ee8471741f880c43", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/layer_norm2.cpp:101: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::LayerNorm2LayerImpl::getMemoryShapes(const std::vector<cv::MatS...", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=scalar", status: error, severity: ordinary, digest: "55a4ffc6863bee3a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/layer_norm2.cpp:101: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::LayerNorm2LayerImpl::getMemoryShapes(const std::vector<cv::MatS...", reason: ""}
+    - {case: "generated/LeakyRelu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "436c4628808d1d28", reason: ""}
+    - {case: "generated/LeakyRelu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 97, digest: "564df405e9af64d2", reason: ""}
+    - {case: "generated/LeakyRelu/float64/large", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "acf262e5a628b77e", reason: ""}
+    - {case: "generated/LeakyRelu/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "69f6929a44d85924", reason: ""}
+    - {case: "generated/LeakyRelu/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "d5afc7ea005ddfb6", reason: ""}
+    - {case: "generated/LeakyRelu/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "04f60c9cbae9b94f", reason: ""}
+    - {case: "generated/LeakyRelu/float64/tails", status: fail, kind: precision, severity: slight, wrong: 111, digest: "7fd675da162bf414", reason: ""}
+    - {case: "generated/LeakyRelu/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "43b0b18cd1c385bf", reason: ""}
+    - {case: "generated/LeakyRelu/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "30dc07fa2aa818f6", reason: ""}
+    - {case: "generated/LeakyRelu/float64/typical,alpha=-0.5", status: fail, kind: precision, severity: slight, wrong: 255, digest: "52a50710077416a3", reason: ""}
+    - {case: "generated/LeakyRelu/float64/typical,alpha=0.2", status: fail, kind: precision, severity: slight, wrong: 255, digest: "0533c33c35404216", reason: ""}
+    - {case: "generated/LeakyRelu/float64/typical,alpha=2.5", status: fail, kind: precision, severity: slight, wrong: 255, digest: "336451e5216c34bf", reason: ""}
+    - {case: "generated/LeakyRelu/int8/quantised", status: fail, kind: value, severity: ordinary, wrong: 108, digest: "ba39139f5432346d", reason: ""}
+    - {case: "generated/LeakyRelu/int8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 378, digest: "2b7cfe4a9923bada", reason: ""}
+    - {case: "generated/LeakyRelu/uint8/quantised", status: fail, kind: value, severity: ordinary, wrong: 112, digest: "d8610716a1f0ea1f", reason: ""}
+    - {case: "generated/LeakyRelu/uint8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 388, digest: "9923f57892ac1c8d", reason: ""}
+    - {case: "generated/Log/float64/edges", status: fail, kind: precision, severity: slight, wrong: 125, digest: "2fb761b19ff7fbc5", reason: ""}
+    - {case: "generated/Log/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "e10229923f24a842", reason: ""}
+    - {case: "generated/Log/float64/large", status: fail, kind: value, severity: ordinary, wrong: 119, digest: "873dcf82b6aedca9", reason: ""}
+    - {case: "generated/Log/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "c966bf34f77f8000", reason: ""}
+    - {case: "generated/Log/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "3c2c29128bd797f9", reason: ""}
+    - {case: "generated/Log/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "f3a434de08e2e6d5", reason: ""}
+    - {case: "generated/Log/float64/outside_domain", status: fail, kind: precision, severity: slight, wrong: 123, digest: "21fc03b951ff7cbc", reason: ""}
+    - {case: "generated/Log/float64/tiny", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "eb45ee5cf863e4a3", reason: ""}
+    - {case: "generated/Log/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "3475e85193ebc53f", reason: ""}
+    - {case: "generated/Log1p/*", status: unsupported, reason: ""}
+    - {case: "generated/LogCumSumExp/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/bfloat16/empty,2x0x3", status: error, severity: special, digest: "09687b6b9479a6ae", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/LogSoftmax/bfloat16/masked", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "b20969925302d27b", reason: ""}
+    - {case: "generated/LogSoftmax/bfloat16/one-large", status: fail, kind: value, severity: ordinary, wrong: 108, digest: "5117de190169d003", reason: ""}
+    - {case: "generated/LogSoftmax/bfloat16/wide-range", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "73a20879209cc389", reason: ""}
+    - {case: "generated/LogSoftmax/float16/empty,2x0x3", status: error, severity: special, digest: "e2ae6a45f47fa9d1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/LogSoftmax/float16/masked", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8e7295e301f1a1a6", reason: ""}
+    - {case: "generated/LogSoftmax/float16/one-large", status: fail, kind: value, severity: ordinary, wrong: 108, digest: "e9e6c58209eb8b3e", reason: ""}
+    - {case: "generated/LogSoftmax/float16/wide-range", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "9fe2db525dd6469f", reason: ""}
+    - {case: "generated/LogSoftmax/float32/empty,2x0x3", status: error, severity: special, digest: "9c0a686f8d6c1d57", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/LogSoftmax/float32/masked", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "9ac69f30e0c8eb14", reason: ""}
+    - {case: "generated/LogSoftmax/float32/one-large", status: fail, kind: value, severity: ordinary, wrong: 108, digest: "2d54fab9191d8890", reason: ""}
+    - {case: "generated/LogSoftmax/float32/wide-range", status: fail, kind: value, severity: ordinary, wrong: 7, digest: "e96e7fbb23eda38b", reason: ""}
+    - {case: "generated/LogSoftmax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/float64/empty,2x0x3", status: error, severity: special, digest: "c5d30e3daa2272d1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/LpNormalization/bfloat16/empty,0x4", status: error, severity: special, digest: "aad81fa32cabf4f8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/bfloat16/empty,0x4,p=1", status: error, severity: special, digest: "4027aad49a9fa476", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/float16/empty,0x4", status: error, severity: special, digest: "7353ef2fc61e7312", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/float16/empty,0x4,p=1", status: error, severity: special, digest: "4ca487599d9a99bc", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/float32/empty,0x4", status: error, severity: special, digest: "50b66bbde35f84d8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/float32/empty,0x4,p=1", status: error, severity: special, digest: "157c903caced86ac", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/float32/tiny,3x9,p=1", status: fail, kind: precision, severity: slight, wrong: 27, digest: "231765c3969181b8", reason: ""}
+    - {case: "generated/LpNormalization/float32/tiny,3x9,p=2", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "0483b24784d64754", reason: ""}
+    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=-3,p=2", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "31178e80c76907bc", reason: ""}
+    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "6f3f3920bd666ff6", reason: ""}
+    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=2", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "3f3e98f6488e9135", reason: ""}
+    - {case: "generated/LpNormalization/float64/basic,3x4", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "f21241145d8a9e78", reason: ""}
+    - {case: "generated/LpNormalization/float64/basic,3x4,p=1", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "9d63f8bc031401e4", reason: ""}
+    - {case: "generated/LpNormalization/float64/empty,0x4", status: error, severity: ordinary, digest: "1f509817b0d8beab", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/float64/empty,0x4,p=1", status: error, severity: ordinary, digest: "79814f7f8e1e7132", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/normalize_bbox_layer.cpp:230: error: (-215:Assertion failed) num * numPlanes != 0 in function 'forward'", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x17,p=1", status: fail, kind: value, severity: ordinary, wrong: 51, digest: "bd87aedacb09549b", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x17,p=2", status: fail, kind: value, severity: ordinary, wrong: 51, digest: "770d305b8ef2d80b", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x33,p=1", status: fail, kind: value, severity: ordinary, wrong: 99, digest: "f05858a4d5beb3ba", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x33,p=2", status: fail, kind: value, severity: ordinary, wrong: 99, digest: "3549d07e7daa8294", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x65,p=1", status: fail, kind: value, severity: ordinary, wrong: 195, digest: "58439ec31350fe7d", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x65,p=2", status: fail, kind: value, severity: ordinary, wrong: 195, digest: "8861dc6c8513fb18", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x7,p=1", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "f208ff26446ed4df", reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x7,p=2", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "bc83ffa2b30ce2ec", reason: ""}
+    - {case: "generated/LpNormalization/float64/nan,4x19", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "f3d5eb4917f04138", reason: ""}
+    - {case: "generated/LpNormalization/float64/nan,4x19,p=1", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "74ca5b1aa1514ea7", reason: ""}
+    - {case: "generated/LpNormalization/float64/zero-row,2x3", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "ea11b92eddbe63ec", reason: ""}
+    - {case: "generated/LpNormalization/float64/zero-row,2x3,p=1", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "8687da7a09f3ee1c", reason: ""}
+    - {case: "generated/LpPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/float16/0x3x5,5x4", status: fail, kind: dtype, severity: special, digest: "760952c052b3e1d9", reason: ""}
+    - {case: "generated/MatMul/float16/0x5,5x3", status: fail, kind: dtype, severity: special, digest: "b4e074b26d097b7f", reason: ""}
+    - {case: "generated/MatMul/float16/3x5,5x0", status: fail, kind: dtype, severity: special, digest: "43ac86e74496ba66", reason: ""}
+    - {case: "generated/MatMul/float32/0x3x5,5x4,const", status: error, severity: special, digest: "34cd7f6f80e8889b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gemm_layer.cpp:568: error: (-2:Unspecified error) in function 'virtual void cv::dnn::GemmLayerImpl::forward(cv::InputArrayOfArrays, cv::OutputArrayOf...", reason: ""}
+    - {case: "generated/MatMul/float32/0x5,5x3,const", status: error, severity: special, digest: "e101d5a2275e2f51", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gemm_layer.cpp:568: error: (-2:Unspecified error) in function 'virtual void cv::dnn::GemmLayerImpl::forward(cv::InputArrayOfArrays, cv::OutputArrayOf...", reason: ""}
+    - {case: "generated/MatMul/float32/3x0,0x4,const", status: error, severity: special, digest: "eafaba89a17fad06", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gemm_layer.cpp:568: error: (-2:Unspecified error) in function 'virtual void cv::dnn::GemmLayerImpl::forward(cv::InputArrayOfArrays, cv::OutputArrayOf...", reason: ""}
+    - {case: "generated/MatMul/float64/0x5,5x3", status: error, severity: special, digest: "4379aaf417d468be", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matmul.simd.hpp:1606: error: (-215:Assertion failed) type == CV_64FC2 in function 'gemmImpl'", reason: ""}
+    - {case: "generated/MatMul/float64/2x3x5,5", status: error, severity: ordinary, digest: "3ed2f223d34a6be8", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/MatMul/float64/3x0,0x4", status: error, severity: special, digest: "b3755227e43d8185", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matmul.simd.hpp:1606: error: (-215:Assertion failed) type == CV_64FC2 in function 'gemmImpl'", reason: ""}
+    - {case: "generated/MatMul/float64/3x5,5", status: error, severity: ordinary, digest: "e8143018337c6c7e", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/MatMul/float64/5,2x5x3", status: error, severity: ordinary, digest: "4735962d6744c520", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/MatMul/float64/5,5", status: error, severity: ordinary, digest: "397366c924e41450", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/MatMul/float64/5,5x3", status: error, severity: ordinary, digest: "44375d20a4baa4a2", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Max/float32/scalar,scalar,3x19", status: error, severity: ordinary, digest: "120765a4d26727ef", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/arithm.simd.hpp:924: error: (-215:Assertion failed) (s0x|s1x) == 1u || (s0x|s1x) + (size_t)width == 1u in function 'vecBinaryKernel'", reason: ""}
+    - {case: "generated/Max/int8/quantised", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "6396785e40970fb8", reason: ""}
+    - {case: "generated/Max/uint8/quantised", status: fail, kind: value, severity: ordinary, wrong: 254, digest: "1426b266c9647ead", reason: ""}
+    - {case: "generated/MaxPool/float16/indices,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_*", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x8x11,kernel_shape=2_3,*", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_*", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_*", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: fail, kind: value, severity: special, wrong: 9, digest: "4c85f783d74fc750", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: fail, kind: value, severity: special, wrong: 504, digest: "c4d80d450b8e349d", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 136, digest: "8c41419a33e58a01", reason: ""}
+    - {case: "generated/MaxPool/float64/indices,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_*", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x8x11,kernel_shape=2_*", status: pass, reason: ""}
+    - {case: "generated/MaxUnpool/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxUnpool/bfloat16/2x3x3x4,kernel_shape=2_3,strides=2_3,pads=1_1_1_1", status: error, severity: ordinary, digest: "f2171c763bfe74e5", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseMaxUnpool(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > (expected: 'pads.size() == 2'), where 'pads.size()' is 4 mu...", reason: ""}
+    - {case: "generated/MaxUnpool/float16/2x3x3x4,kernel_shape=2_3,strides=2_3,pads=1_1_1_1", status: error, severity: ordinary, digest: "743202c497e5382c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseMaxUnpool(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > (expected: 'pads.size() == 2'), where 'pads.size()' is 4 mu...", reason: ""}
+    - {case: "generated/MaxUnpool/float32/2x3x3x4,kernel_shape=2_3,strides=2_3,pads=1_1_1_1", status: error, severity: ordinary, digest: "2f4aa7fc2cc70cdd", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseMaxUnpool(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > (expected: 'pads.size() == 2'), where 'pads.size()' is 4 mu...", reason: ""}
+    - {case: "generated/MaxUnpool/float64/2x3x3x4,kernel_shape=2_3,strides=2_3,pads=1_1_1_1", status: error, severity: ordinary, digest: "78cf62e9bf6741ec", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseMaxUnpool(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > (expected: 'pads.size() == 2'), where 'pads.size()' is 4 mu...", reason: ""}
+    - {case: "generated/Mean/float32/scalar,scalar,3x19", status: error, severity: ordinary, digest: "354cd3a00c1826f3", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/arithm.simd.hpp:924: error: (-215:Assertion failed) (s0x|s1x) == 1u || (s0x|s1x) + (size_t)width == 1u in function 'vecBinaryKernel'", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/float32/scalar,scalar,3x19", status: error, severity: ordinary, digest: "110b4733711bc72d", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/arithm.simd.hpp:924: error: (-215:Assertion failed) (s0x|s1x) == 1u || (s0x|s1x) + (size_t)width == 1u in function 'vecBinaryKernel'", reason: ""}
+    - {case: "generated/Min/int8/quantised", status: fail, kind: value, severity: ordinary, wrong: 252, digest: "ab3c1cf89e1c625f", reason: ""}
+    - {case: "generated/Min/uint8/quantised", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "cfc62c48a8b843c4", reason: ""}
+    - {case: "generated/Mish/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "0904e46b227b02a1", reason: ""}
+    - {case: "generated/Mish/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 123, digest: "a0d9ba545eca8c9b", reason: ""}
+    - {case: "generated/Mish/float64/large", status: fail, kind: value, severity: ordinary, wrong: 117, digest: "66538640a3562b7e", reason: ""}
+    - {case: "generated/Mish/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "48106c2fbe774001", reason: ""}
+    - {case: "generated/Mish/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "1a0fa8649515bfb6", reason: ""}
+    - {case: "generated/Mish/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "5fe9c07b4b6faca3", reason: ""}
+    - {case: "generated/Mish/float64/tails", status: fail, kind: precision, severity: slight, wrong: 107, digest: "6aa8d7a7ea573828", reason: ""}
+    - {case: "generated/Mish/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 121, digest: "c05a4a26d3b9b663", reason: ""}
+    - {case: "generated/Mish/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "6fabdd19ea04a30a", reason: ""}
+    - {case: "generated/Mod/bfloat16/negative-zero,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float16/negative-zero,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float32/negative-zero,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float64/negative-zero,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/int64/any_bits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 177, digest: "cab77b7f89aa4cd2", reason: ""}
+    - {case: "generated/Mod/int64/integer-limits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 182, digest: "1d139313bc91cf0b", reason: ""}
+    - {case: "generated/Mod/uint64/any_bits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 185, digest: "cd5896d2b7816cdb", reason: ""}
+    - {case: "generated/Mod/uint64/integer-limits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "6295e5aeb9d09702", reason: ""}
+    - {case: "generated/Neg/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Neg/int8/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/Neg/int8/n=17", status: unsupported, reason: ""}
+    - {case: "generated/Neg/int8/typical", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/empty,0x3,reduction=none", status: error, severity: special, digest: "a37e49c6c8c77a64", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/nll_loss_layer.cpp:188: error: (-215:Assertion failed) idx1D.cols == 1 in function 'reduceNLLPerSample'", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=mean", status: fail, kind: precision, severity: slight, wrong: 1, digest: "e18208a4752c7ef2", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: fail, kind: precision, severity: slight, wrong: 4, digest: "41363b247ffe09a7", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: fail, kind: precision, severity: slight, wrong: 1, digest: "cc5799c2a72da038", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,6x5,reduction=mean", status: fail, kind: precision, severity: slight, wrong: 1, digest: "d900c367e1fc178f", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,6x5,reduction=none", status: fail, kind: precision, severity: slight, wrong: 6, digest: "b01674dd475b57cd", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,6x5,reduction=sum", status: fail, kind: precision, severity: slight, wrong: 1, digest: "190c39b02bdf5257", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,2x3x2x1x3x2", status: fail, kind: precision, severity: slight, wrong: 1, digest: "3f852d2df17ceadc", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,2x3x2x1x3x2,ignore_index=-100", status: fail, kind: precision, severity: slight, wrong: 1, digest: "0461bb421fd8ed31", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,2x3x2x1x3x2,ignore_index=9", status: fail, kind: precision, severity: slight, wrong: 1, digest: "a0577fd81da7dee2", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,3x4x5,ignore_index=-1", status: fail, kind: precision, severity: slight, wrong: 1, digest: "ce9a1c6207a7e2dd", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,ignore_index=9", status: fail, kind: precision, severity: slight, wrong: 1, digest: "5a60c555818dfe4b", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,index=int32,ignore_index=-100", status: fail, kind: precision, severity: slight, wrong: 1, digest: "11c7be46291e523c", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,weighted=True", status: fail, kind: precision, severity: slight, wrong: 1, digest: "1020e8163cbb42bc", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,weighted=True,ignore_index=0", status: fail, kind: precision, severity: slight, wrong: 1, digest: "c4f65031e02fcf33", reason: ""}
+    - {case: "generated/NonZero/complex128/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/complex64/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/string/3x23", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/bool/3x4", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/complex128/3x4", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/complex64/3x4", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/0x3", status: error, severity: special, digest: "fb0db5b2e1ea02f8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/onehot_layer.cpp:92: error: (-215:Assertion failed) !idxShape.empty() in function 'getMemoryShapes'", reason: ""}
+    - {case: "generated/OneHot/float32/depth=uint64", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/fractional-depth", status: fail, kind: shape, severity: ordinary, digest: "28bc9140dc8c0d41", reason: ""}
+    - {case: "generated/OneHot/float32/fractions", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "660d277120bc2085", reason: ""}
+    - {case: "generated/OneHot/float32/negative-fractions", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "8f726928ff97817e", reason: ""}
+    - {case: "generated/OneHot/string/3x4", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/uint32/3x4", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/uint64/3x4", status: unsupported, reason: ""}
+    - {case: "generated/PRelu/float16/slope=1,const=1", status: fail, kind: value, severity: ordinary, wrong: 71, digest: "1842df9442c48345", reason: ""}
+    - {case: "generated/PRelu/float16/slope=1x5x1x1,const=1", status: error, severity: ordinary, digest: "29c76a2da5c7ded2", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/elementwise_layers.cpp:3557: error: (-215:Assertion failed) scale.isContinuous() && scale.type() == CV_32F in function 'apply'", reason: ""}
+    - {case: "generated/PRelu/float16/slope=5x1x1,const=1", status: error, severity: ordinary, digest: "f0dd995b3845e2c4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/elementwise_layers.cpp:3557: error: (-215:Assertion failed) scale.isContinuous() && scale.type() == CV_32F in function 'apply'", reason: ""}
+    - {case: "generated/PRelu/float16/slope=scalar,const=1", status: fail, kind: value, severity: ordinary, wrong: 74, digest: "bb7c3f8f6460dba8", reason: ""}
+    - {case: "generated/PRelu/int8/quantised", status: fail, kind: value, severity: ordinary, wrong: 1041, digest: "b145060fe5ed757f", reason: ""}
+    - {case: "generated/PRelu/int8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 569, digest: "359b41e8e7e49f50", reason: ""}
+    - {case: "generated/PRelu/uint8/quantised", status: fail, kind: value, severity: ordinary, wrong: 1050, digest: "c11f57f630489990", reason: ""}
+    - {case: "generated/PRelu/uint8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 621, digest: "7994ddf4411b8ec5", reason: ""}
+    - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/2x3x2x2x3x2,*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_*", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e4m3fn/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float8_e4m3fnuz/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/string/*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/uint64/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/5,1x1x1", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "9b2aa1f552826318", reason: ""}
+    - {case: "generated/Pow/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "99c4531e0f642225", reason: ""}
+    - {case: "generated/Pow/int64/integer-limits,y=2", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "db9f8cae1caf1a80", reason: ""}
+    - {case: "generated/Pow/int64/integer-limits,y=3", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "d720461dfd9a25f7", reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e5m2/small-integers", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e5m2fnuz/small-integers", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=int2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=int4,zero_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=uint2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=uint4,zero_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fnuz,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=int2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=int4,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=uint2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=uint4,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int2,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=1x7x8,stored=int8,axis=0,block_size=32", status: fail, kind: value, severity: ordinary, wrong: 330, digest: "9f19c3dae67f1d64", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=1x7x8,stored=uint8,axis=0,block_size=32", status: fail, kind: value, severity: ordinary, wrong: 334, digest: "45117852b8893b3e", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=2x7x8,stored=int8,axis=0,block_size=3", status: fail, kind: value, severity: ordinary, wrong: 333, digest: "666755b40aaa0ce4", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=2x7x8,stored=uint8,axis=0,block_size=3", status: fail, kind: value, severity: ordinary, wrong: 334, digest: "e3337c7065b840cd", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=3x7x8,stored=int8,axis=0,block_size=2", status: fail, kind: value, severity: ordinary, wrong: 331, digest: "82d39502049cac31", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=3x7x8,stored=uint8,axis=0,block_size=2", status: fail, kind: value, severity: ordinary, wrong: 331, digest: "ea0094c925899a24", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x1x8,stored=int8,axis=1,block_size=32", status: fail, kind: value, severity: ordinary, wrong: 326, digest: "849f71b745da3178", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x1x8,stored=uint8,axis=1,block_size=32", status: fail, kind: value, severity: ordinary, wrong: 330, digest: "4e5f56a2a0501d04", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x3x8,stored=int8,axis=1,block_size=3", status: fail, kind: value, severity: ordinary, wrong: 325, digest: "43a1128a2b207f1e", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x3x8,stored=uint8,axis=1,block_size=3", status: fail, kind: value, severity: ordinary, wrong: 325, digest: "0f43054e66fa52c3", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x4x8,stored=int8,axis=1,block_size=2", status: fail, kind: value, severity: ordinary, wrong: 327, digest: "3713e07a6f4b6db8", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x4x8,stored=uint8,axis=1,block_size=2", status: fail, kind: value, severity: ordinary, wrong: 326, digest: "272b758360d98003", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x7x1,stored=int8,axis=-1,block_size=32", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x7x1,stored=uint8,axis=-1,block_size=32", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x7x3,stored=int8,axis=-1,block_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x7x3,stored=uint8,axis=-1,block_size=3", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x7x4,stored=int8,axis=-1,block_size=2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x7x4,stored=uint8,axis=-1,block_size=2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8,e8m0_scale", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8,e8m0_scale", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int16", status: fail, kind: value, severity: special, wrong: 2, digest: "125838a3df41f278", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint16", status: fail, kind: value, severity: special, wrong: 2, digest: "bf64f962e6a951d9", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int16", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8c42faff092da27c", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "14acaaa5e27c8a5d", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int4,zero_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint4,zero_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/int32/7x73,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/bfloat16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "e7306110cf4ddc6f", reason: ""}
+    - {case: "generated/RMSNormalization/float16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "f401e1aea8822556", reason: ""}
+    - {case: "generated/RMSNormalization/float32/scale=1", status: error, severity: ordinary, digest: "d4318d52b73e428b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/rms_norm.cpp:48: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::RMSNormLayerImpl::getMemoryShapes(const std::vector<cv::MatShape>&,...", reason: ""}
+    - {case: "generated/RMSNormalization/float32/scale=4x1", status: error, severity: ordinary, digest: "0397a5e75963f74c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/rms_norm.cpp:53: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::RMSNormLayerImpl::getMemoryShapes(const std::vector<cv::MatShape>&,...", reason: ""}
+    - {case: "generated/RMSNormalization/float32/scale=5", status: error, severity: ordinary, digest: "2d847e10d5b48757", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/rms_norm.cpp:48: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::RMSNormLayerImpl::getMemoryShapes(const std::vector<cv::MatShape>&,...", reason: ""}
+    - {case: "generated/RMSNormalization/float32/scale=scalar", status: error, severity: ordinary, digest: "2988f69fa178fd20", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/rms_norm.cpp:48: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::RMSNormLayerImpl::getMemoryShapes(const std::vector<cv::MatShape>&,...", reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Elu,activation_alpha=0.375", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=HardSigmoid,activation_alpha=0.375,activation_beta=0.625", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=LeakyRelu,activation_alpha=0.375", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/RNN/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Range/bfloat16/1_5_-2", status: fail, kind: dtype, severity: special, digest: "47d74cf5245aaf78", reason: ""}
+    - {case: "generated/Range/bfloat16/5_1_1", status: fail, kind: dtype, severity: special, digest: "a8b58726875f8481", reason: ""}
+    - {case: "generated/Range/bfloat16/5_5_1", status: fail, kind: dtype, severity: special, digest: "601d26fc240cb57a", reason: ""}
+    - {case: "generated/Range/float16/1_5_-2", status: fail, kind: dtype, severity: special, digest: "f5727c32a69ce545", reason: ""}
+    - {case: "generated/Range/float16/5_1_1", status: fail, kind: dtype, severity: special, digest: "eba7c3ac53c74d1f", reason: ""}
+    - {case: "generated/Range/float16/5_5_1", status: fail, kind: dtype, severity: special, digest: "d100c8c58b690ea0", reason: ""}
+    - {case: "generated/ReduceL1/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "cdc62d7fa3cfcb96", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "f4ed91916189348f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "45cc374c93de2c29", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "79f3dbab90c4e4ca", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "ad6102120e80af37", reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "1658df900f4ed523", reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "fd501c9d8daa4348", reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "24d3f32edf83d339", reason: ""}
+    - {case: "generated/ReduceL1/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "555b19329da28f08", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "b51511a2ad88537a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "030314abcbae1296", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "b4aa117e1f4f3e5e", reason: ""}
+    - {case: "generated/ReduceL1/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "0fe0c704c6cbc553", reason: ""}
+    - {case: "generated/ReduceL1/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "2f693779461748fe", reason: ""}
+    - {case: "generated/ReduceL1/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "8e46ee3bd15d4b15", reason: ""}
+    - {case: "generated/ReduceL1/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "848b01a3c4047932", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "f73c871549ab6af5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "048a7451572766bb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/int32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "32f1479e8afcc032", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/int32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "4c2da89ea39ce635", reason: ""}
+    - {case: "generated/ReduceL1/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "a9807d0bdbc4fc19", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/int64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "ea6cc93e749da433", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, a...", reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "13d7a36e37f5299c", reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "6812fec02cd03800", reason: ""}
+    - {case: "generated/ReduceL1/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "1c4f4df5a3e0db26", reason: ""}
+    - {case: "generated/ReduceL1/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "9d2e024cb62941a4", reason: ""}
+    - {case: "generated/ReduceL1/int64/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "606a2a0e7ea1eef7", reason: ""}
+    - {case: "generated/ReduceL1/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "e6beb3f075edb934", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "7805502ac14adfaf", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "61717792917dc9ec", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "1eed7ffd7c1700a3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "cdecf55eb974c120", reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "cbe25999de299785", reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "6ac6274ee9b0726b", reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "65dc327b506443d5", reason: ""}
+    - {case: "generated/ReduceL2/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "6c2f9079c153f524", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "72fa4b7fac445eee", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "641009bacc7e6cfe", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "3efb891e5ab586f4", reason: ""}
+    - {case: "generated/ReduceL2/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "8a351089b6298ba0", reason: ""}
+    - {case: "generated/ReduceL2/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "692376ec3a53a95c", reason: ""}
+    - {case: "generated/ReduceL2/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "59323f6f57e71fa1", reason: ""}
+    - {case: "generated/ReduceL2/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "0b5de3e040f43761", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "30e2891ad05ffc1f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/float64/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "9f7d227494ae0afd", reason: ""}
+    - {case: "generated/ReduceL2/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "c119fe810c3e3847", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/int32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "e8fabbe38fd5e7d1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "93fe5f5a2ad5c4aa", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/int64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "829e9d58fd8e7e51", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, a...", reason: ""}
+    - {case: "generated/ReduceL2/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "1c7f4023aae539e5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "717bf6facda7b13a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "d23b3c3e5d2d7ff6", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "64bcec68afecc392", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "c976750b26a2e3be", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "1df5fa16cb55cb65", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "623b641bf9923576", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "7ff66db6a110681d", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "6444c2db4e3c0e2f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "b659cc36960687d7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "7e1821dcec1b0724", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "609ae190f6e08b37", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "07db4a42ef1927cb", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "766589ce13da41a4", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "56d04817488e54b4", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "ab3468d709e994ba", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "1c0ee40948a416a5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC...", reason: ""}
+    - {case: "generated/ReduceLogSum/float64/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "f3d009065da823f0", reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "826ac1eb0bbe4a4f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "074a018994004d23", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "5a452fa29e3e015a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "39b4d67f634ea02e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "efac8fd4e1cd4cff", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "a3f8f08ba09e45eb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "590bf8fa3657ef88", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "ceba68a1043fe4b9", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_6...", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "7d598fec28750925", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_6...", reason: ""}
+    - {case: "generated/ReduceMax/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "5c4c3f78dfde540d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "cee50bfb5a32149e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/bool/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "636d12ba51c99564", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_BoolC1,...", reason: ""}
+    - {case: "generated/ReduceMax/bool/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "5a5ae88f15d72205", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_BoolC1,...", reason: ""}
+    - {case: "generated/ReduceMax/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "b69a3a32f79760de", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "6aa21635a242cae8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "f814eb2a264e5ead", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "aa149c38339ae164", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "c2903735ef13bb3f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "40ee32fa45134fd6", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "067fd6a5240060c5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "6355532cbb3472e1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/int32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "d8d5bcf63a68a851", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "b9507cdd34a3da0f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/int64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "a335fbef13a0ad47", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, ...", reason: ""}
+    - {case: "generated/ReduceMax/int8/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "ef77a437185909ed", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8SC1, a...", reason: ""}
+    - {case: "generated/ReduceMax/int8/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "cec3e808b702e5ba", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8SC1, a...", reason: ""}
+    - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint8/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "6f77fa0256d25453", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8UC1, a...", reason: ""}
+    - {case: "generated/ReduceMax/uint8/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "2a54e0e11952b0d2", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8UC1, a...", reason: ""}
+    - {case: "generated/ReduceMean/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "944a4a569363d29b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMean_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceMean/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "fcb1d55acfe44180", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMean_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceMean/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "a94a46c04414a865", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMean_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceMean/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "c9e3a30cd3b0464a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMean_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1,...", reason: ""}
+    - {case: "generated/ReduceMean/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "99ab1d5393861ee3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMean_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1,...", reason: ""}
+    - {case: "generated/ReduceMean/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "51c320fa6a705a23", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMean_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1,...", reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,29x2,axes=1", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "f450ddbfc4e69e2f", reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,2x29,axes=0", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "1fe695c56e910e3c", reason: ""}
+    - {case: "generated/ReduceMean/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "5d231fb87e677570", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "dd32e8d2583b3efa", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/bool/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "f39240b07ec4defb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_BoolC1,...", reason: ""}
+    - {case: "generated/ReduceMin/bool/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "ccbfa89d7717c7fb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_BoolC1,...", reason: ""}
+    - {case: "generated/ReduceMin/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "93351054b078fbab", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "318fa3eee17a045d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "2e207c8ab3701c49", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "d7e278ba76c7c2b4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "3cd26328b9632e12", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "9a04ef1f8d85cc53", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "bbee617c5a064712", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "0772a714f3676064", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/int32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "6ff996a98365e3d7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "9ccae27a8f8c27e5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/int64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "1d4d9465aabc8ca3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, ...", reason: ""}
+    - {case: "generated/ReduceMin/int8/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "44143b10cb90ab55", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8SC1, a...", reason: ""}
+    - {case: "generated/ReduceMin/int8/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "d76c1ca2ef09bf46", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8SC1, a...", reason: ""}
+    - {case: "generated/ReduceMin/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint8/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "c71ff8cd8cea010e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8UC1, a...", reason: ""}
+    - {case: "generated/ReduceMin/uint8/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "b52d6ec96ccab2b4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_8UC1, a...", reason: ""}
+    - {case: "generated/ReduceProd/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "9ef647c712cb6740", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "92926f38d5a7b24f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "0e3c9797dbd63f74", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "1c3f2ce464cce374", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "c003e4fe20428a7a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "c3add4e79b89810d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "864a8a0d346dc567", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "7ae880730f3a88de", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "25f269cddd77420e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1,...", reason: ""}
+    - {case: "generated/ReduceProd/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "fd829385fa9e1dc3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1,...", reason: ""}
+    - {case: "generated/ReduceProd/int32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "7bcfb32f989aeb6a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1,...", reason: ""}
+    - {case: "generated/ReduceProd/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "41d7fe0182f78671", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1,...", reason: ""}
+    - {case: "generated/ReduceProd/int64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "59775e2a217a5295", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1,...", reason: ""}
+    - {case: "generated/ReduceProd/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "46dc491621775e8e", reason: ""}
+    - {case: "generated/ReduceProd/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "03ea00ea571aac72", reason: ""}
+    - {case: "generated/ReduceProd/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "a91fd6235ee599bd", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "8af43e95e5f09961", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "128722f70013493c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "56ecf9cf5f14bc1d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "c565fade834745dd", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "4dac918ef8ab63a2", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "4a37691076f6d91e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "6da061ba220d89d1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "d7f35dd5634c6e45", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64FC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "df4d54ac878f4118", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/int32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "f021c334bae6708b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32SC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "084005c1fd6f71b8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/int64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "49026bd2599c2c30", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_64SC1, ...", reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "ce6c3add1a7853e3", reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "ad03bea0dc10e7a3", reason: ""}
+    - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "093dabefcc5f1db4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "00d0e8727ed220fb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "fd4b4bdd49a82cab", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "d0f78576f1cf9865", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "f450b7b41fb8a5dc", reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "6e3b37d54548093b", reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "30da657c5a7e00dd", reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "855706e66089653b", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "c2a8424511b55732", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/empty-set,0x3,keepdims=0", status: error, severity: special, digest: "94549dbd3220cd14", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "72963cdf61773ac7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "d8ce30cc169a94bc", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "a8047434602fb21b", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "efe612bb55f2c9c0", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "885bb06196834b8e", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "8cafcb52762d45b6", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_6...", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "1fe81a32247b841a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_6...", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "a72e9709e43fbbee", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "24f0b141d4df4c6d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "cd0a66848e7d4fd4", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/empty,2x0x3,axes=-1,keepdims=0", status: error, severity: special, digest: "29552402ac59449c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_6...", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/empty-set,2x0x3,axes=1", status: error, severity: special, digest: "17e375bfff62dec2", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_6...", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/integer-limits,10x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "638a91b855ea0c4a", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/integer-limits,19x10,axes=0", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "ad553887bc904209", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 59, digest: "dc5cea4c2f51407e", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "f1bf5029a776cf5c", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "0f6bee7203701a21", reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int16/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int32/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int8/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int8/typical", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex128/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex64/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float32/0x3,to=0_0,allowzero=1", status: fail, kind: shape, severity: special, digest: "a22b7db37aa32185", reason: ""}
+    - {case: "generated/Reshape/float32/0x3x4,to=3_4_0,allowzero=1", status: error, severity: special, digest: "b5cb5f5baa87176e", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:543: error: (-5:Bad argument) reshape: the number of elements does not match: 48 vs 0 in function 'reshape'", reason: ""}
+    - {case: "generated/Reshape/float32/2x0,to=0_7,allowzero=1", status: error, severity: special, digest: "9c39a377dfd29886", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:543: error: (-5:Bad argument) reshape: the number of elements does not match: 14 vs 0 in function 'reshape'", reason: ""}
+    - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e5m2/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e5m2fnuz/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e8m0fnu/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/string/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Resize/bfloat16/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "bc68b171ba288e16", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/bfloat16/inf,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "d874c5765c423415", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/bfloat16/large,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "c33e330b8c502892", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/bfloat16/nan,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "4f46336d2f979645", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/bfloat16/negative-zero,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "74c5960ed730c729", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/bfloat16/tiny,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "f0e6ce8916bf1005", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/bool/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "bb368c99cf93f769", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/complex128/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/complex64/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7", status: error, severity: ordinary, digest: "94773355d6703a43", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "23f6c78437e610b9", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "216eff493b743cdb", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "ab60ee35a4ba7fab", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "1a74621cf3c31901", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "eda7d7decceae6ad", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=ceil", status: error, severity: ordinary, digest: "fc4f0be75052dea4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=floor", status: error, severity: ordinary, digest: "f0c50877d5a74b9c", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners", status: error, severity: ordinary, digest: "568826e285833b4a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "4860cc557a58c3b6", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "f62b2664f66f6f3d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "d6932ab560c33d45", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "9c025c955238bc5f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "c559e2f2357aa7ac", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "0219750b7b9d58eb", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "22e0c05abd9233a4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3,policy=not_larger", status: error, severity: ordinary, digest: "305e44ad9c52865a", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2,policy=not_smaller", status: error, severity: ordinary, digest: "cd2bded7d6f033a8", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_smaller", status: error, severity: ordinary, digest: "7fd9905f969a2b57", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "66977556288b6bf7", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "e0927aa4b90adbe0", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "adcd2a31a8327163", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "9337f8541cbe0d51", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "caf1542712e4fc61", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "2e99c39d6c070122", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=floor", status: error, severity: ordinary, digest: "2ae2f2c77dd5d97c", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "2dbcb68cd2c6d31a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric", status: error, severity: ordinary, digest: "69d710b233c09e7a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "54739acb15e1bd69", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "eb14acf6574487d9", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "b3b08bdaf8cbc3b4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "cf9a269b080fa03e", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "b325288a2415bebb", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "5ddbd40d495a8328", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "eef0ef2b5ce3aa1f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "b3c5ade733a3880b", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=floor", status: error, severity: ordinary, digest: "aa10e94235132388", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "73da615522a2e1df", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "2cc0bcd03bfcf4aa", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "707540974d7051f0", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "0bc5aa214bce1bfd", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "d502d7074c50560f", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15", status: error, severity: ordinary, digest: "21ca46e41ad6c901", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=floor", status: error, severity: ordinary, digest: "c92c0266601584cd", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "3f01f30aacf233dc", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "f8ced319b8669887", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=ceil", status: error, severity: ordinary, digest: "d39eac9adc1fe76d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=floor", status: error, severity: ordinary, digest: "50136075ef0e3225", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "90922f447e3455e6", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric", status: error, severity: ordinary, digest: "16b36168dfb64c19", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "6885fa6114e687e9", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "c7fb1ed26447fdf8", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "e39deef6fe4d78aa", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "d8ac34d6375830eb", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=ceil", status: error, severity: ordinary, digest: "d5ec0fda9a34455e", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=floor", status: error, severity: ordinary, digest: "c922715e0620234a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "0004e63f748a8c4d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "09ec220bde0d911a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "f17c3d86b8b043a4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/inf,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "6f5553d05df12ecc", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/large,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "23ee6a2a5d07e1fe", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/nan,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "fa6211d9ccd23c5b", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,scales,3,mode=cubic,axes=-1", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_larger", status: error, severity: ordinary, digest: "27d8ccbdf212340d", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2", status: error, severity: ordinary, digest: "2a82cf52ceccdd1c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: error, severity: ordinary, digest: "ea86ba6cd95d47f1", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_smaller", status: error, severity: ordinary, digest: "34046dcaae39f98c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float16/negative-zero,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "73c47d7467d1df6f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float16/tiny,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "0cb9e1a2d715137e", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7", status: error, severity: ordinary, digest: "d61e583e710430bc", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,nearest_mode=ceil", status: error, severity: ordinary, digest: "ade05c72e1801a51", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,nearest_mode=floor", status: error, severity: ordinary, digest: "fb881533cdede049", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "200951c29849a30f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "7e0ea9663b2d67f7", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric", status: error, severity: ordinary, digest: "50c7c3d79ee463b4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "85d79a5f31469c14", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "6f39ca7ceb0fc1ab", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "b6dafcca9db1db1f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "92c418e4b02a1c37", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "9e334c2d9832a7a3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "124e4f31d70525ea", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "58af6e0c4c81d38c", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "b92835ea9f086ec0", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "f013b6493f714051", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "5da1b7f05cc7ae19", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,nearest_mode=ceil", status: error, severity: ordinary, digest: "be79ded0e3d6fd20", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,nearest_mode=floor", status: error, severity: ordinary, digest: "fcf86efafc9d904a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "4b5939040066d73c", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "bf7dc8fcb207c45a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5", status: error, severity: ordinary, digest: "4ac4a986d84c98c3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=linear", status: fail, kind: precision, severity: slight, wrong: 9, digest: "9470f1a4eee7366d", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=ceil", status: error, severity: ordinary, digest: "e0935ba8e919c0bf", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=floor", status: error, severity: ordinary, digest: "1bf651c713103c5a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "23baed03bf3aadfe", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "14bf02864c36d30a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners", status: error, severity: ordinary, digest: "95cdd7e7ea84ee46", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 156, digest: "8c7c71368211e84a", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 152, digest: "64bc499cd708eb90", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=ceil", status: error, severity: ordinary, digest: "95f17a7ebcc34aa4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=floor", status: error, severity: ordinary, digest: "68d5eaffd69f3fa0", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "85228e9919eac3b8", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "b1f649c55c328877", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric", status: error, severity: ordinary, digest: "2b3ce9462fb38256", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=linear", status: fail, kind: precision, severity: slight, wrong: 29, digest: "f0c61e32cd2ccd26", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "bf364f9d50d45a23", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "eb28394f3ecdc720", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "9f798c6df64c5de3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "f8edb40ea15788f4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "67898edfa4bb3683", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,mode=linear", status: fail, kind: precision, severity: slight, wrong: 9, digest: "6cc3c094a7b9990c", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "e7d2ac09229cda93", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "7d36bf6b4ad6499f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "a5cbc2dfb937fa2d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "37f1a442b508626d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "1b333145c150a701", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=linear", status: fail, kind: precision, severity: slight, wrong: 11, digest: "c7d7e1ba607879e1", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=ceil", status: error, severity: ordinary, digest: "7e93cfc55a8f11a5", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=floor", status: error, severity: ordinary, digest: "e97c61c6070bdd3f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "d7f50fa79b249ab5", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "6057a8efe30dd6ee", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: error, severity: ordinary, digest: "c3dbebea3b556210", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3,policy=not_larger", status: error, severity: ordinary, digest: "de6ff8125c9d6222", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3,policy=not_smaller", status: error, severity: ordinary, digest: "1933a80d0f70c0f3", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2", status: error, severity: ordinary, digest: "60d61c111242bde6", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2,policy=not_larger", status: error, severity: ordinary, digest: "a18a6a5227357d76", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2,policy=not_smaller", status: error, severity: ordinary, digest: "77d99240d46e5470", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3", status: error, severity: ordinary, digest: "4936d4f7a578df84", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3,policy=not_larger", status: error, severity: ordinary, digest: "65de3b32701867e5", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3,policy=not_smaller", status: error, severity: ordinary, digest: "3a38d0b096ca07b9", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2", status: error, severity: ordinary, digest: "2149335393a6ee5a", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2,policy=not_larger", status: error, severity: ordinary, digest: "1d2cbaf9f5a9692c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2,policy=not_larger,defaults-stated", status: error, severity: ordinary, digest: "7d84fe47d2af8e17", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2,policy=not_smaller", status: error, severity: ordinary, digest: "334eff389c9db98c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3", status: error, severity: ordinary, digest: "1af059c9e265078d", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_larger", status: error, severity: ordinary, digest: "43d6bf8043b24772", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_smaller", status: error, severity: ordinary, digest: "33bc661004fb4944", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=3_2", status: error, severity: ordinary, digest: "2c60eb0668aefcce", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=3_2,policy=not_larger", status: error, severity: ordinary, digest: "f2fee119e89bb531", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=3_2,policy=not_smaller", status: error, severity: ordinary, digest: "229b9bef7b2bbc01", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "e9988f7c7bb03d8a", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "7a999ec09c5a1ef5", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "8bbe29a17718f0bc", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "c90d0bce7b5a6119", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "e72f70642dd0ade0", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "1eefa317b319cc31", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=nearest,transform=tf_crop_and_resize,roi=float32,defaults-stated", status: error, severity: ordinary, digest: "c74935b4336c278f", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13", status: error, severity: ordinary, digest: "e03753a1794d96eb", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "a400e7535cc334a5", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "2f98d54e08a7d634", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric", status: error, severity: ordinary, digest: "6269707d54b824e7", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "d13e30a92540a114", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "34ab931d8494cae0", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "e32dbde89ab0a24b", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "d1cce758d8b0c841", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "a012213a5c76c3c3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "bbc318f53094b0d5", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "eac24566c6404873", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "7b4fbeb9c65119c5", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5", status: error, severity: ordinary, digest: "0bf9b35c61e09777", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=ceil", status: error, severity: ordinary, digest: "2ec17e0301c8593d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=floor", status: error, severity: ordinary, digest: "9d05fd1dde915e13", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "d1403a604a05d674", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "3ae73f88d1795b67", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners", status: error, severity: ordinary, digest: "4cfc92a35878c856", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "1a2e4c47ac881b05", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: fail, kind: precision, severity: slight, wrong: 4, digest: "655cdbc593fc9afb", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "2463f49bd450e3b5", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=ceil", status: error, severity: ordinary, digest: "2ab661c4d3e790c9", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=floor", status: error, severity: ordinary, digest: "9f4149462ce6171f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "5ecdef08b8b4e92f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "550f9ca192fcabc2", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric", status: error, severity: ordinary, digest: "0c87d570ecb6e7b0", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "5f47e07412f70fc4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "fd607269940346af", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "72e352518a62ba20", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "edb729269c1e7c38", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "f6f066434d61704f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "84dc8f60e7760277", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "4214beb0ea32db2a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "14ff09c16728d9cb", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "f9980e9ffbd13ce8", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "4274312488955471", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=ceil", status: error, severity: ordinary, digest: "97f21b14bf448de3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=floor", status: error, severity: ordinary, digest: "916be6d586269ee3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "c737fb2015cb4d63", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "695b842dbef755d5", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "6a6d687b97ad6de9", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "c4ce67cf426ed9c5", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "24f5ef799f1cc511", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "d4a7b111a56346c9", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "53e092f488deb2be", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "966f99d90e97bfcd", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float64,defaults-stated", status: error, severity: ordinary, digest: "58b62ed2c54ab659", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "01ca1edb5449fb37", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "d7db0ad185df1e8d", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "62d17d8c204f5363", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15", status: error, severity: ordinary, digest: "cf8601588c05e9ac", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: fail, kind: precision, severity: slight, wrong: 1, digest: "94812f41a5f26057", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=ceil", status: error, severity: ordinary, digest: "b0042277753f2033", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=floor", status: error, severity: ordinary, digest: "8da73af4a98c5be4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "ba9e8eecdecf64bf", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "2354c3d8430bc367", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners", status: error, severity: ordinary, digest: "f3e467866517e876", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 536, digest: "bb9a5f93af0058c1", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: fail, kind: precision, severity: slight, wrong: 69, digest: "54a5af4fe2289a06", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "6e3d1ca36f344d13", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=ceil", status: error, severity: ordinary, digest: "4c9f4e8e74df592d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=floor", status: error, severity: ordinary, digest: "757ed73b711d61ec", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "2ac5998a1f1a9a38", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "73c5f3142816c990", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric", status: error, severity: ordinary, digest: "b4290e94fe6766cc", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,mode=linear", status: fail, kind: precision, severity: slight, wrong: 3, digest: "ed93e89687c93137", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "d3058b89621b19a3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "97308c4e76d3db67", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "1731cd0cfbef908f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "eb84053293124f7a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric", status: error, severity: ordinary, digest: "a0e0e8cb30cbdda8", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,defaults-stated", status: fail, kind: precision, severity: slight, wrong: 2, digest: "9a550a548750d20c", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "360f228b38f4233d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "d2099a897a2ac426", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "b1ce7df9df2bb835", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "7988ede589cfd4b9", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "1dcbaf27ca07ac81", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear", status: fail, kind: precision, severity: slight, wrong: 2, digest: "58584f478a2bb79c", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=ceil", status: error, severity: ordinary, digest: "232a9b0b30c27a0e", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=floor", status: error, severity: ordinary, digest: "8f1a059689ad6317", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "6fd31f0c9b9f62ae", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "f8adee7e7762df41", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,extrapolation_value=7.5,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "8f8fbdf8207c96a7", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,extrapolation_value=7.5,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "c6fcdd774f280e1c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,extrapolation_value=7.5,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "1411a582c098f985", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "4e033ef43fd44fcc", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "3b2711255445a4f3", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,mode=linear,transform=tf_crop_and_resize,roi=float32,defaults-stated", status: error, severity: ordinary, digest: "5cf0ac0c8d8d9f05", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "6fa163339cd9fa82", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float32/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: fail, kind: precision, severity: slight, wrong: 31, digest: "f99d455384688dca", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x17x3x33,sizes,1_17_6_67,mode=linear", status: fail, kind: precision, severity: slight, wrong: 24, digest: "6c1ef5f68b55ea91", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x2x1025,sizes,1_1_2_700,mode=linear", status: fail, kind: precision, severity: slight, wrong: 1, digest: "630d358e6b2fa911", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x4x5x3,sizes,1_7_9_3,mode=linear", status: fail, kind: shape, severity: ordinary, digest: "8ebe0d3e48b7c138", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x4x5x3,sizes,1_7_9_3,mode=nearest", status: fail, kind: shape, severity: ordinary, digest: "ea5021a2f37a952a", reason: ""}
+    - {case: "generated/Resize/float32/boundary,2x131x2x3,sizes,2_131_4_6,mode=linear", status: fail, kind: precision, severity: slight, wrong: 1736, digest: "2389dd5ed53c16f0", reason: ""}
+    - {case: "generated/Resize/float32/boundary,4x6,sizes,7_4,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/boundary,7,sizes,12,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "241339269026117a", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/inf,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "44ee65b60c6ac0d4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/large,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "e0c1ddf64bbcfd1b", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/model-size,1x16x20x20,scales,1_1_2_2,mode=linear", status: fail, kind: precision, severity: slight, wrong: 1049, digest: "e15875037229eb34", reason: ""}
+    - {case: "generated/Resize/float32/nan,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "f07da0f76c939399", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2", status: error, severity: ordinary, digest: "ab65356c071a78e6", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,defaults-stated", status: error, severity: ordinary, digest: "080ee7a80a7b0e51", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_larger", status: error, severity: ordinary, digest: "2bf59f4dd5c3fc46", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_smaller", status: error, severity: ordinary, digest: "69d8c95f6cf06d96", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2", status: error, severity: ordinary, digest: "7724cede7d0a1470", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_larger", status: error, severity: ordinary, digest: "b15a6e83a8c1fb55", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_smaller", status: error, severity: ordinary, digest: "a877847757e459ca", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_smaller,defaults-stated", status: error, severity: ordinary, digest: "4a960e73a04393c6", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2", status: error, severity: ordinary, digest: "259f53161c0f7b21", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: error, severity: ordinary, digest: "897b060ef8afa155", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_smaller", status: error, severity: ordinary, digest: "0a3bb566624fde86", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float32/negative-zero,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "93e76cbf5992ed2f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float32/scales-and-sizes", status: error, severity: ordinary, digest: "d6042dcd62eebe63", message: "refused, but did not pass its valid twin generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15: (-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the mode...", reason: ""}
+    - {case: "generated/Resize/float32/tiny,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "d26452b43f0569ae", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_1.5_0.7,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "a862a2f4a754a5db", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "4704a79761623707", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "e56bd050329e7fe0", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 152, digest: "cf332e32aab2026b", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=ceil", status: error, severity: ordinary, digest: "c23e3999893ea390", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "023f489ee309319e", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: error, severity: ordinary, digest: "a2b3216044cf29c4", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3", status: error, severity: ordinary, digest: "bf4f245f1e24040e", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_larger", status: error, severity: ordinary, digest: "8f19a5fd3fa40fff", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "3944b3e38f8bf074", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "8f7b0b304b47cd11", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "88e6717ff98e7469", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "b3d97aa300b0f6d1", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel", status: error, severity: ordinary, digest: "516a84fa16c3c7fd", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=linear", status: fail, kind: precision, severity: slight, wrong: 1, digest: "a875e380a40a0c48", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "cf60c8586b45ffb5", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=ceil", status: error, severity: ordinary, digest: "331cbd14e2e646d3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "564ced8965f48cd3", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_floor", status: error, severity: ordinary, digest: "5c499f269a9f8a79", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: fail, kind: precision, severity: slight, wrong: 3, digest: "28e1d828864f1daa", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_5_6,mode=cubic,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "ec81d6bb3aee0975", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "f019a55c9a293e83", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float16", status: error, severity: ordinary, digest: "2533ad8f23d0f744", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float64", status: error, severity: ordinary, digest: "bcd08efd72f1a0be", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "591cbbf4103a32f7", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "8e0a0bdc1c915f2f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_ceil", status: error, severity: ordinary, digest: "f948e5533bcea500", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=floor", status: error, severity: ordinary, digest: "b67ffb2a04bc4094", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,6_9,axes=2_3,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "a899f53b5c43bd51", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "generated/Resize/float64/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: fail, kind: precision, severity: slight, wrong: 280, digest: "3d3acd2de5b4126d", reason: ""}
+    - {case: "generated/Resize/float64/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "3e43390cf9a32b56", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/inf,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "d3527413ea6d948e", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/large,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "d8b8fb6ec88c2c49", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/nan,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "f7f0359777d8f7c9", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_larger", status: error, severity: ordinary, digest: "a710032a6353e481", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "generated/Resize/float64/negative-zero,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "91746ae568d33802", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/float64/tiny,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "c4991485b6b68ec6", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int16/basic,1x2x5x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/int16/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "70d1e498cdce8203", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int16/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "70977b1db6bc861d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int32/basic,1x2x5x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/int32/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "2f0dce19245908c6", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int32/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "fb96d6fe34370a7d", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int64/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "a0f9975f4766d36c", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int64/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "7c8adabae2aa9bb4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int8/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "c7987ee87f989015", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/int8/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "04aa2f9ef3d792e1", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint16/basic,1x2x5x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint16/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "a02c21bb37d738be", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/uint16/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "97e0de0fb9112d9b", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/uint32/basic,1x2x5x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint32/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "b67f7aebec68e1b4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/uint32/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "bfdfceaeff328f64", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/uint64/basic,1x2x5x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint64/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "c3df969acb5a45aa", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/uint64/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "741ccf6bab343900", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/uint8/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "db050831183eaf1f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Resize/uint8/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "a23c0fef3199d670", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/ReverseSequence/*", status: unsupported, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: error, severity: special, digest: "6e9fb77c3fd44513", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/Round/float64/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "bfaf95ce15afeaf2", reason: ""}
+    - {case: "generated/Round/float64/near_whole", status: fail, kind: precision, severity: slight, wrong: 25, digest: "578c619ec11cd163", reason: ""}
+    - {case: "generated/STFT/*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/bfloat16/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "6c80289c2542408d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=add,indices=int32", status: error, severity: ordinary, digest: "b190789d78d8f7dc", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=max,indices=int32", status: error, severity: ordinary, digest: "94b2ecc37e7f45d7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=min,indices=int32", status: error, severity: ordinary, digest: "30a56f1e6a9fb9da", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mul,indices=int32", status: error, severity: ordinary, digest: "2f122f03d83dfe3b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x70,3x17,axis=-1", status: error, severity: ordinary, digest: "4d40c3af7d7de2f6", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x70,3x67,axis=-1", status: error, severity: ordinary, digest: "737f90508a868bf7", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "3ade351f0ccb378c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=max", status: error, severity: ordinary, digest: "a032bb246b66261f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=min", status: error, severity: ordinary, digest: "ea52130802849093", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mul", status: error, severity: ordinary, digest: "d8cf94d5e0515a8e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=add,negative", status: error, severity: ordinary, digest: "71fa7d35696f45fc", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=max,negative", status: error, severity: ordinary, digest: "d1b08a403c886dcb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=min,negative", status: error, severity: ordinary, digest: "4046a439a299280c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mul,negative", status: error, severity: ordinary, digest: "34087e53c22c38d6", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=-2", status: error, severity: ordinary, digest: "aa0c595c20d137c1", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "5dd1a13bc46ba33f", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=-2,negative", status: error, severity: ordinary, digest: "61ff5f2b55fa1f66", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,axis=-2", status: error, severity: ordinary, digest: "1170c6241133bfca", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "fc4594db91e66c6c", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,axis=-2,negative", status: error, severity: ordinary, digest: "5604d230f1d4244b", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/2x70000,2x50,axis=-1", status: error, severity: ordinary, digest: "1d67802840a298f5", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=add,indices=int32", status: error, severity: ordinary, digest: "6563f8a0d7ab2b4f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=max,indices=int32", status: error, severity: ordinary, digest: "9f5301d18e382f18", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=min,indices=int32", status: error, severity: ordinary, digest: "6c94a0cc89f41471", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mul,indices=int32", status: error, severity: ordinary, digest: "0344f77ebc7905f3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x2,3x4099,axis=1,reduction=add,contended", status: error, severity: ordinary, digest: "3c37bcd5f7f5d45c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x70,3x17,axis=-1", status: error, severity: ordinary, digest: "fb41908a331e4d40", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x70,3x67,axis=-1", status: error, severity: ordinary, digest: "21e8a542c0c70ea7", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "69e637ce4fe7d38e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=add,inf", status: error, severity: ordinary, digest: "6984d7d450b171fd", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=add,nan", status: error, severity: ordinary, digest: "12ef788a70f2df3a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=max", status: error, severity: ordinary, digest: "538902c7a92fb061", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=max,all-negative", status: error, severity: ordinary, digest: "d2ad486e3ff87511", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=max,inf", status: error, severity: ordinary, digest: "cde9e48dada175d7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=min", status: error, severity: ordinary, digest: "a3bd7525f573aaa0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=min,all-negative", status: error, severity: ordinary, digest: "9dc28d2af1c586b9", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=min,inf", status: error, severity: ordinary, digest: "e02f67eeb922822b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mul", status: error, severity: ordinary, digest: "7ec18bdf899b9ce9", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mul,inf", status: error, severity: ordinary, digest: "24e949a43561d65e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mul,nan", status: error, severity: ordinary, digest: "b7b41bf70ac91673", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=add,negative", status: error, severity: ordinary, digest: "ee8c30aefe225f84", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=max,negative", status: error, severity: ordinary, digest: "6cf24aee51eae2c8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=min,negative", status: error, severity: ordinary, digest: "91fab67e5a00b71e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mul,negative", status: error, severity: ordinary, digest: "17ad5c69d22d0fbc", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mul,negative,defaults-stated", status: error, severity: ordinary, digest: "14d3e5e70e0863d7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=-2", status: error, severity: ordinary, digest: "40e841489d53374f", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "c998db64f8874710", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=-2,negative", status: error, severity: ordinary, digest: "9301962c77bd5ab7", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=-2,negative,defaults-stated", status: error, severity: ordinary, digest: "f41fb43210e3eb40", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,axis=-2", status: error, severity: ordinary, digest: "404d3ab2f6c7072f", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,axis=-2,defaults-stated", status: error, severity: ordinary, digest: "46a36b59f4d26ed0", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "910a5c57a586a0ec", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5x6,4x5x6,axis=-2,negative", status: error, severity: ordinary, digest: "a091001ed88d5668", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float32/index-past-end", status: fail, kind: accepted, severity: invalid, digest: "491dee99c9ec85ce", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x17,2x33,axis=-1,reduction=add,indices=int32", status: error, severity: ordinary, digest: "09cf469afcb63166", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x17,2x33,axis=-1,reduction=mul,indices=int32", status: error, severity: ordinary, digest: "853582d7cb90e023", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x70,3x17,axis=-1", status: error, severity: ordinary, digest: "002509f2e95bb1c9", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x70,3x67,axis=-1", status: error, severity: ordinary, digest: "484f1a9e9dae43d9", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "3f75ec6ccdbcd080", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=max", status: error, severity: ordinary, digest: "0a2d374657f721a4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=min", status: error, severity: ordinary, digest: "474d1dc28af9de6a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mul", status: error, severity: ordinary, digest: "79c9eda877d90d96", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=add,negative", status: error, severity: ordinary, digest: "743a316f667f5894", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=max,negative", status: error, severity: ordinary, digest: "d7d3da5e960173d4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mul,negative", status: error, severity: ordinary, digest: "3e79a41c24c76255", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,2x3x4,axis=-2", status: error, severity: ordinary, digest: "039208a7d6db7a3b", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "e95745e502912629", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,4x5x6,axis=-2,indices=int32,negative", status: error, severity: ordinary, digest: "96c30956a7d602bd", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5x6,4x5x6,axis=-2,negative", status: error, severity: ordinary, digest: "c86936b2fa188691", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/int16/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "458691db08defafc", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x2,3x4099,axis=1,reduction=add,contended", status: error, severity: ordinary, digest: "5493c305551d1eea", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "f11befea76df8e32", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=add,wide", status: error, severity: ordinary, digest: "7412a40ec9b94518", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=max", status: error, severity: ordinary, digest: "1d42ddfdca595c36", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=max,wide", status: error, severity: ordinary, digest: "c6c9bb20099a56f6", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=min", status: error, severity: ordinary, digest: "dbbf71d8d65f3ae5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=min,wide", status: error, severity: ordinary, digest: "7de1801038feb23e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mul", status: error, severity: ordinary, digest: "5448dcddfec12814", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int64/3x70,3x17,axis=-1", status: error, severity: ordinary, digest: "50552de20a267589", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/int64/3x70,3x67,axis=-1", status: error, severity: ordinary, digest: "73e867a513873ccc", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "94dd8703e7baa82a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=add,wide", status: error, severity: ordinary, digest: "61853b4fd9396deb", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=max,wide", status: error, severity: ordinary, digest: "d9803eb665e87e38", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=min,wide", status: error, severity: ordinary, digest: "6deafda278dfbcdc", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/int8/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "c3b85f9f06195039", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/string/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/uint16/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "3e3ad31ae339a6f5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/uint32/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "193d4f91d009f656", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/uint64/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "1d7996c2a27952fc", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterElements/uint8/3x70,3x17,axis=-1", status: error, severity: ordinary, digest: "3f2cfb8364f25fd3", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/uint8/3x70,3x67,axis=-1", status: error, severity: ordinary, digest: "eb3e8b638768d37e", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/ScatterElements/uint8/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "b9d406441489a32f", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
+    - {case: "generated/ScatterND/complex128/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex64/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/index-past-end", status: fail, kind: accepted, severity: invalid, digest: "724046d803a3d176", reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/string/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/Selu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 125, digest: "9fc887ac0f5aabe2", reason: ""}
+    - {case: "generated/Selu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 117, digest: "10d614987f35c860", reason: ""}
+    - {case: "generated/Selu/float64/large", status: fail, kind: value, severity: ordinary, wrong: 125, digest: "ead13ace63dc032d", reason: ""}
+    - {case: "generated/Selu/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "5b93d9e24ec6d1d7", reason: ""}
+    - {case: "generated/Selu/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "f766f829c6c79027", reason: ""}
+    - {case: "generated/Selu/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "bd5b0ff3f514073f", reason: ""}
+    - {case: "generated/Selu/float64/tails", status: fail, kind: precision, severity: slight, wrong: 127, digest: "2868af5d4697b434", reason: ""}
+    - {case: "generated/Selu/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 119, digest: "08ae52c221bee170", reason: ""}
+    - {case: "generated/Selu/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "6475037133e068d0", reason: ""}
+    - {case: "generated/Selu/float64/typical,alpha=0.5,gamma=2", status: fail, kind: precision, severity: slight, wrong: 255, digest: "0a32ce61bd471a6a", reason: ""}
+    - {case: "generated/Selu/float64/typical,alpha=2.5", status: fail, kind: precision, severity: slight, wrong: 255, digest: "f67c79a835023c05", reason: ""}
+    - {case: "generated/Selu/float64/typical,gamma=3", status: fail, kind: precision, severity: slight, wrong: 255, digest: "fcc28ddb7c0117d9", reason: ""}
+    - {case: "generated/Shape/complex128/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/complex64/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=-1,end=-2", status: error, severity: special, digest: "2ba730078fb183f5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=-1,end=-9", status: error, severity: special, digest: "efc6039a629cb202", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=-1,end=0", status: error, severity: special, digest: "fb818702428adec2", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=1,end=-9", status: error, severity: special, digest: "e119bbcefd6d41fa", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=1,end=0", status: error, severity: special, digest: "79d0f49e96a9f39c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=9,end=-2", status: error, severity: special, digest: "4b9e9af2d5c9e93c", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=9,end=-9", status: error, severity: special, digest: "14f646065181f78e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=9,end=0", status: error, severity: special, digest: "1dbcf4adfdb29070", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float32/2x3x4x5,start=9,end=3", status: error, severity: special, digest: "83be5f1fcca33a08", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "generated/Shape/float4_e2m1fn/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e5m2/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e5m2fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e8m0fnu/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/int2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/int4/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/string/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/uint2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
+    - {case: "generated/Shrink/*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float16/*", status: pass, reason: ""}
+    - {case: "generated/Shrink/float32/*", status: pass, reason: ""}
+    - {case: "generated/Shrink/float64/inf", status: fail, kind: precision, severity: slight, wrong: 108, digest: "dd2f718822ae8b9c", reason: ""}
+    - {case: "generated/Shrink/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 82, digest: "4ca6a79e2cc14649", reason: ""}
+    - {case: "generated/Shrink/float64/large", status: fail, kind: value, severity: ordinary, wrong: 100, digest: "36a363cd2775c4f9", reason: ""}
+    - {case: "generated/Shrink/float64/nan", status: fail, kind: precision, severity: slight, wrong: 107, digest: "db8d541d2f6030bb", reason: ""}
+    - {case: "generated/Shrink/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 103, digest: "28a4558e7fee6ffc", reason: ""}
+    - {case: "generated/Shrink/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 90, digest: "d428dc876d0f5280", reason: ""}
+    - {case: "generated/Shrink/float64/tails", status: fail, kind: precision, severity: slight, wrong: 83, digest: "f2e8f0ec5a90e711", reason: ""}
+    - {case: "generated/Shrink/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 101, digest: "2642cd4272e9f484", reason: ""}
+    - {case: "generated/Shrink/float64/typical", status: fail, kind: precision, severity: slight, wrong: 219, digest: "7e05f12b490787ae", reason: ""}
+    - {case: "generated/Shrink/float64/typical,bias=0.75", status: fail, kind: precision, severity: slight, wrong: 218, digest: "74053604dabb5b07", reason: ""}
+    - {case: "generated/Shrink/float64/typical,lambd=1,bias=2", status: fail, kind: precision, severity: slight, wrong: 192, digest: "c5fe8e8481999690", reason: ""}
+    - {case: "generated/Shrink/float64/typical,lambd=1.5", status: fail, kind: precision, severity: slight, wrong: 158, digest: "29990826ff2d503c", reason: ""}
+    - {case: "generated/Sigmoid/bfloat16/nan", status: fail, kind: value, severity: special, wrong: 1, digest: "9e79f7eb1b2ec4f7", reason: ""}
+    - {case: "generated/Sigmoid/float16/nan", status: fail, kind: value, severity: special, wrong: 1, digest: "1991186d101a6d3a", reason: ""}
+    - {case: "generated/Sigmoid/float32/nan", status: fail, kind: value, severity: special, wrong: 1, digest: "4786f8d0780653e6", reason: ""}
+    - {case: "generated/Sigmoid/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "d9dd3221b5edb2cc", reason: ""}
+    - {case: "generated/Sigmoid/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 123, digest: "5c5c86055fddc76f", reason: ""}
+    - {case: "generated/Sigmoid/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "9df9c6bc434c158a", reason: ""}
+    - {case: "generated/Sigmoid/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "3b19f46e82e9b03d", reason: ""}
+    - {case: "generated/Sigmoid/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "298bc9d0b9775777", reason: ""}
+    - {case: "generated/Sigmoid/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "6b72d8702ab94fb4", reason: ""}
+    - {case: "generated/Sigmoid/float64/tails", status: fail, kind: precision, severity: slight, wrong: 113, digest: "eb5f230168ffb095", reason: ""}
+    - {case: "generated/Sigmoid/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "dce71b7e4b276dd5", reason: ""}
+    - {case: "generated/Sigmoid/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "0efebd54ba79793b", reason: ""}
+    - {case: "generated/Sign/float64/tiny", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "62e54eea159486a2", reason: ""}
+    - {case: "generated/Sin/bfloat16/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "9db4ad9dfbee3a74", reason: ""}
+    - {case: "generated/Sin/float32/large", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "7a6accfbf3fb2e47", reason: ""}
+    - {case: "generated/Sin/float64/edges", status: fail, kind: precision, severity: slight, wrong: 121, digest: "2a52fa6556980576", reason: ""}
+    - {case: "generated/Sin/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "1828ce04ee66ca80", reason: ""}
+    - {case: "generated/Sin/float64/large", status: fail, kind: value, severity: ordinary, wrong: 127, digest: "0c5d607aabecdcbc", reason: ""}
+    - {case: "generated/Sin/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "baec263b35d55572", reason: ""}
+    - {case: "generated/Sin/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "920bc540382491aa", reason: ""}
+    - {case: "generated/Sin/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "fa0b7313415be9dc", reason: ""}
+    - {case: "generated/Sin/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "57ffcb1013ac0030", reason: ""}
+    - {case: "generated/Sin/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "2295e357febaaa90", reason: ""}
+    - {case: "generated/Sinh/float64/edges", status: fail, kind: value, severity: ordinary, wrong: 127, digest: "d67ce5dd73dd5cd5", reason: ""}
+    - {case: "generated/Sinh/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "38a24842d2643c6c", reason: ""}
+    - {case: "generated/Sinh/float64/large", status: fail, kind: value, severity: ordinary, wrong: 115, digest: "29dd21d782ba89a9", reason: ""}
+    - {case: "generated/Sinh/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "63287b6d95f87b6d", reason: ""}
+    - {case: "generated/Sinh/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "12723a6c61d812d3", reason: ""}
+    - {case: "generated/Sinh/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "a609cf350c315dcc", reason: ""}
+    - {case: "generated/Sinh/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "4a26eaae706b736b", reason: ""}
+    - {case: "generated/Sinh/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "1ee3e83dcff8d985", reason: ""}
+    - {case: "generated/Size/complex128/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/complex64/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/float4_e2m1fn/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e5m2/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e5m2fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e8m0fnu/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/int2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/int4/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/string/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/uint2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/uint4/3x7", status: skip, reason: ""}
+    - {case: "generated/Slice/complex128/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Slice/complex64/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Slice/float16/2x9,starts=4,ends=4,axes=-1,steps=1", status: fail, kind: dtype, severity: special, digest: "2895aa2fb2e4e67e", reason: ""}
+    - {case: "generated/Slice/float16/2x9,starts=5,ends=-1,axes=-1,steps=-1", status: fail, kind: dtype, severity: special, digest: "bef81fa522afe837", reason: ""}
+    - {case: "generated/Slice/float16/2x9,starts=6,ends=2,axes=-1,steps=1", status: fail, kind: dtype, severity: special, digest: "600966bf67a821a8", reason: ""}
+    - {case: "generated/Slice/float16/9x3,starts=2,ends=6,axes=0,steps=-1", status: fail, kind: dtype, severity: special, digest: "dac0b183861bd8b4", reason: ""}
+    - {case: "generated/Slice/float16/9x3,starts=6,ends=2,axes=0,steps=1", status: fail, kind: dtype, severity: special, digest: "4409ddf294f4a659", reason: ""}
+    - {case: "generated/Slice/string/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Softmax/bfloat16/empty,2x0x3", status: error, severity: special, digest: "8396a75590dec04b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/Softmax/float16/empty,2x0x3", status: error, severity: special, digest: "523e29bf78baead7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/Softmax/float32/empty,2x0x3", status: error, severity: special, digest: "ced5bbd417fa968e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/Softmax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Softmax/float64/empty,2x0x3", status: error, severity: special, digest: "fb87ca5e5da055ef", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/empty,0x3,reduction=none", status: error, severity: special, digest: "9ab8d59389b7b030", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/softmax_cross_entropy_loss_layer.cpp:357: error: (-215:Assertion failed) idx1D.cols == 1 in function 'reduceSCEPerSample'", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=mean", status: fail, kind: precision, severity: slight, wrong: 1, digest: "b69dba53e117b6d7", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: fail, kind: precision, severity: slight, wrong: 3, digest: "46806d1ea60d54e0", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: fail, kind: precision, severity: slight, wrong: 1, digest: "bde763e1618e7355", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,6x5,reduction=mean", status: fail, kind: precision, severity: slight, wrong: 1, digest: "a644f10264e7c5ed", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,6x5,reduction=none", status: fail, kind: precision, severity: slight, wrong: 6, digest: "aca583a84856b90b", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,6x5,reduction=sum", status: fail, kind: precision, severity: slight, wrong: 1, digest: "cda294bbc381c48e", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,2x3x2x1x3x2", status: fail, kind: precision, severity: slight, wrong: 1, digest: "12338163ba39148c", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,2x3x2x1x3x2,ignore_index=-100", status: fail, kind: precision, severity: slight, wrong: 1, digest: "7a4ebb8c865a2330", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,2x3x2x1x3x2,ignore_index=9", status: fail, kind: precision, severity: slight, wrong: 1, digest: "bc6b75cf9c73fac9", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,3x4x5,ignore_index=-1", status: fail, kind: precision, severity: slight, wrong: 1, digest: "f2ab6696f463bcc8", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,ignore_index=9", status: fail, kind: precision, severity: slight, wrong: 1, digest: "fe12381912cc6abb", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,index=int32,ignore_index=-100", status: fail, kind: precision, severity: slight, wrong: 1, digest: "a5c32996cf8d63b5", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,weighted=True", status: fail, kind: precision, severity: slight, wrong: 1, digest: "434afdf1d1ba0744", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,weighted=True,ignore_index=0", status: fail, kind: precision, severity: slight, wrong: 1, digest: "76799eba2a1f34fe", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/log-prob,3x4x2,ignore_index=2", status: fail, kind: precision, severity: slight, wrong: 1, digest: "3fcbbf67bca66394", reason: ""}
+    - {case: "generated/Softplus/bfloat16/large", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "83e403628f18514d", reason: ""}
+    - {case: "generated/Softplus/bfloat16/tails", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "1242998100887489", reason: ""}
+    - {case: "generated/Softplus/float16/large", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "4bdc6b6b15156e24", reason: ""}
+    - {case: "generated/Softplus/float16/tails", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "d18d95b493a65d83", reason: ""}
+    - {case: "generated/Softplus/float32/large", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "0d63bac0e563135d", reason: ""}
+    - {case: "generated/Softplus/float32/tails", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "e5a936b0207fd4ed", reason: ""}
+    - {case: "generated/Softplus/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "0b4e8f4d201f4d38", reason: ""}
+    - {case: "generated/Softplus/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 127, digest: "a81bdb3ff02a37e1", reason: ""}
+    - {case: "generated/Softplus/float64/large", status: fail, kind: value, severity: ordinary, wrong: 117, digest: "8dc838d2ab700c8a", reason: ""}
+    - {case: "generated/Softplus/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "d9bb7d1455826728", reason: ""}
+    - {case: "generated/Softplus/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 127, digest: "13650ec1f684c682", reason: ""}
+    - {case: "generated/Softplus/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "316c0dd75066b1b0", reason: ""}
+    - {case: "generated/Softplus/float64/tails", status: fail, kind: value, severity: ordinary, wrong: 117, digest: "349a482402ceb5ea", reason: ""}
+    - {case: "generated/Softplus/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 127, digest: "60e3800468c9ed35", reason: ""}
+    - {case: "generated/Softplus/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "a021418a7d84bd96", reason: ""}
+    - {case: "generated/Softsign/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "de81fcde6a78e55f", reason: ""}
+    - {case: "generated/Softsign/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 115, digest: "1e517640cdf7e545", reason: ""}
+    - {case: "generated/Softsign/float64/large", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "cb9b235f99790fea", reason: ""}
+    - {case: "generated/Softsign/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "dc47a3ff6be0c4dc", reason: ""}
+    - {case: "generated/Softsign/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "38ac88a47d182786", reason: ""}
+    - {case: "generated/Softsign/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "6eca824a90018411", reason: ""}
+    - {case: "generated/Softsign/float64/tails", status: fail, kind: precision, severity: slight, wrong: 127, digest: "02e56a96da74ebac", reason: ""}
+    - {case: "generated/Softsign/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 121, digest: "728162bbecc46eb6", reason: ""}
+    - {case: "generated/Softsign/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "30e82fac63dc4081", reason: ""}
+    - {case: "generated/SpaceToDepth/*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/bfloat16/2x3x4x10,blocksize=2", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/float64/2x3x4x10,*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int64/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Split/complex128/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/complex64/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/float16/8x3x2,split=3_5", status: error, severity: ordinary, digest: "10400d81769a4950", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/split2_layer.cpp:124: error: (-215:Assertion failed) s <= axisSize(inpShape, axis_) - totalSize_a in function 'getOutShapes'", reason: ""}
+    - {case: "generated/Split/float32/8x3x2,num_outputs=2", status: fail, kind: shape, severity: ordinary, digest: "9e8508300a3f0e9e", reason: ""}
+    - {case: "generated/Split/float32/8x3x2,num_outputs=3", status: fail, kind: shape, severity: ordinary, digest: "1d833fc05eeb5ddf", reason: ""}
+    - {case: "generated/Split/float32/8x3x2,num_outputs=4", status: fail, kind: shape, severity: ordinary, digest: "5105d47583032209", reason: ""}
+    - {case: "generated/Split/float32/8x3x2,split=2_0_6", status: error, severity: ordinary, digest: "c7a8de49dc6bea7e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/split2_layer.cpp:124: error: (-215:Assertion failed) s <= axisSize(inpShape, axis_) - totalSize_a in function 'getOutShapes'", reason: ""}
+    - {case: "generated/Split/float32/8x3x2,split=3_5", status: error, severity: ordinary, digest: "b57a5183282082a7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/split2_layer.cpp:124: error: (-215:Assertion failed) s <= axisSize(inpShape, axis_) - totalSize_a in function 'getOutShapes'", reason: ""}
+    - {case: "generated/Split/float32/8x3x2,split=8", status: error, severity: ordinary, digest: "261f1165010b46b7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/split2_layer.cpp:124: error: (-215:Assertion failed) s <= axisSize(inpShape, axis_) - totalSize_a in function 'getOutShapes'", reason: ""}
+    - {case: "generated/Split/int32/8x3x2,num_outputs=2", status: fail, kind: shape, severity: ordinary, digest: "a6dfe105d57087bb", reason: ""}
+    - {case: "generated/Split/int32/8x3x2,num_outputs=4", status: fail, kind: shape, severity: ordinary, digest: "6bf053b112c66f5b", reason: ""}
+    - {case: "generated/Split/int64/8x3x2,split=8", status: error, severity: ordinary, digest: "dbab61de3872fac0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/split2_layer.cpp:124: error: (-215:Assertion failed) s <= axisSize(inpShape, axis_) - totalSize_a in function 'getOutShapes'", reason: ""}
+    - {case: "generated/Split/int8/8x3x2,num_outputs=3", status: fail, kind: shape, severity: ordinary, digest: "24979671d8cc05b0", reason: ""}
+    - {case: "generated/Split/string/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex128/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex64/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e5m2/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e5m2fnuz/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e8m0fnu/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Sub/int8/quantised,15,const=0", status: fail, kind: value, severity: ordinary, wrong: 1050, digest: "0c69866662fe84ee", reason: ""}
+    - {case: "generated/Sub/int8/quantised,15,const=0,saturating", status: fail, kind: value, severity: ordinary, wrong: 860, digest: "e65e52c5fc1de412", reason: ""}
+    - {case: "generated/Sub/int8/quantised,2x5x7x15,const=0", status: fail, kind: value, severity: ordinary, wrong: 1045, digest: "e12a859985efc9c9", reason: ""}
+    - {case: "generated/Sub/int8/quantised,2x5x7x15,const=0,saturating", status: fail, kind: value, severity: ordinary, wrong: 763, digest: "0f4262f9a35d5212", reason: ""}
+    - {case: "generated/Sub/int8/quantised,5x1x1,const=1", status: fail, kind: value, severity: ordinary, wrong: 1050, digest: "60cc2a39caea53a0", reason: ""}
+    - {case: "generated/Sub/int8/quantised,5x1x1,const=1,saturating", status: fail, kind: value, severity: ordinary, wrong: 947, digest: "97cab5bf6f2bf5d5", reason: ""}
+    - {case: "generated/Sub/int8/quantised,relu", status: fail, kind: value, severity: ordinary, wrong: 709, digest: "6b4677b8b2300563", reason: ""}
+    - {case: "generated/Sub/uint8/quantised,15,const=0", status: fail, kind: value, severity: ordinary, wrong: 1050, digest: "3458bfb2dece9341", reason: ""}
+    - {case: "generated/Sub/uint8/quantised,15,const=0,saturating", status: fail, kind: value, severity: ordinary, wrong: 768, digest: "9535e92c81f025d0", reason: ""}
+    - {case: "generated/Sub/uint8/quantised,2x5x7x15,const=0", status: fail, kind: value, severity: ordinary, wrong: 1042, digest: "93dea2e0762f4352", reason: ""}
+    - {case: "generated/Sub/uint8/quantised,2x5x7x15,const=0,saturating", status: fail, kind: value, severity: ordinary, wrong: 747, digest: "afb2deb834c98402", reason: ""}
+    - {case: "generated/Sub/uint8/quantised,5x1x1,const=1", status: fail, kind: value, severity: ordinary, wrong: 1050, digest: "28bcfdf66de50ccc", reason: ""}
+    - {case: "generated/Sub/uint8/quantised,5x1x1,const=1,saturating", status: fail, kind: value, severity: ordinary, wrong: 609, digest: "11430f62717c5b60", reason: ""}
+    - {case: "generated/Sub/uint8/quantised,relu", status: fail, kind: value, severity: ordinary, wrong: 711, digest: "0f603ae29eb46791", reason: ""}
+    - {case: "generated/Sum/float32/scalar,scalar,3x19", status: error, severity: ordinary, digest: "559fd611b2e40df9", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/arithm.simd.hpp:924: error: (-215:Assertion failed) (s0x|s1x) == 1u || (s0x|s1x) + (size_t)width == 1u in function 'vecBinaryKernel'", reason: ""}
+    - {case: "generated/SwiGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Swish/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "6156a30e4a0e49a1", reason: ""}
+    - {case: "generated/Swish/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 123, digest: "3bb31b74d37bd8c8", reason: ""}
+    - {case: "generated/Swish/float64/large", status: fail, kind: value, severity: ordinary, wrong: 115, digest: "4017526e98cad66e", reason: ""}
+    - {case: "generated/Swish/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "c58842884ad6edd8", reason: ""}
+    - {case: "generated/Swish/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "539110b05ebb3006", reason: ""}
+    - {case: "generated/Swish/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "a497f18d4fb66a35", reason: ""}
+    - {case: "generated/Swish/float64/tails", status: fail, kind: precision, severity: slight, wrong: 113, digest: "bcd0a93fa8840d57", reason: ""}
+    - {case: "generated/Swish/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 121, digest: "b98c95a6a3243237", reason: ""}
+    - {case: "generated/Swish/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "61389892ce620697", reason: ""}
+    - {case: "generated/Swish/float64/typical,alpha=-1", status: fail, kind: precision, severity: slight, wrong: 255, digest: "f4c717423e44cde9", reason: ""}
+    - {case: "generated/Swish/float64/typical,alpha=0.5", status: fail, kind: precision, severity: slight, wrong: 255, digest: "2205c1048194314c", reason: ""}
+    - {case: "generated/Swish/float64/typical,alpha=1.702", status: fail, kind: precision, severity: slight, wrong: 255, digest: "e5a85fe4af8f64ba", reason: ""}
+    - {case: "generated/Tan/float64/edges", status: fail, kind: precision, severity: slight, wrong: 127, digest: "21fc90c0caacc807", reason: ""}
+    - {case: "generated/Tan/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "7d856522626c177e", reason: ""}
+    - {case: "generated/Tan/float64/large", status: fail, kind: precision, severity: slight, wrong: 119, digest: "654cecc5eddc3fff", reason: ""}
+    - {case: "generated/Tan/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "6c3fbc8ec58812fd", reason: ""}
+    - {case: "generated/Tan/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "d0106f6be1b1d480", reason: ""}
+    - {case: "generated/Tan/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "2006c9dc4f203828", reason: ""}
+    - {case: "generated/Tan/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "415b6d162607698d", reason: ""}
+    - {case: "generated/Tan/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "fdc9b1f1867de33f", reason: ""}
+    - {case: "generated/Tanh/bfloat16/nan", status: fail, kind: value, severity: special, wrong: 1, digest: "fa5e424e77e2c437", reason: ""}
+    - {case: "generated/Tanh/float16/nan", status: fail, kind: value, severity: special, wrong: 1, digest: "bfd4cc426a1065c7", reason: ""}
+    - {case: "generated/Tanh/float32/nan", status: fail, kind: value, severity: special, wrong: 1, digest: "ab6d91b8f3c418fc", reason: ""}
+    - {case: "generated/Tanh/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "7da413a2a6510c89", reason: ""}
+    - {case: "generated/Tanh/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 123, digest: "ec589eed4bfcfa28", reason: ""}
+    - {case: "generated/Tanh/float64/large", status: fail, kind: precision, severity: slight, wrong: 111, digest: "904708313905c46c", reason: ""}
+    - {case: "generated/Tanh/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "b4d50b9f33f4066e", reason: ""}
+    - {case: "generated/Tanh/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "cdbdb0665dc8a7fe", reason: ""}
+    - {case: "generated/Tanh/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "ae115371e73222d3", reason: ""}
+    - {case: "generated/Tanh/float64/tails", status: fail, kind: precision, severity: slight, wrong: 107, digest: "9212adc3f8106d3d", reason: ""}
+    - {case: "generated/Tanh/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 117, digest: "a43422960b34a950", reason: ""}
+    - {case: "generated/Tanh/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "c9327dc2a41db35d", reason: ""}
+    - {case: "generated/TensorScatter/*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_e5m2/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_e5m2fnuz/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_e8m0fnu/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/int4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 39, digest: "935b69c5de608d0a", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 36, digest: "1fe133fcc39b909d", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/large", status: fail, kind: value, severity: ordinary, wrong: 47, digest: "afd9ef6594d2f05a", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/nan", status: fail, kind: precision, severity: slight, wrong: 34, digest: "e8f550d983dc8f73", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 54, digest: "2c64c87c494c724a", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 33, digest: "2ff200b4acf2fd7e", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/tails", status: fail, kind: precision, severity: slight, wrong: 43, digest: "e4b2899f284ed9c5", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 44, digest: "31d4b3bc10ddaa39", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/typical", status: fail, kind: precision, severity: slight, wrong: 104, digest: "c87d63d461075b60", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/typical,alpha=-1.5", status: fail, kind: precision, severity: slight, wrong: 172, digest: "1ec0d95888669d96", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/typical,alpha=0", status: fail, kind: precision, severity: slight, wrong: 127, digest: "bb177a1cf6aa0f14", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/typical,alpha=2", status: fail, kind: precision, severity: slight, wrong: 61, digest: "510fbdb977615bb3", reason: ""}
+    - {case: "generated/Tile/complex128/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Tile/complex64/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Tile/string/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/complex128/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/complex64/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/float8_e5m2/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/float8_e5m2fnuz/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/float8_e8m0fnu/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/string/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Trilu/complex128/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/complex64/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/float16/2x6x3,k=2", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "377c3465d44ef4c2", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "65607d86e58cfd2c", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=-1", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "70cdbfd41f22c7fc", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=-3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "ea9479ff82f6bfa0", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=-3,upper=0", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "045b2184bb75a24c", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=-6,upper=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "dd949224e73220a6", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "0df00067b298ba0b", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=2", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "400afa356e282f1a", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=4294967297", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "80abcd79b7515d64", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=4294967297,upper=0", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "779bb83c14922ee0", reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=5", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "d7d78fae3ce7fc6c", reason: ""}
+    - {case: "generated/Trilu/float32/4x6,k=4294967297", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "aca8dd70c2d077b9", reason: ""}
+    - {case: "generated/Trilu/float32/4x6,k=4294967297,upper=0", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "77045480696d7ec7", reason: ""}
+    - {case: "generated/Trilu/float32/5x1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "0e5f6a6fffcf1eae", reason: ""}
+    - {case: "generated/Trilu/int32/2x6x3,k=-3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "cfe9a780d43a381b", reason: ""}
+    - {case: "generated/Trilu/int32/2x6x3,k=4294967297", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "c3bd31a2a7484df2", reason: ""}
+    - {case: "generated/Trilu/int32/2x6x3,k=4294967297,upper=0", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "119e37fce03036b4", reason: ""}
+    - {case: "generated/Trilu/int32/4x6,k=4294967297", status: fail, kind: value, severity: ordinary, wrong: 13, digest: "ff9fc020a14b31ab", reason: ""}
+    - {case: "generated/Trilu/int32/4x6,k=4294967297,upper=0", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "9bd34bf70cd26b01", reason: ""}
+    - {case: "generated/Trilu/int64/2x6x3,k=-3,upper=0", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "cc8c1624da3c0840", reason: ""}
+    - {case: "generated/Trilu/int64/2x6x3,k=-6,upper=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "97d2dc7ac4190210", reason: ""}
+    - {case: "generated/Trilu/int64/2x6x3,k=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "4f22346626ed8d2d", reason: ""}
+    - {case: "generated/Trilu/int64/5x1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "02474f76a89eb883", reason: ""}
+    - {case: "generated/Trilu/int8/2x6x3", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "d29a27c9107228d3", reason: ""}
+    - {case: "generated/Trilu/int8/2x6x3,k=-1", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "93375886ebbed15b", reason: ""}
+    - {case: "generated/Trilu/int8/2x6x3,k=5", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "68ab935fa7761463", reason: ""}
+    - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/bool/*", status: unsupported, reason: ""}
+    - {case: "generated/Unique/complex128/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/complex64/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/string/*", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/complex64/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e5m2/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e5m2fnuz/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/string/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Where/bool/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/string/typical", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/adam", status: unsupported, reason: ""}
+    - {case: "onnx/adam_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/ai_onnx_ml_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
+    - {case: "onnx/basic_deform_conv_*", status: unsupported, reason: ""}
+    - {case: "onnx/batchnorm_epsilon_training_mode", status: unsupported, reason: ""}
+    - {case: "onnx/batchnorm_example_training_mode", status: unsupported, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
+    - {case: "onnx/cast_*", status: skip, reason: ""}
+    - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FNUZ_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_INT2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_UINT2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/castlike_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_INT2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_UINT2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_*", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: unsupported, reason: ""}
+    - {case: "onnx/clip_min_greater_than_max", status: error, severity: ordinary, digest: "38ea5a2c7068f2c0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
+    - {case: "onnx/col2im", status: unsupported, reason: ""}
+    - {case: "onnx/col2im_*", status: unsupported, reason: ""}
+    - {case: "onnx/constant", status: skip, reason: ""}
+    - {case: "onnx/constant_pad_to_empty", status: error, severity: special, digest: "a293828f3c26f9ba", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/pad2_layer.cpp:87: error: (-215:Assertion failed) !tab[4].empty() in function 'pad'", reason: ""}
+    - {case: "onnx/deform_conv_with_*", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_e5m2", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_int2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_int4", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_uint4", status: skip, reason: ""}
+    - {case: "onnx/dequantizepacked_*", status: unsupported, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/equal_string", status: unsupported, reason: ""}
+    - {case: "onnx/equal_string_broadcast", status: unsupported, reason: ""}
+    - {case: "onnx/expm1_*", status: unsupported, reason: ""}
+    - {case: "onnx/gathernd_selected_kv_int32_indices", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "6225d72370548a6a", reason: ""}
+    - {case: "onnx/geglu", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_high_rank_transpose", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_*", status: unsupported, reason: ""}
+    - {case: "onnx/globallppool_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_alpha_beta", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_jpeg_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_compact_value_heads_factor_*", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_*", status: unsupported, reason: ""}
+    - {case: "onnx/log1p_*", status: unsupported, reason: ""}
+    - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_empty_input", status: error, severity: special, digest: "399cae06b52eb63d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d82fc9eaa3b720a0", reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/maxunpool_export_1d", status: unsupported, reason: ""}
+    - {case: "onnx/maxunpool_export_4d", status: unsupported, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
+    - {case: "onnx/melweightmatrix", status: unsupported, reason: ""}
+    - {case: "onnx/momentum", status: unsupported, reason: ""}
+    - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/mvn", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
+    - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
+    - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
+    - {case: "onnx/optional_*", status: unsupported, reason: ""}
+    - {case: "onnx/pack_*", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_e5m2", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_int2", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_int4", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_uint2", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_uint4", status: skip, reason: ""}
+    - {case: "onnx/reduce_l1_empty_set", status: error, severity: special, digest: "0f96a5bc672f0ec4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "onnx/reduce_l2_empty_set", status: error, severity: special, digest: "19e79e07b759bee4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set", status: error, severity: special, digest: "80554308dbe134a7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set", status: error, severity: special, digest: "c6f5f998bbe68bc7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "onnx/reduce_max_empty_set", status: error, severity: special, digest: "a6e78e22cc2e7695", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "onnx/reduce_max_empty_set_bool", status: error, severity: special, digest: "17d6f234f168f3c5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_BoolC1,...", reason: ""}
+    - {case: "onnx/reduce_min_empty_set", status: error, severity: special, digest: "0748c2f7d3c079c8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "onnx/reduce_prod_empty_set", status: error, severity: special, digest: "22ee91f5b67050c4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "onnx/reduce_sum_empty_set", status: error, severity: special, digest: "c3405ecd6be0a0ea", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "onnx/reduce_sum_empty_set_non_reduced_axis_zero", status: error, severity: special, digest: "414623a50a074484", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "onnx/reduce_sum_square_empty_set", status: error, severity: special, digest: "aa5bff8299bae488", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "onnx/regex_full_match_*", status: unsupported, reason: ""}
+    - {case: "onnx/reshape_allowzero_reordered", status: error, severity: special, digest: "b89b6e00a4a5526d", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:543: error: (-5:Bad argument) reshape: the number of elements does not match: 48 vs 0 in function 'reshape'", reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_nearest_not_larger", status: error, severity: ordinary, digest: "d2b2e056af85f36b", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "onnx/resize_downsample_sizes_nearest_not_smaller", status: error, severity: ordinary, digest: "c326b86e9880a496", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "onnx/resize_tf_crop_and_resize", status: error, severity: ordinary, digest: "6ecc7b0e47cb23d0", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "onnx/resize_tf_crop_and_resize_axes_2_3", status: error, severity: ordinary, digest: "1cb73433c99c57e5", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "onnx/resize_tf_crop_and_resize_axes_3_2", status: error, severity: ordinary, digest: "02fed1fe3aade3cf", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must have 4 values [N,C,H,W] (expected: 's...", reason: ""}
+    - {case: "onnx/resize_tf_crop_and_resize_extrapolation_value", status: error, severity: ordinary, digest: "0a59b76f1ca3313c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: ROI must have 4 values [y1,x1,y2,x2] (expected: ...", reason: ""}
+    - {case: "onnx/resize_upsample_scales_nearest_axes_2_3", status: error, severity: ordinary, digest: "007176beade0bd8e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/resize2_layer.cpp:1042: error: (-215:Assertion failed) ninputs == 1 || ninputs == 2 || ninputs >= 4 in function 'getMemoryShapes'", reason: ""}
+    - {case: "onnx/resize_upsample_scales_nearest_axes_3_2", status: error, severity: ordinary, digest: "e8895a96d79b468a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/resize2_layer.cpp:1042: error: (-215:Assertion failed) ninputs == 1 || ninputs == 2 || ninputs >= 4 in function 'getMemoryShapes'", reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_axes_2_3", status: error, severity: ordinary, digest: "0e0b5eb8df03b518", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_axes_3_2", status: error, severity: ordinary, digest: "ac2939ca13286b65", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_not_larger", status: error, severity: ordinary, digest: "088de10d0142b781", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_not_smaller", status: error, severity: ordinary, digest: "765c1ba67ab334f5", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseResize2(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > ONNX/Resize: sizes must be NCHW (4) or NCW (3): 'nsz == 4 || ...", reason: ""}
+    - {case: "onnx/reversesequence_*", status: unsupported, reason: ""}
+    - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: unsupported, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_mean", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_mean_integer", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
+    - {case: "onnx/shape_start_greater_than_end", status: error, severity: special, digest: "622831949b5ad2a5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "onnx/stft", status: unsupported, reason: ""}
+    - {case: "onnx/stft_with_window", status: unsupported, reason: ""}
+    - {case: "onnx/string_*", status: unsupported, reason: ""}
+    - {case: "onnx/strnormalizer_*", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/tensorscatter", status: unsupported, reason: ""}
+    - {case: "onnx/tensorscatter_*", status: unsupported, reason: ""}
+    - {case: "onnx/tfidfvectorizer_tf_*", status: unsupported, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
+    - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
+    - {case: "onnx/unpack_*", status: unsupported, reason: ""}
+    - {case: "ops/batch_normalization/training_uses_population_variance", status: unsupported, reason: ""}
+    - {case: "ops/cast/wraps", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "61f83d7632f85b27", reason: ""}
+    - {case: "ops/clip/min_above_max", status: error, severity: ordinary, digest: "dc5afc3877cfa54e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
+    - {case: "ops/col2_im/*", status: unsupported, reason: ""}
+    - {case: "ops/einsum/implicit_output_is_sorted", status: crash, severity: ordinary, digest: "309684ef6d4f5ac4", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "ops/expm1/*", status: unsupported, reason: ""}
+    - {case: "ops/gather_elements/indices_narrower_than_data", status: error, severity: ordinary, digest: "146655e05bf963ed", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
+    - {case: "ops/gather_nd/elements", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "1e5bd27e1d98fbc5", reason: ""}
+    - {case: "ops/geglu/*", status: unsupported, reason: ""}
+    - {case: "ops/global_lp_pool/*", status: unsupported, reason: ""}
+    - {case: "ops/gru/linear_before_reset_*", status: unsupported, reason: ""}
+    - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
+    - {case: "ops/log1p/*", status: unsupported, reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
+    - {case: "ops/lrn/even_size_looks_ahead", status: unsupported, reason: ""}
+    - {case: "ops/lstm/gate_order_is_iofc", status: unsupported, reason: ""}
+    - {case: "ops/max_unpool/*", status: unsupported, reason: ""}
+    - {case: "ops/mean_variance_normalization/*", status: unsupported, reason: ""}
+    - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
+    - {case: "ops/q_linear_conv/per_channel_scale_and_bias", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "6ffdda3596f78fc5", reason: ""}
+    - {case: "ops/reduce_l1/empty_set", status: error, severity: special, digest: "ce2cff6a7e4d1a5b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
+    - {case: "ops/reduce_l1/noop_still_takes_magnitudes", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "230303ec154bf928", reason: ""}
+    - {case: "ops/reduce_log_sum/empty_set", status: error, severity: special, digest: "4944592049f51ed7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "ops/reduce_max/empty_set", status: error, severity: special, digest: "3b71d4c6436a1710", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: error, severity: special, digest: "4442eafd6c7b560a", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "ops/reduce_prod/empty_set", status: error, severity: special, digest: "c3ffe1edb63abeb8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceProd_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1,...", reason: ""}
+    - {case: "ops/reduce_sum/empty_set", status: error, severity: special, digest: "25ddea51cca6ebe1", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
+    - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
+    - {case: "ops/reduce_sum_square/empty_set", status: error, severity: special, digest: "7afc2155497c2dd3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "ops/reduce_sum_square/noop_still_squares", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "513c376a68c1cf69", reason: ""}
+    - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
+    - {case: "ops/reshape/allowzero", status: error, severity: special, digest: "0cc96712804a10b7", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:543: error: (-5:Bad argument) reshape: the number of elements does not match: 10 vs 0 in function 'reshape'", reason: ""}
+    - {case: "ops/resize/align_corners", status: fail, kind: precision, severity: slight, wrong: 1, digest: "089f0bfa2e646a88", reason: ""}
+    - {case: "ops/resize/linear_half_pixel", status: fail, kind: precision, severity: slight, wrong: 1, digest: "4aeadf16cf21dd1d", reason: ""}
+    - {case: "ops/resize/nearest_ties_go_down", status: error, severity: ordinary, digest: "c757d0b2571472f1", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
+    - {case: "ops/softplus/limits", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "502a9f0f4dcf7419", reason: ""}
+    - {case: "ops/stft/*", status: unsupported, reason: ""}
+    - {case: "ops/swiglu/*", status: unsupported, reason: ""}
+    - {case: "ops/tensor_scatter/*", status: unsupported, reason: ""}

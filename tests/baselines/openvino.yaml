@@ -1,0 +1,595 @@
+# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`.
+format: 1
+backends:
+  "openvino":
+    - {case: "generated/Abs/int64/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/Acos/float64/negative-zero", status: unsupported, reason: ""}
+    - {case: "generated/Add/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/AffineGrid/bfloat16/2x3x4,align_corners=1", status: error, severity: ordinary, digest: "40354cc717b04244", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/AffineGrid/bfloat16/3x5,align_corners=1", status: error, severity: ordinary, digest: "b9f5c60e594877a4", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/AffineGrid/float16/2x33,align_corners=1", status: error, severity: ordinary, digest: "fc7228fe0d1a1a10", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/ArgMax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Asin/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Asinh/float64/octaves", status: unsupported, reason: ""}
+    - {case: "generated/Atan/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x6,past=0,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "4a5476c0d888d5e6", reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=5x3,past=0,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 96, digest: "df9ceb64a04d0881", reason: ""}
+    - {case: "generated/Attention/float64/attributes,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "93a12aff15bfe3ef", reason: ""}
+    - {case: "generated/AveragePool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/float64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,nan", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/float32-parameters,2x3x4", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint16/scalar,3x19,direction=LEFT", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint32/scalar,3x19,direction=RIGHT", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "1ac8c348c29a4b7a", reason: ""}
+    - {case: "generated/BitShift/uint8/*", status: pass, reason: ""}
+    - {case: "generated/BitShift/uint8/3x1,3x19,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 40, digest: "08d1dd90e27fefc9", reason: ""}
+    - {case: "generated/BitShift/uint8/3x1031,1031,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 2342, digest: "c34d0516bf62831f", reason: ""}
+    - {case: "generated/BitShift/uint8/3x19,19,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 39, digest: "98bdc7231369c5fd", reason: ""}
+    - {case: "generated/BitShift/uint8/const_first,5,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 77, digest: "00010fb16677f18f", reason: ""}
+    - {case: "generated/BitShift/uint8/const_second,2x3x4x5,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "da2686a82606bfdd", reason: ""}
+    - {case: "generated/BitShift/uint8/const_second,5,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 93, digest: "2a6a0aef146ab108", reason: ""}
+    - {case: "generated/BitShift/uint8/n=64,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 47, digest: "2e09b64d8e00311a", reason: ""}
+    - {case: "generated/BitShift/uint8/n=9,direction=LEFT", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "06db376a1de6772d", reason: ""}
+    - {case: "generated/BitwiseNot/uint64/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseXor/int64/4x1x5,3x1", status: unsupported, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
+    - {case: "generated/CDist/float64/p=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float6_e2m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=24", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/tiny,to=float64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fn,opset=24", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e5m2", status: fail, kind: value, severity: ordinary, wrong: 85, digest: "938840695d92d821", reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=int64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float8_e4m3fnuz/typical,to=float16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float8_e5m2fnuz/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=bool", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "08e6d9bb3c0582d6", reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=float64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/string/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint2/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=bool", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=int64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=string", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float6_e3m2fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/Ceil/float64/inf", status: unsupported, reason: ""}
+    - {case: "generated/Celu/*", status: unsupported, reason: ""}
+    - {case: "generated/Celu/float32/2x3x1x2x3x2", status: pass, reason: ""}
+    - {case: "generated/CenterCropPad/float64/8x5x3,to=5_8_*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/float64/inf", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint32/wide_limits", status: unsupported, reason: ""}
+    - {case: "generated/Clip/uint64/wide_limits", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float16/pairs,5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float32/pairs,5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Col2Im/float64/pairs,5x6x7,dilations=2_1_2,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/float32/scalar,value=-2.5", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float64/67,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Cos/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Cosh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/CumProd/*", status: unsupported, reason: ""}
+    - {case: "generated/CumSum/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/irfft,2x7,opset=20", status: fail, kind: shape, severity: ordinary, digest: "0c8737b8c65623e1", reason: ""}
+    - {case: "generated/DFT/float32/rfft,2x2,opset=20", status: fail, kind: shape, severity: ordinary, digest: "037d344d04a2d24c", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,axis=-2,opset=20", status: fail, kind: shape, severity: ordinary, digest: "acd4658aae3166cd", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=3,opset=20", status: fail, kind: shape, severity: ordinary, digest: "a3c7e11b099a7b73", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "b256d85462c501ba", reason: ""}
+    - {case: "generated/DepthToSpace/float64/2x12x2x5,blocksize=2,nan", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/uint64/2x12x2x5,blocksize=2,integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_e2m3fn,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/Det/*", status: unsupported, reason: ""}
+    - {case: "generated/Div/float64/tiny", status: unsupported, reason: ""}
+    - {case: "generated/Div/int64/any_bits", status: unsupported, reason: ""}
+    - {case: "generated/Dropout/*", status: skip, reason: ""}
+    - {case: "generated/Dropout/float16/mask,ratio=0.75,training=False", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/int32/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "8f3620f56bc95445", reason: ""}
+    - {case: "generated/Elu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Equal/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Erf/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Exp/float64/tiny", status: unsupported, reason: ""}
+    - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expm1/*", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/*", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e4m3fnuz/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Floor/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Sigmoid_Relu", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "6ed43e5ba58f1644", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_Relu,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "cf57e67b46d99f64", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Sigmoid_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "23abafb2618de66b", reason: ""}
+    - {case: "generated/GRU/float64/3x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/complex64/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/Gather/float64/3x7x5,2x4,axis=1,tiny", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,1x1x5", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=2,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,1x1x5,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int64/4x7x5,3x5x2,integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/uint64/4x7x5,3x5x2,integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/GeGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/uint32/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalLpPool/float64/plain,*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float64/near,2x3x5x8,opset=16,mode=bicubic", status: unsupported, reason: ""}
+    - {case: "generated/GroupNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/float64/tiny", status: unsupported, reason: ""}
+    - {case: "generated/Hardmax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Identity/float4_e2m1fn/3x23", status: crash, flaky: true, reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Identity/float8_e5m2fnuz/3x23", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,peepholes=True,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "d7d9d7b0b5a19a85", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "b84ee12a31e19bdf", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "45dd481b4389e5ef", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,direction=bidirectional", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "28ddc5b1fa5afd72", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: error, severity: ordinary, digest: "1cbb33498aa3c674", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/LayerNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LeakyRelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/float64/typical", status: unsupported, reason: ""}
+    - {case: "generated/Log1p/*", status: unsupported, reason: ""}
+    - {case: "generated/LogCumSumExp/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/float64/3x65,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,ceil_mode=1,strides=2", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "d25d2e1999c94bae", reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,strides=1_2_3", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "879ee5cd95c5d61e", reason: ""}
+    - {case: "generated/LpPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/float32/3x0,0x4,const", status: error, severity: special, digest: "eafaba89a17fad06", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/MatMul/float64/edge,*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/int64/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/uint32/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/Max/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: fail, kind: shape, severity: ordinary, digest: "fafc8d58ff2846b4", reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "66eb1039b70703f7", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_3", status: fail, kind: shape, severity: ordinary, digest: "ce4853e0fb94b7d2", reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "d9889926bb605d1c", reason: ""}
+    - {case: "generated/MaxPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxUnpool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Mean/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,epsilon=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Min/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/int64/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/Mish/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/bfloat16/nan,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float32/2x3x1x2x3x2,fmod=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "aed0516e66ebbeaa", reason: ""}
+    - {case: "generated/Mod/float32/3x1031,1031,fmod=1", status: fail, kind: precision, severity: slight, wrong: 236, digest: "d05b3379b8df6acf", reason: ""}
+    - {case: "generated/Mod/float32/large_quotient,fmod=1", status: fail, kind: precision, severity: slight, wrong: 254, digest: "f10fe642816e9310", reason: ""}
+    - {case: "generated/Mod/float32/n=65795,fmod=1", status: fail, kind: precision, severity: slight, wrong: 4987, digest: "dd9989cfacdaebf6", reason: ""}
+    - {case: "generated/Mod/float32/nan,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float32/tiny,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/int32/any_bits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 168, digest: "6460905a29a7edc1", reason: ""}
+    - {case: "generated/Mod/uint32/any_bits,fmod=1,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/uint32/integer-limits,fmod=1,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,*", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/bool/scalar,1", status: fail, kind: shape, severity: special, digest: "152c25f1f1988946", reason: ""}
+    - {case: "generated/NonZero/int64/high-bits", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/wide", status: unsupported, reason: ""}
+    - {case: "generated/PRelu/float64/negative-zero", status: unsupported, reason: ""}
+    - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,large", status: fail, kind: value, severity: ordinary, wrong: 164, digest: "326e21e6f55ecb74", reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/2x3,value,pads=5_7_3_4,mode=constant", status: fail, kind: value, severity: ordinary, wrong: 134, digest: "347b0aa7791356f9", reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: fail, kind: value, severity: ordinary, wrong: 558, digest: "545b0ba79e748e4b", reason: ""}
+    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=2_0_0_1_0_0,mode=constant", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "4683e9788c5020e5", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=3_1_0_2,mode=constant,axes=2_0", status: fail, kind: value, severity: ordinary, wrong: 132, digest: "3116269583f31879", reason: ""}
+    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=1_2_2_1,mode=wrap,fed", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/5x6,pads=-1_2_-2_1,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/const,value=-0", status: fail, kind: value, severity: special, wrong: 16, digest: "5af4405750f7cd3f", reason: ""}
+    - {case: "generated/Pad/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int16/3x4x5,value,pads=0_1_2_1_2_1", status: fail, kind: value, severity: ordinary, wrong: 164, digest: "ede6f6d918773a62", reason: ""}
+    - {case: "generated/Pad/int32/5,value,pads=2_3,mode=constant", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "19e64187eac27800", reason: ""}
+    - {case: "generated/Pad/int64/4x5,pads=3_4_3_4,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int64/4x5,value,pads=3_4_3_4,mode=constant", status: fail, kind: value, severity: ordinary, wrong: 110, digest: "13e65dd3be64afae", reason: ""}
+    - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: fail, kind: value, flaky: true, digest: "0b0f971990d56061", reason: "depends on the CPU's instructions"}
+    - {case: "generated/Pow/int64/integer-limits,y=2", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/int8/basic,int8,2x5x6x7,9x5x2x2,const,per-channel,symmetric,pads=1_0_0_1", status: error, severity: ordinary, digest: "8c0bc6264828915d", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearConv/int8/boundary,int8,1x16x6x7,16x1x5x5,const,per-channel,symmetric,pads=2_2_2_2,group=16", status: error, severity: ordinary, digest: "0ba04b2eff0feb2a", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearConv/int8/boundary,int8,1x33x6x7,33x1x3x3,const,per-channel,symmetric,pads=1_1_1_1,group=33", status: error, severity: ordinary, digest: "29801a23154d71b8", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearConv/uint8/basic,int8,2x5x6x7,9x5x2x2,const,per-channel,symmetric,pads=1_0_0_1", status: error, severity: ordinary, digest: "7e175319ade40207", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearConv/uint8/boundary,int8,1x16x6x7,16x16x5x5,const,per-channel,symmetric,pads=2_2_2_2,group=1", status: fail, kind: value, severity: ordinary, wrong: 462, digest: "8e4fed0c93a5941d", reason: ""}
+    - {case: "generated/QLinearConv/uint8/long,int8,1x3x4x5,131x3x2x2,const,per-channel,symmetric", status: error, severity: ordinary, digest: "51b1a5b2d2c5ed6e", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e4m3fnuz/small-integers", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,uint8,57x19,19x9,const,per-channel", status: error, severity: ordinary, digest: "324530b88f0f82c5", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,int8,57x19,19x9,per-channel", status: error, severity: ordinary, digest: "98370b4d0ddaa6be", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,per-channel", status: error, severity: ordinary, digest: "b60646ebe9f17a3b", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,per-channel,symmetric", status: error, severity: ordinary, digest: "9af1e7f49cf16b1b", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/broadcast,uint8,5,2x5x3", status: error, severity: ordinary, digest: "803fa1e47aa64786", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=int4,zero_point=1", status: fail, kind: value, severity: ordinary, wrong: 58, digest: "afb79b73a0fdaddd", reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=uint2,zero_point=0", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fn", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "00ec6ae3cf52eef7", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,scale=6x3x8,stored=int4,axis=1,block_size=3", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int16,zero_point=1", status: fail, kind: value, severity: ordinary, wrong: 66, digest: "be72f15f48e2ffd1", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int8,zero_point=1", status: fail, kind: value, severity: ordinary, wrong: 66, digest: "baa8ccc10cfc92eb", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint2,zero_point=0", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint4,zero_point=1", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "b4d08e44b726d791", reason: ""}
+    - {case: "generated/RMSNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,direction=bidirectional,activations=Tanh_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ce578d4afdfd3c7b", reason: ""}
+    - {case: "generated/RNN/float64/2x3x2x3,const=True,direction=bidirectional", status: unsupported, reason: ""}
+    - {case: "generated/Range/bfloat16/1_5_-2", status: fail, kind: shape, severity: special, digest: "47d74cf5245aaf78", reason: ""}
+    - {case: "generated/Range/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Range/int32/5_1_1", status: fail, kind: shape, severity: special, digest: "11ad3a98013b1f80", reason: ""}
+    - {case: "generated/Range/int64/9223372036854775788_9223372036854775806_3", status: unsupported, reason: ""}
+    - {case: "generated/Reciprocal/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/int32/integer-limits,19x34,axes=0", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "a5d77d9b2df5a2a9", reason: ""}
+    - {case: "generated/ReduceL1/int32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "4c2da89ea39ce635", reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,19x88,axes=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/uint32/integer-limits,19x31,axes=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/uint64/integer-limits,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "65dc327b506443d5", reason: ""}
+    - {case: "generated/ReduceL2/float64/axes,3x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/float32/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "6075b67369ee829d", reason: ""}
+    - {case: "generated/ReduceMax/float64/inf,7x19,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/float64/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/int32/integer-limits,19x23,axes=0", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "4287164a349d91c7", reason: ""}
+    - {case: "generated/ReduceMin/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int64/integer-limits,19x59,axes=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "051cda91a8dfcc57", reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/integer-limits,19x10,axes=0", status: unsupported, reason: ""}
+    - {case: "generated/Relu/float64/kinks", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "b1c18021adea680f", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 156, digest: "7aa888bfef76ad3a", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "f387f6a76ab52652", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2,policy=not_smaller", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 51, digest: "2b50aab0d17d5646", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "ab7df5b7d2c6d29e", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,antialias=1", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_larger", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_smaller", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,mode=linear,antialias=1", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 112, digest: "e891f24748debf59", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: fail, kind: value, severity: ordinary, wrong: 128, digest: "99a6128963815090", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,mode=cubic,antialias=1", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "02ce566e412a5e84", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "b2cc04646ed84bc0", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_smaller", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/int16/basic,1x2x5x7,sizes,1_2_3_10,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint32/basic,1x2x5x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint64/integer-limits,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/ReverseSequence/float64/6x3x5,lengths=6_3_*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x4x5,axis=1,integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/Selu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Shape/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/float64/typical", status: unsupported, reason: ""}
+    - {case: "generated/Sigmoid/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Sin/float64/octaves", status: unsupported, reason: ""}
+    - {case: "generated/Sinh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Size/*", status: skip, reason: ""}
+    - {case: "generated/Softmax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,ignore_index=9", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float64/2x3x4x10,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/Sqrt/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex128/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
+    - {case: "generated/Sum/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/SwiGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Swish/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Tan/float64/typical", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/float64/2x3x6x5,length=2,at=1_4,*", status: unsupported, reason: ""}
+    - {case: "generated/ThresholdedRelu/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "dad5aa6cc6de2545", reason: ""}
+    - {case: "generated/ThresholdedRelu/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "aac7a843dd7011c2", reason: ""}
+    - {case: "generated/ThresholdedRelu/float64/typical", status: unsupported, reason: ""}
+    - {case: "generated/Tile/float32/scalar,none", status: skip, reason: ""}
+    - {case: "generated/Tile/float64/2x3x5,2_1_3,negative-zero", status: unsupported, reason: ""}
+    - {case: "generated/Tile/string/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/TopK/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/TopK/int32/3x67,k=9,largest=0", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "383cd6b23e0db1d0", reason: ""}
+    - {case: "generated/TopK/int64/3x67,k=9,limits", status: unsupported, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "0f19acc1e916eb8e", reason: ""}
+    - {case: "generated/TopK/uint32/3x67,k=9", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "4e756e360e01fc49", reason: ""}
+    - {case: "generated/TopK/uint32/3x67,k=9,ties", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "8979724e69548438", reason: ""}
+    - {case: "generated/Transpose/uint64/3x5x7,perm=1_2_0,integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/float32/2x6x3,k=-6,upper=0", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/4x6,k=4294967297", status: skip, reason: ""}
+    - {case: "generated/Trilu/float64/2x6x7,k=1,upper=0,negative-zero", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/int32/2x6x3,k=4294967297", status: skip, reason: ""}
+    - {case: "generated/Trilu/int8/2x6x3,k=5", status: skip, reason: ""}
+    - {case: "generated/Unique/complex128/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,axis=2,sorted=0", status: fail, kind: shape, severity: ordinary, digest: "787e1259d2328556", reason: ""}
+    - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/adam", status: unsupported, reason: ""}
+    - {case: "onnx/adam_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/ai_onnx_ml_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_local_window", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: fail, kind: value, severity: ordinary, wrong: 190, digest: "9aaed13c9f9db1ef", reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: fail, kind: value, severity: ordinary, wrong: 190, digest: "ad878602760eae94", reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_default", status: pass, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask", status: pass, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
+    - {case: "onnx/bitcast_*", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int32_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int8_overflow", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int8_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int32_negative_shift", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int32_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int8_negative_shift", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int8_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/cast_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_DOUBLE_to_FLOAT", status: fail, kind: value, severity: special, wrong: 3, digest: "a483f299cf6079d5", reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT4E2M1", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_INT4", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_UINT4", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT4E2M1_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT8E5M2_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: fail, kind: value, severity: special, wrong: 3, digest: "c43ba9366820e373", reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_INT4", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_UINT4", status: pass, reason: ""}
+    - {case: "onnx/cast_INT4_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_UINT4_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_e8m0_FLOAT8E8M0_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E5M2", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
+    - {case: "onnx/castlike_DOUBLE_to_FLOAT", status: fail, kind: value, severity: special, wrong: 3, digest: "bc22c65939ee03ef", reason: ""}
+    - {case: "onnx/castlike_DOUBLE_to_FLOAT16", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT4", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT4", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: fail, kind: value, severity: special, wrong: 3, digest: "eb296beed8e9c832", reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_INT2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_UINT2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
+    - {case: "onnx/celu_*", status: unsupported, reason: ""}
+    - {case: "onnx/col2im_5d", status: unsupported, reason: ""}
+    - {case: "onnx/constant", status: skip, reason: ""}
+    - {case: "onnx/constant_pad", status: fail, kind: value, severity: ordinary, wrong: 192, digest: "717488bdde166220", reason: ""}
+    - {case: "onnx/constant_pad_axes", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "150db3654f0e7607", reason: ""}
+    - {case: "onnx/constant_pad_negative_axes", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "ec64d98aad073741", reason: ""}
+    - {case: "onnx/constant_pad_negative_pads", status: crash, flaky: true, digest: "e9d8c59636a2a1d9", message: "the runner was killed by SIGABRT", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "onnx/cumprod_*", status: unsupported, reason: ""}
+    - {case: "onnx/cumsum_*", status: unsupported, reason: ""}
+    - {case: "onnx/cumsum_1d_int32_exclusive", status: pass, reason: ""}
+    - {case: "onnx/cumsum_2d_int32", status: pass, reason: ""}
+    - {case: "onnx/dequantizelinear_int2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizepacked_*", status: unsupported, reason: ""}
+    - {case: "onnx/det_*", status: unsupported, reason: ""}
+    - {case: "onnx/dft_axis", status: unsupported, reason: ""}
+    - {case: "onnx/dft_irfft", status: fail, kind: shape, severity: ordinary, digest: "8c15c112c8b4c518", reason: ""}
+    - {case: "onnx/dft_irfft_opset19", status: fail, kind: shape, severity: ordinary, digest: "c2a44334d9c21e83", reason: ""}
+    - {case: "onnx/dft_rfft", status: fail, kind: shape, severity: ordinary, digest: "b0a040a0b9e82318", reason: ""}
+    - {case: "onnx/dft_rfft_opset19", status: fail, kind: shape, severity: ordinary, digest: "59c9ff02f9535fe2", reason: ""}
+    - {case: "onnx/dropout_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/einsum_*", status: unsupported, reason: ""}
+    - {case: "onnx/einsum_batch_matmul_bfloat16", status: pass, reason: ""}
+    - {case: "onnx/einsum_scalar", status: skip, reason: ""}
+    - {case: "onnx/einsum_sum_bfloat16", status: pass, reason: ""}
+    - {case: "onnx/einsum_transpose_bfloat16", status: pass, reason: ""}
+    - {case: "onnx/equal_string", status: unsupported, reason: ""}
+    - {case: "onnx/equal_string_broadcast", status: unsupported, reason: ""}
+    - {case: "onnx/expm1_*", status: unsupported, reason: ""}
+    - {case: "onnx/eyelike_*", status: skip, reason: ""}
+    - {case: "onnx/flexattention", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/geglu", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/gridsample_volumetric_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_alpha_beta", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_*", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_jpeg_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_*", status: unsupported, reason: ""}
+    - {case: "onnx/log1p_*", status: unsupported, reason: ""}
+    - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/lstm_with_peepholes", status: fail, kind: precision, severity: slight, wrong: 6, digest: "761b0d0d11fe5472", reason: ""}
+    - {case: "onnx/max_float64", status: unsupported, reason: ""}
+    - {case: "onnx/max_one_input", status: skip, reason: ""}
+    - {case: "onnx/maxpool_2d_ceil_output_size_reduce_by_one", status: fail, kind: shape, severity: ordinary, digest: "91988b59f6f9a867", reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
+    - {case: "onnx/melweightmatrix", status: unsupported, reason: ""}
+    - {case: "onnx/min_float64", status: unsupported, reason: ""}
+    - {case: "onnx/min_one_input", status: skip, reason: ""}
+    - {case: "onnx/mod_float16_mixed_sign_fmod_0", status: unsupported, reason: ""}
+    - {case: "onnx/mod_float32_mixed_sign_fmod_0", status: unsupported, reason: ""}
+    - {case: "onnx/mod_float64_mixed_sign_fmod_0", status: unsupported, reason: ""}
+    - {case: "onnx/mod_float_edge_cases_fmod_0_*", status: unsupported, reason: ""}
+    - {case: "onnx/mod_mixed_sign_float64", status: unsupported, reason: ""}
+    - {case: "onnx/momentum", status: unsupported, reason: ""}
+    - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_epsilon", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_zero_variance", status: skip, reason: ""}
+    - {case: "onnx/negative_pad_wrap", status: unsupported, reason: ""}
+    - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
+    - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
+    - {case: "onnx/optional_*", status: unsupported, reason: ""}
+    - {case: "onnx/pack_*", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_blocked_symmetric", status: error, severity: ordinary, digest: "e3745ce101722ce1", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "onnx/quantizelinear_float4e2m1", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_int2", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_uint16", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "5e47ae49208429a6", reason: ""}
+    - {case: "onnx/quantizelinear_uint2", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set", status: pass, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum", status: pass, reason: ""}
+    - {case: "onnx/reduce_max_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
+    - {case: "onnx/regex_full_match_*", status: unsupported, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_A_n0p5_exclude_outside", status: fail, kind: precision, severity: slight, wrong: 7, digest: "9c949c952da17919", reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_antialias", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "e72d4d5f0f2d9680", reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_antialias", status: fail, kind: precision, severity: slight, wrong: 3, digest: "f4527dd459218df4", reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_half_pixel_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_cubic_antialias", status: fail, kind: precision, severity: slight, wrong: 8, digest: "82f9fb61448570cc", reason: ""}
+    - {case: "onnx/resize_downsample_sizes_linear_antialias", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "70ffa10abd61fb4b", reason: ""}
+    - {case: "onnx/resize_downsample_sizes_nearest_not_*", status: unsupported, reason: ""}
+    - {case: "onnx/resize_tf_crop_and_*", status: unsupported, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic_A_n0p5_exclude_outside", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "068b35f70f406c3e", reason: ""}
+    - {case: "onnx/resize_upsample_scales_linear_half_pixel_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_not_*", status: unsupported, reason: ""}
+    - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: unsupported, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_mean", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_mean_integer", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
+    - {case: "onnx/sce_small_loss_float64_*", status: unsupported, reason: ""}
+    - {case: "onnx/sce_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/shape", status: skip, reason: ""}
+    - {case: "onnx/shape_*", status: skip, reason: ""}
+    - {case: "onnx/size", status: skip, reason: ""}
+    - {case: "onnx/size_example", status: skip, reason: ""}
+    - {case: "onnx/spacetodepth_crd_mode_example", status: unsupported, reason: ""}
+    - {case: "onnx/string_*", status: unsupported, reason: ""}
+    - {case: "onnx/strnormalizer_*", status: unsupported, reason: ""}
+    - {case: "onnx/sum_one_input", status: skip, reason: ""}
+    - {case: "onnx/swiglu", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/tfidfvectorizer_tf_*", status: unsupported, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
+    - {case: "onnx/training_dropout_zero_*", status: unsupported, reason: ""}
+    - {case: "onnx/tril_out_neg", status: skip, reason: ""}
+    - {case: "onnx/triu_out_pos", status: skip, reason: ""}
+    - {case: "onnx/unique_not_sorted_single_output", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "77ce810ac0a22459", reason: ""}
+    - {case: "onnx/unpack_*", status: unsupported, reason: ""}
+    - {case: "onnx/wrap_pad", status: unsupported, reason: ""}
+    - {case: "ops/abs/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/add/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/bit_*", status: unsupported, reason: ""}
+    - {case: "ops/bit_shift/unsigned_right", status: pass, reason: ""}
+    - {case: "ops/bitwise_and/negative", status: unsupported, reason: ""}
+    - {case: "ops/bitwise_not/negative", status: unsupported, reason: ""}
+    - {case: "ops/bitwise_xor/negative", status: unsupported, reason: ""}
+    - {case: "ops/cast/cast_35932", status: fail, kind: value, severity: special, wrong: 1, digest: "8d8311e605c625b8", reason: ""}
+    - {case: "ops/cast/float8_saturates", status: unsupported, reason: ""}
+    - {case: "ops/cast_like/to_bool", status: unsupported, reason: ""}
+    - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
+    - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
+    - {case: "ops/cum_prod/*", status: unsupported, reason: ""}
+    - {case: "ops/det/*", status: unsupported, reason: ""}
+    - {case: "ops/dft/onesided_with_padding", status: unsupported, reason: ""}
+    - {case: "ops/dropout/inference_neither_drops_nor_scales", status: skip, reason: ""}
+    - {case: "ops/dropout/training_with_ratio_zero", status: unsupported, reason: ""}
+    - {case: "ops/equal/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/expm1/*", status: unsupported, reason: ""}
+    - {case: "ops/eye_like/*", status: skip, reason: ""}
+    - {case: "ops/gather_elements/indices_narrower_than_data", status: unsupported, reason: ""}
+    - {case: "ops/geglu/*", status: unsupported, reason: ""}
+    - {case: "ops/gemm/zero_beta_ignores_nan", status: unsupported, reason: ""}
+    - {case: "ops/greater/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/greater/nan_and_zeros", status: fail, kind: value, flaky: true, digest: "90a526770c9614b4", reason: "depends on the CPU's instructions"}
+    - {case: "ops/greater_or_equal/nan_and_zeros", status: fail, kind: value, flaky: true, digest: "dd08a4a22f092d18", reason: "depends on the CPU's instructions"}
+    - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
+    - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
+    - {case: "ops/is_nan/float64", status: unsupported, reason: ""}
+    - {case: "ops/less_or_equal/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/log1p/*", status: unsupported, reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
+    - {case: "ops/lrn/even_size_looks_ahead", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e9d812888ecf857", reason: ""}
+    - {case: "ops/mat_mul/int64_beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/max/above_int32", status: unsupported, reason: ""}
+    - {case: "ops/max_pool/column_major_indices", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "cb3911668af286f2", reason: ""}
+    - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
+    - {case: "ops/min/unsigned", status: unsupported, reason: ""}
+    - {case: "ops/mod/floored_floats", status: unsupported, reason: ""}
+    - {case: "ops/mod/mod_35829", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "10f8d7616d1d2df9", reason: ""}
+    - {case: "ops/mod/sign_of_dividend", status: fail, kind: value, severity: special, wrong: 1, digest: "c1e1d26c711ebdb3", reason: ""}
+    - {case: "ops/mul/wide_product", status: unsupported, reason: ""}
+    - {case: "ops/neg/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/pad/negative_pad_removes", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "641a42e5f0192d38", reason: ""}
+    - {case: "ops/pad/wrap", status: unsupported, reason: ""}
+    - {case: "ops/pow/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/q_linear_conv/per_channel_scale_and_bias", status: error, severity: ordinary, digest: "6ffdda3596f78fc5", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
+    - {case: "ops/quantize_linear/quantizelinear_25045", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "c6af4480e7290d74", reason: ""}
+    - {case: "ops/quantize_linear/short_last_block", status: unsupported, reason: ""}
+    - {case: "ops/reduce_l1/noop_still_takes_magnitudes", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "230303ec154bf928", reason: ""}
+    - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_max/int64_neighbours", status: unsupported, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_sum/int64_beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/relu/beyond_float32", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "3982beaad0faf949", reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
+    - {case: "ops/shape/*", status: skip, reason: ""}
+    - {case: "ops/sign/low_bits_zero", status: unsupported, reason: ""}
+    - {case: "ops/size/*", status: skip, reason: ""}
+    - {case: "ops/sum/one_input", status: skip, reason: ""}
+    - {case: "ops/swiglu/*", status: unsupported, reason: ""}

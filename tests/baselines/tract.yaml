@@ -1,0 +1,2290 @@
+# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`.
+format: 1
+backends:
+  "tract":
+    - {case: "generated/Abs/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Abs/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Acos/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Acos/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Acosh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Acosh/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Add/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Add/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/*", status: unsupported, reason: ""}
+    - {case: "generated/And/bool/2x0x3", status: skip, reason: ""}
+    - {case: "generated/And/bool/const_first,5", status: skip, reason: ""}
+    - {case: "generated/And/bool/const_first,scalar", status: skip, reason: ""}
+    - {case: "generated/And/bool/const_second,scalar", status: skip, reason: ""}
+    - {case: "generated/ArgMax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/float32/0x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/5x67,axis=1,select_last_index=1,all-minus-inf", status: fail, kind: value, severity: special, wrong: 5, digest: "aaf35c590ccd81a4", reason: ""}
+    - {case: "generated/ArgMax/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/float32/0x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/5x67,axis=1,select_last_index=1,all-inf", status: fail, kind: value, severity: special, wrong: 5, digest: "75d9c5e66b730b0e", reason: ""}
+    - {case: "generated/ArgMin/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Asin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Asin/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Asinh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Asinh/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Atan/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Atan/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Atanh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Atanh/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Attention/*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/attributes,heads=3x1,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "d178093f19237166", reason: ""}
+    - {case: "generated/Attention/float16/attributes,heads=6x2,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=-1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,lengths=1x1,past=0,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,lengths=1x1,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "bf5de21fbdad73da", reason: ""}
+    - {case: "generated/Attention/float16/attributes,lengths=1x6,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 23, digest: "b056118f6d6bdc83", reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=bool,past=3", status: fail, kind: value, severity: ordinary, wrong: 70, digest: "b25849befba7d6fd", reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=float", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=float,past=3", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=inf,is_causal=1", status: error, severity: ordinary, digest: "caab5cf7a8f6f04d", message: "TractError: Evaluating #10 \"Attention_1.mask_combined\" Add Caused by: Tensor datum type error: tensor is F16, accessed as F32", reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3,heads=3x1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,rank=3,mask=float", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,softmax_precision=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/basic", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/basic,rank=3,heads=4x2,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/inf,mask=bool-empty-row", status: fail, kind: value, severity: ordinary, wrong: 70, digest: "876f049731f5c0b3", reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=bool,past=2", status: fail, kind: value, severity: ordinary, wrong: 58, digest: "c5e5fea563c65500", reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: error, severity: ordinary, digest: "bc902a4079411e84", message: "TractError: Evaluating #10 \"att_scaled_masked_softmax\" ScaledMaskedSoftmax Caused by: Can not broadcast 5 against 4", reason: ""}
+    - {case: "generated/Attention/float32/*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 108, digest: "20f1352ad7c73079", reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 216, digest: "2f743f6b57108c1a", reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,is_causal=1,past=3", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "3ee687daf7834d00", reason: ""}
+    - {case: "generated/Attention/float32/attributes,is_causal=1,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,is_causal=1,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,right_window_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x1,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "af5fc5c2e772ecc0", reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x6,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "e4ab753520e7d093", reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x6,past=4,is_causal=1,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=4x4,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 96, digest: "c674f139931f3c49", reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=5x3,past=4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "8bc54bba60b8f38a", reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "a24fb7a94327a140", reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1", status: error, severity: ordinary, digest: "047c14857a4d8429", message: "TractError: Translating node #4 \"Attention_1\" OnnxAttention ToTypedTranslator Caused by: 0: in output_facts invocation for Attention_1.mask_combined: Add 1: No super type for Bool and F32", reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,past=3", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "19814e3ebd0fe8dd", reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,scale=1.5", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "79f938e567aa85a1", reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=inf,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=inf,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,past=3,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,past=3,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "ba9b968829c42f03", reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,scale=1.5,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,softcap=0.5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,softcap=0.5,qk_matmul_output_*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/boundary,batch=1,lengths=35x131,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 420, digest: "182fa16aa56f1f9f", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=3,heads=2x2", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "e53b8157a0f098ff", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=3,heads=4x2", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "5d641e47cdae9eb3", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=4,heads=2x2", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "cbecc92bfa1e4ebf", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=4,heads=4x2", status: fail, kind: value, severity: ordinary, wrong: 126, digest: "b2db199e40a14a79", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=batch,heads=2x2", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "282519c78a155735", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=batch,heads=4x2", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "f22a2cc975f19575", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=keys,heads=2x2", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "fcaac8c556664f10", reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_rank=keys,heads=4x2", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "ffdd705bf50c3ba6", reason: ""}
+    - {case: "generated/Attention/float32/empty,batch=0", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/inf,mask=bool-empty-row", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "8f76f3517eae5d77", reason: ""}
+    - {case: "generated/Attention/float32/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/large,reach=16,softcap=5", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/model-size,lengths=1x1,past=300,batch=1,heads=8x2,sizes=64x64,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 512, digest: "b2513b13a0c8d4bf", reason: ""}
+    - {case: "generated/Attention/float32/optional,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=bool,past=2", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "5c605865200ccd89", reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: error, severity: ordinary, digest: "639b3a334e2f406f", message: "TractError: Evaluating #10 \"att_scaled_masked_softmax\" ScaledMaskedSoftmax Caused by: Can not broadcast 5 against 4", reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: error, severity: ordinary, digest: "e2bd6dd6a91b3b1d", message: "TractError: Evaluating #9 \"att_scaled_masked_softmax\" ScaledMaskedSoftmax Caused by: Can not broadcast 5 against 4", reason: ""}
+    - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/attributes,heads=3x1,is_causal=1", status: error, severity: ordinary, digest: "97644761d856b191", message: "TractError: running pass codegen Caused by: 0: codegen node #12 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,heads=3x1,past=3", status: error, severity: ordinary, digest: "5af179e1879625d1", message: "TractError: running pass codegen Caused by: 0: codegen node #17 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,heads=6x2,is_causal=1", status: error, severity: ordinary, digest: "0d046eeda39b588b", message: "TractError: running pass codegen Caused by: 0: codegen node #16 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,is_causal=1", status: error, severity: ordinary, digest: "ff4b064dbdd82630", message: "TractError: running pass codegen Caused by: 0: codegen node #12 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,lengths=1x6,is_causal=1", status: error, severity: ordinary, digest: "a567b9fa10b71b35", message: "TractError: running pass codegen Caused by: 0: codegen node #12 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,lengths=4x4,is_causal=1", status: error, severity: ordinary, digest: "26cc6c52af3d6b9b", message: "TractError: running pass codegen Caused by: 0: codegen node #10 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,mask=bool", status: error, severity: ordinary, digest: "ba3e7f40c19d86a7", message: "TractError: running pass codegen Caused by: 0: codegen node #18 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,mask=bool,is_causal=1", status: error, severity: ordinary, digest: "2fdcba65778f5ca6", message: "TractError: Translating node #4 \"Attention_1\" OnnxAttention ToTypedTranslator Caused by: 0: in output_facts invocation for Attention_1.mask_combined: Add 1: No super type for Bool and F32", reason: ""}
+    - {case: "generated/Attention/float64/attributes,mask=float,scale=1.5", status: error, severity: ordinary, digest: "bb4dabdfa9d47b8d", message: "TractError: running pass codegen Caused by: 0: codegen node #18 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,past=3,scale=1.5", status: error, severity: ordinary, digest: "8a203aca2ab92bc5", message: "TractError: running pass codegen Caused by: 0: codegen node #17 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/attributes,softmax_precision=1", status: error, severity: ordinary, digest: "41390c013380529d", message: "TractError: running pass codegen Caused by: 0: codegen node #13 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/basic", status: error, severity: ordinary, digest: "edc5841c48201406", message: "TractError: running pass codegen Caused by: 0: codegen node #13 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/basic,rank=3,heads=4x2,is_causal=1", status: error, severity: ordinary, digest: "011abc2d45912621", message: "TractError: running pass codegen Caused by: 0: codegen node #28 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/inf,mask=bool-empty-row", status: error, severity: ordinary, digest: "d00f97f967c58764", message: "TractError: running pass codegen Caused by: 0: codegen node #18 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Attention/float64/optional,mask=bool,past=2", status: error, severity: ordinary, digest: "355d9732797ad82c", message: "TractError: running pass codegen Caused by: 0: codegen node #22 \"scores\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/AveragePool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/BatchGather/bfloat16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/float32/2x4x0,2x3,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
+    - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float16/basic,2x4x2x3,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float16/float32-parameters,2x3x4", status: error, severity: ordinary, digest: "3fa41c98d14dd2da", message: "TractError: Failed analyse for node #5 \"BatchNormalization_1\" BatchNorm Caused by: 0: Infering facts 1: Applying rule outputs[0].datum_type == inputs[0].datum_type == inputs[1].datum_type == inputs...", reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,2x17x3x2,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,2x1x3x2,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,2x259x3x2,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,2x33x3x2,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,2x3x3x2,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,2x8x3x2,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,3x1,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,3x17,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,3x259,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,3x3,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,3x33,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/channels,3x8,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/model,1x32x14x14,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-1,7", status: crash, severity: ordinary, digest: "533b42e52f723efc", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/BatchNormalization/float32/small-variance,2x4x5,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/small-variance,2x4x5,const=True,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float64/basic,2x4x2x3,const=True", status: pass, reason: ""}
+    - {case: "generated/BitCast/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int16/negative_amount,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int16/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int32/negative_amount,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int32/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int64/negative_amount,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int64/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int8/negative_amount,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int8/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint16/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint32/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint64/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint8/2x0x3,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/oversized,*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseAnd/int8/2x0x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseNot/int8/2x0x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseOr/int8/2x0x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseXor/int8/2x0x3", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/*", status: unsupported, reason: ""}
+    - {case: "generated/CDist/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float16/p=0.5", status: error, severity: ordinary, digest: "f581e58899ff472a", message: "TractError: Translating node #9 \"Pow_5\" Pow ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,3,5,F16 got 4,3,5,F32", reason: ""}
+    - {case: "generated/CDist/float16/p=1.5", status: error, severity: ordinary, digest: "1928a85413a8140b", message: "TractError: Translating node #9 \"Pow_5\" Pow ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,3,5,F16 got 4,3,5,F32", reason: ""}
+    - {case: "generated/CDist/float16/p=3", status: error, severity: ordinary, digest: "c3ae8ee8095818f3", message: "TractError: Translating node #9 \"Pow_5\" Pow ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,3,5,F16 got 4,3,5,F32", reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,*", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=0", status: crash, severity: special, digest: "ee302bb2ef58468a", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=0.5", status: crash, severity: special, digest: "4aaac9161d6b3990", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=1", status: crash, severity: special, digest: "056f50afdbe8e201", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=1.5", status: crash, severity: special, digest: "135c7b1b287820e7", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=2", status: crash, severity: special, digest: "78a0f8d714c392af", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=3", status: crash, severity: special, digest: "6e879c5f27dd0a93", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,p=inf", status: crash, severity: special, digest: "8374d44aa285a2df", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Cast/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bool/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bool/typical,to=bool", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/large,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/tiny,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float16", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/1,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/1025,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/16,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/2x0x3,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/2x0x3,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/3x4x5,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/large,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/scalar,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/tiny,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=int64", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "1329801114917ed5", reason: ""}
+    - {case: "generated/Cast/float32/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float4_e2m1fn/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/inf,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/large,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/nan,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/ties,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/tiny,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/truncation,to=int64", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "eedb5322b4dff813", reason: ""}
+    - {case: "generated/Cast/float64/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float64/typical,to=float64", status: skip, reason: ""}
+    - {case: "generated/Cast/float64/zeros,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=int16", status: skip, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int32", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int4/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=int8", status: skip, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/string/*", status: skip, reason: ""}
+    - {case: "generated/Cast/string/literals,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/string/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint16/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint16/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint16/typical,to=uint16", status: skip, reason: ""}
+    - {case: "generated/Cast/uint2/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=int64", status: fail, kind: value, severity: ordinary, wrong: 21, digest: "c7f38dfbc04f131e", reason: ""}
+    - {case: "generated/Cast/uint32/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint32/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint32/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint32/typical,to=uint32", status: skip, reason: ""}
+    - {case: "generated/Cast/uint4/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=int64", status: fail, kind: value, severity: ordinary, wrong: 28, digest: "7b9ab411ec4b33b0", reason: ""}
+    - {case: "generated/Cast/uint64/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint64/typical,to=uint64", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=string", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint4", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint8", status: skip, reason: ""}
+    - {case: "generated/CastLike/bfloat16/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/1,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/1025,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/16,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/2x0x3,*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/2x0x3,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/3x4x5,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/scalar,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/int2/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/int4/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/string/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/uint4/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/Ceil/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Ceil/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Celu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Celu/float16/kinks,*", status: unsupported, reason: ""}
+    - {case: "generated/Celu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Celu/float32/kinks,alpha=0.4", status: fail, kind: value, severity: ordinary, wrong: 59, digest: "f768b2d71c940343", reason: ""}
+    - {case: "generated/Celu/float32/kinks,alpha=2", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "50994e2abfa422ea", reason: ""}
+    - {case: "generated/Celu/float64/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
+    - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
+    - {case: "generated/Clip/float32/limits,const=0", status: skip, reason: ""}
+    - {case: "generated/Clip/float32/limits,const=1", status: skip, reason: ""}
+    - {case: "generated/Clip/int64/limits,const=0", status: skip, reason: ""}
+    - {case: "generated/Clip/int64/limits,const=1", status: skip, reason: ""}
+    - {case: "generated/Clip/int8/limits,const=0", status: skip, reason: ""}
+    - {case: "generated/Clip/int8/limits,const=1", status: skip, reason: ""}
+    - {case: "generated/Col2Im/*", status: unsupported, reason: ""}
+    - {case: "generated/Compress/*", status: unsupported, reason: ""}
+    - {case: "generated/Concat/bfloat16/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/complex128/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Concat/float32/0x3,axis=1,lengths=3_2", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/0x3x4x5,*", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/2x0x4x5,axis=1,lengths=0_2", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/2x3x0x5,axis=2,lengths=0_2", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/2x3x3x5,axis=2,lengths=3", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/2x3x4x0,*", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/2x3x4x3,*", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/2x3x4x5,axis=1,lengths=3", status: skip, reason: ""}
+    - {case: "generated/Concat/float32/3x3x4x5,*", status: skip, reason: ""}
+    - {case: "generated/Concat/int64/2x3x4x3,axis=-1,lengths=3", status: skip, reason: ""}
+    - {case: "generated/Concat/int64/2x3x4x5,axis=1,lengths=3", status: skip, reason: ""}
+    - {case: "generated/Concat/int64/3x3x4x5,*", status: skip, reason: ""}
+    - {case: "generated/Concat/int8/2x3x3x5,axis=2,lengths=3", status: skip, reason: ""}
+    - {case: "generated/Concat/int8/2x3x4x3,axis=3,lengths=3", status: skip, reason: ""}
+    - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/*", status: unsupported, reason: ""}
+    - {case: "generated/ConstantOfShape/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float32/scalar,value=-2.5", status: skip, reason: ""}
+    - {case: "generated/Conv/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/empty,0x2x4x4,3x2x2x2", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x14,2x4x3,output_shape=26,strides=2", status: fail, kind: value, severity: ordinary, wrong: 207, digest: "50453feef725db9b", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x14,2x4x3,output_shape=28,auto_pad=SAME_UPPER,strides=2", status: crash, severity: ordinary, digest: "b15da649f9c16afe", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x8x11,2x4x3x3,output_shape=22_20,strides=3_2", status: fail, kind: value, severity: ordinary, wrong: 3501, digest: "84171caf6ea7949c", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x8x11,2x4x3x3,output_shape=24_22,strides=3_2", status: fail, kind: value, severity: ordinary, wrong: 4208, digest: "d581e71fdc3543a7", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_UPPER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_UPPER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,fed,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/2x3,maps=9,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_padding=1,output_shape=28,strides=2", status: fail, kind: value, severity: ordinary, wrong: 224, digest: "b9cf479c8f6c4410", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_padding=1,output_shape=28,strides=2,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 224, digest: "43caf78503aaed06", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_shape=26,strides=2", status: fail, kind: value, severity: ordinary, wrong: 208, digest: "03028d14d2e8f092", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_shape=28,auto_pad=SAME_UPPER,strides=2", status: crash, severity: ordinary, digest: "f3f0eee254bfe500", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_shape=28,strides=2", status: fail, kind: value, severity: ordinary, wrong: 224, digest: "6ee2eda682da844b", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_shape=28,strides=2,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 224, digest: "7c694f9f28ecf915", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_padding=0_2_1,output_shape=10_18_14,strides=2_3_2", status: fail, kind: value, severity: ordinary, wrong: 20160, digest: "ad3ec50d0435a5f3", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_shape=10_18_14,auto_pad=SAME_UPPER,strides=2_3_2", status: crash, severity: ordinary, digest: "d5c81fa3803e87f6", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_shape=10_18_14,strides=2_3_2", status: fail, kind: value, severity: ordinary, wrong: 20160, digest: "d87253df8940124c", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_shape=8_16_12,strides=2_3_2", status: fail, kind: value, severity: ordinary, wrong: 12288, digest: "0f72c2f70dee9089", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: fail, kind: value, severity: ordinary, wrong: 4224, digest: "a33938b33d35d20d", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_shape=22_20,strides=3_2", status: fail, kind: value, severity: ordinary, wrong: 3520, digest: "fda7064e7bdeae21", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_shape=24_22,auto_pad=SAME_UPPER,strides=3_2", status: crash, severity: ordinary, digest: "fb92cf36d3ffa1a4", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_shape=24_22,strides=3_2", status: fail, kind: value, severity: ordinary, wrong: 4224, digest: "1006011c026c6d18", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_UPPER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,group=2,auto_pad=SAME_UPPER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,auto_pad=SAME_UPPER,strides=1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_2,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_2,auto_pad=SAME_UPPER,strides=1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,group=4,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,group=4,auto_pad=SAME_UPPER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,group=2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,group=2,auto_pad=SAME_UPPER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_UPPER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,auto_pad=SAME_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/empty,0x2x4x4,2x3x2x2", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_padding=0_2_1,output_shape=10_18_14,strides=2_3_2", status: fail, kind: value, severity: ordinary, wrong: 20160, digest: "7951dace2b2ab827", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_shape=8_16_12,strides=2_3_2", status: fail, kind: value, severity: ordinary, wrong: 12288, digest: "b6ba8abe381f8417", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: fail, kind: value, severity: ordinary, wrong: 4224, digest: "d3e7146418f97d28", reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x2x2x2x3,group=4,auto_pad=SAME_UPPER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x2x2x3,fed,group=4,auto_pad=SAME_UPPER,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/int8/2x3,maps=9,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/2x3,maps=9,*", status: unsupported, reason: ""}
+    - {case: "generated/Cos/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Cos/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Cosh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Cosh/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/CumProd/*", status: unsupported, reason: ""}
+    - {case: "generated/CumSum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/CumSum/float16/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumSum/float32/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumSum/float32/one-long,3x1,axis=1,exclusive=1", status: skip, reason: ""}
+    - {case: "generated/CumSum/float32/rows,2x1,axis=-1", status: skip, reason: ""}
+    - {case: "generated/CumSum/float64/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumSum/int32/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumSum/int64/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumSum/uint32/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumSum/uint64/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/DFT/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,length=3,opset=20", status: error, severity: ordinary, digest: "309d3a21e4e7d8eb", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,3,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,length=8,opset=20", status: error, severity: ordinary, digest: "7eafb3e853909583", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,8,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "c2d8f72c44602feb", reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,length=3,opset=20", status: error, severity: ordinary, digest: "6bbc2504d9f01f5e", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,3,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,length=8,opset=20", status: error, severity: ordinary, digest: "56929e462ba807b4", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,8,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "978fe502b9c0d688", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=3,opset=20", status: error, severity: ordinary, digest: "ab27a9857158d92a", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,3,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=8,opset=20", status: error, severity: ordinary, digest: "01941b7f7e7f2034", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,8,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 132, digest: "5c89678d6dc1c352", reason: ""}
+    - {case: "generated/DFT/float32/irfft,3x4x6,opset=20", status: fail, kind: shape, severity: ordinary, digest: "8d78249a2c89dfc4", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-2,length=3,opset=20", status: error, severity: ordinary, digest: "5e56706c92e305bd", message: "TractError: Translating node #3 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,4,3,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-2,length=8,opset=20", status: error, severity: ordinary, digest: "1fd565cbe08f564f", message: "TractError: Translating node #3 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,4,8,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,length=3,opset=20", status: error, severity: ordinary, digest: "e18b650cf7a67f1a", message: "TractError: Translating node #3 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,3,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,length=8,opset=20", status: error, severity: ordinary, digest: "33080cd31bbe1618", message: "TractError: Translating node #3 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,8,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=0,length=8,opset=20", status: error, severity: ordinary, digest: "f0803e53f57f2077", message: "TractError: Translating node #3 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 8,4,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,length=3,opset=20", status: error, severity: ordinary, digest: "cc0ce54844b06f7c", message: "TractError: Translating node #3 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,3,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,length=8,opset=20", status: error, severity: ordinary, digest: "ccc316e2318083ea", message: "TractError: Translating node #3 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,8,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=3,opset=17", status: error, severity: ordinary, digest: "f328af1a6f4d7416", message: "TractError: Translating node #2 \"DFT_1\" Dft17 ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,3,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=3,opset=20", status: error, severity: ordinary, digest: "38034ae86dc1aaf0", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,3,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=8,opset=17", status: error, severity: ordinary, digest: "423004846c11823e", message: "TractError: Translating node #2 \"DFT_1\" Dft17 ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,8,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=8,opset=20", status: error, severity: ordinary, digest: "b3dea33d24838c05", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,8,6,2,F32 got 3,4,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,opset=20", status: fail, kind: value, severity: ordinary, wrong: 132, digest: "09b715edd04720ac", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=3,opset=20", status: error, severity: ordinary, digest: "a3c7e11b099a7b73", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,2,6,2,F32 got 3,3,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: error, severity: ordinary, digest: "2bf279a04a399d28", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,6,2,F32 got 3,3,6,2,F32", reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,opset=20", status: fail, kind: shape, severity: ordinary, digest: "4eed7667fdad3de6", reason: ""}
+    - {case: "generated/DepthToSpace/bfloat16/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/complex128/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/complex64/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/float16/1x1x3x2,*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float32/0x8x2x2,*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float32/1x1x3x2,*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float32/2x2x1x3,*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/int32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/int8/2x2x1x3,*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/string/2x12x2x5,blocksize=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int8,const", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=uint8,const", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int8,const", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=uint8,const", status: pass, reason: ""}
+    - {case: "generated/Det/*", status: unsupported, reason: ""}
+    - {case: "generated/Div/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Div/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Dropout/*", status: skip, reason: ""}
+    - {case: "generated/Dropout/bfloat16/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Dropout/float16/mask,*", status: pass, reason: ""}
+    - {case: "generated/Dropout/float16/mask,ratio=0.75", status: skip, reason: ""}
+    - {case: "generated/Dropout/float32/mask,ratio=0,training=True", status: pass, reason: ""}
+    - {case: "generated/Dropout/float32/mask,ratio=0.75,training=False", status: pass, reason: ""}
+    - {case: "generated/Dropout/float32/mask,training=False", status: pass, reason: ""}
+    - {case: "generated/Dropout/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float32/broadcast-ellipsis", status: error, severity: ordinary, digest: "e8e5163bd1b0d435", message: "TractError: Failed analyse for node #2 \"Einsum_1\" EinSum Caused by: 0: Infering facts 1: Applying rule outputs[0].shape[0] == inputs[0].shape[0] == inputs[1].shape[0] 2: Impossible to unify Val(2) ...", reason: ""}
+    - {case: "generated/Einsum/float32/diagonal-product", status: error, severity: ordinary, digest: "a819c517d64f3025", message: "TractError: running pass MergeConsecutiveSameRoleAxes Caused by: 0: Evaluating rewriting rule \"merge-same-role-axes\" on node #2 \"Einsum_1\" EinSum 1: Checking [Axis { inputs: [[], [1]], outputs: [[0...", reason: ""}
+    - {case: "generated/Einsum/float32/empty-sum", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-ellipsis", status: fail, kind: shape, severity: ordinary, digest: "a6f9a57905d3e528", reason: ""}
+    - {case: "generated/Einsum/float32/total", status: fail, kind: shape, severity: ordinary, digest: "975b322732230c51", reason: ""}
+    - {case: "generated/Einsum/float64/broadcast-ellipsis", status: error, severity: ordinary, digest: "65c6c193aba9db94", message: "TractError: Failed analyse for node #2 \"Einsum_1\" EinSum Caused by: 0: Infering facts 1: Applying rule outputs[0].shape[0] == inputs[0].shape[0] == inputs[1].shape[0] 2: Impossible to unify Val(2) ...", reason: ""}
+    - {case: "generated/Einsum/float64/diagonal-product", status: error, severity: ordinary, digest: "3829f8c95f88114f", message: "TractError: running pass MergeConsecutiveSameRoleAxes Caused by: 0: Evaluating rewriting rule \"merge-same-role-axes\" on node #2 \"Einsum_1\" EinSum 1: Checking [Axis { inputs: [[], [1]], outputs: [[0...", reason: ""}
+    - {case: "generated/Einsum/float64/empty-sum", status: skip, reason: ""}
+    - {case: "generated/Einsum/float64/implicit-ellipsis", status: fail, kind: shape, severity: ordinary, digest: "0aff19ce698f1641", reason: ""}
+    - {case: "generated/Einsum/float64/total", status: fail, kind: shape, severity: ordinary, digest: "d3c3d179f36d6632", reason: ""}
+    - {case: "generated/Einsum/int16/dot", status: crash, severity: ordinary, digest: "06f2d9a1534c5dd8", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int16/matmul", status: crash, severity: ordinary, digest: "03bd0f565c6bf130", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/attention", status: crash, severity: ordinary, digest: "bc13085373e98da8", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/both-cases", status: crash, severity: ordinary, digest: "5c56169f575df9bc", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/broadcast-ellipsis", status: error, severity: ordinary, digest: "9fffe4a823a2f4aa", message: "TractError: Failed analyse for node #2 \"Einsum_1\" EinSum Caused by: 0: Infering facts 1: Applying rule outputs[0].shape[0] == inputs[0].shape[0] == inputs[1].shape[0] 2: Impossible to unify Val(2) ...", reason: ""}
+    - {case: "generated/Einsum/int64/diagonal-product", status: error, severity: ordinary, digest: "5869cce36bb6e87e", message: "TractError: running pass MergeConsecutiveSameRoleAxes Caused by: 0: Evaluating rewriting rule \"merge-same-role-axes\" on node #2 \"Einsum_1\" EinSum 1: Checking [Axis { inputs: [[], [1]], outputs: [[0...", reason: ""}
+    - {case: "generated/Einsum/int64/dot", status: crash, severity: ordinary, digest: "23eb570f8e58b92e", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/empty-output", status: crash, severity: ordinary, digest: "0da6d56eed0b1ef6", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/empty-sum", status: crash, severity: ordinary, digest: "153057d33cae25fb", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/hadamard", status: crash, severity: ordinary, digest: "92dea4d3317a15a5", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/implicit-ellipsis", status: crash, severity: ordinary, digest: "e12f14868c21c715", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/implicit-order", status: crash, severity: ordinary, digest: "2898b8179286ca62", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/implicit-upper-case", status: crash, severity: ordinary, digest: "f74bff9f52d2edf1", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/integer-limits", status: crash, severity: ordinary, digest: "035c199b16aa9e5a", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/matmul", status: crash, severity: ordinary, digest: "bd58862abdb9615a", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/outer", status: crash, severity: ordinary, digest: "b32bb0521aeac78b", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/rank-6", status: crash, severity: ordinary, digest: "3517d007073e69a7", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/scalar-factor", status: crash, severity: ordinary, digest: "88f54d51a5d4964e", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/spaces", status: crash, severity: ordinary, digest: "d7246aee5e517e61", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/tiles", status: crash, severity: ordinary, digest: "d6d8e63d9c3d7ae7", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/int64/total", status: fail, kind: shape, severity: ordinary, digest: "0bac1e5087253816", reason: ""}
+    - {case: "generated/Einsum/int64/two-contractions", status: crash, severity: ordinary, digest: "2c4f1dac477c758e", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint16/dot", status: crash, severity: ordinary, digest: "a7703ac660b907d2", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint16/matmul", status: crash, severity: ordinary, digest: "385ea83fb22c9438", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint32/dot", status: crash, severity: ordinary, digest: "4cc1b38bd9b3f2fa", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint32/integer-limits", status: crash, severity: ordinary, digest: "3453964c2e9ac51b", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint32/matmul", status: crash, severity: ordinary, digest: "1d573bccc162662a", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint64/dot", status: crash, severity: ordinary, digest: "464ab6b886202212", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint64/integer-limits", status: crash, severity: ordinary, digest: "d7484ed89177a669", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint64/matmul", status: crash, severity: ordinary, digest: "147c79e3d84b8dd7", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Einsum/uint8/dot", status: error, severity: ordinary, digest: "92e24760471a4f97", message: "TractError: running pass codegen Caused by: 0: codegen node #12 \"Einsum_1\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Einsum/uint8/matmul", status: error, severity: ordinary, digest: "0783de99e476895a", message: "TractError: running pass codegen Caused by: 0: codegen node #4 \"Einsum_1\" EinSumMatMul 1: Condition failed: `suitable.len() > 0` (0 vs 0)", reason: ""}
+    - {case: "generated/Elu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Elu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Equal/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Equal/bool/typical", status: unsupported, reason: ""}
+    - {case: "generated/Equal/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Equal/string/*", status: skip, reason: ""}
+    - {case: "generated/Erf/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Erf/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Erf/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Exp/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Exp/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Expand/bfloat16/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expand/complex128/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expand/complex64/5x1x7,2_5_3_7", status: unsupported, reason: ""}
+    - {case: "generated/Expand/float32/0x1,1_4", status: skip, reason: ""}
+    - {case: "generated/Expand/float32/3x1x5,1", status: skip, reason: ""}
+    - {case: "generated/Expand/float32/3x1x5,1_1_1", status: skip, reason: ""}
+    - {case: "generated/Expand/float32/3x1x5,5", status: skip, reason: ""}
+    - {case: "generated/Expand/float32/3x1x5,none", status: skip, reason: ""}
+    - {case: "generated/Expand/float32/5x1x7,2_5_3_7,fed", status: unsupported, reason: ""}
+    - {case: "generated/Expand/float32/scalar,none", status: skip, reason: ""}
+    - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: skip, reason: ""}
+    - {case: "generated/Expm1/*", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/bfloat16/4x5", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/bool/4x5", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=bool", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/bfloat16/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/complex128/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/complex64/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/float32/2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/Flatten/float32/2x0x3,axis=2", status: error, severity: special, digest: "a67b634f9babadff", message: "TractError: Translating node #1 \"Flatten_1\" Flatten ToTypedTranslator Caused by: Reshape volume mismatch: input [Val(2), Val(0), Val(3)] (vol=0) vs shape [Val(2), Val(3)] (vol=6)", reason: ""}
+    - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/int2/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/int4/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/string/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: unsupported, reason: ""}
+    - {case: "generated/Floor/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Floor/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/GRU/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "a0b762364678517f", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0665c8afc58a7458", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=Sigmoid_Sigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "81de891d1bdb6817", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "2fc615ee049aad4d", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "04649af676999dfe", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,direction=bidirectional,activations=Sigmoid_Relu_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "6afe84ebfb29034b", reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Sigmoid_Relu", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "6ed43e5ba58f1644", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,clip=0.5,linear_before_reset=1", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "bf30753579d74a76", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "4ae92ac2094a76ac", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,direction=reverse,linear_before_reset=1", status: fail, kind: value, severity: ordinary, wrong: 28, digest: "f408ee1ed0184961", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=hc,clip=0.5", status: error, severity: ordinary, digest: "6153807441436039", message: "TractError: Evaluating #5 \"GRU_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 4 has incorrect dtype or shape (got 1,2,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 1,2,5,F16)", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=hc,const=True", status: error, severity: ordinary, digest: "cb061999464d2e86", message: "TractError: Evaluating #13 \"GRU_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 0 has incorrect dtype or shape (got 1,2,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 1,2,5,...", reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=hc,linear_before_reset=1", status: error, severity: ordinary, digest: "65bcb5301792593f", message: "TractError: Evaluating #5 \"GRU_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 4 has incorrect dtype or shape (got 1,2,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 1,2,5,F16)", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Affine_Affine,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "601b490db562ffe6", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_Elu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ad9da6b03df4c78a", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_Elu,activation_alpha=0.375_0.25", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "5b119d7f8a04ad93", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_Elu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "3c26b26074801fae", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "d300e7e1a9858acb", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c13125cc3ede2fbf", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "de359ddb058710f4", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e2ea0bd0e02336c1", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu,activation_alpha=0.375_0.25", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c019bffe8e3bf460", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a9a73291aaa6f910", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "48e7dabe9efbaf6b", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_Relu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "840d78e7624dd6d4", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0c57fc73cff279b1", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Sigmoid_Sigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "1edd7c16274cb1c9", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Sigmoid_Sigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "114b7e4b7b2273bc", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softplus_Softplus", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "f3a5ad7c590a1469", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softplus_Softplus,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "030db7405bd8ad0c", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "eec864f0486f5103", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_Softsign,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "fc4aff9ec8c06224", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "00c1d4a41154c35f", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Tanh_Tanh,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e9d56941fd80235a", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e92bd3b684149509", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "1f8914c763205e0d", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0c1f344ee34e4b77", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "cf57e67b46d99f64", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Relu_Sigmoid_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "937b7cdeea741c1b", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "b447c1785af65130", reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Sigmoid_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "23abafb2618de66b", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "d151595584fe5c58", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,clip=0.5,linear_before_reset=1", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "925edb0a76af134e", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,const=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "fd28f4020d20bd56", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,const=True,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "25f1a669040ecd84", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "a2d3b00d19ba65c1", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,layout=1", status: error, severity: ordinary, digest: "76500c19df2b5e12", message: "TractError: Translating node #5 \"GRU_1\" GRU ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,3,2,5,F32 got 2,6,1,5,F32", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "9e8189d27542e658", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "38f4d3fe91ce666b", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,layout=1", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "6eac8df37f6442f1", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,linear_before_reset=1", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "b43d6b6e1dcd6639", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,layout=1,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "ef3f8957aee1f953", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "75135db78927d7a4", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "ea403ae0873b7de6", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "92f9f9202fab66b5", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "85593165233eb0a7", reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float64/3x2x4x5,omit=hc,layout=1", status: error, severity: ordinary, digest: "7df0e4d6200ebfd5", message: "TractError: Evaluating #5 \"GRU_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 4 has incorrect dtype or shape (got 2,1,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 2,1,5,F64)", reason: ""}
+    - {case: "generated/Gather/bfloat16/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/complex128/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/complex64/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Gather/float32/index-before-start", status: crash, severity: invalid, digest: "04ad33e1f9e8d693", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Gather/float32/index-past-end", status: crash, severity: invalid, digest: "619e157f23959eeb", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: skip, reason: ""}
+    - {case: "generated/GatherElements/bfloat16/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/complex128/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/complex64/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/string/3x7x5,3x6x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/GatherND/bfloat16/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex128/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/complex64/4x7x5,3x5x2", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x1,batch_dims=1,negative", status: crash, severity: ordinary, digest: "c9061def43d57233", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x2,batch_dims=1,negative", status: crash, severity: ordinary, digest: "b25646ab1a19bf96", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x3x1,batch_dims=2,negative", status: crash, severity: ordinary, digest: "1da008e0d745af58", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float16/2x3x4x5,2x6x3,batch_dims=1,negative", status: crash, severity: ordinary, digest: "12027f9ccb164316", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2,batch_dims=0,negative", status: crash, severity: ordinary, digest: "e83ec2ea1f209a44", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x1,batch_dims=1,negative", status: crash, severity: ordinary, digest: "c9f53b55af2c3368", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x2,batch_dims=1,negative", status: crash, severity: ordinary, digest: "ca456a0d63249611", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3,batch_dims=1,negative", status: crash, severity: ordinary, digest: "1c9709c366a29439", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x1,batch_dims=2,negative", status: crash, severity: ordinary, digest: "09b946638fc0349a", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x2,batch_dims=2,negative", status: crash, severity: ordinary, digest: "e81446ee2863f878", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: crash, severity: ordinary, digest: "e6267d5a1bd6c602", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x3x6x2,batch_dims=2,negative", status: crash, severity: ordinary, digest: "be299be59f1d6071", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x6x1,batch_dims=1,negative", status: crash, severity: ordinary, digest: "11443962b3ca1e51", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x6x2,batch_dims=1,negative", status: crash, severity: ordinary, digest: "75008506e926457f", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,2x6x3,batch_dims=1,negative", status: crash, severity: ordinary, digest: "3c7c566d4d0f8077", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,3,batch_dims=0,negative", status: crash, severity: ordinary, digest: "b4091ddc7142bac1", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,4,batch_dims=0,negative", status: crash, severity: ordinary, digest: "a8d140df49739bf1", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x1,batch_dims=0,negative", status: crash, severity: ordinary, digest: "d1467b13ab85ba4e", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x2,batch_dims=0,negative", status: crash, severity: ordinary, digest: "e03e50e5e4bed828", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x3,batch_dims=0,negative", status: crash, severity: ordinary, digest: "ea71398a499be50b", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,6x4,batch_dims=0,negative", status: crash, severity: ordinary, digest: "97ebe913e1adccd9", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/5x7,1031x2,negative", status: crash, severity: ordinary, digest: "2004f15315a244d5", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/float32/index-past-end", status: crash, severity: invalid, digest: "e861ad61d1f493dc", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int32/2x3x4x5,2x3,batch_dims=1,negative", status: crash, severity: ordinary, digest: "89c3d92da4921a77", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int32/2x3x4x5,2x3x6x2,batch_dims=2,negative", status: crash, severity: ordinary, digest: "7ebcabe42b095d13", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int32/2x3x4x5,2x6x2,batch_dims=1,negative", status: crash, severity: ordinary, digest: "cbf20a55c6c1b7a5", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,2,batch_dims=0,negative", status: crash, severity: ordinary, digest: "670845410e4f4f49", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,2x3x2,batch_dims=2,negative", status: crash, severity: ordinary, digest: "6549d3f1c6e77caf", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,3,batch_dims=0,negative", status: crash, severity: ordinary, digest: "205eded31869a7c8", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,6x1,batch_dims=0,negative", status: crash, severity: ordinary, digest: "e2f8b4376a2ed29a", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,6x2,batch_dims=0,negative", status: crash, severity: ordinary, digest: "d09d193e70e41d04", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int64/2x3x4x5,6x3,batch_dims=0,negative", status: crash, severity: ordinary, digest: "d681dcf8e2a72816", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: crash, severity: ordinary, digest: "83f90f0ae1e5f788", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x6x1,batch_dims=1,negative", status: crash, severity: ordinary, digest: "bba31398919bdeac", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,4,batch_dims=0,negative", status: crash, severity: ordinary, digest: "9c940928dc1e8108", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,6x4,batch_dims=0,negative", status: crash, severity: ordinary, digest: "6af030956a5474cb", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/int8/5x7,1031x2,negative", status: crash, severity: ordinary, digest: "891db302ff564ec2", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GatherND/string/4x7x5,3x5x2", status: skip, reason: ""}
+    - {case: "generated/GeGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Gelu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Gelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float16/all-negative-in-a,9x9,9x9", status: error, severity: ordinary, digest: "70fc12b9a9ebf8cf", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/all-negative-in-b,9x9,9x9", status: error, severity: ordinary, digest: "0e6ebecb63a2dfd3", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/dense,5x7,7x6", status: error, severity: ordinary, digest: "127ea15fa9cc9eaf", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 5,6,F16 got 5,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/dense,5x7,7x6,const", status: error, severity: ordinary, digest: "428438acd9e6e2e6", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 5,6,F16 got 5,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,17x5,5x6", status: error, severity: ordinary, digest: "9d655322f43e6afd", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 17,6,F16 got 17,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,1x17,17x19,const", status: error, severity: ordinary, digest: "4d59b8d12c726c6f", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 1,19,F16 got 1,19,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,1x33,33x19,const", status: error, severity: ordinary, digest: "0a298c45c1119c8e", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 1,19,F16 got 1,19,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,1x65,65x19,const", status: error, severity: ordinary, digest: "19570764647df55a", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 1,19,F16 got 1,19,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,1x9,9x19,const", status: error, severity: ordinary, digest: "2d52739d9a5c1e0b", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 1,19,F16 got 1,19,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x17,17x5", status: error, severity: ordinary, digest: "c0817859378f1e0b", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,5,F16 got 2,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x33,33x5", status: error, severity: ordinary, digest: "ab46a10972b1ba4e", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,5,F16 got 2,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x6,6x17", status: error, severity: ordinary, digest: "19923c8c121c642e", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,17,F16 got 2,17,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x6,6x33", status: error, severity: ordinary, digest: "d71d4e8924ecc9fc", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,33,F16 got 2,33,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x6,6x65", status: error, severity: ordinary, digest: "e40b5b7565a47ac1", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,65,F16 got 2,65,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x6,6x9", status: error, severity: ordinary, digest: "d1ac13c3ba62b018", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,9,F16 got 2,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x65,65x5", status: error, severity: ordinary, digest: "4a72128db880de1c", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,5,F16 got 2,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,2x9,9x5", status: error, severity: ordinary, digest: "df8b8bded13bdf2e", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,5,F16 got 2,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,33x5,5x6", status: error, severity: ordinary, digest: "dea31bbaecd4c927", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 33,6,F16 got 33,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,65x5,5x6", status: error, severity: ordinary, digest: "66e24627c85907b0", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 65,6,F16 got 65,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/edge,9x5,5x6", status: error, severity: ordinary, digest: "3d679b9af1cbeeed", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,6,F16 got 9,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/exact,3x1031,1031x5", status: error, severity: ordinary, digest: "922d27eb8a9fa7dc", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,F16 got 3,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/exact,3x1031,1031x5,const", status: error, severity: ordinary, digest: "12a5df5dd2994a24", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,F16 got 3,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/exact,3x259,259x5", status: error, severity: ordinary, digest: "170514adc821968f", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,F16 got 3,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/exact,3x259,259x5,const", status: error, severity: ordinary, digest: "9a8c1060483465ee", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,F16 got 3,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/exact,3x4099,4099x5", status: error, severity: ordinary, digest: "228895e8c4f39503", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,F16 got 3,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/exact,3x4099,4099x5,const", status: error, severity: ordinary, digest: "a705e1caced55702", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,F16 got 3,5,F32", reason: ""}
+    - {case: "generated/Gemm/float16/inf-in-a,9x9,9x9", status: error, severity: ordinary, digest: "7793d3a2d5428440", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/inf-in-b,9x9,9x9", status: error, severity: ordinary, digest: "c5ca8ca92a6bbe4a", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/large-in-a,9x9,9x9", status: error, severity: ordinary, digest: "7ae0dabc730890ac", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/large-in-b,9x9,9x9", status: error, severity: ordinary, digest: "2f5a3e3686b4d452", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/nan-in-a,9x9,9x9", status: error, severity: ordinary, digest: "e2824ae1d7846c31", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/nan-in-b,9x9,9x9", status: error, severity: ordinary, digest: "960eb5c541894263", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,alpha=-0.7,beta=0,c=6", status: error, severity: ordinary, digest: "5ac6cc99a108418c", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,alpha=-0.7,beta=1.3,c=6", status: error, severity: ordinary, digest: "b02311ec43a2f18a", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,alpha=-0.7,c=6", status: error, severity: ordinary, digest: "408ec142cf148dfe", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,alpha=-0.7,c=omitted", status: error, severity: ordinary, digest: "44a13cb75b4d7d82", message: "TractError: Translating node #2 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,beta=1.3,c=6", status: error, severity: ordinary, digest: "999d261eaaff5731", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,c=6", status: error, severity: ordinary, digest: "bd323aa395e50583", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,transA=1,alpha=-0.7,c=6", status: error, severity: ordinary, digest: "d1a83dc4ec969d87", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,transA=1,beta=1.3,c=6", status: error, severity: ordinary, digest: "35b330b906d93f13", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,transA=1,c=6", status: error, severity: ordinary, digest: "a518a868c6a5032f", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,transA=1,transB=1,c=6", status: error, severity: ordinary, digest: "5db178fb3b44df79", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,transB=1,alpha=-0.7,c=6", status: error, severity: ordinary, digest: "3c1847331c27f61a", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,transB=1,beta=1.3,c=6", status: error, severity: ordinary, digest: "13c30cd72150a332", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/pairs,transB=1,c=6", status: error, severity: ordinary, digest: "3c027af92c22021b", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 4,6,F16 got 4,6,F32", reason: ""}
+    - {case: "generated/Gemm/float16/sparse,1x1025,1025x9", status: error, severity: ordinary, digest: "d0744b51ac2dbea6", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 1,9,F16 got 1,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/sparse,9x2051,2051x9", status: error, severity: ordinary, digest: "9292eeb136439503", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float16/zero-times-inf,9x9,9x9", status: error, severity: ordinary, digest: "443787b886ea96d6", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 9,9,F16 got 9,9,F32", reason: ""}
+    - {case: "generated/Gemm/float32/alpha=0", status: skip, reason: ""}
+    - {case: "generated/Gemm/float32/batched,*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float32/empty,3x4x0", status: skip, reason: ""}
+    - {case: "generated/Gemm/float64/dense,5x7,7x6,const", status: error, severity: ordinary, digest: "257e7bfa30c4312a", message: "TractError: running pass PropConst(0) Caused by: 0: Eager eval #5 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/edge,1x17,17x19,const", status: error, severity: ordinary, digest: "45fd0e6540213248", message: "TractError: running pass PropConst(4) Caused by: 0: Eager eval #6 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/edge,1x33,33x19,const", status: error, severity: ordinary, digest: "b95627682c01c8bf", message: "TractError: running pass PropConst(4) Caused by: 0: Eager eval #6 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/edge,1x65,65x19,const", status: error, severity: ordinary, digest: "800f13976d63a3d4", message: "TractError: running pass PropConst(4) Caused by: 0: Eager eval #6 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/edge,1x9,9x19,const", status: error, severity: ordinary, digest: "17f7eb47a1740c69", message: "TractError: running pass PropConst(4) Caused by: 0: Eager eval #6 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/exact,3x1031,1031x5,const", status: error, severity: ordinary, digest: "6088d1b97a0b5244", message: "TractError: running pass PropConst(0) Caused by: 0: Eager eval #5 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/exact,3x259,259x5,const", status: error, severity: ordinary, digest: "a14ba93120b4a4f9", message: "TractError: running pass PropConst(0) Caused by: 0: Eager eval #5 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/exact,3x4099,4099x5,const", status: error, severity: ordinary, digest: "db6e7394aab0ae21", message: "TractError: running pass PropConst(0) Caused by: 0: Eager eval #5 \"Gemm_1.beta_c\" Mul during optimisation 1: Tensor datum type error: tensor is F32, accessed as F64", reason: ""}
+    - {case: "generated/Gemm/float64/pairs,alpha=-0.7,beta=1.3,c=6", status: error, severity: ordinary, digest: "c31520b5996904f7", message: "TractError: Evaluating #7 \"Gemm_1.beta_c\" Mul Caused by: Tensor datum type error: tensor is F64, accessed as F32", reason: ""}
+    - {case: "generated/Gemm/float64/pairs,beta=1.3,c=6", status: error, severity: ordinary, digest: "9a01cbce20bc62bd", message: "TractError: Evaluating #7 \"Gemm_1.beta_c\" Mul Caused by: Tensor datum type error: tensor is F64, accessed as F32", reason: ""}
+    - {case: "generated/Gemm/float64/pairs,transA=1,beta=1.3,c=6", status: error, severity: ordinary, digest: "d24300993b4ad009", message: "TractError: Evaluating #7 \"Gemm_1.beta_c\" Mul Caused by: Tensor datum type error: tensor is F64, accessed as F32", reason: ""}
+    - {case: "generated/Gemm/float64/pairs,transB=1,beta=1.3,c=6", status: error, severity: ordinary, digest: "acfdd6a15c7859b9", message: "TractError: Evaluating #7 \"Gemm_1.beta_c\" Mul Caused by: Tensor datum type error: tensor is F64, accessed as F32", reason: ""}
+    - {case: "generated/Gemm/int32/dense,5x7,7x6", status: error, severity: ordinary, digest: "32a6259d9b36af21", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/dense,5x7,7x6,const", status: error, severity: ordinary, digest: "fb650560d2079495", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/exact,3x1031,1031x5", status: error, severity: ordinary, digest: "6bf343ae28f0db77", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/exact,3x1031,1031x5,const", status: error, severity: ordinary, digest: "20dd273f7a795e99", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/exact,3x259,259x5", status: error, severity: ordinary, digest: "94cd8c8d47ca40a3", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/exact,3x259,259x5,const", status: error, severity: ordinary, digest: "747bedb946a1eac2", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/exact,3x4099,4099x5", status: error, severity: ordinary, digest: "201f3c199e53b78b", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/exact,3x4099,4099x5,const", status: error, severity: ordinary, digest: "626d89e87d43fd38", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,alpha=3,beta=-2,c=6", status: error, severity: ordinary, digest: "7184ee3b1983fc55", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.alpha_ab: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,alpha=3,beta=0,c=6", status: error, severity: ordinary, digest: "5d1867f85e214a8a", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.alpha_ab: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,alpha=3,c=6", status: error, severity: ordinary, digest: "db0cb36cef8adddd", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.alpha_ab: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,alpha=3,c=omitted", status: error, severity: ordinary, digest: "b215f911bad6b3d8", message: "TractError: Translating node #2 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.alpha_ab: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,beta=-2,c=6", status: error, severity: ordinary, digest: "1e6564fde48a340a", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,c=6", status: error, severity: ordinary, digest: "fee6a972c99e0205", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,transA=1,alpha=3,c=6", status: error, severity: ordinary, digest: "c4b2ace941faeecf", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.alpha_ab: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,transA=1,beta=-2,c=6", status: error, severity: ordinary, digest: "7a9324c7634f2066", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,transA=1,c=6", status: error, severity: ordinary, digest: "67a04374e61738c9", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,transA=1,transB=1,c=6", status: error, severity: ordinary, digest: "98732b7aaf6ab607", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,transB=1,alpha=3,c=6", status: error, severity: ordinary, digest: "42b9c4570f95aff4", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.alpha_ab: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,transB=1,beta=-2,c=6", status: error, severity: ordinary, digest: "4d4a628aafb4884f", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int32/pairs,transB=1,c=6", status: error, severity: ordinary, digest: "25a9461b0477c202", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I32", reason: ""}
+    - {case: "generated/Gemm/int64/dense,5x7,7x6", status: error, severity: ordinary, digest: "f7ea04b389b19fdf", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/dense,5x7,7x6,const", status: error, severity: ordinary, digest: "94e7b4774e30918f", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/exact,3x1031,1031x5", status: error, severity: ordinary, digest: "4b1812cf69238296", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/exact,3x1031,1031x5,const", status: error, severity: ordinary, digest: "d6bbef20821ffc93", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/exact,3x259,259x5", status: error, severity: ordinary, digest: "bc1ff02e204914c2", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/exact,3x259,259x5,const", status: error, severity: ordinary, digest: "2183780310879aef", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/exact,3x4099,4099x5", status: error, severity: ordinary, digest: "c54f3ba73293fe9e", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/exact,3x4099,4099x5,const", status: error, severity: ordinary, digest: "f94527fd9e7daf98", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and I64", reason: ""}
+    - {case: "generated/Gemm/int64/integer-limits", status: crash, severity: ordinary, digest: "36b834d367d06aba", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Gemm/uint32/dense,5x7,7x6", status: error, severity: ordinary, digest: "ce88d21d0a30b9b5", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/dense,5x7,7x6,const", status: error, severity: ordinary, digest: "a42e8a24aaefce59", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/exact,3x1031,1031x5", status: error, severity: ordinary, digest: "3397877512d8a79d", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/exact,3x1031,1031x5,const", status: error, severity: ordinary, digest: "5a5f991a5da64584", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/exact,3x259,259x5", status: error, severity: ordinary, digest: "27097dce35cebf71", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/exact,3x259,259x5,const", status: error, severity: ordinary, digest: "5c8682ffccb60f79", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/exact,3x4099,4099x5", status: error, severity: ordinary, digest: "cb97cc722ec0d509", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/exact,3x4099,4099x5,const", status: error, severity: ordinary, digest: "8aad070e16a9031d", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U32", reason: ""}
+    - {case: "generated/Gemm/uint32/integer-limits", status: crash, severity: ordinary, digest: "830107b6aff85e60", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Gemm/uint64/dense,5x7,7x6", status: error, severity: ordinary, digest: "956a190a358c3fc7", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/dense,5x7,7x6,const", status: error, severity: ordinary, digest: "3b281781c90e805f", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/exact,3x1031,1031x5", status: error, severity: ordinary, digest: "296711ceeaefc589", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/exact,3x1031,1031x5,const", status: error, severity: ordinary, digest: "5db01dc6e79eb8c8", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/exact,3x259,259x5", status: error, severity: ordinary, digest: "4e9c5c4a168811b8", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/exact,3x259,259x5,const", status: error, severity: ordinary, digest: "b98a5767966ea055", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/exact,3x4099,4099x5", status: error, severity: ordinary, digest: "db5573ebcb837f8d", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/exact,3x4099,4099x5,const", status: error, severity: ordinary, digest: "83ba61320e33577e", message: "TractError: Translating node #3 \"Gemm_1\" Gemm ToTypedTranslator Caused by: 0: in output_facts invocation for Gemm_1.beta_c: Mul 1: No super type for F32 and U64", reason: ""}
+    - {case: "generated/Gemm/uint64/integer-limits", status: crash, severity: ordinary, digest: "7453c0d6d79412ff", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/GlobalAveragePool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/float32/no-batch,0x2x3x3", status: skip, reason: ""}
+    - {case: "generated/GlobalLpPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalLpPool/float16/all-negative,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "827abf72dab64c9a", reason: ""}
+    - {case: "generated/GlobalLpPool/float16/inf,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "a499120e9e7d3e65", reason: ""}
+    - {case: "generated/GlobalLpPool/float16/nan,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "34a27b4f799e830d", reason: ""}
+    - {case: "generated/GlobalLpPool/float16/plain,2x3x2x3x2", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8628398c8d645310", reason: ""}
+    - {case: "generated/GlobalLpPool/float16/plain,2x3x3x4", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "0d84a146f1c9cea8", reason: ""}
+    - {case: "generated/GlobalLpPool/float16/plain,2x3x7", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "f325af9d7462fa31", reason: ""}
+    - {case: "generated/GlobalLpPool/float16/power,2x3x2x3,p=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "1afaf9fa83868f1e", reason: ""}
+    - {case: "generated/GlobalLpPool/float16/power,2x3x2x3,p=3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "4b41f3e405c91553", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/all-negative,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "be9d8a2f81258ecb", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/channels,1x1031x2x2", status: fail, kind: value, severity: ordinary, wrong: 1031, digest: "b80858ebf15811ea", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/channels,2x17x3x3", status: fail, kind: value, severity: ordinary, wrong: 34, digest: "b87fcdb153b64e7e", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/channels,2x65x3x3", status: fail, kind: value, severity: ordinary, wrong: 130, digest: "bc9868fa33d255ff", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/channels,2x8x3x3", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "6fbc6f67e3f79891", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/exact,1x3x64x64", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "bc7d907b4b898d05", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/head,1x1280x7x7", status: fail, kind: value, severity: ordinary, wrong: 1280, digest: "19e85096827447e2", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/inf,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "26d699509e0c3052", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/nan,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "710018fe4241615e", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/no-batch,0x2x3x3", status: skip, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/plain,2x3x2x3x2", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "3920b5f26c4c1924", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/plain,2x3x3x4", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "bb72de40c49ef9d3", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/plain,2x3x7", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "4b91e1e16d6c1827", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/power,2x3x2x3,p=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8ef0126ba4198b90", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/power,2x3x2x3,p=3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8600dbd97f65d0eb", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x1025", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "a3e90128d4b52b39", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x127", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "4812409e30c05d3b", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x129", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "9acc070b29675fc8", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x15", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "5b81b5b445c5d30e", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x16", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "837e28f33a7f8ee4", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x17", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "5ff0ffd9c6fd03ae", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x255", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "742ada65f606ba2c", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x257", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "1a9d060c94094106", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x3", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "475924fc0e2abb5e", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x31", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "e22a8af5bcc2af1d", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x32", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "ae99a0b299650a70", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x33", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "ec52728b14254605", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x4", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "e6b3e9d809217347", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x63", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "842ed0999b234362", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x64", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "f35da198528509a9", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x65", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "d10fd2a225a7b42a", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x7", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "a85fddbfa3f0ad12", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x8", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "f8d5481802bc6f95", reason: ""}
+    - {case: "generated/GlobalLpPool/float32/width,1x9x9", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "066b7b9f27a634be", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/all-negative,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "7f14a69aa8b028fe", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/inf,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "531643fe20d88429", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/nan,2x3x3x3", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "2efa955cd4b126b3", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/plain,2x3x2x3x2", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "17d7caecbedcbe0e", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/plain,2x3x3x4", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "effe88686b6edb40", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/plain,2x3x7", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "62bad5ac3eb1943e", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/power,2x3x2x3,p=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "20c5a5d09e70b129", reason: ""}
+    - {case: "generated/GlobalLpPool/float64/power,2x3x2x3,p=3", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "5d8bc281574e0fa9", reason: ""}
+    - {case: "generated/GlobalMaxPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/float32/no-batch,0x2x3x3", status: skip, reason: ""}
+    - {case: "generated/Greater/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/complex128/plain,1x2x4x6,opset=20,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/complex64/plain,1x2x4x6,opset=20,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/no-batch,0x2x3x4,opset=20", status: skip, reason: ""}
+    - {case: "generated/GridSample/float64/near,2x3x5x8,opset=16,mode=nearest", status: fail, kind: precision, severity: slight, wrong: 186, digest: "1e8bb007003a4779", reason: ""}
+    - {case: "generated/GridSample/float64/near,2x3x5x8,opset=16,mode=nearest,padding_mode=reflection", status: fail, kind: precision, severity: slight, wrong: 252, digest: "c3e2dc91bb5a3b76", reason: ""}
+    - {case: "generated/GridSample/float64/plain,1x2x4x6,opset=20,mode=linear", status: fail, kind: precision, severity: slight, wrong: 34, digest: "b39655dd3f7664c5", reason: ""}
+    - {case: "generated/GridSample/float64/plain,1x2x4x6,opset=20,mode=nearest", status: fail, kind: precision, severity: slight, wrong: 24, digest: "e8aa32f1ab8c7e93", reason: ""}
+    - {case: "generated/GridSample/string/plain,1x2x4x6,opset=20,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GroupNormalization/float64/stash,2x4x8,stash_type=11", status: fail, kind: precision, severity: slight, wrong: 64, digest: "3428e093960572cd", reason: ""}
+    - {case: "generated/HammingWindow/*", status: unsupported, reason: ""}
+    - {case: "generated/HannWindow/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/HardSwish/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/HardSwish/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Hardmax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Hardmax/float32/0x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/Identity/*", status: skip, reason: ""}
+    - {case: "generated/Identity/bfloat16/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/complex128/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/complex64/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/float4_e2m1fn/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Identity/int2/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/int4/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/uint2/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Identity/uint4/3x23", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/basic,2x4x2x3", status: fail, kind: precision, severity: slight, wrong: 48, digest: "88d4f5a177d18781", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/basic,2x4x2x3,const=True", status: fail, kind: precision, severity: slight, wrong: 48, digest: "b060102b82652863", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/epsilon,2x4x4,epsilon=0.01", status: fail, kind: precision, severity: slight, wrong: 32, digest: "538364a23d9e70f8", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/large,2x4x8", status: fail, kind: precision, severity: slight, wrong: 64, digest: "1db3c416e2fa7b8b", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x17", status: fail, kind: precision, severity: slight, wrong: 68, digest: "cc87be9ce4381056", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x33", status: fail, kind: precision, severity: slight, wrong: 132, digest: "a685a7522551487f", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x65", status: fail, kind: precision, severity: slight, wrong: 260, digest: "41de70df247f1e38", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/length,2x2x7", status: fail, kind: precision, severity: slight, wrong: 28, digest: "d411fde6a330b42a", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/mean=30,2x4x8", status: fail, kind: precision, severity: slight, wrong: 64, digest: "0c3166fda2c5e8d3", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/mean=3000,2x4x8", status: fail, kind: precision, severity: slight, wrong: 64, digest: "40f8b41c7ebf9e51", reason: ""}
+    - {case: "generated/InstanceNormalization/float64/rank-6,2x2x1x2x1x4", status: fail, kind: precision, severity: slight, wrong: 32, digest: "45a67204245154ca", reason: ""}
+    - {case: "generated/IsInf/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/IsInf/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/IsInf/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/bfloat16/typical", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/IsNaN/float64/typical", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LRN/float16/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float32/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float64/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LSTM/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "40d96dd3ecc7bc7c", reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0ccab2df0f129a12", reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "381095f3b6680b70", reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 13, digest: "10800376b80bdb89", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 43, digest: "7002360935517805", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=h", status: error, severity: ordinary, digest: "c5fe3ff402b1168c", message: "TractError: Evaluating #6 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 4 has incorrect dtype or shape (got 1,2,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 1,2,5,...", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: error, severity: ordinary, digest: "139e59357b31de15", message: "TractError: Evaluating #5 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,const=True", status: error, severity: ordinary, digest: "f8ea8849fdb25c3d", message: "TractError: Evaluating #6 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,peepholes=True", status: error, severity: ordinary, digest: "df0460aed01ccc03", message: "TractError: Evaluating #6 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "3558ef4ab868bc9b", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_Elu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ce702c8c67d389f8", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_Elu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "88935cd09f799206", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_Elu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "7b0e39d6d9f4d07c", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c7ec5caf96631ea5", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "42aac9bcb9f13a8f", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_HardSigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a5aba359aed60ad5", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_LeakyRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e74c37e854386e55", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_LeakyRelu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "2bdc300dddd4f73a", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_LeakyRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a0deb08809ac96f2", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Relu_Relu_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "baf85e53a31ac438", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Relu_Relu_Relu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ad5906b1e86fe5d2", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "7140ab0ba4a5824a", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "b1d437462c7d225d", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_Sigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "d715505f2cae5884", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_Sigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "602ef709b1f03dfb", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softplus_Softplus_Softplus", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ed6ea419d91c0bea", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softplus_Softplus_Softplus,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "dc1670925a0c491c", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softsign_Softsign_Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "91e436c6d2ed31da", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softsign_Softsign_Softsign,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "f12584b1a0311b23", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "525ebac14da55de4", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_Tanh,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "bd2d1c8870ad3049", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c40e68a5e1623b2d", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25_0.125", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "d3c65f2a9d60ca53", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "4caaa4370348a138", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Relu_Tanh_Tanh_Sigmoid_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "4421e8f637ccebe6", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Relu_Tanh_Sigmoid_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "bb8ed56ceff81001", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Sigmoid_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "5520a4e413737bb4", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Relu_Sigmoid_Tanh_Tanh,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "a651156aadd24f57", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Relu_Tanh_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "9d0a4fabbda16f8c", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Sigmoid_Relu_Tanh", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "f8081da4e22b43d2", reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,activations=Sigmoid_Tanh_Tanh_Sigmoid_Tanh_Relu", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "836304bc76ab41ac", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "20f43b3651907111", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "85dc9ef97bb0a092", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "5e94a581e86641f7", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "0c7da376d2e9f229", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,layout=1", status: error, severity: ordinary, digest: "4b6a966a4abe8de7", message: "TractError: Translating node #6 \"LSTM_1\" LSTM ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,3,2,5,F32 got 2,6,1,5,F32", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "61cef99a77aad678", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "59ae73da67109305", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,layout=1", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "b1c18537e0942836", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "0e5ba0947222af82", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "059b0a7da986ff66", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "296ba2d729130d24", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=bhc,opset=13", status: error, severity: ordinary, digest: "b0ec365e9adbdcb3", message: "TractError: Evaluating #4 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc", status: error, severity: ordinary, digest: "a87be12b6677ae66", message: "TractError: Evaluating #5 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: error, severity: ordinary, digest: "5a0906dbafb128bf", message: "TractError: Evaluating #5 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,const=True", status: error, severity: ordinary, digest: "653d492a37fa744d", message: "TractError: Evaluating #6 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,direction=reverse", status: error, severity: ordinary, digest: "bb01fa4cef683383", message: "TractError: Evaluating #5 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True", status: error, severity: ordinary, digest: "b84ee12a31e19bdf", message: "TractError: Evaluating #6 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True,defaults-stated", status: error, severity: ordinary, digest: "45dd481b4389e5ef", message: "TractError: Evaluating #6 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Clashing resolution for expression. 1=1 != 2. (TurnState(SymbolValues { values: {} }))", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "5e18135d6cf2f2c3", reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "9cf2640b11b0d878", reason: ""}
+    - {case: "generated/LSTM/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float64/3x2x4x5,omit=hc,layout=1", status: error, severity: ordinary, digest: "24e9102fc3d9ddaa", message: "TractError: Evaluating #5 \"LSTM_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 4 has incorrect dtype or shape (got 2,1,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 2,1,5,...", reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/faint-scale,3x8", status: fail, kind: precision, severity: slight, wrong: 24, digest: "2801d2763bd06647", reason: ""}
+    - {case: "generated/LeakyRelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LeakyRelu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/LeakyRelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Log/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Log/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Log1p/*", status: unsupported, reason: ""}
+    - {case: "generated/LogCumSumExp/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/float16/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float16/masked", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8e7295e301f1a1a6", reason: ""}
+    - {case: "generated/LogSoftmax/float16/one-large", status: fail, kind: value, severity: ordinary, wrong: 108, digest: "e9e6c58209eb8b3e", reason: ""}
+    - {case: "generated/LogSoftmax/float16/wide-range", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "9fe2db525dd6469f", reason: ""}
+    - {case: "generated/LogSoftmax/float32/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float32/masked", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "9ac69f30e0c8eb14", reason: ""}
+    - {case: "generated/LogSoftmax/float32/one-large", status: fail, kind: value, severity: ordinary, wrong: 108, digest: "2d54fab9191d8890", reason: ""}
+    - {case: "generated/LogSoftmax/float32/wide-range", status: fail, kind: value, severity: ordinary, wrong: 7, digest: "e96e7fbb23eda38b", reason: ""}
+    - {case: "generated/LogSoftmax/float64/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float64/masked", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "772dd73a31645c88", reason: ""}
+    - {case: "generated/LogSoftmax/float64/one-large", status: fail, kind: value, severity: ordinary, wrong: 54, digest: "4e0a7b8112f48448", reason: ""}
+    - {case: "generated/LogSoftmax/int8/128x5,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 639, digest: "03f940c84f2cad7f", reason: ""}
+    - {case: "generated/LogSoftmax/int8/128x5,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 567, digest: "e368a22491a426e6", reason: ""}
+    - {case: "generated/LogSoftmax/int8/2x16x19,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 608, digest: "336100dac897c1d7", reason: ""}
+    - {case: "generated/LogSoftmax/int8/2x16x19,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 607, digest: "6b3455477cef0ddc", reason: ""}
+    - {case: "generated/LogSoftmax/uint8/128x5,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 638, digest: "4958532fa53fd3b0", reason: ""}
+    - {case: "generated/LogSoftmax/uint8/128x5,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 559, digest: "74f711206e79ec0a", reason: ""}
+    - {case: "generated/LogSoftmax/uint8/2x16x19,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 608, digest: "ecaf3cfcfc5d251b", reason: ""}
+    - {case: "generated/LogSoftmax/uint8/2x16x19,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 602, digest: "11a951fe9ae2481b", reason: ""}
+    - {case: "generated/LpNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float16/empty,*", status: skip, reason: ""}
+    - {case: "generated/LpNormalization/float32/empty,*", status: skip, reason: ""}
+    - {case: "generated/LpNormalization/float64/empty,*", status: skip, reason: ""}
+    - {case: "generated/LpPool/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/float16/0x3x5,5x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/3x0,0x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/5,5", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/float32/0x3x5,*", status: skip, reason: ""}
+    - {case: "generated/MatMul/float32/0x5,5x3,const", status: skip, reason: ""}
+    - {case: "generated/MatMul/float32/3x0,*", status: skip, reason: ""}
+    - {case: "generated/MatMul/float32/5,5", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/float32/5,5,const", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/float64/0x3x5,5x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/float64/3x0,0x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/float64/5,5", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/int32/0x3x5,5x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/int32/3x0,0x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/int32/5,5", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/int64/dense,5x7,7x6", status: crash, severity: ordinary, digest: "fccf1bc05b2efaf3", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/dense,5x7,7x6,const", status: crash, severity: ordinary, digest: "4484034fea978f98", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/exact,3x1031,1031x5", status: crash, severity: ordinary, digest: "b7582af521b7df80", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/exact,3x1031,1031x5,const", status: crash, severity: ordinary, digest: "18ea48634365c452", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/exact,3x259,259x5", status: crash, severity: ordinary, digest: "4457cd6960c6d002", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/exact,3x259,259x5,const", status: crash, severity: ordinary, digest: "ca63915eb9c6d395", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/exact,3x4099,4099x5", status: crash, severity: ordinary, digest: "d72713cbf107af4f", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/exact,3x4099,4099x5,const", status: crash, severity: ordinary, digest: "97903b09746147e3", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/int64/integer-limits", status: crash, severity: ordinary, digest: "1df43374ed05ad53", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/dense,5x7,7x6", status: crash, severity: ordinary, digest: "f8574029a9de7c87", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/dense,5x7,7x6,const", status: crash, severity: ordinary, digest: "f13ba69ca9f499d8", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/exact,3x1031,1031x5", status: crash, severity: ordinary, digest: "6fb0881a6f6625c8", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/exact,3x1031,1031x5,const", status: crash, severity: ordinary, digest: "676c17ae7f65d757", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/exact,3x259,259x5", status: crash, severity: ordinary, digest: "5dc48f7fbe5e5b34", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/exact,3x259,259x5,const", status: crash, severity: ordinary, digest: "a59fb31e93bffff3", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/exact,3x4099,4099x5", status: crash, severity: ordinary, digest: "4a0f012782b20c95", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/exact,3x4099,4099x5,const", status: crash, severity: ordinary, digest: "a2ecbe4f01e46ef0", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint32/integer-limits", status: crash, severity: ordinary, digest: "7f519e50430912f1", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/dense,5x7,7x6", status: crash, severity: ordinary, digest: "d43108d82a2e0095", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/dense,5x7,7x6,const", status: crash, severity: ordinary, digest: "ae7b74478538fe1c", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/exact,3x1031,1031x5", status: crash, severity: ordinary, digest: "655aae45be9624cd", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/exact,3x1031,1031x5,const", status: crash, severity: ordinary, digest: "0e0dd406c41c9d73", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/exact,3x259,259x5", status: crash, severity: ordinary, digest: "e16886ffa7468644", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/exact,3x259,259x5,const", status: crash, severity: ordinary, digest: "6988f2e8aeb1d28c", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/exact,3x4099,4099x5", status: crash, severity: ordinary, digest: "8cd5c3296490710b", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/exact,3x4099,4099x5,const", status: crash, severity: ordinary, digest: "937ce98fcffeb649", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMul/uint64/integer-limits", status: crash, severity: ordinary, digest: "ae80a2622d4b7d36", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/MatMulInteger/uint8/basic,uint8,3x5,5", status: error, severity: ordinary, digest: "665aaeea1e878e6e", message: "TractError: Translating node #4 \"MatMulInteger_1\" MatMulInteger ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,1,I32 got 3,5,I32", reason: ""}
+    - {case: "generated/MatMulInteger/uint8/basic,uint8,5,5x3", status: fail, kind: shape, severity: ordinary, digest: "0df5075f112319d3", reason: ""}
+    - {case: "generated/MatMulInteger/uint8/broadcast,uint8,2x3x5,5", status: error, severity: ordinary, digest: "8736022f9901e28a", message: "TractError: Translating node #3 \"MatMulInteger_1\" MatMulInteger ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,3,1,I32 got 2,3,5,I32", reason: ""}
+    - {case: "generated/MatMulInteger/uint8/broadcast,uint8,5,2x5x3", status: fail, kind: shape, severity: ordinary, digest: "e9b60d5063c068bf", reason: ""}
+    - {case: "generated/MatMulInteger/uint8/empty,uint8,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/per-row,2x4x1", status: error, severity: ordinary, digest: "0a75d3e43ce1e129", message: "TractError: running pass codegen Caused by: 0: codegen node #6 \"MatMulInteger_1\" EinSumMatMul 1: in output_facts invocation for MatMulInteger_1.fix_quant_param3.0): RmAxis 2: Removing non-trivial a...", reason: ""}
+    - {case: "generated/MatMulInteger/uint8/scalar,uint8,5,5", status: error, severity: ordinary, digest: "7007a5e98e154e71", message: "TractError: Translating node #4 \"MatMulInteger_1\" MatMulInteger ToTypedTranslator Caused by: Axis (In(0), 18446744073709551615) not found in a,b,,,,,,,->c", reason: ""}
+    - {case: "generated/Max/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Max/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Max/float32/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Max/int64/inputs=1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: fail, kind: value, severity: special, wrong: 48, digest: "4c85f783d74fc750", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: fail, kind: value, severity: special, wrong: 589, digest: "c4d80d450b8e349d", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 136, digest: "8c41419a33e58a01", reason: ""}
+    - {case: "generated/MaxPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxUnpool/*", status: unsupported, reason: ""}
+    - {case: "generated/Mean/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mean/float16/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Mean/float16/scalar,3x19", status: error, severity: ordinary, digest: "571cdc6bdead31d5", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 3,19,F16 ; ...", reason: ""}
+    - {case: "generated/Mean/float32/0x3,1x3", status: skip, reason: ""}
+    - {case: "generated/Mean/float32/19,3x19", status: error, severity: ordinary, digest: "6e3c6a2bc0be9d1e", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 3,19,F32 ; ...", reason: ""}
+    - {case: "generated/Mean/float32/1x3,0x3", status: skip, reason: ""}
+    - {case: "generated/Mean/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Mean/float32/2x1x2x1x3,2x1x3x1x2x1", status: error, severity: ordinary, digest: "36bc738fe46e2a65", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 2,2,3,2,2,3...", reason: ""}
+    - {case: "generated/Mean/float32/3x1,4x1x5", status: error, severity: ordinary, digest: "0ba0ed451542a303", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 4,3,5,F32 ;...", reason: ""}
+    - {case: "generated/Mean/float32/3x1x1,2x3x4x5", status: error, severity: ordinary, digest: "57e9566ffe486f9d", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 2,3,4,5,F32...", reason: ""}
+    - {case: "generated/Mean/float32/5,1x1x1", status: error, severity: ordinary, digest: "a5c0dc4c63a1dd07", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 1,1,5,F32 ;...", reason: ""}
+    - {case: "generated/Mean/float32/5,3x1,2x1x1", status: error, severity: ordinary, digest: "85dbf5b85cd0276c", message: "TractError: Translating node #3 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 2,3,5,F32 ;...", reason: ""}
+    - {case: "generated/Mean/float32/const_first,3x1x1", status: error, severity: ordinary, digest: "e4857317603d3568", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 2,3,4,5,F32...", reason: ""}
+    - {case: "generated/Mean/float32/const_first,5", status: error, severity: ordinary, digest: "ad3ca2fd5b04d11b", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 2,3,4,5,F32...", reason: ""}
+    - {case: "generated/Mean/float32/const_first,scalar", status: error, severity: ordinary, digest: "96f5e8f3edea0916", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 2,3,4,5,F32...", reason: ""}
+    - {case: "generated/Mean/float32/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Mean/float32/scalar,3x19", status: error, severity: ordinary, digest: "16df8c6af1edb668", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 3,19,F32 ; ...", reason: ""}
+    - {case: "generated/Mean/float32/scalar,scalar,3x19", status: error, severity: ordinary, digest: "354cd3a00c1826f3", message: "TractError: Translating node #3 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 3,19,F32 ; ...", reason: ""}
+    - {case: "generated/Mean/float64/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Mean/float64/scalar,3x19", status: error, severity: ordinary, digest: "57afc36ff2b0ef0c", message: "TractError: Translating node #2 \"Mean_1\" AddNary ToTypedTranslator Caused by: 0: in output_facts invocation for Mean_1.norm: Div 1: Typed ops require rank match. Invalid inputs for Div: 3,19,F64 ; ...", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/basic,2x4x2x3", status: fail, kind: precision, severity: slight, wrong: 48, digest: "ac81ffa1f259d5f5", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/basic,2x4x2x3,const=True", status: fail, kind: precision, severity: slight, wrong: 48, digest: "6f253246b7b108e6", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: fail, kind: precision, severity: slight, wrong: 64, digest: "25f15e8e7abdb995", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,2x2x17", status: fail, kind: precision, severity: slight, wrong: 68, digest: "c172f0f390f792b3", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,2x2x33", status: fail, kind: precision, severity: slight, wrong: 132, digest: "fa0eefc787e16247", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,2x2x65", status: fail, kind: precision, severity: slight, wrong: 260, digest: "e39122eafb7ef4e2", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,2x2x7", status: fail, kind: precision, severity: slight, wrong: 28, digest: "cb3a0f587ba282af", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/mean=30,2x4x8,opset=29", status: fail, kind: precision, severity: slight, wrong: 64, digest: "ca7e6d44a2916245", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/mean=3000,2x4x8,opset=29", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "d477454915027c90", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: fail, kind: precision, severity: slight, wrong: 32, digest: "8a2e31e8239970c3", reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/tiny,2x4x8,opset=29", status: fail, kind: precision, severity: slight, wrong: 64, digest: "270dd156ed913b2f", reason: ""}
+    - {case: "generated/Min/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Min/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Min/int64/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Mish/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mish/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Mod/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float16/negative-zero,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float32/19,3x19,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "30d2bff11124eabc", reason: ""}
+    - {case: "generated/Mod/float32/1x1x1,5,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "d86d08ad7b2c4cfb", reason: ""}
+    - {case: "generated/Mod/float32/259x1,259x19,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 4921, digest: "b3fef10c46be259c", reason: ""}
+    - {case: "generated/Mod/float32/2x0x3,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/3x1,3x19,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "f6d86ef55e5ef3ac", reason: ""}
+    - {case: "generated/Mod/float32/3x1,4x1x5,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "d81a9ac379128709", reason: ""}
+    - {case: "generated/Mod/float32/3x1x1,2x3x4x5,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "a9399c2db32ee33c", reason: ""}
+    - {case: "generated/Mod/float32/const_first,3x1x1,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "c111eed0841ca197", reason: ""}
+    - {case: "generated/Mod/float32/const_first,5,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "d5f9ce568f44ad03", reason: ""}
+    - {case: "generated/Mod/float32/const_first,scalar,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "177181e99ac086e3", reason: ""}
+    - {case: "generated/Mod/float32/negative-zero,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float32/scalar,3x19,fmod=1", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "6dabbf28d8926e20", reason: ""}
+    - {case: "generated/Mod/float64/negative-zero,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/int16/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "ff8a822e77fd29e9", reason: ""}
+    - {case: "generated/Mod/int32/0x3,1x3", status: skip, reason: ""}
+    - {case: "generated/Mod/int32/19,3x19", status: fail, kind: value, severity: ordinary, wrong: 54, digest: "48c14d6c3a7a455c", reason: ""}
+    - {case: "generated/Mod/int32/1x1x1,5", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "7c7612ddffe68587", reason: ""}
+    - {case: "generated/Mod/int32/1x3,0x3", status: skip, reason: ""}
+    - {case: "generated/Mod/int32/259x1,259x19", status: crash, severity: ordinary, digest: "b29ae20af09fa342", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Mod/int32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Mod/int32/3x1,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "6e87c097eeb06980", reason: ""}
+    - {case: "generated/Mod/int32/3x1,4x1x5", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "6cd6067b07b10d50", reason: ""}
+    - {case: "generated/Mod/int32/3x1x1,2x3x4x5", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "94ddb20e22a6c263", reason: ""}
+    - {case: "generated/Mod/int32/const_first,3x1x1", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "51a3456ced8a19ae", reason: ""}
+    - {case: "generated/Mod/int32/const_first,5", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "be8aa05ae70c812d", reason: ""}
+    - {case: "generated/Mod/int32/const_first,scalar", status: fail, kind: value, severity: ordinary, wrong: 120, digest: "3342f6f5678d85c1", reason: ""}
+    - {case: "generated/Mod/int32/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "13a8775d11ba38f3", reason: ""}
+    - {case: "generated/Mod/int64/3x1,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "b0ed86225f8a7d94", reason: ""}
+    - {case: "generated/Mod/int64/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "281eacb8b0849827", reason: ""}
+    - {case: "generated/Mod/int8/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "bba2dbd020babcce", reason: ""}
+    - {case: "generated/Mod/uint16/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "e578c7f3df0feb39", reason: ""}
+    - {case: "generated/Mod/uint32/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "4e7e007dd2de9c6d", reason: ""}
+    - {case: "generated/Mod/uint64/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "4666839dbe46a340", reason: ""}
+    - {case: "generated/Mod/uint8/3x1,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "7a019fd77626c99b", reason: ""}
+    - {case: "generated/Mod/uint8/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "0971325d75d74b82", reason: ""}
+    - {case: "generated/Mul/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Mul/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Neg/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Neg/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/*", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/bfloat16/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/bool/2x0x3", status: skip, reason: ""}
+    - {case: "generated/NonZero/complex128/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/complex64/3x23", status: unsupported, reason: ""}
+    - {case: "generated/NonZero/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/NonZero/string/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Not/bool/2x0x3", status: skip, reason: ""}
+    - {case: "generated/OneHot/*", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/const", status: pass, reason: ""}
+    - {case: "generated/Or/bool/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Or/bool/const_first,3x1x1", status: skip, reason: ""}
+    - {case: "generated/Or/bool/const_first,scalar", status: skip, reason: ""}
+    - {case: "generated/Or/bool/const_second,5", status: skip, reason: ""}
+    - {case: "generated/Or/bool/const_second,scalar", status: skip, reason: ""}
+    - {case: "generated/PRelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/PRelu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Pad/*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/*", status: pass, reason: ""}
+    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/3x17,value,pads=0_7_0_9,mode=constant", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/3x67,value,pads=0_33_0_16,mode=constant", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/5x6,pads=-1_-2_-1_0,mode=reflect", status: crash, severity: ordinary, digest: "8c238af26b969e99", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float16/5x6,value,pads=-1_2_-2_1,mode=constant", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,mode=edge", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,mode=reflect", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=constant", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/1x8x56x56,pads=0_0_3_3_0_0_3_3,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/1x8x56x56,pads=0_0_3_3_0_0_3_3,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x259,pads=0_131_1_67,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x259,pads=0_131_1_67,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x3,pads=5_7_3_4,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x5,pads=0_*", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/3x4,pads=1_2,axes=1,int32", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,*", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=wrap,axes=-1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,pads=2_0_0_1_0_0,mode=wrap", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,pads=3_1_0_2,mode=wrap,axes=2_0", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,mode=edge", status: crash, severity: ordinary, digest: "00d96c7ceb2452f3", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,mode=reflect", status: crash, severity: ordinary, digest: "d52d04af9ab12361", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float32/4x3,pads=-2_0_-2_0", status: crash, severity: special, digest: "c76f3e9370865dd9", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=edge", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=reflect", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=1_0_0_2,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=1_0_0_2,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=3_4_3_4,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=3_4_3_4,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/5,pads=2_3,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/5,pads=2_3,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/5x6,pads=-1_-2_-1_0,mode=edge", status: crash, severity: ordinary, digest: "ee05344efba7946c", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float32/5x6,pads=-1_-2_-1_0,mode=reflect", status: crash, severity: ordinary, digest: "6b9fd5872fe86705", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float32/5x6,pads=-1_2_-2_1,mode=edge", status: crash, severity: ordinary, digest: "b7b55bc30b387a62", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float32/5x6,pads=-1_2_-2_1,mode=reflect", status: crash, severity: ordinary, digest: "c76445cfc2f1d145", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/float32/const,*", status: pass, reason: ""}
+    - {case: "generated/Pad/float64/const,value=0.1", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/2x259,pads=0_131_1_67,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/2x3x4x5,pads=0_*", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/3x4,pads=1_2,axes=1,int32", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: crash, severity: ordinary, digest: "abcfcee44c0d2843", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/int32/4x5,pads=0_0_0_0,mode=edge", status: skip, reason: ""}
+    - {case: "generated/Pad/int32/5,pads=2_3,*", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/5x6,pads=-1_2_-2_1,mode=reflect", status: crash, severity: ordinary, digest: "a430b0eb9efd901d", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=constant", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/2x259,pads=0_131_1_67,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/2x3,pads=5_7_3_4,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/3x4x5,pads=1_2,mode=reflect,axes=-1", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/3x4x5,pads=3_1_0_2,mode=reflect,axes=2_0", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/3x7,pads=0_-2_0_3,mode=reflect", status: crash, severity: ordinary, digest: "0b7aa5febcdcb2f6", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/int64/4x3,pads=-2_0_-2_0", status: crash, severity: special, digest: "87a0b0b987db22de", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/int64/4x5,pads=1_0_0_2,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int64/const,value=9007199254740993", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_*", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/3x4x5,pads=1_2,mode=constant,axes=-1", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/3x4x5,pads=2_0_0_1_0_0,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/4x5,pads=0_0_0_0,mode=reflect", status: skip, reason: ""}
+    - {case: "generated/Pad/int8/4x5,pads=1_0_0_2,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/4x5,pads=3_4_3_4,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/5x6,pads=-1_-2_-1_0,mode=edge", status: crash, severity: ordinary, digest: "739145f2757ad833", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/int8/5x6,pads=-1_2_-2_1,mode=edge", status: crash, severity: ordinary, digest: "3154567e2f012616", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pad/string/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_*", status: pass, reason: ""}
+    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pow/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float16/y=1", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=float64", status: error, severity: ordinary, digest: "788f34dc72c3b811", message: "TractError: Translating node #2 \"Pow_1\" Pow ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 67,F32 got 67,F64", reason: ""}
+    - {case: "generated/Pow/float32/y=1", status: skip, reason: ""}
+    - {case: "generated/Pow/float64/y=1", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=int64", status: error, severity: ordinary, digest: "c4c9006177233d51", message: "TractError: Translating node #2 \"Pow_1\" Pow ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 67,I32 got 67,I64", reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint16", status: crash, severity: ordinary, digest: "45b7959343a552b6", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint32", status: crash, severity: ordinary, digest: "74ca1618c579bfcb", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint64", status: crash, severity: ordinary, digest: "2b7823829c5843bd", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint8", status: crash, severity: ordinary, digest: "bcc721e9b6856e41", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint16", status: crash, severity: ordinary, digest: "68176747dedc955b", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint32", status: crash, severity: ordinary, digest: "24c04a238f5bedfc", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint64", status: crash, severity: ordinary, digest: "26120148b30d8489", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint8", status: crash, severity: ordinary, digest: "2e8557edc144a591", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QLinearMatMul/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,3x5,5", status: error, severity: ordinary, digest: "bad02f12a29d9c63", message: "TractError: Translating node #8 \"QLinearMatMul_1\" QLinearMatMul ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,U8 got 3,5,U8", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,5,5x3", status: error, severity: ordinary, digest: "5cb7e83db8b7717d", message: "TractError: Translating node #8 \"QLinearMatMul_1\" QLinearMatMul ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,U8 got 1,3,U8", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/broadcast,uint8,2x3x5,5", status: error, severity: ordinary, digest: "f1d8ae8fbecf47c1", message: "TractError: Translating node #8 \"QLinearMatMul_1\" QLinearMatMul ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,3,U8 got 2,3,5,U8", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/broadcast,uint8,5,2x5x3", status: error, severity: ordinary, digest: "803fa1e47aa64786", message: "TractError: Translating node #8 \"QLinearMatMul_1\" QLinearMatMul ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,3,U8 got 2,1,3,U8", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/empty,uint8,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/scalar,uint8,5,5", status: error, severity: ordinary, digest: "eeeaabf57a5d8591", message: "TractError: Translating node #8 \"QLinearMatMul_1\" QLinearMatMul ToTypedTranslator Caused by: Axis (In(0), 18446744073709551615) not found in a,b,,,,,,,->c", reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/scales=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/scales=float16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int8,const", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,const", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int8,const", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=uint8,const", status: pass, reason: ""}
+    - {case: "generated/RMSNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float64/stash,3x16,stash_type=11", status: fail, kind: precision, severity: slight, wrong: 48, digest: "676e801d0f1d205a", reason: ""}
+    - {case: "generated/RNN/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Elu,activation_alpha=0.375", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "8d03465e5f5f7146", reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=HardSigmoid,activation_alpha=0.375,activation_beta=0.625", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "652ce7b397676b6d", reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=LeakyRelu,activation_alpha=0.375", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "086d9016b98e89dc", reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Relu", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "ea2ecfeb751dd6c1", reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e9276b2b8cb77a80", reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,direction=bidirectional,activations=Relu_Tanh", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "740e792175cefd85", reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 43, digest: "abd6d6652cfe43b3", reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,clip=0.5", status: error, severity: ordinary, digest: "8d5b7ced6dcb0a8e", message: "TractError: Evaluating #5 \"RNN_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 4 has incorrect dtype or shape (got 1,2,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 1,2,5,F16)", reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,const=True", status: error, severity: ordinary, digest: "9f008554173e7e4e", message: "TractError: Evaluating #7 \"RNN_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 0 has incorrect dtype or shape (got 1,2,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 1,2,5,F16)", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Affine,activation_alpha=0.375,activation_beta=0.625", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "b9939686c08e4ba8", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c11fd41fd8fde60f", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu,activation_alpha=0.375", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "83b901a981dc594b", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "38c5ced377163e27", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e953944523a8d17b", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid,activation_alpha=0.375,activation_beta=0.625", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "7e5ee620b109dd8f", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "84e9bb636e3c1899", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c8ca794633ab0468", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu,activation_alpha=0.375", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "776fbfa249cc19ac", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "2abcb0b9a9d498d6", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "70cd9bb05c93ba62", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "7c25d4eb7fb7f84d", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "240cc89c6fed2b60", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "e44c3a095c585526", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "157c74773f9c886b", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softplus", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "f1678affb58c07ac", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softplus,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ed394a604bdb56a2", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "064d1c26efb355fa", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "17b69e9c3dfb65e0", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "620319abd91f027f", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu,activation_alpha=0.375", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "f7427b91e434f112", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "98310de5b2c8c449", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,direction=bidirectional,activations=Relu_Tanh", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "0a57c6fa30144821", reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,direction=bidirectional,activations=Tanh_Relu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "ce578d4afdfd3c7b", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "6e5a027c64f288c2", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,const=True,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "1ca0a5489743add8", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,const=True,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "dd29fc263e0bd13b", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "4906000766811c5d", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,layout=1", status: error, severity: ordinary, digest: "c8a4f62c2d6e6111", message: "TractError: Translating node #5 \"RNN_1\" RNN ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 2,3,2,5,F32 got 2,6,1,5,F32", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "ae8fd803fe760c38", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "682b451fdd634e70", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,layout=1", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "e7cb17a4748dc703", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "33c9cb85dd88d0be", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=1_*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 22, digest: "ecd72eb21b01327e", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "dc31183a2dc33bcb", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,clip=0.5", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "cb45b96ad3fb551e", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,direction=reverse", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "879f7caf3adef35f", reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=Softsign", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "d837757e9c265135", reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=ThresholdedRelu", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "5f63011b8afe12ce", reason: ""}
+    - {case: "generated/RNN/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float64/3x2x4x5,omit=hc,layout=1", status: error, severity: ordinary, digest: "2a46afdc81c0403f", message: "TractError: Evaluating #5 \"RNN_1\" Scan Caused by: 0: Setting body inputs 1: Input at index 4 has incorrect dtype or shape (got 2,1,5,F32 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, expected to match fact 2,1,5,F64)", reason: ""}
+    - {case: "generated/Range/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Range/float16/0_4099_1", status: fail, kind: value, severity: ordinary, wrong: 2050, digest: "99d2bfb97824229f", reason: ""}
+    - {case: "generated/Range/int64/9223372036854775788_9223372036854775806_3", status: fail, kind: shape, severity: ordinary, digest: "51e0b73cc6eb5c6a", reason: ""}
+    - {case: "generated/Reciprocal/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Reciprocal/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "13d7a36e37f5299c", reason: ""}
+    - {case: "generated/ReduceL1/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "6812fec02cd03800", reason: ""}
+    - {case: "generated/ReduceL1/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/large,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "b6fa7234d84b27f8", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "d3d6e6a3b346ca55", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/large,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "d4e9db4123b56270", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "61f42c78a9c7f6fe", reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/bool/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/bool/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "423d4f3471a2a07a", reason: ""}
+    - {case: "generated/ReduceMax/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/float32/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "6075b67369ee829d", reason: ""}
+    - {case: "generated/ReduceMax/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/float64/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "5adf04d64025a8b2", reason: ""}
+    - {case: "generated/ReduceMax/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/int8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/float16/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,29x2,axes=1", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "f450ddbfc4e69e2f", reason: ""}
+    - {case: "generated/ReduceMean/int64/integer-limits,2x29,axes=0", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "1fe695c56e910e3c", reason: ""}
+    - {case: "generated/ReduceMean/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/bool/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/bool/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "43750da22f75e2c4", reason: ""}
+    - {case: "generated/ReduceMin/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/float32/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "65995ae41a595ae1", reason: ""}
+    - {case: "generated/ReduceMin/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/float64/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "aec468f352b5052f", reason: ""}
+    - {case: "generated/ReduceMin/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/int8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float16/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 54, digest: "ce6c3add1a7853e3", reason: ""}
+    - {case: "generated/ReduceSum/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 54, digest: "ad03bea0dc10e7a3", reason: ""}
+    - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,19x7,axes=0", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "10cc6cd023074311", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,7x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "4bba9320b6ef3ebc", reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/Relu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Reshape/bfloat16/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex128/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex64/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float32/0x3,to=0_0,allowzero=1", status: skip, reason: ""}
+    - {case: "generated/Reshape/float32/0x3x4,*", status: skip, reason: ""}
+    - {case: "generated/Reshape/float32/2x0,to=0_7,allowzero=1", status: skip, reason: ""}
+    - {case: "generated/Reshape/float32/2x3x4x5,to=-1,fed", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float32/2x3x4x5,to=-1_0,fed", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float32/2x3x4x5,to=0_-1,fed", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float32/2x3x4x5,to=0_0_0_0", status: skip, reason: ""}
+    - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/int64/2x3x4x5,to=0_0_0_0", status: skip, reason: ""}
+    - {case: "generated/Reshape/string/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Resize/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/complex128/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/complex64/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=cubic", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "3f2665ba38b2f826", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "19e9acadc25af585", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=cubic", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "a4d2e4f51f08b21f", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "88ff4a620ab6e72c", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "97c0ab652a90cb64", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "c21abe1e2b4d11f2", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=linear,antialias=1,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "43ec2eb3badbca7e", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,extrapolation_value=7.5,mode=cubic,transform=tf_crop_and_resize,roi=float32", status: fail, kind: value, severity: slight, wrong: 40, digest: "8f8fbdf8207c96a7", reason: ""}
+    - {case: "generated/Resize/float32/empty,0x2x3x3,scales,1_1_2_2,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/scales-and-sizes", status: skip, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_1.5_0.7,nearest_mode=round_prefer_ceil", status: fail, kind: precision, severity: slight, wrong: 80, digest: "a862a2f4a754a5db", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=ceil", status: fail, kind: precision, severity: slight, wrong: 100, digest: "4704a79761623707", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: precision, severity: slight, wrong: 112, digest: "e56bd050329e7fe0", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=ceil", status: fail, kind: precision, severity: slight, wrong: 160, digest: "c23e3999893ea390", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: precision, severity: slight, wrong: 160, digest: "023f489ee309319e", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3", status: fail, kind: precision, severity: slight, wrong: 320, digest: "bf4f245f1e24040e", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_larger", status: fail, kind: precision, severity: slight, wrong: 192, digest: "8f19a5fd3fa40fff", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: fail, kind: precision, severity: slight, wrong: 8, digest: "3944b3e38f8bf074", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=nearest,transform=tf_crop_and_resize,roi=float32", status: fail, kind: precision, severity: slight, wrong: 8, digest: "b3d97aa300b0f6d1", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel", status: fail, kind: precision, severity: slight, wrong: 48, digest: "516a84fa16c3c7fd", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "22ce5d30ac689aeb", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: fail, kind: precision, severity: slight, wrong: 48, digest: "cf60c8586b45ffb5", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=ceil", status: fail, kind: precision, severity: slight, wrong: 40, digest: "331cbd14e2e646d3", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_ceil", status: fail, kind: precision, severity: slight, wrong: 48, digest: "564ced8965f48cd3", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_floor", status: fail, kind: precision, severity: slight, wrong: 48, digest: "5c499f269a9f8a79", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float16", status: fail, kind: precision, severity: slight, wrong: 120, digest: "2533ad8f23d0f744", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_5_6,mode=nearest,transform=tf_crop_and_resize,roi=float64", status: fail, kind: precision, severity: slight, wrong: 120, digest: "bcd08efd72f1a0be", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=round_prefer_ceil", status: fail, kind: precision, severity: slight, wrong: 540, digest: "591cbbf4103a32f7", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: fail, kind: precision, severity: slight, wrong: 540, digest: "8e0a0bdc1c915f2f", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_ceil", status: fail, kind: precision, severity: slight, wrong: 540, digest: "f948e5533bcea500", reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=floor", status: fail, kind: precision, severity: slight, wrong: 480, digest: "b67ffb2a04bc4094", reason: ""}
+    - {case: "generated/Resize/float64/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: fail, kind: precision, severity: slight, wrong: 280, digest: "3d3acd2de5b4126d", reason: ""}
+    - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: skip, reason: ""}
+    - {case: "generated/ReverseSequence/*", status: unsupported, reason: ""}
+    - {case: "generated/RotaryEmbedding/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: skip, reason: ""}
+    - {case: "generated/Round/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Round/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Round/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/complex,frame=8,step=3,given=length", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=12,step=3,given=length", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=5,step=3,given=length", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,step=1,given=both", status: error, severity: ordinary, digest: "e9ef5ab81055be6b", message: "TractError: Failed analyse for node #4 \"STFT_1\" STFT Caused by: 0: Infering facts 1: Applying rule inputs[3].datum_type == I64 2: Impossible to unify I32 with I64.", reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,step=1,given=length", status: error, severity: ordinary, digest: "2f6603a27a19e58a", message: "TractError: Failed analyse for node #3 \"STFT_1\" STFT Caused by: 0: Infering facts 1: Applying rule inputs[2].datum_type == I64 2: Impossible to unify I32 with I64.", reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,step=13,given=length", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,step=3,given=length", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/twosided,frame=8,step=3,given=length", status: pass, reason: ""}
+    - {case: "generated/ScatterElements/bfloat16/3x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float32/index-past-end", status: crash, severity: invalid, digest: "491dee99c9ec85ce", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/string/3x7x5,3x4x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/ScatterND/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex128/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex64/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=add,negative", status: crash, severity: ordinary, digest: "4a4e1165d7819d27", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=max,negative", status: crash, severity: ordinary, digest: "e5cba443672e81da", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=min,negative", status: crash, severity: ordinary, digest: "a1223a23bd519571", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=mul,negative", status: crash, severity: ordinary, digest: "059d78106ac15782", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,1,negative", status: error, severity: ordinary, digest: "54ece8dc72f16aff", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -4 out of bounds for data shape [7, 3, 4, 5] (indices tensor [-4], shape=[1], strides=[1], layout=CFcf (0xf), dynamic nd...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,2x3x1,negative", status: error, severity: ordinary, digest: "0c9a598342e770f5", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -7 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[5], [4], [-7]], [[1], [6], [-4]]], shape=[2, 3, 1], stri...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,2x3x2,negative", status: error, severity: ordinary, digest: "4e34d43256d5fa0b", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -2 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[-2, -1], [-7, -3], [-7, 2]], [[-4, 2], [-6, 2], [6, 1]]]...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,2x3x3,negative", status: error, severity: ordinary, digest: "9630cc1296e50ae8", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -6 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[-6, 2, -3], [6, 0, -3], [-4, 1, -3]], [[-3, 2, -2], [-2,...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,2x3x4,negative", status: error, severity: ordinary, digest: "7944bdc9553c80aa", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -5 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[-5, 2, -1, 0], [1, -2, -1, -3], [-1, -2, 0, -1]], [[-1, ...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,4,negative", status: error, severity: ordinary, digest: "5ada499fb35972e3", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [7, 3, 4, 5] (indices tensor [-1, -1, -4, -2], shape=[4], strides=[1], layout=CFcf (0xf)...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,4x1,negative", status: error, severity: ordinary, digest: "aabd58d88c324741", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -4 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[-4], [-1], [1], [-2]], shape=[4, 1], strides=[1, 1], layo...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,4x2,negative", status: error, severity: ordinary, digest: "57356f4384ea557e", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -6 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[-6, 2], [4, 0], [-7, -2], [0, -3]], shape=[4, 2], strides...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,4x3,negative", status: error, severity: ordinary, digest: "eb3d420cc89cc6d1", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -2 out of bounds for data shape [4, 5] (indices tensor [[1, 1, -2], [5, 0, -2], [3, -3, -1], [-3, 0, -1]], shape=[4, 3],...", reason: ""}
+    - {case: "generated/ScatterND/float16/7x3x4x5,4x4,negative", status: error, severity: ordinary, digest: "754d900e540ad382", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[-1, -1, 0, 4], [5, 2, 1, 2], [-2, 0, 2, 3], [-7, -2, -2, ...", reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=add,negative", status: crash, severity: ordinary, digest: "8891d822ddcd97d4", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=max,negative", status: crash, severity: ordinary, digest: "8a44f8b8cc94dc1e", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=mean,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=min,negative", status: crash, severity: ordinary, digest: "047343c782108fe5", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=mul,negative", status: crash, severity: ordinary, digest: "a14b7c71bbd85bee", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,6x2,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,2,negative", status: error, severity: ordinary, digest: "f504803611432697", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -7 out of bounds for data shape [7, 3, 4, 5] (indices tensor [-7, -1], shape=[2], strides=[1], layout=CFcf (0xf), dynami...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,2,negative,defaults-stated", status: error, severity: ordinary, digest: "30570141b169066a", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [7, 3, 4, 5] (indices tensor [-1, 1], shape=[2], strides=[1], layout=CFcf (0xf), dynamic...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,2x3x1,negative", status: error, severity: ordinary, digest: "5b02b085fbb743dd", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -4 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[-4], [-1], [0]], [[-3], [5], [1]]], shape=[2, 3, 1], str...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,2x3x2,negative", status: error, severity: ordinary, digest: "5a33224bccf9807f", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -7 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[6, 2], [-7, 1], [-1, 0]], [[-7, 0], [-3, 0], [-5, -3]]],...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,2x3x3,negative", status: error, severity: ordinary, digest: "eceb520bcabd6ff2", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -7 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[-7, 0, 2], [0, -1, 0], [2, -3, 1]], [[-3, -2, 0], [0, 1,...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,2x3x4,negative", status: error, severity: ordinary, digest: "756285d171772ecd", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -4 out of bounds for data shape [5] (indices tensor [[[1, 1, 3, -4], [-4, -3, -2, 4], [-3, -2, 1, 2]], [[-6, -1, -4, 4],...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,3,negative", status: error, severity: ordinary, digest: "7602ade0a69eba3f", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -2 out of bounds for data shape [7, 3, 4, 5] (indices tensor [-2, -3, -2], shape=[3], strides=[1], layout=CFcf (0xf), dy...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,4,negative", status: error, severity: ordinary, digest: "5c7846d3713aae6c", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -4 out of bounds for data shape [5] (indices tensor [4, 1, 0, -4], shape=[4], strides=[1], layout=CFcf (0xf), dynamic nd...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,4x1,negative", status: error, severity: ordinary, digest: "095da47a60d1db84", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -5 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[1], [-5], [-2], [4]], shape=[4, 1], strides=[1, 1], layou...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,4x2,negative", status: error, severity: ordinary, digest: "22a69bd4248b661d", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -3 out of bounds for data shape [3, 4, 5] (indices tensor [[4, -3], [1, -2], [-7, -1], [-5, -3]], shape=[4, 2], strides=...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,4x3,negative", status: error, severity: ordinary, digest: "487ae11be115b852", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [3, 4, 5] (indices tensor [[0, -1, 0], [6, -1, -2], [3, 2, -3], [-1, -3, -1]], shape=[4,...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,4x3,negative,defaults-stated", status: error, severity: ordinary, digest: "bd280e4e08c58812", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -5 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[-5, -2, -2], [1, -1, 2], [3, 2, -3], [-2, 2, -4]], shape=...", reason: ""}
+    - {case: "generated/ScatterND/float32/7x3x4x5,4x4,negative", status: error, severity: ordinary, digest: "cbc877cb202caac9", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -2 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[-2, 1, 2, -5], [1, 2, -2, 3], [2, 2, 1, 1], [-6, -3, -4, ...", reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,reduction=min,negative", status: crash, severity: ordinary, digest: "fa2cc08d953700bd", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,reduction=mul,negative", status: crash, severity: ordinary, digest: "3179bed92ef46bf3", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/7x3x4x5,2,negative", status: error, severity: ordinary, digest: "ca4ee78565f7b99d", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -3 out of bounds for data shape [3, 4, 5] (indices tensor [3, -3], shape=[2], strides=[1], layout=CFcf (0xf), dynamic nd...", reason: ""}
+    - {case: "generated/ScatterND/float64/7x3x4x5,2x3x1,negative", status: error, severity: ordinary, digest: "27f5ce21a90fbd1c", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -6 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[[-6], [4], [-4]], [[5], [0], [2]]], shape=[2, 3, 1], stri...", reason: ""}
+    - {case: "generated/ScatterND/float64/7x3x4x5,2x3x2,negative", status: error, severity: ordinary, digest: "b4a7847f99874c63", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -2 out of bounds for data shape [3, 4, 5] (indices tensor [[[6, 2], [6, 0], [1, -2]], [[1, 2], [-6, -3], [3, -2]]], shap...", reason: ""}
+    - {case: "generated/ScatterND/float64/7x3x4x5,2x3x3,negative", status: error, severity: ordinary, digest: "9cd7439539b5aedb", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [3, 4, 5] (indices tensor [[[4, -1, 1], [6, 2, 0], [1, -2, 3]], [[-6, -2, -2], [0, -2, -...", reason: ""}
+    - {case: "generated/ScatterND/float64/7x3x4x5,3,negative", status: error, severity: ordinary, digest: "f9a9e64f18233538", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -4 out of bounds for data shape [7, 3, 4, 5] (indices tensor [-4, 2, -4], shape=[3], strides=[1], layout=CFcf (0xf), dyn...", reason: ""}
+    - {case: "generated/ScatterND/float64/7x3x4x5,4,negative", status: error, severity: ordinary, digest: "8d0d448cd95a10aa", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [3, 4, 5] (indices tensor [1, -1, 0, -1], shape=[4], strides=[1], layout=CFcf (0xf), dyn...", reason: ""}
+    - {case: "generated/ScatterND/float64/7x3x4x5,4x1,negative", status: error, severity: ordinary, digest: "cf41247181faa893", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [7, 3, 4, 5] (indices tensor [[4], [0], [-1], [-2]], shape=[4, 1], strides=[1, 1], layou...", reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/string/4x7x5,3x4x2", status: skip, reason: ""}
+    - {case: "generated/Selu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Selu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Selu/float32/2x3x1x2x3x2", status: fail, kind: precision, severity: slight, wrong: 64, digest: "cfda26afae251eb0", reason: ""}
+    - {case: "generated/Selu/float32/3x4x5", status: fail, kind: precision, severity: slight, wrong: 57, digest: "2c12ff7d9b9ba4d5", reason: ""}
+    - {case: "generated/Selu/float32/all-negative", status: fail, kind: precision, severity: slight, wrong: 182, digest: "ecf20827852c8a1f", reason: ""}
+    - {case: "generated/Selu/float32/inf", status: fail, kind: precision, severity: slight, wrong: 112, digest: "97d9c7846ec49912", reason: ""}
+    - {case: "generated/Selu/float32/kinks", status: fail, kind: precision, severity: slight, wrong: 113, digest: "76f4f8b0deed1af9", reason: ""}
+    - {case: "generated/Selu/float32/kinks,alpha=2.5", status: fail, kind: precision, severity: slight, wrong: 89, digest: "0578d60346625621", reason: ""}
+    - {case: "generated/Selu/float32/kinks,gamma=3", status: fail, kind: precision, severity: slight, wrong: 38, digest: "f5c6252298f022d3", reason: ""}
+    - {case: "generated/Selu/float32/large", status: fail, kind: value, severity: slight, wrong: 112, digest: "1777380cbcb8e468", reason: ""}
+    - {case: "generated/Selu/float32/n=1", status: fail, kind: precision, severity: slight, wrong: 1, digest: "93c5f8efa2d92a26", reason: ""}
+    - {case: "generated/Selu/float32/n=1025", status: fail, kind: precision, severity: slight, wrong: 909, digest: "81777b4bfcb569d7", reason: ""}
+    - {case: "generated/Selu/float32/n=16", status: fail, kind: precision, severity: slight, wrong: 13, digest: "fcf3222a977e920c", reason: ""}
+    - {case: "generated/Selu/float32/n=17", status: fail, kind: precision, severity: slight, wrong: 17, digest: "d77c2afc5037c4a2", reason: ""}
+    - {case: "generated/Selu/float32/n=3", status: fail, kind: precision, severity: slight, wrong: 2, digest: "d93e8ca3917f7a34", reason: ""}
+    - {case: "generated/Selu/float32/n=33", status: fail, kind: precision, severity: slight, wrong: 26, digest: "64d7cccfbe077585", reason: ""}
+    - {case: "generated/Selu/float32/n=64", status: fail, kind: precision, severity: slight, wrong: 57, digest: "88a7f6b2277cca47", reason: ""}
+    - {case: "generated/Selu/float32/n=65", status: fail, kind: precision, severity: slight, wrong: 50, digest: "fc38ee882c14d1c1", reason: ""}
+    - {case: "generated/Selu/float32/n=65795", status: fail, kind: precision, severity: slight, wrong: 58169, digest: "654f4368651321cb", reason: ""}
+    - {case: "generated/Selu/float32/n=8", status: fail, kind: precision, severity: slight, wrong: 8, digest: "358acd2be81f9ba5", reason: ""}
+    - {case: "generated/Selu/float32/n=9", status: fail, kind: precision, severity: slight, wrong: 8, digest: "9b7e32f708de0621", reason: ""}
+    - {case: "generated/Selu/float32/nan", status: fail, kind: precision, severity: slight, wrong: 110, digest: "7d109a2dd8d65f8f", reason: ""}
+    - {case: "generated/Selu/float32/negative-zero", status: fail, kind: precision, severity: slight, wrong: 104, digest: "ede9def51987bf8a", reason: ""}
+    - {case: "generated/Selu/float32/octaves", status: fail, kind: precision, severity: slight, wrong: 169, digest: "b80ab8af575ff0c5", reason: ""}
+    - {case: "generated/Selu/float32/scalar", status: fail, kind: precision, severity: slight, wrong: 1, digest: "e4ca0437f6e54e78", reason: ""}
+    - {case: "generated/Selu/float32/tails", status: fail, kind: precision, severity: slight, wrong: 117, digest: "c211eb36d02cb0cb", reason: ""}
+    - {case: "generated/Selu/float32/tiny", status: fail, kind: precision, severity: slight, wrong: 109, digest: "da58de882e486cfb", reason: ""}
+    - {case: "generated/Selu/float32/typical", status: fail, kind: precision, severity: slight, wrong: 224, digest: "d65df5756e12422c", reason: ""}
+    - {case: "generated/Selu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 125, digest: "9fc887ac0f5aabe2", reason: ""}
+    - {case: "generated/Selu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 123, digest: "10d614987f35c860", reason: ""}
+    - {case: "generated/Selu/float64/large", status: fail, kind: value, severity: slight, wrong: 125, digest: "ead13ace63dc032d", reason: ""}
+    - {case: "generated/Selu/float64/nan", status: fail, kind: precision, severity: slight, wrong: 125, digest: "5b93d9e24ec6d1d7", reason: ""}
+    - {case: "generated/Selu/float64/negative-zero", status: fail, kind: precision, severity: slight, wrong: 123, digest: "f766f829c6c79027", reason: ""}
+    - {case: "generated/Selu/float64/octaves", status: fail, kind: precision, severity: slight, wrong: 255, digest: "bd5b0ff3f514073f", reason: ""}
+    - {case: "generated/Selu/float64/tails", status: fail, kind: precision, severity: slight, wrong: 127, digest: "2868af5d4697b434", reason: ""}
+    - {case: "generated/Selu/float64/tiny", status: fail, kind: precision, severity: slight, wrong: 121, digest: "08ae52c221bee170", reason: ""}
+    - {case: "generated/Selu/float64/typical", status: fail, kind: precision, severity: slight, wrong: 255, digest: "6475037133e068d0", reason: ""}
+    - {case: "generated/Selu/float64/typical,alpha=2.5", status: fail, kind: precision, severity: slight, wrong: 255, digest: "f67c79a835023c05", reason: ""}
+    - {case: "generated/Selu/float64/typical,gamma=3", status: fail, kind: precision, severity: slight, wrong: 133, digest: "fcc28ddb7c0117d9", reason: ""}
+    - {case: "generated/Shape/*", status: skip, reason: ""}
+    - {case: "generated/Shape/bfloat16/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/complex128/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/complex64/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/float4_e2m1fn/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Shape/int2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/int4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/uint2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shape/uint4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sigmoid/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sigmoid/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "1991186d101a6d3a", reason: ""}
+    - {case: "generated/Sigmoid/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sigmoid/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "4786f8d0780653e6", reason: ""}
+    - {case: "generated/Sigmoid/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Sign/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sign/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sin/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sin/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sinh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sinh/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Size/*", status: skip, reason: ""}
+    - {case: "generated/Size/bfloat16/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/complex128/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/complex64/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/float4_e2m1fn/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Size/int2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/int4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/uint2/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Size/uint4/3x7", status: unsupported, reason: ""}
+    - {case: "generated/Slice/bfloat16/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Slice/complex128/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Slice/complex64/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Slice/float16/2x9,starts=5,ends=-1,axes=-1,steps=-1", status: error, severity: special, digest: "bef81fa522afe837", message: "TractError: Translating node #3 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
+    - {case: "generated/Slice/float16/2x9,starts=6,ends=2,axes=-1,steps=1", status: error, severity: special, digest: "600966bf67a821a8", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
+    - {case: "generated/Slice/float16/9x3,starts=2,ends=6,axes=0,steps=-1", status: error, severity: special, digest: "dac0b183861bd8b4", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
+    - {case: "generated/Slice/float16/9x3,starts=6,ends=2,axes=0,steps=1", status: error, severity: special, digest: "4409ddf294f4a659", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
+    - {case: "generated/Slice/float32/0x5,starts=1,ends=3,axes=1", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=2,ends=6,axes=-1,steps=-1", status: error, severity: special, digest: "07a050985c6cfe8b", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=5,ends=-1,axes=-1,steps=-1", status: error, severity: special, digest: "0de8d9765f424649", message: "TractError: Translating node #3 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=5,ends=max,axes=-1,steps=-1", status: fail, kind: shape, severity: special, digest: "963d5acc2d608b7c", reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=6,ends=2,axes=-1,steps=1", status: error, severity: special, digest: "83a3a5b660382a42", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
+    - {case: "generated/Slice/float32/4x5x6,starts=0,ends=5,axes=1", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,fed", status: unsupported, reason: ""}
+    - {case: "generated/Slice/float32/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,fed", status: unsupported, reason: ""}
+    - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: crash, severity: invalid, digest: "79a8c9b7d6e2c1a8", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=2,ends=6,axes=0,steps=-1", status: error, severity: special, digest: "7e5575079983f960", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=5,ends=-1,axes=0,steps=-1", status: error, severity: special, digest: "900fbf5fbc1ae4a2", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=5,ends=max,axes=0,steps=-1", status: fail, kind: shape, severity: special, digest: "7d7a9f95b48298c1", reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=6,ends=2,axes=0,steps=1", status: error, severity: special, digest: "9b1cf0de3801a9de", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
+    - {case: "generated/Slice/int32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/int32/2x9,starts=2,ends=6,axes=-1,steps=-1", status: error, severity: special, digest: "1edf2d3f5c2bdeb6", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
+    - {case: "generated/Slice/int32/4x5x6,starts=0,ends=5,axes=1", status: skip, reason: ""}
+    - {case: "generated/Slice/int64/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/int64/9x3,starts=5,ends=max,axes=0,steps=-1", status: fail, kind: shape, severity: special, digest: "7609f9c3a7a39fb2", reason: ""}
+    - {case: "generated/Slice/int8/2x9,starts=5,ends=max,axes=-1,steps=-1", status: fail, kind: shape, severity: special, digest: "c925e40e2b54f171", reason: ""}
+    - {case: "generated/Slice/int8/9x3,starts=5,ends=-1,axes=0,steps=-1", status: error, severity: special, digest: "54cce32a655c547b", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
+    - {case: "generated/Slice/string/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: skip, reason: ""}
+    - {case: "generated/Softmax/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Softmax/float16/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/Softmax/float32/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/Softmax/float64/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/Softmax/int8/128x5,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 640, digest: "71a0baa9aa2a4627", reason: ""}
+    - {case: "generated/Softmax/int8/128x5,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 611, digest: "360817e1fc3686e3", reason: ""}
+    - {case: "generated/Softmax/int8/2x16x19,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 608, digest: "717417168bd8e2af", reason: ""}
+    - {case: "generated/Softmax/int8/2x16x19,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 608, digest: "c8d891cfbacb3320", reason: ""}
+    - {case: "generated/Softmax/uint8/128x5,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 640, digest: "c69017007dc50fb7", reason: ""}
+    - {case: "generated/Softmax/uint8/128x5,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 584, digest: "156b575cd95c8e0c", reason: ""}
+    - {case: "generated/Softmax/uint8/2x16x19,scale=0.02", status: fail, kind: value, severity: ordinary, wrong: 608, digest: "fea0083031bee2ad", reason: ""}
+    - {case: "generated/Softmax/uint8/2x16x19,scale=0.1", status: fail, kind: value, severity: ordinary, wrong: 607, digest: "b67bd204f097c354", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/*", status: unsupported, reason: ""}
+    - {case: "generated/Softplus/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Softplus/float16/large", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "4bdc6b6b15156e24", reason: ""}
+    - {case: "generated/Softplus/float16/octaves", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "1526597f2403e3df", reason: ""}
+    - {case: "generated/Softplus/float16/tails", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "d18d95b493a65d83", reason: ""}
+    - {case: "generated/Softplus/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Softplus/float32/large", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "0d63bac0e563135d", reason: ""}
+    - {case: "generated/Softplus/float32/tails", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "e5a936b0207fd4ed", reason: ""}
+    - {case: "generated/Softplus/float64/large", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "8dc838d2ab700c8a", reason: ""}
+    - {case: "generated/Softplus/float64/tails", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "349a482402ceb5ea", reason: ""}
+    - {case: "generated/Softsign/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Softsign/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/bfloat16/2x3x4x10,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/complex128/2x3x4x10,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/complex64/2x3x4x10,blocksize=2", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/1x1x3x2,*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/1x35x4x4,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/1x3x4x34,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/1x9x9x6,blocksize=3,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/2x2x3x9,blocksize=3,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/2x2x4x12,blocksize=4,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/0x2x4x4,*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/1x1x3x2,*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/1x35x4x4,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/1x3x4x34,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/1x3x96x96,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/1x9x9x6,blocksize=3,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/2x2x1x3,*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/2x2x2x6,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/2x2x3x9,blocksize=3,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/2x2x4x12,blocksize=4,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/int32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/int64/1x3x4x34,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/int64/1x9x9x6,blocksize=3,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/1x9x9x6,blocksize=3,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/2x2x1x3,*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/2x2x2x6,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/string/2x3x4x10,blocksize=2", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/1x3x4x34,blocksize=2,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/1x9x9x6,blocksize=3,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/Split/bfloat16/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/complex128/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/complex64/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Split/float16/3x8x2,axis=1,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/float32/0x4,axis=1,num_outputs=2", status: skip, reason: ""}
+    - {case: "generated/Split/float32/2x3x8,axis=-1,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/float32/2x3x8,split=8,axis=-1", status: skip, reason: ""}
+    - {case: "generated/Split/float32/3x8x2,axis=1,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/float32/3x8x2,split=8,axis=1", status: skip, reason: ""}
+    - {case: "generated/Split/float32/3x8x5,split=4_1_3,axis=1,fed", status: unsupported, reason: ""}
+    - {case: "generated/Split/float32/6,split=2_3,axis=0,wrong-sum", status: skip, reason: ""}
+    - {case: "generated/Split/float32/8x2,axis=-2,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/float32/8x2,split=8,axis=-2", status: skip, reason: ""}
+    - {case: "generated/Split/float32/8x3x2,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/float32/8x3x2,num_outputs=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Split/float32/8x3x2,split=8", status: skip, reason: ""}
+    - {case: "generated/Split/float32/8x3x2,split=8,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Split/int32/2x3x8,axis=-1,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/int32/3x8x2,split=8,axis=1", status: skip, reason: ""}
+    - {case: "generated/Split/int32/8x2,axis=-2,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/int64/8x2,split=8,axis=-2", status: skip, reason: ""}
+    - {case: "generated/Split/int64/8x3x2,split=8", status: skip, reason: ""}
+    - {case: "generated/Split/int8/2x3x8,split=8,axis=-1", status: skip, reason: ""}
+    - {case: "generated/Split/int8/8x3x2,num_outputs=1", status: skip, reason: ""}
+    - {case: "generated/Split/string/3x8x5,split=4_1_3,axis=1", status: skip, reason: ""}
+    - {case: "generated/Sqrt/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sqrt/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Squeeze/bfloat16/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex128/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex64/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float32/0x1x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float32/1x0x3", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float32/1x3x1x4x1,axes=-1_2_-5", status: error, severity: ordinary, digest: "d6a0c7eb9ba581aa", message: "TractError: Failed analyse for node #2 \"Squeeze_1\" Squeeze13 Caused by: 0: Infering facts 1: Applying rule GivenRule { (inputs[0].shape, inputs[1]) } 2: Attempt to squeeze an axis which dimension i...", reason: ""}
+    - {case: "generated/Squeeze/float32/1x3x1x4x1,axes=4_0", status: crash, severity: ordinary, digest: "681205654a1213ff", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Squeeze/float32/3x1x23x1,axes=1,fed", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float32/3x4", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Sub/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sum/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sum/float16/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Sum/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sum/float32/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Sum/float64/inputs=1", status: skip, reason: ""}
+    - {case: "generated/SwiGLU/*", status: unsupported, reason: ""}
+    - {case: "generated/Swish/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Swish/float16/kinks,alpha=-1", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "bbc3d35a6c6e66dc", reason: ""}
+    - {case: "generated/Swish/float16/kinks,alpha=0.5", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "d06fec3f838e088d", reason: ""}
+    - {case: "generated/Swish/float16/kinks,alpha=1.702", status: fail, kind: value, severity: ordinary, wrong: 121, digest: "017ec4dbfec24882", reason: ""}
+    - {case: "generated/Swish/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "c492caf37828c26b", reason: ""}
+    - {case: "generated/Swish/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Swish/float32/kinks,alpha=-1", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "fd6a9195f292d761", reason: ""}
+    - {case: "generated/Swish/float32/kinks,alpha=0.5", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "57771247e986c9e2", reason: ""}
+    - {case: "generated/Swish/float32/kinks,alpha=1.702", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "8cdbd7bf14e5475b", reason: ""}
+    - {case: "generated/Swish/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "c355c739301a2a19", reason: ""}
+    - {case: "generated/Swish/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Tan/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Tan/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Tanh/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Tanh/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "bfd4cc426a1065c7", reason: ""}
+    - {case: "generated/Tanh/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Tanh/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "ab6d91b8f3c418fc", reason: ""}
+    - {case: "generated/TensorScatter/*", status: unsupported, reason: ""}
+    - {case: "generated/ThresholdedRelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ThresholdedRelu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Tile/bfloat16/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Tile/complex128/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Tile/complex64/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Tile/float32/0x3,2_2", status: skip, reason: ""}
+    - {case: "generated/Tile/float32/1x1x4,1_1_1", status: skip, reason: ""}
+    - {case: "generated/Tile/float32/1x3x1,1_1_1", status: skip, reason: ""}
+    - {case: "generated/Tile/float32/2x3x4,1_1_1", status: skip, reason: ""}
+    - {case: "generated/Tile/float32/2x3x5,2_1_3,fed", status: unsupported, reason: ""}
+    - {case: "generated/Tile/float32/scalar,none", status: skip, reason: ""}
+    - {case: "generated/Tile/string/2x3x5,2_1_3", status: skip, reason: ""}
+    - {case: "generated/TopK/bfloat16/3x67,*", status: unsupported, reason: ""}
+    - {case: "generated/TopK/float32/0x5,k=2", status: skip, reason: ""}
+    - {case: "generated/Transpose/bfloat16/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/complex128/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/complex64/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Transpose/float32/2x3x4x5,perm=0_1_2_3", status: skip, reason: ""}
+    - {case: "generated/Transpose/float32/3x1x5,perm=0_1_2", status: skip, reason: ""}
+    - {case: "generated/Transpose/float32/5", status: skip, reason: ""}
+    - {case: "generated/Transpose/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/int32/2x3x4x5,perm=0_1_2_3", status: skip, reason: ""}
+    - {case: "generated/Transpose/int32/5", status: skip, reason: ""}
+    - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/int64/3x1x5,perm=0_1_2", status: skip, reason: ""}
+    - {case: "generated/Transpose/string/3x5x7,perm=1_2_0", status: skip, reason: ""}
+    - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/bfloat16/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/complex128/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/complex64/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/float32/0x4", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/0x4,upper=0", status: skip, reason: ""}
+    - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
+    - {case: "generated/Unique/*", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/bfloat16/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/complex64/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/float32/0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float32/3x23,axes=1,fed", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/string/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Where/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
+    - {case: "generated/Where/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Where/string/typical", status: skip, reason: ""}
+    - {case: "generated/Xor/bool/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Xor/bool/const_second,scalar", status: skip, reason: ""}
+    - {case: "onnx/adagrad", status: unsupported, reason: ""}
+    - {case: "onnx/adagrad_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/adam", status: unsupported, reason: ""}
+    - {case: "onnx/adam_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/affine_grid_*", status: unsupported, reason: ""}
+    - {case: "onnx/ai_onnx_ml_*", status: unsupported, reason: ""}
+    - {case: "onnx/ai_onnx_ml_array_feature_extractor", status: pass, reason: ""}
+    - {case: "onnx/attention_23_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_24_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_gqa_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_local_window", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_bool", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_bool_4d", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_fp16", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal_with_past_and_present", status: fail, kind: value, severity: ordinary, wrong: 191, digest: "c3f8d8fdd3ad2ade", reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_gqa_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: unsupported, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness", status: error, severity: ordinary, digest: "1490d9359eccae4d", message: "TractError: Translating node #4 \"Attention_1\" OnnxAttention ToTypedTranslator Caused by: 0: in output_facts invocation for Attention_1.mask_combined: Add 1: No super type for Bool and F32", reason: ""}
+    - {case: "onnx/attention_local_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_default", status: pass, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
+    - {case: "onnx/basic_deform_conv_*", status: unsupported, reason: ""}
+    - {case: "onnx/batchnorm_*", status: unsupported, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
+    - {case: "onnx/bitcast_*", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int32_negative_shift", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int32_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int8_negative_shift", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int8_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int32_negative_shift", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int32_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int8_negative_shift", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_right_int8_shift_ge_width", status: unsupported, reason: ""}
+    - {case: "onnx/blackmanwindow", status: unsupported, reason: ""}
+    - {case: "onnx/blackmanwindow_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/cast_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
+    - {case: "onnx/celu_*", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_*", status: unsupported, reason: ""}
+    - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
+    - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
+    - {case: "onnx/col2im", status: unsupported, reason: ""}
+    - {case: "onnx/col2im_*", status: unsupported, reason: ""}
+    - {case: "onnx/compress_*", status: unsupported, reason: ""}
+    - {case: "onnx/constant", status: skip, reason: ""}
+    - {case: "onnx/constant_*", status: unsupported, reason: ""}
+    - {case: "onnx/constant_pad_to_empty", status: crash, severity: special, digest: "a293828f3c26f9ba", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "onnx/constantofshape_*", status: unsupported, reason: ""}
+    - {case: "onnx/cumprod_*", status: unsupported, reason: ""}
+    - {case: "onnx/deform_conv_with_*", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_*", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizepacked_*", status: unsupported, reason: ""}
+    - {case: "onnx/det_*", status: unsupported, reason: ""}
+    - {case: "onnx/dropout_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/einsum_batch_matmul_bfloat16", status: unsupported, reason: ""}
+    - {case: "onnx/einsum_sum_bfloat16", status: unsupported, reason: ""}
+    - {case: "onnx/einsum_transpose_bfloat16", status: unsupported, reason: ""}
+    - {case: "onnx/equal_string", status: skip, reason: ""}
+    - {case: "onnx/equal_string_broadcast", status: skip, reason: ""}
+    - {case: "onnx/expm1_*", status: unsupported, reason: ""}
+    - {case: "onnx/eyelike_*", status: skip, reason: ""}
+    - {case: "onnx/flexattention", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/gathernd_selected_kv_int32_indices", status: unsupported, reason: ""}
+    - {case: "onnx/geglu", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_high_rank_transpose", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_*", status: unsupported, reason: ""}
+    - {case: "onnx/globallppool_1d_p3", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "990c768a6035a872", reason: ""}
+    - {case: "onnx/globallppool_3d", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "6bd20443f3c0fa89", reason: ""}
+    - {case: "onnx/globallppool_default", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "e01c3ff53c826e93", reason: ""}
+    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/gru_reverse", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "c0cbc9de3eb64ef8", reason: ""}
+    - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_*", status: unsupported, reason: ""}
+    - {case: "onnx/hannwindow", status: unsupported, reason: ""}
+    - {case: "onnx/hannwindow_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/identity", status: skip, reason: ""}
+    - {case: "onnx/image_decoder_decode_*", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_jpeg_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_*", status: unsupported, reason: ""}
+    - {case: "onnx/log1p_*", status: unsupported, reason: ""}
+    - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_empty_input", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d82fc9eaa3b720a0", reason: ""}
+    - {case: "onnx/lppool_*", status: unsupported, reason: ""}
+    - {case: "onnx/lrn_float16_large_values", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e2aaefc50ffc8b48", reason: ""}
+    - {case: "onnx/lstm_reverse", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "271252777301f6fc", reason: ""}
+    - {case: "onnx/lstm_with_peepholes", status: unsupported, reason: ""}
+    - {case: "onnx/matmul_1d_1d", status: unsupported, reason: ""}
+    - {case: "onnx/max_one_input", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_*", status: unsupported, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
+    - {case: "onnx/mean_one_input", status: skip, reason: ""}
+    - {case: "onnx/melweightmatrix", status: unsupported, reason: ""}
+    - {case: "onnx/min_one_input", status: skip, reason: ""}
+    - {case: "onnx/momentum", status: unsupported, reason: ""}
+    - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_epsilon", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_zero_variance", status: skip, reason: ""}
+    - {case: "onnx/negative_pad_axes", status: crash, severity: ordinary, digest: "e2fdae856ac75a05", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "onnx/negative_pad_reflect", status: crash, severity: ordinary, digest: "48d16f7ac0c5299b", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "onnx/negative_pad_wrap", status: unsupported, reason: ""}
+    - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_*", status: unsupported, reason: ""}
+    - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
+    - {case: "onnx/nonmaxsuppression_scalar_inputs", status: error, severity: ordinary, digest: "56c55246e392e4c3", message: "TractError: Failed analyse for node #5 \"NonMaxSuppression_1\" NonMaxSuppression Caused by: 0: Infering facts 1: Applying rule inputs[2].rank == 1 2: Impossible to unify 0 with 1.", reason: ""}
+    - {case: "onnx/onehot_*", status: unsupported, reason: ""}
+    - {case: "onnx/optional_*", status: unsupported, reason: ""}
+    - {case: "onnx/pack_*", status: unsupported, reason: ""}
+    - {case: "onnx/qlinearmatmul_2D_int8_float16", status: unsupported, reason: ""}
+    - {case: "onnx/qlinearmatmul_2D_uint8_float16", status: unsupported, reason: ""}
+    - {case: "onnx/qlinearmatmul_3D_int8_float16", status: unsupported, reason: ""}
+    - {case: "onnx/qlinearmatmul_3D_uint8_float16", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_*", status: unsupported, reason: ""}
+    - {case: "onnx/range_bfloat16_type_positive_delta", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_l2_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "0729bbddad5df4c8", reason: ""}
+    - {case: "onnx/reduce_max_bool_inputs", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_max_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_max_empty_set_bool", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_min_bool_inputs", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_prod_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_sum_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_sum_empty_set_non_reduced_axis_zero", status: skip, reason: ""}
+    - {case: "onnx/reduce_sum_square_empty_set", status: skip, reason: ""}
+    - {case: "onnx/regex_full_match_*", status: unsupported, reason: ""}
+    - {case: "onnx/reshape_allowzero_reordered", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
+    - {case: "onnx/reversesequence_*", status: unsupported, reason: ""}
+    - {case: "onnx/roialign_aligned_*", status: unsupported, reason: ""}
+    - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: unsupported, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_batched_token_add_int32_indices", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_mean", status: unsupported, reason: ""}
+    - {case: "onnx/scatternd_mean_integer", status: unsupported, reason: ""}
+    - {case: "onnx/sce_*", status: unsupported, reason: ""}
+    - {case: "onnx/shape", status: skip, reason: ""}
+    - {case: "onnx/shape_*", status: skip, reason: ""}
+    - {case: "onnx/simple_rnn_reverse", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "c40e8b8ad895f361", reason: ""}
+    - {case: "onnx/size", status: skip, reason: ""}
+    - {case: "onnx/size_example", status: skip, reason: ""}
+    - {case: "onnx/spacetodepth_crd_mode_example", status: unsupported, reason: ""}
+    - {case: "onnx/split_zero_size_splits_*", status: skip, reason: ""}
+    - {case: "onnx/stft_with_window", status: unsupported, reason: ""}
+    - {case: "onnx/string_*", status: unsupported, reason: ""}
+    - {case: "onnx/strnormalizer_*", status: unsupported, reason: ""}
+    - {case: "onnx/sum_one_input", status: skip, reason: ""}
+    - {case: "onnx/swiglu", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/tensorscatter", status: unsupported, reason: ""}
+    - {case: "onnx/tensorscatter_*", status: unsupported, reason: ""}
+    - {case: "onnx/tfidfvectorizer_tf_*", status: unsupported, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
+    - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
+    - {case: "onnx/transpose_all_permutations_0", status: skip, reason: ""}
+    - {case: "onnx/tril_zero", status: skip, reason: ""}
+    - {case: "onnx/triu_zero", status: skip, reason: ""}
+    - {case: "onnx/unique_*", status: unsupported, reason: ""}
+    - {case: "onnx/unpack_*", status: unsupported, reason: ""}
+    - {case: "onnx/upsample_nearest", status: unsupported, reason: ""}
+    - {case: "onnx/wrap_pad", status: unsupported, reason: ""}
+    - {case: "ops/affine_grid/*", status: unsupported, reason: ""}
+    - {case: "ops/attention/fully_masked_row_is_zero", status: unsupported, reason: ""}
+    - {case: "ops/batch_normalization/*", status: unsupported, reason: ""}
+    - {case: "ops/bit_cast/*", status: unsupported, reason: ""}
+    - {case: "ops/bit_shift/signed_and_oversized", status: unsupported, reason: ""}
+    - {case: "ops/blackman_window/*", status: unsupported, reason: ""}
+    - {case: "ops/cast/float8_saturates", status: unsupported, reason: ""}
+    - {case: "ops/celu/alpha", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "f1d0dc2a7c8ff28c", reason: ""}
+    - {case: "ops/center_crop_pad/odd_*", status: unsupported, reason: ""}
+    - {case: "ops/col2_im/*", status: unsupported, reason: ""}
+    - {case: "ops/compress/*", status: unsupported, reason: ""}
+    - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
+    - {case: "ops/constant_of_shape/float_zero_by_default", status: unsupported, reason: ""}
+    - {case: "ops/conv_transpose/output_shape_crops_the_start", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "2a4f2e2e466cd95e", reason: ""}
+    - {case: "ops/cum_prod/*", status: unsupported, reason: ""}
+    - {case: "ops/dequantize_linear/*", status: unsupported, reason: ""}
+    - {case: "ops/det/*", status: unsupported, reason: ""}
+    - {case: "ops/dft/onesided_with_padding", status: error, severity: ordinary, digest: "b28568e48128706d", message: "TractError: Translating node #2 \"DFT_1\" Dft17 ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 1,3,2,F32 got 1,2,2,F32", reason: ""}
+    - {case: "ops/dropout/inference_neither_drops_nor_scales", status: skip, reason: ""}
+    - {case: "ops/expand/shape_of_lower_rank", status: skip, reason: ""}
+    - {case: "ops/expm1/*", status: unsupported, reason: ""}
+    - {case: "ops/eye_like/*", status: skip, reason: ""}
+    - {case: "ops/gather_nd/elements", status: crash, severity: ordinary, digest: "1e5bd27e1d98fbc5", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "ops/geglu/*", status: unsupported, reason: ""}
+    - {case: "ops/global_lp_pool/euclidean_by_default", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "992e0159582f6268", reason: ""}
+    - {case: "ops/global_lp_pool/p_3", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "cd7d9fb2242a7310", reason: ""}
+    - {case: "ops/gru/linear_before_reset_0", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "f420708fa2acbe96", reason: ""}
+    - {case: "ops/gru/linear_before_reset_1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "56fd8ccffeb42419", reason: ""}
+    - {case: "ops/hamming_window/*", status: unsupported, reason: ""}
+    - {case: "ops/hann_window/*", status: unsupported, reason: ""}
+    - {case: "ops/identity/*", status: skip, reason: ""}
+    - {case: "ops/is_nan/float64", status: unsupported, reason: ""}
+    - {case: "ops/log1p/*", status: unsupported, reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
+    - {case: "ops/lp_pool/*", status: unsupported, reason: ""}
+    - {case: "ops/lstm/gate_order_is_iofc", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "4a5be3aa4cafa341", reason: ""}
+    - {case: "ops/mat_mul/int64_beyond_float64", status: crash, severity: ordinary, digest: "ed6231fa676452eb", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "ops/max_unpool/*", status: unsupported, reason: ""}
+    - {case: "ops/mean/one_input", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
+    - {case: "ops/negative_log_likelihood_loss/*", status: unsupported, reason: ""}
+    - {case: "ops/one_hot/*", status: unsupported, reason: ""}
+    - {case: "ops/pad/negative_pad_removes", status: unsupported, reason: ""}
+    - {case: "ops/pad/wrap", status: unsupported, reason: ""}
+    - {case: "ops/quantize_linear/*", status: unsupported, reason: ""}
+    - {case: "ops/reduce_l1/empty_set", status: crash, severity: special, digest: "ce2cff6a7e4d1a5b", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "ops/reduce_log_sum/empty_set", status: crash, severity: special, digest: "4944592049f51ed7", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "ops/reduce_log_sum_exp/exp_would_overflow", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "b1d0d4e69077aff0", reason: ""}
+    - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_min/bool", status: unsupported, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_prod/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_sum/empty_set", status: crash, severity: special, digest: "25ddea51cca6ebe1", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
+    - {case: "ops/reduce_sum_square/empty_set", status: crash, severity: special, digest: "7afc2155497c2dd3", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "ops/reshape/allowzero", status: skip, reason: ""}
+    - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
+    - {case: "ops/rnn/reverse_keeps_time_order", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "dd27fbf396ae7939", reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
+    - {case: "ops/scatter_nd/whole_row", status: error, severity: ordinary, digest: "f3c7eacab137f262", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [2, 2] (indices tensor [[-1]], shape=[1, 1], strides=[1, 1], layout=CFcf (0xf), dynamic ...", reason: ""}
+    - {case: "ops/selu/limits", status: fail, kind: precision, severity: slight, wrong: 1, digest: "a511dcc20cbfd7e4", reason: ""}
+    - {case: "ops/selu/values", status: fail, kind: precision, severity: slight, wrong: 4, digest: "98fff7ff52d79041", reason: ""}
+    - {case: "ops/shape/*", status: skip, reason: ""}
+    - {case: "ops/sigmoid/limits", status: fail, kind: value, severity: special, wrong: 1, digest: "c94d26993cb2d13e", reason: ""}
+    - {case: "ops/size/*", status: skip, reason: ""}
+    - {case: "ops/softmax_cross_entropy_loss/*", status: unsupported, reason: ""}
+    - {case: "ops/softplus/limits", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "502a9f0f4dcf7419", reason: ""}
+    - {case: "ops/stft/window", status: unsupported, reason: ""}
+    - {case: "ops/sum/one_input", status: skip, reason: ""}
+    - {case: "ops/swiglu/*", status: unsupported, reason: ""}
+    - {case: "ops/swish/alpha", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "7720fc57dab8db8d", reason: ""}
+    - {case: "ops/tanh/limits", status: fail, kind: value, severity: special, wrong: 1, digest: "3311f0b23645429c", reason: ""}
+    - {case: "ops/tensor_scatter/*", status: unsupported, reason: ""}
+    - {case: "ops/unique/*", status: unsupported, reason: ""}
