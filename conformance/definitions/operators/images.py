@@ -27,4 +27,3 @@ define(
     oldest_rewritten=11,  # opset 10 doesn't define the coordinates
     variants=SAMPLED,
 )
-define("NonMaxSuppression", steering=[2, 3, 4])
