@@ -8,7 +8,7 @@ import pytest
 from small_cases import case, ramp
 
 import opconform
-from opconform.adapters.lowerings.aten import RULES
+from opconform.adapters.lowerings.aten.calls import rule
 from opconform.model.case import Tensor
 from opconform.suites.selection import find_case
 
@@ -172,7 +172,7 @@ def test_every_rule_gives_right_answers_on_pytorch():
     results = list(opconform.run(["upstream", "ops", "onnx"], "torch", jobs=1))
     # Only the generator has a GRU in ATen's form, with linear_before_reset.
     results += opconform.run("generated", "torch", opconform.Filter(ops=("GRU",)), jobs=1)
-    assert {each.op for each in results if each.status == "pass"} >= set(RULES)
+    assert {each.op for each in results if each.status == "pass"} >= {op for _, op in rule.table}
     assert not [each.case for each in results if each.own_fault]
     # PyTorch sums the exponentials of float16 in float16, and overflows.
     assert {each.op for each in results if each.status in ("fail", "error")} <= {"ReduceLogSumExp"}

@@ -10,6 +10,8 @@ from opconform.adapters import NoLowering
 from opconform.adapters.lowerings.aten import lower
 from opconform.model.case import Tensor
 
+STRING = Tensor("string", (1,))
+
 
 def floats(*shape):
     return Tensor("float32", shape)
@@ -79,6 +81,13 @@ def test_an_operator_that_changes_nothing_still_makes_a_call():
     assert calls(lower(case("Max", ramp((3,)), out=floats(3)))) == ["clone"]
 
 
+def test_the_kernel_gets_a_reductions_axes_and_a_slices_limits_as_the_case_has_them():
+    total = lower(case("ReduceSum", ramp((2, 3, 4)), ints(-1, 0), out=floats(1, 3, 1)))
+    assert total.meta["calls"][0]["args"][1] == [2, 0]
+    part = lower(case("Slice", ramp((4,)), ints(-3), ints(99), out=floats(3)))
+    assert part.meta["calls"][0]["args"][1:] == [0, -3, 99, 1]
+
+
 def test_steering_inputs_become_arguments_and_weights_stay_tensors():
     reshape = lower(case("Reshape", ramp((2, 3)), ints(0, -1, 1), out=floats(2, 3, 1)))
     assert (len(reshape.inputs), reshape.meta["calls"][0]["args"][1]) == (1, [2, -1, 1])
@@ -98,12 +107,23 @@ def test_top_k_sorts_only_where_a_tie_matters(values, first_call):
     ("skipped", "reason"),
     [
         (quantised_conv(), "quantised"),
-        (case("Add", ramp((2,)), ramp((2,)), out=floats(2), broadcast=1), "this form of Add"),
-        (case("Identity", Tensor.of(np.array(["a"], object)), out=floats(1)), "no string"),
+        (
+            case("Add", ramp((2,)), ramp((2,)), out=floats(2), broadcast=1),
+            "the attribute broadcast",
+        ),
+        (case("Identity", Tensor.of(np.array(["a"], object)), out=STRING), "no string"),
         (case("Pow", ints(2), ramp((1,)), out=Tensor("int64", (1,))), "promotes"),
         # The refusal would be of our guess at the result's shape, and prove nothing.
-        (case("Add", ramp((2,)), ramp((3,)), expect_error=True), "out of range"),
-        (case("Gather", ramp((2,)), ints(0), axis=4, expect_error=True), "out of range"),
+        (case("Add", ramp((2,)), ramp((3,)), out=floats(2), expect_error=True), "unchanged"),
+        (
+            case("Gather", ramp((2,)), ints(0), out=floats(1), axis=4, expect_error=True),
+            "out of range",
+        ),
+        (
+            case("Attention", *[ramp((1, 1, 2, 2))] * 3, out=floats(1, 1, 2, 2), softcap=1.0),
+            "softcap",
+        ),
+        (case("LayerNormalization", *[ramp((2,))] * 2, out=floats(2), stash_type=11), "statistics"),
     ],
 )
 def test_what_has_no_faithful_form_is_skipped(skipped, reason):

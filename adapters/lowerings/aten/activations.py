@@ -2,102 +2,81 @@
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.graph import Graph, Rules, Value, need, single
+from opconform.adapters.lowerings.aten.calls import call, like, rule
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.model.dtypes import HALVES
 
-RULES = Rules()
-
-# ATen's softplus is the identity above a threshold. Its default, 20, is too low for float64.
-_SOFTPLUS_THRESHOLD = {"float64": 40}
-_HUNDREDTH, _FIFTH, _SIXTH = single(0.01), single(0.2), single(1 / 6)
-
-
-@RULES.of("LeakyRelu")
-def leaky_relu(graph: Graph, x: Value, *, alpha: float = _HUNDREDTH) -> Value:
-    return graph.final("leaky_relu", x, alpha)
+_WITH_ALPHA = {"LeakyRelu": "leaky_relu", "Elu": "elu", "Celu": "celu"}
+_SIXTH = float(np.float32(1 / 6))  # as an attribute holds it
 
 
-@RULES.of("PRelu")
-def prelu(graph: Graph, x: Value, slope: Value) -> Value:
-    need(graph.case.opset >= 7, "the slope's broadcasting is not defined before opset 7")
-    return graph.final("_prelu_kernel", x, slope)
+@rule(*_WITH_ALPHA)
+def with_alpha(node: Node, x: Value) -> Value:
+    return like(x, _WITH_ALPHA[node.op], node["alpha"])
 
 
-@RULES.of("Elu")
-def elu(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    return graph.final("elu", x, alpha)
+@rule("Selu")
+def selu(node: Node, x: Value) -> Value:
+    return like(x, "elu", node["alpha"], node["gamma"])
 
 
-@RULES.of("Selu")
-def selu(
-    graph: Graph,
-    x: Value,
-    *,
-    alpha: float = 1.67326319217681884765625,
-    gamma: float = 1.05070102214813232421875,
-) -> Value:
-    return graph.final("elu", x, alpha, gamma)
+@rule("Gelu")
+def gelu(node: Node, x: Value) -> Value:
+    return like(x, "gelu", approximate=node["approximate"])
 
 
-@RULES.of("Celu")
-def celu(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    return graph.final("celu", x, alpha)
+@rule("GeGLU")
+def geglu(node: Node, a: Value, b: Value) -> Value:
+    need(a.dtype not in HALVES, "the definition computes 16-bit floats in float32")
+    return like(gelu(node, a), "mul.Tensor", b)
 
 
-@RULES.of("Gelu")
-def gelu(graph: Graph, x: Value, *, approximate: str = "none") -> Value:
-    return graph.final("gelu", x, approximate=approximate)
+@rule("HardSigmoid")
+def hard_sigmoid(node: Node, x: Value) -> Value:
+    if (node["alpha"], node["beta"]) == (_SIXTH, 0.5) and x.dtype != "float64":
+        return like(x, "hardsigmoid")
+    line = like(like(x, "mul.Scalar", node["alpha"]), "add.Scalar", node["beta"])
+    return like(line, "clamp", 0.0, 1.0)
 
 
-@RULES.of("GeGLU")
-def geglu(graph: Graph, a: Value, b: Value, *, approximate: str = "none") -> Value:
-    need(a.values.itemsize >= 4, "the definition computes 16-bit floats in float32")
-    return graph.final("mul.Tensor", gelu(graph, a, approximate=approximate), b)
+@rule("Softplus")
+def softplus(node: Node, x: Value) -> Value:
+    """ATen's is the identity above a threshold. Its default, 20, is too low for float64."""
+    return like(x, "softplus", 1, 40 if x.dtype == "float64" else 20)
 
 
-@RULES.of("HardSigmoid")
-def hard_sigmoid(graph: Graph, x: Value, *, alpha: float = _FIFTH, beta: float = 0.5) -> Value:
-    if (alpha, beta) == (_SIXTH, 0.5) and x.dtype != "float64":
-        return graph.final("hardsigmoid", x)
-    line = graph.like(graph.like(x, "mul.Scalar", alpha), "add.Scalar", beta)
-    return graph.final("clamp", line, 0.0, 1.0)
+@rule("Softsign")
+def softsign(node: Node, x: Value) -> Value:
+    return like(x, "div.Tensor", like(like(x, "abs"), "add.Scalar", 1.0))
 
 
-@RULES.of("Softplus")
-def softplus(graph: Graph, x: Value) -> Value:
-    return graph.final("softplus", x, 1, _SOFTPLUS_THRESHOLD.get(x.dtype, 20))
+@rule("Swish")
+def swish(node: Node, x: Value) -> Value:
+    if node["alpha"] == 1:
+        return like(x, "silu")
+    return like(x, "mul.Tensor", like(like(x, "mul.Scalar", node["alpha"]), "sigmoid"))
 
 
-@RULES.of("Softsign")
-def softsign(graph: Graph, x: Value) -> Value:
-    return graph.final("div.Tensor", x, graph.like(graph.like(x, "abs"), "add.Scalar", 1.0))
+@rule("SwiGLU")
+def swiglu(node: Node, a: Value, b: Value) -> Value:
+    return like(swish(node, a), "mul.Tensor", b)
 
 
-@RULES.of("Swish")
-def swish(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    if alpha == 1:
-        return graph.final("silu", x)
-    return graph.final("mul.Tensor", x, graph.like(graph.like(x, "mul.Scalar", alpha), "sigmoid"))
-
-
-@RULES.of("SwiGLU")
-def swiglu(graph: Graph, a: Value, b: Value, *, alpha: float = 1.0) -> Value:
-    return graph.final("mul.Tensor", swish(graph, a, alpha=alpha), b)
-
-
-def _zero_for_nan(graph: Graph, x: Value, y: Value) -> Value:
+def _zero_for_nan(x: Value, y: Value) -> Value:
     """ATen's activations pass NaN on, where ONNX's comparisons are false and so give 0."""
     if not (x.is_float and np.isnan(x.values).any()):
         return y
-    is_nan = graph.call("bool", x.shape, "isnan", x)
-    return graph.final("where.self", is_nan, graph.like(y, "full_like", 0), y)
+    is_nan = call("bool", x.shape, "isnan", x)
+    return call(y.dtype, y.shape, "where.self", is_nan, like(y, "full_like", 0), y)
 
 
-@RULES.of("ThresholdedRelu")
-def thresholded_relu(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    return _zero_for_nan(graph, x, graph.final("threshold", x, alpha, 0))
+@rule("ThresholdedRelu")
+def thresholded_relu(node: Node, x: Value) -> Value:
+    return _zero_for_nan(x, like(x, "threshold", node["alpha"], 0))
 
 
-@RULES.of("Shrink")
-def shrink(graph: Graph, x: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
+@rule("Shrink")
+def shrink(node: Node, x: Value) -> Value:
+    bias, lambd = node["bias"], node["lambd"]
     need(bias in (0, lambd) and lambd >= 0, "ATen shrinks by nothing, or by lambd")
-    return _zero_for_nan(graph, x, graph.final("softshrink" if bias else "hardshrink", x, lambd))
+    return _zero_for_nan(x, like(x, "softshrink" if bias else "hardshrink", lambd))

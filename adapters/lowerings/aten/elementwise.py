@@ -1,14 +1,14 @@
 """Arithmetic, comparisons, logic and casts."""
 
-from functools import partial, reduce
+from functools import reduce
 from math import inf
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.graph import DType, Graph, Rules, Value, need
+from opconform.adapters.lowerings.aten.calls import DType, cast, final, like, rule
+from opconform.adapters.lowerings.aten.layout import view
+from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.model.dtypes import float_info, is_integer
-
-RULES = Rules()
 
 _SAME_NAME = (
     *("Abs", "Neg", "Sign", "Ceil", "Floor", "Round", "Reciprocal", "Sqrt"),
@@ -36,93 +36,84 @@ _DIRECT = {
     "BitwiseXor": "bitwise_xor.Tensor",
     "Where": "where.self",
     "Identity": "clone",
+    "PRelu": "_prelu_kernel",
 }
-_FOLDED = {"Max": "maximum", "Min": "minimum", "Sum": "add.Tensor"}
+_FOLDED = {"Max": "maximum", "Min": "minimum", "Sum": "add.Tensor", "Mean": "add.Tensor"}
 
 
-@RULES.of(*_DIRECT)
-def direct(graph: Graph, *inputs: Value) -> Value:
-    return graph.final(_DIRECT[graph.case.op], *inputs)
+@rule(*_DIRECT)
+def direct(node: Node, *inputs: Value) -> Value:
+    return final(node, _DIRECT[node.op], *inputs)
 
 
-def _folded(op: str, graph: Graph, *inputs: Value) -> Value:
-    return reduce(lambda a, b: graph.like(a, op, b), inputs)
+@rule(*_FOLDED)
+def folded(node: Node, *inputs: Value) -> Value:
+    y = reduce(lambda a, b: like(a, _FOLDED[node.op], b), inputs)
+    return like(y, "div.Scalar", len(inputs)) if node.op == "Mean" else y
 
 
-RULES.update({op: partial(_folded, name) for op, name in _FOLDED.items()})
-
-
-@RULES.of("Mean")
-def mean(graph: Graph, *inputs: Value) -> Value:
-    return graph.final("div.Scalar", _folded("add.Tensor", graph, *inputs), len(inputs))
-
-
-@RULES.of("Erf")
-def erf(graph: Graph, x: Value) -> Value:
+@rule("Erf")
+def erf(node: Node, x: Value) -> Value:
     need(x.is_float, "ATen's erf promotes integers to float")
-    return graph.final("erf", x)
+    return like(x, "erf")
 
 
-@RULES.of("Div")
-def div(graph: Graph, a: Value, b: Value) -> Value:
+@rule("Div")
+def div(node: Node, a: Value, b: Value) -> Value:
     if a.is_float:
-        return graph.final("div.Tensor", a, b)
+        return like(a, "div.Tensor", b)
     need(b.values.all(), "ATen refuses an integer division by zero, which ONNX leaves open")
-    return graph.final("div.Tensor_mode", a, b, rounding_mode="trunc")
+    return like(a, "div.Tensor_mode", b, rounding_mode="trunc")
 
 
-@RULES.of("Mod")
-def mod(graph: Graph, a: Value, b: Value, *, fmod: int = 0) -> Value:
+@rule("Mod")
+def mod(node: Node, a: Value, b: Value) -> Value:
     need(a.is_float or b.values.all(), "ATen refuses a divisor of zero, which ONNX leaves open")
-    return graph.final("fmod.Tensor" if fmod else "remainder.Tensor", a, b)
+    return like(a, "fmod.Tensor" if node["fmod"] else "remainder.Tensor", b)
 
 
-@RULES.of("Pow")
-def power(graph: Graph, x: Value, y: Value) -> Value:
+@rule("Pow")
+def power(node: Node, x: Value, y: Value) -> Value:
     keeps_dtype = x.dtype == y.dtype or (x.is_float and is_integer(y.dtype))
     need(keeps_dtype, "ATen promotes the base and the exponent to one dtype")
-    return graph.final("pow.Tensor_Tensor", x, y)
+    return like(x, "pow.Tensor_Tensor", y)
 
 
-@RULES.of("BitShift")
-def bit_shift(graph: Graph, x: Value, y: Value, *, direction: str) -> Value:
-    return graph.final(f"bitwise_{direction.lower()}_shift.Tensor", x, y)
+@rule("BitShift")
+def bit_shift(node: Node, x: Value, y: Value) -> Value:
+    return like(x, f"bitwise_{node['direction'].lower()}_shift.Tensor", y)
 
 
-@RULES.of("IsInf")
-def is_inf(graph: Graph, x: Value, *, detect_negative: int = 1, detect_positive: int = 1) -> Value:
-    need(detect_negative or detect_positive, "no ATen operator detects nothing")
-    if detect_negative and detect_positive:
-        return graph.final("isinf", x)
+@rule("IsInf")
+def is_inf(node: Node, x: Value) -> Value:
+    negative, positive = node["detect_negative"], node["detect_positive"]
+    need(negative or positive, "no ATen operator detects nothing")
+    if negative and positive:
+        return final(node, "isinf", x)
     need(not x.dtype.startswith("float8"), "not every float8 type can hold the infinity")
-    return graph.final("eq.Scalar", x, inf if detect_positive else -inf)
+    return final(node, "eq.Scalar", x, inf if positive else -inf)
 
 
-@RULES.of("Clip")
-def clip(
-    graph: Graph, x: Value, low: Value | None = None, high: Value | None = None, **limits: float
-) -> Value:
-    """Before opset 11 the limits are the attributes `min` and `max`."""
-    if limits:
-        return graph.final("clamp", x, limits.get("min"), limits.get("max"))
+@rule("Clip")
+def clip(node: Node, x: Value, low: Value | None = None, high: Value | None = None) -> Value:
     if not (low or high):
         return x
-    if all(each.const for each in (low, high) if each):
-        return graph.final("clamp", x, low and low.item(), high and high.item())
-    return graph.final("clamp.Tensor", x, *(each and graph.view(each, ()) for each in (low, high)))
+    if all(limit.const for limit in (low, high) if limit):
+        return like(x, "clamp", low and low.item, high and high.item)
+    return like(x, "clamp.Tensor", *(limit and view(limit, ()) for limit in (low, high)))
 
 
-@RULES.of("Cast", "CastLike")
-def cast(graph: Graph, x: Value, _like: Value | None = None, **_attributes: object) -> Value:
-    target = graph.output.dtype
-    need(target != "float8_e8m0fnu", "ATen has no rounding modes for float8_e8m0fnu")
-    if target.startswith("float8"):
+@rule("Cast", "CastLike", ignoring=["round_mode", "saturate"])  # skipped where they matter
+def convert(node: Node, x: Value, _like: Value | None = None) -> Value:
+    y = cast(x, node.result.dtype)
+    need(y.dtype != "float8_e8m0fnu", "ATen has no rounding modes for float8_e8m0fnu")
+    if y.dtype.startswith("float8"):
         with np.errstate(invalid="ignore"):
-            overflows = np.abs(x.values.astype(np.float64)) > float(float_info(target).max)
+            overflows = np.abs(x.values.astype(np.float64)) > float(float_info(y.dtype).max)
         need(not overflows.any(), "ATen's float8 casts have no choice of saturation")
-    return graph.final("_to_copy", x, dtype=DType(target))
+    return y
 
 
-@RULES.of("BitCast")
-def bit_cast(graph: Graph, x: Value, *, to: int) -> Value:
-    return graph.final("view_copy.dtype", x, DType(graph.output.dtype))
+@rule("BitCast")
+def bit_cast(node: Node, x: Value) -> Value:
+    return final(node, "view_copy.dtype", x, DType(node.result.dtype))

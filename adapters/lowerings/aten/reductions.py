@@ -1,135 +1,111 @@
 """Reductions, scans, ranking and softmax."""
 
-from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.graph import DType, Graph, Rules, Value, need
-from opconform.model.dtypes import Shape
-
-RULES = Rules()
-
-Reduction = Callable[[Graph, Value, list[int], bool], Value]
-
-
-def _reduced(x: Value, axes: Sequence[int], keep: bool) -> Shape:
-    return tuple(1 if at in axes else n for at, n in enumerate(x.shape) if keep or at not in axes)
+from opconform.adapters.lowerings.aten.calls import DType, call, cast, final, like, rule, several
+from opconform.adapters.lowerings.aten.layout import cut, padded, permute, view
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.geometry import reduced_axes
+from opconform.model.dtypes import HALVES
 
 
-def _reduction(*ops: str) -> Callable[[Reduction], Reduction]:
-    def register(reduce: Reduction) -> Reduction:
-        @RULES.of(*ops)
-        def with_axes(
-            graph: Graph,
-            x: Value,
-            fed_axes: Value | None = None,
-            *,
-            axes: Sequence[int] = (),
-            keepdims: int = 1,
-            noop_with_empty_axes: int = 0,
-        ) -> Value:
-            chosen = [x.axis(axis) for axis in (fed_axes.ints() if fed_axes else axes)]
-            need(len(set(chosen)) == len(chosen), "ATen refuses repeated axes")
-            if not chosen and (noop_with_empty_axes or not x.rank):
-                # ATen reads no axes as all of them, so it gets a new one to reduce.
-                return reduce(graph, graph.view(x, (*x.shape, 1)), [x.rank], False)
-            return reduce(graph, x, chosen or list(range(x.rank)), bool(keepdims))
-
-        return reduce
-
-    return register
+def _reducing(node: Node, x: Value, given: Value | None) -> tuple[Value, list[int], bool]:
+    """ATen's first three arguments. The axes stay in the case's order."""
+    axes, keep = reduced_axes(node), bool(node["keepdims"])
+    stated = [x.axis(axis) for axis in given.ints] if given else []
+    need(len(set(stated)) == len(stated), "ATen refuses repeated axes")
+    # ATen reads no axes as all of them, so it gets a new one to reduce.
+    return (x, stated or axes, keep) if axes else (view(x, (*x.shape, 1)), [x.rank], False)
 
 
-@_reduction("ReduceSum")
-def _sum(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
-    return graph.final("sum.dim_IntList", x, axes, keep, dtype=DType(x.dtype))
+def _sum(node: Node, x: Value, axes: list[int], keep: bool) -> Value:
+    return final(node, "sum.dim_IntList", x, axes, keep, dtype=DType(x.dtype))
 
 
-@_reduction("ReduceMean")
-def _mean(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
-    need(x.is_float, "ATen's mean is documented for floats only")
-    return graph.final("mean.dim", x, axes, keep)
+@rule("ReduceSum", "ReduceSumSquare")
+def reduce_sum(node: Node, x: Value, given: Value | None = None) -> Value:
+    x, axes, keep = _reducing(node, x, given)
+    return _sum(node, x if node.op == "ReduceSum" else like(x, "mul.Tensor", x), axes, keep)
 
 
-@_reduction("ReduceMax", "ReduceMin")
-def _extreme(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
-    need(all(x.shape[axis] for axis in axes), "ATen defines no extreme of an empty set")
-    return graph.final("amax" if graph.case.op == "ReduceMax" else "amin", x, axes, keep)
-
-
-@_reduction("ReduceProd")
-def _product(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
-    if len(axes) == 1:
-        return graph.final("prod.dim_int", x, axes[0], keep, dtype=DType(x.dtype))
-    others = [axis for axis in range(x.rank) if axis not in axes]
-    shape, length = _reduced(x, axes, keep), prod(x.shape[axis] for axis in axes)
-    rows = graph.view(graph.permute(x, [*others, *sorted(axes)]), (*shape, length))
-    return graph.final("prod.dim_int", rows, -1, False, dtype=DType(x.dtype))
-
-
-@_reduction("ReduceL1")
-def _l1(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
-    if x.is_float:
-        return graph.final("linalg_vector_norm", x, 1, axes, keep)
-    return _sum(graph, graph.like(x, "abs"), axes, keep)
-
-
-@_reduction("ReduceL2")
-def _l2(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
-    need(x.is_float, "ATen's norms are documented for floats only")
-    return graph.final("linalg_vector_norm", x, 2, axes, keep)
-
-
-@_reduction("ReduceSumSquare")
-def _sum_square(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
-    return _sum(graph, graph.like(x, "mul.Tensor", x), axes, keep)
-
-
-@_reduction("ReduceLogSum")
-def _log_sum(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
+@rule("ReduceLogSum")
+def reduce_log_sum(node: Node, x: Value, given: Value | None = None) -> Value:
     need(x.is_float, "ATen's log promotes integers to float")
-    return graph.final("log", _sum(graph, x, axes, keep))
+    return like(_sum(node, *_reducing(node, x, given)), "log")
 
 
-@_reduction("ReduceLogSumExp")
-def _log_sum_exp(graph: Graph, x: Value, axes: list[int], keep: bool) -> Value:
+@rule("ReduceLogSumExp")
+def reduce_log_sum_exp(node: Node, x: Value, given: Value | None = None) -> Value:
     need(x.is_float, "ATen's logsumexp promotes integers to float")
-    return graph.final("logsumexp", x, axes, keep)
+    return final(node, "logsumexp", *_reducing(node, x, given))
 
 
-@RULES.of("CumSum", "CumProd")
-def scan(graph: Graph, x: Value, fed_axis: Value, *, exclusive: int = 0, reverse: int = 0) -> Value:
-    op, axis = graph.case.op.lower(), x.axis(fed_axis.ints()[0])
-    if reverse:
-        x = graph.like(x, "flip", [axis])
-    if exclusive and x.size:
+@rule("ReduceMean")
+def reduce_mean(node: Node, x: Value, given: Value | None = None) -> Value:
+    need(x.is_float, "ATen's mean is documented for floats only")
+    return final(node, "mean.dim", *_reducing(node, x, given))
+
+
+@rule("ReduceMax", "ReduceMin")
+def reduce_extreme(node: Node, x: Value, given: Value | None = None) -> Value:
+    x, axes, keep = _reducing(node, x, given)
+    need(all(x.shape[axis] for axis in axes), "ATen defines no extreme of an empty set")
+    return final(node, "amax" if node.op == "ReduceMax" else "amin", x, axes, keep)
+
+
+@rule("ReduceProd")
+def reduce_product(node: Node, x: Value, given: Value | None = None) -> Value:
+    x, axes, keep = _reducing(node, x, given)
+    if len(axes) == 1:
+        return final(node, "prod.dim_int", x, axes[0], keep, dtype=DType(x.dtype))
+    order = [*(axis for axis in range(x.rank) if axis not in axes), *sorted(axes)]
+    rows = view(permute(x, order), (*node.result.shape, prod(x.shape[axis] for axis in axes)))
+    return final(node, "prod.dim_int", rows, -1, False, dtype=DType(x.dtype))
+
+
+@rule("ReduceL1", "ReduceL2")
+def reduce_norm(node: Node, x: Value, given: Value | None = None) -> Value:
+    x, axes, keep = _reducing(node, x, given)
+    if x.is_float:
+        return final(node, "linalg_vector_norm", x, 1 if node.op == "ReduceL1" else 2, axes, keep)
+    need(node.op == "ReduceL1", "ATen's norms are documented for floats only")
+    return _sum(node, like(x, "abs"), axes, keep)
+
+
+@rule("CumSum", "CumProd")
+def scan(node: Node, x: Value, along: Value) -> Value:
+    axis = x.axis(along.item)
+    x = like(x, "flip", [axis]) if node["reverse"] else x
+    if node["exclusive"] and x.size:
         borders = [(1, 0)] + [(0, 0)] * (x.rank - axis - 1)
-        x = graph.slice(graph.pad(x, borders, int(op == "cumprod")), axis, 0, x.shape[axis])
-    x = graph.like(x, op, axis, dtype=DType(x.dtype))
-    return graph.like(x, "flip", [axis]) if reverse else x
+        x = cut(padded(x, borders, int(node.op == "CumProd")), axis, 0, x.shape[axis])
+    y = like(x, node.op.lower(), axis, dtype=DType(x.dtype))
+    return like(y, "flip", [axis]) if node["reverse"] else y
 
 
-@RULES.of("LogCumSumExp")
-def log_cum_sum_exp(graph: Graph, x: Value, *, axis: int = 0) -> Value:
+@rule("LogCumSumExp")
+def log_cum_sum_exp(node: Node, x: Value) -> Value:
     """ONNX defines 16-bit floats as computed in float32. On CUDA, ATen's kernel doesn't."""
-    return graph.cast(graph.like(graph.widened(x), "logcumsumexp", axis), x.dtype)
+    if x.dtype in HALVES:
+        return cast(log_cum_sum_exp(node, cast(x, "float32")), x.dtype)
+    return like(x, "logcumsumexp", node["axis"])
 
 
-@RULES.of("ArgMax", "ArgMin")
-def arg_extreme(
-    graph: Graph, x: Value, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
-) -> Value:
-    source = graph.like(x, "flip", [axis]) if select_last_index else x
-    found = graph.final(graph.case.op.lower(), source, axis, bool(keepdims))
-    return graph.final("rsub.Scalar", found, x.shape[axis] - 1) if select_last_index else found
+@rule("ArgMax", "ArgMin")
+def arg_extreme(node: Node, x: Value) -> Value:
+    axis, takes_last = node["axis"], node["select_last_index"]
+    source = like(x, "flip", [axis]) if takes_last else x
+    found = final(node, node.op.lower(), source, axis, bool(node["keepdims"]))
+    return like(found, "rsub.Scalar", x.shape[axis] - 1) if takes_last else found
 
 
-@RULES.of("Hardmax")
-def hardmax(graph: Graph, x: Value, *, axis: int = -1) -> Value:
-    need(graph.case.opset >= 13 and x.size, "ATen's argmax takes one axis, which is not empty")
-    first = graph.call("int64", x.resized(axis, 1), "argmax", x, axis, True)
-    return graph.final("scatter.value", graph.like(x, "full_like", 0), axis, first, 1)
+@rule("Hardmax")
+def hardmax(node: Node, x: Value) -> Value:
+    need(x.size, "ATen's argmax takes no empty input")
+    first = call("int64", x.resized(node["axis"], 1), "argmax", x, node["axis"], True)
+    return final(node, "scatter.value", like(x, "full_like", 0), node["axis"], first, 1)
 
 
 def _has_ties(x: Value, axis: int, count: int, largest: bool) -> bool:
@@ -139,45 +115,30 @@ def _has_ties(x: Value, axis: int, count: int, largest: bool) -> bool:
     return bool((leading[1:] == leading[:-1]).any())
 
 
-@RULES.of("TopK")
-def top_k(
-    graph: Graph, x: Value, fed_k: Value | None = None, *, axis: int = -1, **attrs: int
-) -> list[Value]:
-    k = fed_k.ints()[0] if fed_k else attrs["k"]
-    largest, ordered = bool(attrs.get("largest", 1)), bool(attrs.get("sorted", 1))
-    if _has_ties(x, axis, k, largest):
+@rule("TopK")
+def top_k(node: Node, x: Value, k: Value) -> list[Value]:
+    axis, largest, ordered = node["axis"], bool(node["largest"]), bool(node["sorted"])
+    if _has_ties(x, axis, k.item, largest):
         # ATen's topk documents no order for ties, but its stable sort does.
-        both = [(x.dtype, x.shape), ("int64", x.shape)]
-        ranked = graph.several(both, "sort.stable", x, stable=True, dim=axis, descending=largest)
-        return [graph.slice(each, axis, 0, k) for each in ranked]
-    both = [(dtype, x.resized(axis, k)) for dtype in (x.dtype, "int64")]
-    return graph.several(both, "topk", x, k, axis, largest, ordered)
+        both = [x, Value("int64", x.shape)]
+        ranked = several(both, "sort.stable", x, stable=True, dim=axis, descending=largest)
+        return [cut(result, axis, 0, k.item) for result in ranked]
+    both = [Value(dtype, x.resized(axis, k.item)) for dtype in (x.dtype, "int64")]
+    return several(both, "topk", x, k.item, axis, largest, ordered)
 
 
-@RULES.of("Softmax", "LogSoftmax")
-def softmax(graph: Graph, x: Value, *, axis: int | None = None) -> Value:
-    op = "_softmax" if graph.case.op == "Softmax" else "_log_softmax"
-    if graph.case.opset >= 13:
-        return graph.final(op, x, -1 if axis is None else axis, False)
-    first = x.axis(1 if axis is None else axis)
-    rows = graph.view(x, (*x.shape[:first], prod(x.shape[first:])))
-    return graph.view(graph.like(rows, op, -1, False), x.shape)
+@rule("Softmax", "LogSoftmax")
+def softmax(node: Node, x: Value) -> Value:
+    return like(x, "_softmax" if node.op == "Softmax" else "_log_softmax", node["axis"], False)
 
 
-@RULES.of("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
-def loss(
-    graph: Graph,
-    x: Value,
-    target: Value,
-    weight: Value | None = None,
-    *,
-    ignore_index: int = -100,
-    reduction: str = "mean",
-) -> list[Value]:
-    settings = target, weight, ("none", "mean", "sum").index(reduction), ignore_index
-    if graph.case.op == "NegativeLogLikelihoodLoss":
-        return [graph.final("nll_loss_nd", x, *settings)]
-    if not graph.wants(1):
-        return [graph.final("cross_entropy_loss", x, *settings)]
-    log_probabilities = graph.like(x, "_log_softmax", 1, False)
-    return [graph.final("nll_loss_nd", log_probabilities, *settings), log_probabilities]
+@rule("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+def loss(node: Node, x: Value, target: Value, weight: Value | None = None) -> list[Value]:
+    ignored = -100 if node["ignore_index"] is None else node["ignore_index"]
+    settings = target, weight, ("none", "mean", "sum").index(node["reduction"]), ignored
+    if node.op == "NegativeLogLikelihoodLoss":
+        return [final(node, "nll_loss_nd", x, *settings)]
+    if not node.wants(1):
+        return [final(node, "cross_entropy_loss", x, *settings)]
+    log_probabilities = like(x, "_log_softmax", 1, False)
+    return [final(node, "nll_loss_nd", log_probabilities, *settings), log_probabilities]

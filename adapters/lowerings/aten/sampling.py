@@ -1,10 +1,9 @@
 """Resize and GridSample, in the modes that ATen defines alike."""
 
-from opconform.adapters.lowerings.aten.graph import Graph, Ints, Rules, Value, need
+from opconform.adapters.lowerings.aten.calls import final, rule
+from opconform.adapters.lowerings.core import Node, Value, need
 
-RULES = Rules()
-
-_INTERPOLATIONS = {"linear": 0, "bilinear": 0, "nearest": 1, "cubic": 2, "bicubic": 2}
+_INTERPOLATIONS = ("linear", "nearest", "cubic")
 _PADDINGS = ("zeros", "border", "reflection")
 _CUBIC_COEFFICIENT = -0.75
 _UPSAMPLERS = {
@@ -16,65 +15,44 @@ _UPSAMPLERS = {
 }
 
 
-@RULES.of("Resize")
-def resize(
-    graph: Graph,
-    x: Value,
-    _roi: Value | None = None,
-    scales: Value | None = None,
-    _sizes: Value | None = None,
-    *,
-    antialias: int = 0,
-    axes: Ints = None,
-    coordinate_transformation_mode: str = "half_pixel",
-    cubic_coeff_a: float = _CUBIC_COEFFICIENT,
-    exclude_outside: int = 0,
-    extrapolation_value: float = 0.0,
-    keep_aspect_ratio_policy: str = "stretch",
-    mode: str = "nearest",
-    nearest_mode: str = "round_prefer_floor",
-) -> Value:
-    shape, coordinates = graph.output.dims, coordinate_transformation_mode
-    op = _UPSAMPLERS.get((mode, x.rank - 2), "")
-    need(graph.case.opset >= 11, "opset 10 doesn't define the coordinates")
+# `axes` shows in the output's shape, and the other two belong to one mode each.
+@rule("Resize", ignoring=["axes", "extrapolation_value", "nearest_mode"])
+def resize(node: Node, x: Value, *_targets: Value | None) -> Value:
+    shape, coordinates = node.result.shape, node["coordinate_transformation_mode"]
+    op = _UPSAMPLERS.get((node["mode"], x.rank - 2), "")
     need(op and shape[:2] == x.shape[:2], "ATen resizes the spatial axes of a batch of images")
     need(x.size and all(shape), "ATen resizes no empty image")
-    is_plain = not (antialias or exclude_outside) and keep_aspect_ratio_policy == "stretch"
-    need(is_plain and cubic_coeff_a == _CUBIC_COEFFICIENT, "ATen lacks these settings")
-    if scales and scales.size:
-        factors = zip(axes or range(x.rank), scales.values.tolist(), strict=True)
+    is_filtered = node["antialias"] or node["exclude_outside"]
+    need(not is_filtered, "ATen's plain modes neither antialias nor exclude what lies outside")
+    need(node["keep_aspect_ratio_policy"] == "stretch", "ATen keeps no aspect ratio")
+    need(node["cubic_coeff_a"] == _CUBIC_COEFFICIENT, "ATen's cubic coefficient is fixed")
+    if (scales := node.input(2)) and scales.size:
+        factors = zip(node["axes"] or range(x.rank), scales.values.tolist(), strict=True)
         is_whole = all(x.shape[axis] * factor == shape[axis] for axis, factor in factors)
         need(is_whole, "ATen derives another scale when the output's length is rounded")
-    if mode == "nearest":
-        need((coordinates, nearest_mode) == ("asymmetric", "floor"), "ATen picks other neighbours")
-        return graph.final(op, x, shape[2:], None)
+    if node["mode"] == "nearest":
+        picking = coordinates, node["nearest_mode"]
+        need(picking == ("asymmetric", "floor"), "ATen picks other neighbours")
+        return final(node, op, x, shape[2:], None)
     need(x.is_float, "ATen rounds interpolated integers in its own way")
     if coordinates == "pytorch_half_pixel" and min(shape[2:]) > 1:
         coordinates = "half_pixel"
     need(coordinates in ("half_pixel", "align_corners"), f"ATen has no {coordinates} coordinates")
-    return graph.final(op, x, shape[2:], coordinates == "align_corners", None)
+    return final(node, op, x, shape[2:], coordinates == "align_corners", None)
 
 
-@RULES.of("GridSample")
-def grid_sample(
-    graph: Graph,
-    x: Value,
-    grid: Value,
-    *,
-    align_corners: int = 0,
-    mode: str = "linear",
-    padding_mode: str = "zeros",
-) -> Value:
-    interpolation = _INTERPOLATIONS[mode]
-    need(x.rank == 4 or (x.rank == 5 and "cubic" not in mode), "ATen lacks this mode at this rank")
+@rule("GridSample")
+def grid_sample(node: Node, x: Value, grid: Value) -> Value:
+    ranks = (4,) if node["mode"] == "cubic" else (4, 5)
+    need(x.rank in ranks, "ATen lacks this mode at this rank")
     need(x.dtype == grid.dtype, "ATen's grid has the input's dtype")
-    settings = interpolation, _PADDINGS.index(padding_mode), bool(align_corners)
-    return graph.final(f"grid_sampler_{x.rank - 2}d", x, grid, *settings)
+    modes = _INTERPOLATIONS.index(node["mode"]), _PADDINGS.index(node["padding_mode"])
+    return final(node, f"grid_sampler_{x.rank - 2}d", x, grid, *modes, bool(node["align_corners"]))
 
 
-@RULES.of("AffineGrid")
-def affine_grid(graph: Graph, theta: Value, size: Value, *, align_corners: int = 0) -> Value:
-    lengths = size.ints()
+@rule("AffineGrid")
+def affine_grid(node: Node, theta: Value, size: Value) -> Value:
+    lengths, aligns_corners = size.ints, bool(node["align_corners"])
     need(all(lengths), "ATen makes no empty grid")
-    need(not align_corners or min(lengths[2:]) > 1, "ATen puts a lone point at the centre")
-    return graph.final("affine_grid_generator", theta, lengths, bool(align_corners))
+    need(not aligns_corners or min(lengths[2:]) > 1, "ATen puts a lone point at the centre")
+    return final(node, "affine_grid_generator", theta, lengths, aligns_corners)

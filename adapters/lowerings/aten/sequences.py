@@ -1,12 +1,10 @@
 """Attention, the recurrent layers and the Fourier transform."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from opconform.adapters.lowerings.aten.graph import DType, Graph, Rules, Value, need
-
-RULES = Rules()
+from opconform.adapters.lowerings.aten.calls import DType, call, final, like, rule, several, shaped
+from opconform.adapters.lowerings.aten.layout import cut, permute, view
+from opconform.adapters.lowerings.core import Node, Value, need
 
 _SWAP_HEADS = (0, 2, 1, 3)
 # ATen's layer for each operator and list of activations, and ONNX's gates in ATen's order.
@@ -18,126 +16,95 @@ _LAYERS = {
 }
 
 
-def _by_head(graph: Graph, x: Value, heads: int) -> Value:
+def _by_head(x: Value, heads: int) -> Value:
     if x.rank == 4:
         return x
-    return graph.permute(graph.view(x, (*x.shape[:2], heads, x.shape[2] // heads)), _SWAP_HEADS)
+    need(heads, "a 3-D input doesn't say how many heads it has")
+    return permute(view(x, (*x.shape[:2], heads, x.shape[2] // heads)), _SWAP_HEADS)
 
 
-@RULES.of("Attention")
+@rule("Attention")
 def attention(
-    graph: Graph,
-    query: Value,
-    key: Value,
-    value: Value,
-    mask: Value | None = None,
-    *caches: Value | None,
-    is_causal: int = 0,
-    q_num_heads: int = 1,
-    kv_num_heads: int = 1,
-    scale: float | None = None,
+    node: Node, query: Value, key: Value, value: Value, mask: Value | None = None, *caches: Value
 ) -> Value:
     need(not any(caches), "ATen's attention has no cache")
     need(query.dtype == value.dtype, "ATen's attention takes one dtype")
-    q = _by_head(graph, query, q_num_heads)
-    k, v = (_by_head(graph, each, kv_num_heads) for each in (key, value))
+    q = _by_head(query, node["q_num_heads"])
+    k, v = (_by_head(part, node["kv_num_heads"]) for part in (key, value))
     if mask:
-        need(not is_causal, "ATen's attention is either causal or masked")
+        need(not node["is_causal"], "ATen's attention is either causal or masked")
         need(mask.dtype in ("bool", q.dtype), "ATen's mask is boolean, or has the query's dtype")
         need(mask.rank >= 2 and mask.shape[-1] == k.shape[2], "ATen doesn't pad a short mask")
-    settings = {"is_causal": bool(is_causal), "scale": scale, "enable_gqa": q.shape[1] > k.shape[1]}
-    shape = (*q.shape[:3], v.shape[3])
-    y = graph.shaped(q, shape, "scaled_dot_product_attention", k, v, mask, **settings)
-    return y if query.rank == 4 else graph.view(graph.permute(y, _SWAP_HEADS), graph.output.dims)
+    is_causal, is_grouped = bool(node["is_causal"]), q.shape[1] > k.shape[1]
+    settings = {"is_causal": is_causal, "scale": node["scale"], "enable_gqa": is_grouped}
+    y = shaped(q, q.resized(3, v.shape[3]), "scaled_dot_product_attention", k, v, mask, **settings)
+    return y if query.rank == 4 else view(permute(y, _SWAP_HEADS), node.result.shape)
 
 
-def _parameters(graph: Graph, stacked: Value, direction: int, gates: list[int]) -> Value:
+def _layer(node: Node, directions: int) -> tuple[str, list[int]]:
+    named = node["activations"] or []
+    if node.op == "RNN":  # its default names two, even for one direction
+        named = named[:directions]
+    forms = [form for form in _LAYERS if form[0] == node.op]
+    forms = [form for form in forms if list(named) in ([], list(form[1:]) * directions)]
+    need(forms, "ATen's layers have fixed activations")
+    return _LAYERS[forms[0]]
+
+
+def _parameters(stacked: Value, direction: int, gates: list[int]) -> Value:
     """One direction's rows, with the gates reordered."""
-    rows = graph.shaped(stacked, stacked.shape[1:], "select_copy.int", 0, direction)
+    rows = shaped(stacked, stacked.shape[1:], "select_copy.int", 0, direction)
     if len(gates) == 1:
         return rows
     order = np.arange(rows.shape[0], dtype=np.int64).reshape(len(gates), -1)[gates].reshape(-1)
-    return graph.shaped(rows, rows.shape, "index_select", 0, graph.constant(order))
+    return shaped(rows, rows.shape, "index_select", 0, Value.of(order))
 
 
-@RULES.of("RNN", "GRU", "LSTM")
-def recurrent(
-    graph: Graph,
-    x: Value,
-    w: Value,
-    r: Value,
-    b: Value | None = None,
-    sequence_lens: Value | None = None,
-    initial_h: Value | None = None,
-    initial_c: Value | None = None,
-    peepholes: Value | None = None,
-    *,
-    activations: Sequence[str] = (),
-    direction: str = "forward",
-    hidden_size: int = 0,
-    layout: int = 0,
-    linear_before_reset: int = 0,
-) -> list[Value]:
-    op, directions, size = graph.case.op, w.shape[0], r.shape[2]
-    need(not (sequence_lens or peepholes), "ATen's plain layers have no lengths or peepholes")
-    need(op != "GRU" or linear_before_reset, "ATen's GRU applies the linear map before the reset")
+@rule("RNN", "GRU", "LSTM", ignoring=["hidden_size"])
+def recurrent(node: Node, x: Value, w: Value, r: Value, *_optional: Value | None) -> list[Value]:
+    b, lengths, initial_h, initial_c, peepholes = map(node.input, range(3, 8))
+    need(not (lengths or peepholes), "ATen's plain layers have no lengths or peepholes")
+    if node.op == "GRU":
+        need(node["linear_before_reset"], "ATen's GRU applies the linear map before the reset")
     need(x.size, "ATen's layers take no empty input")
-    forms = [form for form in _LAYERS if form[0] == op]
-    forms = [form for form in forms if list(activations) in ([], list(form[1:]) * directions)]
-    need(forms, "ATen's layers have fixed activations")
-    layer, gates = _LAYERS[forms[0]]
+    directions, rows, size = r.shape
+    layer, gates = _layer(node, directions)
 
     def time_first(value: Value) -> Value:
-        return graph.permute(value, (1, 0, 2)) if layout else value
+        return permute(value, (1, 0, 2)) if node["layout"] else value
 
     def in_direction(value: Value) -> Value:
-        return graph.like(value, "flip", [0]) if direction == "reverse" else value
+        return like(value, "flip", [0]) if node["direction"] == "reverse" else value
 
-    x, rows = in_direction(time_first(x)), w.shape[1]
+    x = in_direction(time_first(x))
     steps, batch = x.shape[:2]
-    stacks = [w, r, *(graph.slice(b, 1, at, at + rows) for at in (0, rows) if b)]
-    parameters = [
-        _parameters(graph, each, at, gates) for at in range(directions) for each in stacks
-    ]
+    stacks = [w, r, *(cut(b, 1, at, at + rows) for at in (0, rows) if b)]
+    parameters = [_parameters(stack, at, gates) for at in range(directions) for stack in stacks]
     shape = (directions, batch, size)
     states = [
-        time_first(given)
-        if given
-        else graph.call(x.dtype, shape, "zeros", shape, dtype=DType(x.dtype))
-        for given in [initial_h, initial_c][: 2 if op == "LSTM" else 1]
+        time_first(given) if given else call(x.dtype, shape, "zeros", shape, dtype=DType(x.dtype))
+        for given in ([initial_h, initial_c] if node.op == "LSTM" else [initial_h])
     ]
-    results = [(x.dtype, (steps, batch, directions * size))] + [(x.dtype, shape)] * len(states)
     # Biases; then one layer, no dropout, no training; bidirectional; not batch first.
     settings = bool(b), 1, 0.0, False, directions == 2, False
-    first = states if op == "LSTM" else states[0]
-    y, *last = graph.several(results, layer, x, first, parameters, *settings)
-    y = graph.view(in_direction(y), (steps, batch, directions, size))
-    return [graph.permute(y, (1, 0, 2, 3) if layout else (0, 2, 1, 3)), *map(time_first, last)]
+    first = states if node.op == "LSTM" else states[0]
+    gives = [x.like((steps, batch, directions * size)), *states]
+    y, *last = several(gives, layer, x, first, parameters, *settings)
+    y = view(in_direction(y), (steps, batch, directions, size))
+    return [permute(y, (1, 0, 2, 3) if node["layout"] else (0, 2, 1, 3)), *map(time_first, last)]
 
 
-@RULES.of("DFT")
-def dft(
-    graph: Graph,
-    x: Value,
-    fed_length: Value | None = None,
-    fed_axis: Value | None = None,
-    *,
-    axis: int = 1,
-    inverse: int = 0,
-    onesided: int = 0,
-) -> Value:
+@rule("DFT")
+def dft(node: Node, x: Value, length: Value | None, axis: Value) -> Value:
     need(x.dtype in ("float32", "float64"), "ATen's complex 16-bit floats are experimental")
     need(x.size, "ATen transforms no empty signal")
-    if graph.case.opset >= 20:
-        axis = fed_axis.item() if fed_axis else -2
     complex_dtype = "complex64" if x.dtype == "float32" else "complex128"
     if x.shape[-1] == 2:
-        signal = graph.call(complex_dtype, x.shape[:-1], "view_as_complex_copy", x)
+        signal = call(complex_dtype, x.shape[:-1], "view_as_complex_copy", x)
     else:
-        signal = graph.view(x, x.shape[:-1])
-    op = f"fft_{'i' * bool(inverse)}{'r' * bool(onesided)}fft"
-    arguments = signal, fed_length and fed_length.item(), x.axis(axis)
-    shape = graph.output.dims
+        signal = view(x, x.shape[:-1])
+    op = f"fft_{'i' * bool(node['inverse'])}{'r' * bool(node['onesided'])}fft"
+    arguments, shape = (signal, length and length.item, x.axis(axis.item)), node.result.shape
     if op == "fft_irfft":
-        return graph.view(graph.call(x.dtype, shape[:-1], op, *arguments), shape)
-    return graph.final("view_as_real_copy", graph.call(complex_dtype, shape[:-1], op, *arguments))
+        return view(call(x.dtype, shape[:-1], op, *arguments), shape)
+    return final(node, "view_as_real_copy", call(complex_dtype, shape[:-1], op, *arguments))
