@@ -22,8 +22,9 @@ needs_tensorflow = pytest.mark.runtime("tensorflow")
 both_modes = pytest.mark.parametrize("backend", ["tensorflow", "tensorflow:async=true"])
 
 NEG = case("Neg", ramp((2, 3)), out=Tensor("float32", (2, 3)))
+ANY_FLOATS = Tensor("float32", None)
 PAST_THE_END = case(
-    "Gather", ramp((3,)), Tensor.of(np.array([3])), out=Tensor("float32", None), expect_error=True
+    "Gather", ramp((3,)), Tensor.of(np.array([3])), out=ANY_FLOATS, expect_error=True
 )
 ON_CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 
@@ -48,14 +49,21 @@ def test_negative_indices_are_wrapped_by_the_runtime():
     assert program.inputs[0][1].tolist() == [-1, 0]
 
 
+def test_only_a_bad_index_needs_the_cpu():
+    bad_axis = replace(PAST_THE_END, attrs={"axis": 1})
+    valid = case("Gather", ramp((4,)), Tensor.of(np.array([3])), out=Tensor("float32", (1,)))
+    needs_cpu = [bool(lower(each).meta["cpu_only"]) for each in (PAST_THE_END, bad_axis, valid)]
+    assert needs_cpu == [True, False, False]
+
+
 @pytest.mark.parametrize(
     ("skipped", "reason"),
     [
-        (quantised_conv(), "no scale"),
+        (quantised_conv(), "no quantised tensors"),
         (case("Max", ramp((3,)), out=Tensor("float32", (3,))), "no TensorFlow op would run"),
-        (case("Add", ramp((3,)), ramp((3,)), broadcast=1), "lacks the attribute broadcast"),
+        (case("Add", *[ramp((3,))] * 2, out=ANY_FLOATS, broadcast=1), "the attribute broadcast"),
         (case("Div", ramp((11,), "int32"), ramp((11,), "int32")), "division by zero"),
-        (case("MatMul", ramp((3,)), ramp((4,)), expect_error=True), "another op"),
+        (case("MatMul", ramp((3,)), ramp((4,)), out=ANY_FLOATS, expect_error=True), "another op"),
     ],
 )
 def test_a_case_without_a_faithful_form_is_skipped(skipped, reason):
@@ -77,7 +85,7 @@ def test_a_device_earns_nothing_for_what_it_did_not_run_or_check(monkeypatch):
     def run(each):
         program = lower(each)
         inputs = [protocol.Tensor.of(values, name) for name, values in program.inputs]
-        runner.run(Request(program.form, b"", program.meta, inputs, program.outputs))
+        runner.load(Request(program.form, b"", program.meta, inputs, program.outputs))(inputs)
 
     with pytest.raises(Unsupported, match="ran Neg on CPU:0"):
         run(NEG)

@@ -11,8 +11,8 @@ import opconform
 from opconform.adapters import NoLowering
 from opconform.adapters.limits import Failure
 from opconform.adapters.limits.tensorflow import LIMITS
+from opconform.adapters.lowerings.tensorflow import calls as tf
 from opconform.adapters.lowerings.tensorflow import lower
-from opconform.adapters.lowerings.tensorflow.calls import RULES
 from opconform.model.case import Tensor
 from opconform.suites.selection import find_case
 
@@ -105,10 +105,11 @@ def test_a_refusal_in_words_is_unsupported(session, given, words):
 
 @needs_tensorflow
 def test_a_slip_of_ours_is_no_refusal(session, monkeypatch):
-    def with_a_number_for_text(tf, x, y):
+    def with_a_number_for_text(node, x, y):
         return tf.op("Einsum", [x, y], equation=1)
 
-    monkeypatch.setitem(RULES, "MatMul", with_a_number_for_text)
+    slip = replace(tf.rule.table["", "MatMul"], function=with_a_number_for_text)
+    monkeypatch.setitem(tf.rule.table, ("", "MatMul"), slip)
     result = session.run(find_case("generated/MatMul/float32/mismatched,2x3,4x2"))
     assert result.own_fault
     assert result.status != "pass"

@@ -4,8 +4,9 @@ from functools import partial, reduce
 
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.tensorflow.calls import Calls, Value, constant, lowers
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.tensorflow import calls as tf
+from opconform.adapters.lowerings.tensorflow.calls import constant, rule
 from opconform.model.dtypes import is_integer
 
 _NAMESAKES = (
@@ -27,93 +28,84 @@ _DIRECT = {name: name for name in _NAMESAKES.split()} | {
     "Where": "SelectV2",
     "Xor": "NotEqual",
 }
+_PASS_FAULTS = {"Add", "Det", "Mul", "Sub"}
 
 
-@lowers(*_DIRECT)
-def _direct(tf: Calls, *inputs: Value) -> Value:
-    return tf.op(_DIRECT[tf.case.op], *inputs, gives=tf.result.dtype)
+@rule(*_DIRECT.keys() - _PASS_FAULTS)
+@rule(*_PASS_FAULTS, passes_faults=True)
+def direct(node: Node, *inputs: Value) -> Value:
+    return tf.op(_DIRECT[node.op], *inputs, gives=node.result.dtype)
 
 
-def _require_nonzero(divisor: Value) -> None:
-    if is_integer(divisor.dtype) and not divisor.known.all():
-        raise NoLowering("TensorFlow refuses a whole tensor for one integer division by zero")
+def _need_nonzero(divisor: Value) -> None:
+    is_safe = not is_integer(divisor.dtype) or divisor.values.all()
+    need(is_safe, "TensorFlow refuses a whole tensor for one integer division by zero")
 
 
-@lowers("Div")
-def _div(tf: Calls, a: Value, b: Value) -> Value:
-    _require_nonzero(b)
+@rule("Div", passes_faults=True)
+def div(node: Node, a: Value, b: Value) -> Value:
+    _need_nonzero(b)
     return tf.op("TruncateDiv" if is_integer(a.dtype) else "RealDiv", a, b)
 
 
-@lowers("Mod")
-def _mod(tf: Calls, a: Value, b: Value, *, fmod: int = 0) -> Value:
-    _require_nonzero(b)
-    return tf.op("TruncateMod" if fmod else "FloorMod", a, b)
+@rule("Mod")
+def mod(node: Node, a: Value, b: Value) -> Value:
+    _need_nonzero(b)
+    return tf.op("TruncateMod" if node["fmod"] else "FloorMod", a, b)
 
 
-@lowers("Pow")
-def _pow(tf: Calls, x: Value, y: Value) -> Value:
-    if x.dtype != y.dtype:
-        raise NoLowering("TensorFlow's Pow takes one dtype for base and exponent")
-    if is_integer(y.dtype) and (y.known < 0).any():
-        raise NoLowering("TensorFlow refuses a whole tensor for one negative integer power")
+@rule("Pow")
+def power(node: Node, x: Value, y: Value) -> Value:
+    need(x.dtype == y.dtype, "TensorFlow's Pow takes one dtype for base and exponent")
+    is_safe = y.is_float or (y.values >= 0).all()
+    need(is_safe, "TensorFlow refuses a whole tensor for one negative integer power")
     return tf.op("Pow", x, y)
 
 
-@lowers("IsInf")
-def _is_inf(tf: Calls, x: Value, *, detect_negative: int = 1, detect_positive: int = 1) -> Value:
-    if detect_negative and detect_positive:
+@rule("IsInf")
+def is_inf(node: Node, x: Value) -> Value:
+    negative, positive = node["detect_negative"], node["detect_positive"]
+    need(negative or positive, "the result is a constant")
+    if negative and positive:
         return tf.op("IsInf", x, gives="bool")
-    if not (detect_negative or detect_positive):
-        raise NoLowering("the result is a constant")
-    has_sign = tf.bridge("Greater" if detect_positive else "Less", x, 0, gives="bool")
+    has_sign = tf.bridge("Greater" if positive else "Less", x, 0, gives="bool")
     return tf.bridge("LogicalAnd", tf.op("IsInf", x, gives="bool"), has_sign)
 
 
-@lowers("RegexFullMatch")
-def _regex_full_match(tf: Calls, x: Value, *, pattern: str = "") -> Value:
-    return tf.op("RegexFullMatch", x, constant(pattern, "string"), gives="bool")
+@rule("RegexFullMatch")
+def regex_full_match(node: Node, x: Value) -> Value:
+    return tf.op("RegexFullMatch", x, constant(node["pattern"] or "", "string"), gives="bool")
 
 
-@lowers("BitShift")
-def _bit_shift(tf: Calls, x: Value, y: Value, *, direction: str = "") -> Value:
-    amounts = y.known
-    if tf.case.opset >= 28 and ((amounts < 0) | (amounts >= 8 * amounts.itemsize)).any():
-        raise NoLowering("TensorFlow leaves a shift beyond the type's width to the implementation")
-    return tf.op(f"{direction.capitalize()}Shift", x, y)
+@rule("BitShift")
+def bit_shift(node: Node, x: Value, y: Value) -> Value:
+    if node.opset >= 28:  # until then, so does ONNX
+        fits = ((y.values >= 0) & (y.values < 8 * y.values.itemsize)).all()
+        need(fits, "TensorFlow leaves a shift beyond the type's width to the implementation")
+    return tf.op(f"{node['direction'].capitalize()}Shift", x, y)
 
 
-@lowers("Max", "Min")
-def _extreme(tf: Calls, *inputs: Value) -> Value:
-    return reduce(partial(tf.op, f"{tf.case.op}imum"), inputs)
+@rule("Max", "Min")
+def extreme(node: Node, *inputs: Value) -> Value:
+    return reduce(partial(tf.op, f"{node.op}imum"), inputs)
 
 
-@lowers("Sum")
-def _sum(tf: Calls, *inputs: Value) -> Value:
+@rule("Sum")
+def total(node: Node, *inputs: Value) -> Value:
     if len({each.shape for each in inputs}) == 1:
         return tf.op("AddN", list(inputs))
     return reduce(partial(tf.op, "AddV2"), inputs)
 
 
-@lowers("Mean")
-def _mean(tf: Calls, *inputs: Value) -> Value:
-    return tf.op("RealDiv", _sum(tf, *inputs), len(inputs))
+@rule("Mean")
+def mean(node: Node, *inputs: Value) -> Value:
+    return tf.op("RealDiv", total(node, *inputs), len(inputs))
 
 
-@lowers("Clip")
-def _clip(
-    tf: Calls,
-    x: Value,
-    low: Value | None = None,
-    high: Value | None = None,
-    *,
-    min: float | None = None,  # noqa: A002
-    max: float | None = None,  # noqa: A002
-) -> Value:
-    low = low if min is None else constant(min, x.dtype)
-    high = high if max is None else constant(max, x.dtype)
+@rule("Clip")
+def clip(node: Node, x: Value, low: Value | None = None, high: Value | None = None) -> Value:
     # Where the limits cross, ONNX gives the upper one and ClipByValue the lower.
-    if low and high and np.all(low.known <= high.known):
+    if low and high and np.all(low.values <= high.values):
         return tf.op("ClipByValue", x, tf.reshape(low, ()), tf.reshape(high, ()))
     for op, limit in (("Maximum", low), ("Minimum", high)):
         if limit:

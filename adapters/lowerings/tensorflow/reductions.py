@@ -3,15 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.tensorflow.calls import (
-    Calls,
-    Value,
-    chosen_axes,
-    constant,
-    lowers,
-)
-from opconform.model.dtypes import is_integer
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.geometry import reduced_axes
+from opconform.adapters.lowerings.tensorflow import calls as tf
+from opconform.adapters.lowerings.tensorflow.calls import constant, rule
 
 # The ops before, of and after the reduction.
 _REDUCTIONS = {
@@ -28,51 +23,39 @@ _REDUCTIONS = {
 _ON_BOOLEANS = {"Max": "Any", "Min": "All"}
 
 
-@lowers(*_REDUCTIONS, "ReduceLogSumExp")
-def _reduce(
-    tf: Calls,
-    x: Value,
-    given: Value | None = None,
-    *,
-    axes: Sequence[int] = (),
-    keepdims: int = 1,
-    noop_with_empty_axes: int = 0,
-) -> Value:
-    chosen = sorted(set(chosen_axes(given, axes, x.rank)))
-    if not chosen and not noop_with_empty_axes:
-        chosen = list(range(x.rank))
-    if tf.case.op == "ReduceLogSumExp":
-        kept = tf.cast(_log_sum_exp(tf, tf.widened(x), constant(chosen)), x.dtype)
-        return kept if keepdims else tf.squeeze(kept, *chosen)
-    before, op, after = _REDUCTIONS[tf.case.op]
+@rule(*_REDUCTIONS)
+def reduction(node: Node, x: Value, axes: Value | None = None) -> Value:
+    before, op, after = _REDUCTIONS[node.op]
     is_needless = before == "Abs" and x.dtype.startswith("uint")
     terms = tf.op(before, x) if before and not is_needless else x
     op = _ON_BOOLEANS[op] if x.dtype == "bool" else op
-    reduced = tf.op(op, terms, constant(chosen), keep_dims=bool(keepdims))
+    reduced = tf.op(op, terms, constant(reduced_axes(node)), keep_dims=bool(node["keepdims"]))
     return tf.op(after, reduced) if after else reduced
 
 
-def _log_sum_exp(tf: Calls, x: Value, axes: Value) -> Value:
-    if is_integer(x.dtype):
-        raise NoLowering("TensorFlow has no logarithm of integers")
-    peak = tf.op("Max", x, axes, keep_dims=True)
+@rule("ReduceLogSumExp")
+def log_sum_exp(node: Node, x: Value, given_axes: Value | None = None) -> Value:
+    need(x.is_float, "TensorFlow has no logarithm of integers")
+    wide, axes = tf.widened(x), constant(reduced_axes(node))
+    peak = tf.op("Max", wide, axes, keep_dims=True)
     shift = tf.select(tf.op("IsFinite", peak, gives="bool"), peak, 0)
-    total = tf.op("Sum", tf.op("Exp", tf.op("Sub", x, shift)), axes, keep_dims=True)
-    return tf.op("AddV2", tf.op("Log", total), shift)
+    total = tf.op("Sum", tf.op("Exp", tf.op("Sub", wide, shift)), axes, keep_dims=True)
+    kept = tf.cast(tf.op("AddV2", tf.op("Log", total), shift), x.dtype)
+    return kept if node["keepdims"] else tf.squeeze(kept, *axes.ints)
 
 
-@lowers("GlobalAveragePool", "GlobalMaxPool")
-def _global_pool(tf: Calls, x: Value) -> Value:
-    op = "Max" if tf.case.op == "GlobalMaxPool" else "Mean"
+@rule("GlobalAveragePool", "GlobalMaxPool")
+def global_pool(node: Node, x: Value) -> Value:
+    op = "Max" if node.op == "GlobalMaxPool" else "Mean"
     return tf.op(op, x, constant(range(2, x.rank)), keep_dims=True)
 
 
-@lowers("GlobalLpPool")
-def _global_lp_pool(tf: Calls, x: Value, *, p: int = 2) -> Value:
-    return norm(tf, x, p, range(2, x.rank), keep_dims=True)
+@rule("GlobalLpPool")
+def global_lp_pool(node: Node, x: Value) -> Value:
+    return norm(x, node["p"], range(2, x.rank), keep_dims=True)
 
 
-def norm(tf: Calls, x: Value, p: float, axes: Sequence[int], *, keep_dims: bool) -> Value:
+def norm(x: Value, p: float, axes: Sequence[int], *, keep_dims: bool) -> Value:
     def over_axes(op: str, terms: Value) -> Value:
         return tf.op(op, terms, constant(axes), keep_dims=keep_dims)
 
@@ -84,34 +67,29 @@ def norm(tf: Calls, x: Value, p: float, axes: Sequence[int], *, keep_dims: bool)
     return tf.op("Pow", over_axes("Sum", tf.op("Pow", sizes, p)), 1 / p)
 
 
-@lowers("CumSum", "CumProd")
-def _scan(tf: Calls, x: Value, axis: Value, *, exclusive: int = 0, reverse: int = 0) -> Value:
-    op, along = tf.case.op.capitalize(), tf.reshape(axis, ())
-    return tf.op(op, x, along, exclusive=bool(exclusive), reverse=bool(reverse))
+@rule("CumSum", "CumProd")
+def scan(node: Node, x: Value, axis: Value) -> Value:
+    op, along = node.op.capitalize(), tf.reshape(axis, ())
+    return tf.op(op, x, along, exclusive=bool(node["exclusive"]), reverse=bool(node["reverse"]))
 
 
-@lowers("LogCumSumExp")
-def _log_cum_sum_exp(tf: Calls, x: Value, *, axis: int = 0) -> Value:
+@rule("LogCumSumExp")
+def log_cum_sum_exp(node: Node, x: Value) -> Value:
     # The definition accumulates in at least float32, and TensorFlow in the tensor's dtype.
-    return tf.cast(tf.op("CumulativeLogsumexp", tf.widened(x), constant(axis)), x.dtype)
+    return tf.cast(tf.op("CumulativeLogsumexp", tf.widened(x), constant(node["axis"])), x.dtype)
 
 
-def _along_last_axis(tf: Calls, rows: Value, length: int) -> Value:
-    if tf.case.op != "Hardmax":
-        return tf.op(tf.case.op, rows)
-    if not length:
-        raise NoLowering("TensorFlow's ArgMax takes no empty axis")
-    on, off = (constant(each, rows.dtype) for each in (1, 0))
-    places = tf.op("ArgMax", rows, constant(-1), gives="int64")
-    return tf.op("OneHot", places, constant(length), on, off, gives=rows.dtype)
+@rule("Softmax", "LogSoftmax")
+def softmax(node: Node, x: Value) -> Value:
+    y = tf.op(node.op, tf.move_axis(x, x.rank, node["axis"], -1))
+    return tf.move_axis(y, x.rank, -1, node["axis"])
 
 
-@lowers("Softmax", "LogSoftmax", "Hardmax")
-def _softmax(tf: Calls, x: Value, *, axis: int | None = None) -> Value:
-    if tf.case.opset < 13:  # until then, all axes from `axis` on count as one
-        first = 1 if axis is None else axis
-        outer, length = math.prod(x.shape[:first]), math.prod(x.shape[first:])
-        return tf.reshape(_along_last_axis(tf, tf.reshape(x, (outer, length)), length), x.shape)
-    axis = -1 if axis is None else axis
-    y = _along_last_axis(tf, tf.move_axis(x, x.rank, axis, -1), x.shape[axis])
+@rule("Hardmax")
+def hardmax(node: Node, x: Value) -> Value:
+    axis = node["axis"]
+    need(x.shape[axis], "TensorFlow's ArgMax takes no empty axis")
+    places = tf.op("ArgMax", tf.move_axis(x, x.rank, axis, -1), constant(-1), gives="int64")
+    on, off = (constant(each, x.dtype) for each in (1, 0))
+    y = tf.op("OneHot", places, constant(x.shape[axis]), on, off, gives=x.dtype)
     return tf.move_axis(y, x.rank, -1, axis)

@@ -1,33 +1,22 @@
 """The Fourier transform."""
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.tensorflow.calls import Calls, Value, constant, lowers
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.tensorflow import calls as tf
+from opconform.adapters.lowerings.tensorflow.calls import constant, rule
 
 _COMPLEX = {"float32": "complex64", "float64": "complex128"}
 
 
-@lowers("DFT")
-def _dft(
-    tf: Calls,
-    x: Value,
-    given_length: Value | None = None,
-    given_axis: Value | None = None,
-    *,
-    axis: int | None = None,
-    inverse: int = 0,
-    onesided: int = 0,
-) -> Value:
-    if x.dtype not in _COMPLEX:
-        raise NoLowering(f"TensorFlow has no complex numbers made of {x.dtype}")
-    if axis is None:
-        axis = given_axis.ints[0] if given_axis else 1 if tf.case.opset < 20 else -2
-    axis %= x.rank
+@rule("DFT")
+def dft(node: Node, x: Value, given_length: Value | None, given_axis: Value) -> Value:
+    need(x.dtype in _COMPLEX, f"TensorFlow has no complex numbers made of {x.dtype}")
+    axis, inverse, onesided = x.axis(given_axis.item), node["inverse"], node["onesided"]
     rank, paired, is_real = x.rank - 1, _COMPLEX[x.dtype], x.shape[-1] == 1
     gives_real = inverse and onesided
     whole = 2 * (x.shape[axis] - 1) if gives_real else x.shape[axis]
-    length = given_length.ints[0] if given_length else whole
-    if x.shape[axis] != (length // 2 + 1 if gives_real else length):
-        raise NoLowering("TensorFlow's FFT neither pads nor crops")
+    length = given_length.item if given_length else whole
+    taken = length // 2 + 1 if gives_real else length
+    need(x.shape[axis] == taken, "TensorFlow's FFT neither pads nor crops")
 
     # Bitcast turns a last axis of two floats into one complex number, and back.
     signal = tf.squeeze(x, -1) if is_real else tf.layout("Bitcast", x, gives=paired, type=paired)
