@@ -88,6 +88,10 @@ LIMITS = Limits(
             source="src/layers/gridsample_layer.cpp, which asserts rank 4 or 5",
         ),
         Refusal(
+            words="score_threshold >= 0 in function 'NMSBoxes'",
+            source='src/nms.cpp, which asserts "score_threshold >= 0"',
+        ),
+        Refusal(
             words="ndims <= PAD_MAX_DIMS",
             source='src/layers/pad2_layer.cpp, "PAD_MAX_DIMS = 5"',
         ),
