@@ -1,6 +1,6 @@
 """What LiteRT and XNNPACK say that they lack, or don't promise.
 
-What TFLite's operators take is in the lowering's `limits.py`, since such a case is never run.
+What TFLite's operators take is in the lowering's `allowed_operands.py`: such a case never runs.
 """
 
 import re

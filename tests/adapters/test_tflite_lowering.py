@@ -7,9 +7,12 @@ import pytest
 from small_cases import case, quantised_conv, ramp, scaled
 
 from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.core import Node, Value, lower_graph
 from opconform.adapters.lowerings.tflite import lower
+from opconform.adapters.lowerings.tflite.program import TARGET
 from opconform.adapters.lowerings.tflite.schema import BUILTINS, TENSOR_TYPES
 from opconform.model.case import Tensor
+from opconform.model.graph import Graph, integers
 
 
 def floats(*shape):
@@ -26,7 +29,10 @@ def operators(program):
 
 
 def test_lowering_imports_no_runtime():
-    script = "import sys, opconform.adapters.lowerings.tflite; print(*sys.modules)"
+    script = (
+        "import sys; from opconform.adapters.lowerings.tflite.program import TARGET;"
+        "TARGET.rules.table; print(*sys.modules)"
+    )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"ai_edge_litert", "tensorflow"} & set(modules)
 
@@ -78,12 +84,107 @@ def test_an_input_that_steers_is_fed_only_if_the_case_feeds_it():
         (case("Neg", ramp((3,)), out=floats(3), novelty=1), "attribute novelty"),
         (replace(case("Relu", ramp((3,)), out=floats(3)), domain="my.ops"), "domain my.ops"),
         (case("Sum", ramp((3,)), out=floats(3)), "no TFLite operator would run"),
+        (case("Clip", ramp((3,)), out=floats(3), activation="relu"), "no TFLite operator would"),
         (case("Softsign", Tensor.of(np.array([np.inf], "f")), out=floats(1)), "moderate"),
     ],
 )
 def test_what_tflite_defines_otherwise_is_skipped(given, reason):
     with pytest.raises(NoLowering, match=reason):
         lower(given)
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        (scaled(0.5, 0.25, axis=-1), scaled(0.5, 0.25, axis=1)),
+        (scaled(0.5, axis=0), scaled(0.5)),
+    ],
+)
+def test_how_a_case_spells_its_channel_axis_changes_nothing(written, plain):
+    def product(quant):
+        a, b = ramp((1, 3), "int8", quant=scaled(1.0)), ramp((3, 2), "int8", quant=quant)
+        return lower(case("Gemm", a, b, out=Tensor("int8", (1, 2), quant=scaled(1.0))))
+
+    assert product(written).payload == product(plain).payload
+    assert operators(product(written)) == ["FULLY_CONNECTED"]
+
+
+def tensor(values, dtype="float32", *, const=False):
+    return Value.of(np.array(values, dtype), const=const)
+
+
+def node(op, inputs, output, activation=None, **attrs):
+    return Node(op, inputs, [output], attrs, opset=18, activation=activation)
+
+
+def run_graph(nodes, outputs):
+    from ai_edge_litert.interpreter import Interpreter
+
+    program = lower_graph(Graph(nodes, outputs), TARGET)
+    interpreter = Interpreter(model_content=program.payload)
+    interpreter.allocate_tensors()
+    for about, (_, values) in zip(interpreter.get_input_details(), program.inputs, strict=True):
+        interpreter.set_tensor(about["index"], values)
+    interpreter.invoke()
+    return program, [interpreter.get_tensor(y["index"]) for y in interpreter.get_output_details()]
+
+
+@pytest.mark.runtime("litert")
+def test_a_graph_computes_each_operand_that_an_earlier_node_gives():
+    a, b = tensor([[1, -2, 3], [-4, 5, 6]]), tensor([[1, 2], [3, -4], [5, 6]])
+    weights = tensor(-b.values)
+    product = tensor(a.values @ weights.values)
+    total = tensor(product.values.sum(1))
+    nodes = [
+        node("Neg", [b], weights),
+        node("Gemm", [a, weights], product),
+        node("ReduceSum", [product, integers(-1)], total, keepdims=0),
+    ]
+    program, (got,) = run_graph(nodes, [total])
+    assert program.meta["nodes"] == ["NEG", "TRANSPOSE", "FULLY_CONNECTED", "SUM"]
+    assert len(program.inputs) == 2
+    np.testing.assert_array_equal(got, total.values)
+
+
+@pytest.mark.runtime("litert")
+def test_an_activation_is_not_fused_into_an_earlier_node():
+    x, doubled, y = tensor([-1, 2]), tensor([-2, 4]), tensor([0, 4])
+    nodes = [node("Add", [x, x], doubled), node("Identity", [doubled], y, activation="relu")]
+    _, got = run_graph(nodes, [doubled, y])
+    np.testing.assert_array_equal(got, [doubled.values, y.values])
+
+
+HALF, THREE = tensor(0.5, const=True), tensor(3, "int8", const=True)
+STEPS = tensor([1, 7], "int8")
+QUANTISING = node("QuantizeLinear", [tensor([-1.1, 2.1]), HALF, THREE], STEPS)
+
+
+@pytest.mark.runtime("litert")
+def test_a_result_that_is_quantised_only_to_tflite_can_be_dequantised():
+    y = tensor([-1, 2])
+    _, (got,) = run_graph([QUANTISING, node("DequantizeLinear", [STEPS, HALF, THREE], y)], [y])
+    np.testing.assert_array_equal(got, y.values)
+
+
+@pytest.mark.parametrize(
+    ("reader", "reason"),
+    [
+        (node("Abs", [STEPS], STEPS.like()), "as plain integers"),
+        (node("Cast", [STEPS], tensor([1, 7]), to=1), "as plain integers"),
+        (node("Max", [STEPS, STEPS], STEPS.like()), "as plain integers"),
+        (node("DequantizeLinear", [STEPS, HALF], tensor([0.5, 3.5])), "another scale"),
+    ],
+)
+def test_but_not_be_read_as_anything_else(reader, reason):
+    with pytest.raises(NoLowering, match=reason):
+        lower_graph(Graph([QUANTISING, reader], reader.outputs), TARGET)
+
+
+def test_a_scale_that_a_node_computes_is_not_written_into_the_model():
+    scale, y = tensor(0.5), tensor([0.5, 3.5])
+    nodes = [node("Abs", [tensor(-0.5)], scale), node("DequantizeLinear", [STEPS, scale], y)]
+    with pytest.raises(NoLowering, match="part of the model"):
+        lower_graph(Graph(nodes, [y]), TARGET)
 
 
 @pytest.fixture

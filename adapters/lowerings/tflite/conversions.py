@@ -1,90 +1,102 @@
 """Changes of element type."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.tflite.graph import Graph, Role, Value, lowers
-from opconform.adapters.lowerings.tflite.schema import TENSOR_TYPES
+from opconform.adapters.lowerings.core import Node, Value, need, producer
+from opconform.adapters.lowerings.tflite.calls import apply, bridge, call, parameter, rule
+from opconform.adapters.lowerings.tflite.schema import tensor_type
 from opconform.model.case import Quant
 
 
-def cast_to(graph: Graph, x: Value, dtype: str, role: Role) -> Value:
-    if missing := sorted({x.dtype, dtype} - TENSOR_TYPES.keys()):
-        raise NoLowering(f"the TFLite lowering has no {missing[0]} tensors")
-    types = {"in_data_type": TENSOR_TYPES[x.dtype], "out_data_type": TENSOR_TYPES[dtype]}
-    like = graph.result if role == "operator" else Value(dtype, x.shape)
-    return graph.add("CAST", x, like=like, shape=x.shape, role=role, **types)
+class OnlyToTFLite(Quant):
+    """From ONNX's scale and zero point inputs. To ONNX, the tensor itself is of plain integers."""
 
 
-@lowers("Cast", "CastLike")
-def _cast(
-    graph: Graph,
-    x: Value,
-    _like: Value | None = None,
-    *,
-    to: int = 0,
-    saturate: int = 1,  # this and `round_mode` concern only 8-bit floats
-    round_mode: str = "up",
-) -> Value:
-    return cast_to(graph, x, graph.result.dtype, "operator")
+def need_same_meaning(*inputs: Value | None) -> None:
+    differs = any(x and isinstance(x.quant, OnlyToTFLite) for x in inputs)
+    need(not differs, "TFLite can't read a quantised result as plain integers")
 
 
-@lowers("BitCast")
-def _bit_cast(graph: Graph, x: Value, *, to: int = 0) -> Value:
-    return graph.add("BITCAST", x)
+def with_quant(x: Value, quant: Quant | None) -> Value:
+    if x.quant == quant:
+        return x
+    need(not producer(x), "TFLite can't read a result with another scale than it was given")
+    return replace(x, quant=quant)
 
 
 def quantised_as(x: Value, scale: Value, zero_point: Value | None, axis: int) -> Value:
     """`x` with ONNX's scale and zero point inputs, which TFLite holds in the tensor's type."""
-    if scale.dtype != "float32" or scale.rank > 1:
-        raise NoLowering("TFLite's scales are float32, for a tensor or along one axis")
-    scales = tuple(float(each) for each in scale.known.flat)
-    if not scales or not all(0 < each < np.inf for each in scales):
-        raise NoLowering("TFLite's scales are positive and finite")
-    if x.dtype not in ("int8", "uint8", "int16", "uint16", "int32"):
-        raise NoLowering(f"the TFLite lowering has no quantised {x.dtype} tensors")
-    zeros = np.broadcast_to(zero_point.ints if zero_point else 0, len(scales)).tolist()
-    if x.dtype == "int16" and any(zeros):
-        raise NoLowering("TFLite's quantised int16 has no zero point")
-    return replace(x, quant=Quant(scales, tuple(zeros), axis % x.rank if len(scales) > 1 else None))
+    is_computed = producer(scale) or (zero_point and producer(zero_point))
+    need(not is_computed, "TFLite's scales and zero points are part of the model")
+    is_list = scale.dtype == "float32" and scale.rank <= 1
+    need(is_list, "TFLite's scales are float32, for a tensor or along one axis")
+    scales = tuple(float(each) for each in scale.values.flat)
+    are_usable = scales and all(0 < each < np.inf for each in scales)
+    need(are_usable, "TFLite's scales are positive and finite")
+    dtypes = ("int8", "uint8", "int16", "uint16", "int32")
+    need(x.dtype in dtypes, f"the TFLite lowering has no quantised {x.dtype} tensors")
+    zeros = tuple(np.broadcast_to(zero_point.ints if zero_point else 0, len(scales)).tolist())
+    quant = OnlyToTFLite(scales, zeros, x.axis(axis) if len(scales) > 1 else None)
+    return _checked(with_quant(x, quant))
 
 
-@lowers("QuantizeLinear")
-def _quantize_linear(
-    graph: Graph,
-    x: Value,
-    scale: Value,
-    zero_point: Value | None = None,
-    *,
-    axis: int = 1,
-    block_size: int = 0,
-    output_dtype: int = 0,
-    saturate: int = 1,
-) -> Value:
-    if block_size or x.dtype != "float32":
-        raise NoLowering("TFLite's QUANTIZE takes float32, and has no blocks")
-    result = quantised_as(graph.result, scale, zero_point, axis)
+def _checked(x: Value) -> Value:
+    has_zero_point = x.quant and any(x.quant.zero_point)
+    need(not (x.dtype == "int16" and has_zero_point), "TFLite's quantised int16 has no zero point")
+    return x
+
+
+def _cast_options(x: Value, dtype: str) -> dict[str, Any]:
+    return {"in_data_type": tensor_type(x.dtype), "out_data_type": tensor_type(dtype)}
+
+
+def cast_to(x: Value, dtype: str) -> Value:
+    return bridge("CAST", x, gives=Value(dtype, x.shape), **_cast_options(x, dtype))
+
+
+def dequantise(x: Value) -> Value:
+    """With `quantise`, what TFLite's converter puts around an operator that has only floats."""
+    assert x.quant
+    need_same_meaning(x)
+    real = Value("float32", x.shape)
+    if x.dtype not in ("int32", "int64") or any(x.quant.zero_point):
+        return bridge("DEQUANTIZE", _checked(x), gives=real)
+    # DEQUANTIZE doesn't take a bias.
+    scale = parameter(x.quant.arrays(x.rank)[0], dtype="float32")
+    return bridge("MUL", cast_to(with_quant(x, None), "float32"), scale, gives=real)
+
+
+def quantise(y: Value, like: Value) -> Value:
+    return bridge("QUANTIZE", y, gives=_checked(like).like(y.shape))
+
+
+@rule("Cast", "CastLike", ignoring=["saturate", "round_mode"])  # they concern only 8-bit floats
+def cast(node: Node, x: Value, like: Value | None = None) -> Value:
+    return apply(node, "CAST", x, **_cast_options(x, node.result.dtype))
+
+
+@rule("BitCast")
+def bit_cast(node: Node, x: Value) -> Value:
+    return apply(node, "BITCAST", x)
+
+
+@rule("QuantizeLinear", ignoring=["saturate"])
+def quantize_linear(node: Node, x: Value, scale: Value, zero_point: Value | None = None) -> Value:
+    need(x.dtype == "float32", "TFLite's QUANTIZE takes only float32")
+    need(not node["block_size"], "TFLite's QUANTIZE has no blocks")
+    result = quantised_as(node.result, scale, zero_point, node["axis"])
     assert result.quant
     with np.errstate(all="ignore"):
-        steps = np.abs(x.known / result.quant.arrays(x.rank)[0].astype(np.float32))
-        if (steps % 2 == 0.5).any():
-            raise NoLowering("TFLite rounds ties away from zero, and ONNX to even")
-    return graph.add("QUANTIZE", x, like=result)
+        steps = np.abs(x.values / result.quant.arrays(x.rank)[0].astype(np.float32))
+        need((steps % 2 != 0.5).all(), "TFLite rounds ties away from zero, and ONNX to even")
+    return call("QUANTIZE", x, gives=result)
 
 
-@lowers("DequantizeLinear")
-def _dequantize_linear(
-    graph: Graph,
-    x: Value,
-    scale: Value,
-    zero_point: Value | None = None,
-    *,
-    axis: int = 1,
-    block_size: int = 0,
-    output_dtype: int = 0,
-) -> Value:
-    if block_size or graph.result.dtype != "float32":
-        raise NoLowering("TFLite's DEQUANTIZE gives float32, and has no blocks")
-    return graph.add("DEQUANTIZE", quantised_as(x, scale, zero_point, axis))
+@rule("DequantizeLinear")
+def dequantize_linear(node: Node, x: Value, scale: Value, zero_point: Value | None = None) -> Value:
+    need(node.result.dtype == "float32", "TFLite's DEQUANTIZE gives only float32")
+    need(not node["block_size"], "TFLite's DEQUANTIZE has no blocks")
+    return apply(node, "DEQUANTIZE", quantised_as(x, scale, zero_point, node["axis"]))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.tflite.graph import Graph, Value, lowers, parameter, scalar
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.tflite.calls import apply, call, need_moderate, rule, scalar
+from opconform.adapters.lowerings.tflite.layout import reshape
 from opconform.model.dtypes import integer_range, is_integer
 
 _DIRECT = {
@@ -23,7 +24,6 @@ _DIRECT = {
     "Less": "LESS",
     "LessOrEqual": "LESS_EQUAL",
     "Log": "LOG",
-    "Mul": "MUL",
     "Neg": "NEG",
     "Not": "LOGICAL_NOT",
     "Or": "LOGICAL_OR",
@@ -40,201 +40,185 @@ _DIRECT = {
 _CLIPS = {(0.0, 6.0): "RELU6", (0.0, 1.0): "RELU_0_TO_1", (-1.0, 1.0): "RELU_N1_TO_1"}
 
 
-@lowers(*_DIRECT)
-def _direct(graph: Graph, *inputs: Value) -> Value:
-    return graph.add(_DIRECT[graph.case.op], *inputs)
+@rule(*_DIRECT)
+def direct(node: Node, *inputs: Value) -> Value:
+    return apply(node, _DIRECT[node.op], *inputs)
 
 
-@lowers("Add", "Sub")
-def _add(graph: Graph, a: Value, b: Value) -> Value:
+@rule("Add", "Sub", passes_faults=True)
+def add(node: Node, a: Value, b: Value) -> Value:
     # The default would restrict int16 to scales that are powers of two.
-    return graph.add(graph.case.op.upper(), a, b, pot_scale_int16=a.dtype != "int16")
+    return apply(node, node.op.upper(), a, b, pot_scale_int16=a.dtype != "int16")
+
+
+@rule("Mul", passes_faults=True)
+def mul(node: Node, a: Value, b: Value) -> Value:
+    return apply(node, "MUL", a, b)
 
 
 def _zero(x: Value) -> int:
     return x.quant.zero_point[0] if x.quant else 0
 
 
-def _require_nonzero(divisor: Value) -> None:
-    stored = divisor.data
-    if is_integer(divisor.dtype) and stored is not None and (stored == _zero(divisor)).any():
-        raise NoLowering("TFLite refuses a whole tensor for one integer division by zero")
+def _nonzero(divisor: Value) -> Value:
+    has_zero = is_integer(divisor.dtype) and (divisor.values == _zero(divisor)).any()
+    need(not has_zero, "TFLite refuses a whole tensor for one integer division by zero")
+    return divisor
 
 
-@lowers("Div")
-def _div(graph: Graph, a: Value, b: Value) -> Value:
-    _require_nonzero(b)
-    return graph.add("DIV", a, b)
+@rule("Div", passes_faults=True)
+def div(node: Node, a: Value, b: Value) -> Value:
+    return apply(node, "DIV", a, _nonzero(b))
 
 
-@lowers("Mod")
-def _mod(graph: Graph, a: Value, b: Value, *, fmod: int = 0) -> Value:
-    if fmod:
-        raise NoLowering("TFLite's only remainder has the divisor's sign")
-    _require_nonzero(b)
-    return graph.add("FLOOR_MOD", a, b)
+@rule("Mod")
+def mod(node: Node, a: Value, b: Value) -> Value:
+    need(not node["fmod"], "TFLite's only remainder has the divisor's sign")
+    return apply(node, "FLOOR_MOD", a, _nonzero(b))
 
 
-@lowers("Pow")
-def _pow(graph: Graph, x: Value, y: Value) -> Value:
-    if x.dtype != y.dtype and not graph.case.is_quantised:
-        raise NoLowering("TFLite's POW takes one dtype for base and exponent")
-    return graph.add("POW", x, y)
+@rule("Pow")
+def power(node: Node, x: Value, y: Value) -> Value:
+    is_alike = x.dtype == y.dtype or node.is_quantised
+    need(is_alike, "TFLite's POW takes one dtype for base and exponent")
+    return apply(node, "POW", x, y)
 
 
-@lowers("Sqrt")
-def _sqrt(graph: Graph, x: Value) -> Value:
-    if x.quant and x.data is not None and (x.data < _zero(x)).any():
-        raise NoLowering("TFLite's quantised SQRT refuses a whole tensor for one negative value")
-    return graph.add("SQRT", x)
+@rule("Sqrt")
+def sqrt(node: Node, x: Value) -> Value:
+    has_negative = x.quant and (x.values < _zero(x)).any()
+    need(not has_negative, "TFLite's quantised SQRT refuses a whole tensor for one negative value")
+    return apply(node, "SQRT", x)
 
 
-@lowers("Reciprocal")
-def _reciprocal(graph: Graph, x: Value) -> Value:
-    return graph.add("DIV", scalar(1, x), x)
+@rule("Reciprocal")
+def reciprocal(node: Node, x: Value) -> Value:
+    return apply(node, "DIV", scalar(1, x), x)
 
 
-@lowers("Atan")
-def _atan(graph: Graph, x: Value) -> Value:
-    ones = np.broadcast_to(scalar(1, x).known, x.shape)  # ATAN2 doesn't broadcast
-    return graph.add("ATAN2", x, parameter(ones, dtype=x.dtype))
+@rule("Atan")
+def atan(node: Node, x: Value) -> Value:
+    ones = np.full(x.shape, scalar(1, x).values)  # ATAN2 doesn't broadcast
+    return apply(node, "ATAN2", x, Value.of(ones))
 
 
-@lowers("IsNaN")
-def _is_nan(graph: Graph, x: Value) -> Value:
-    return graph.add("NOT_EQUAL", x, x)
+@rule("IsNaN")
+def is_nan(node: Node, x: Value) -> Value:
+    return apply(node, "NOT_EQUAL", x, x)
 
 
-@lowers("IsInf")
-def _is_inf(graph: Graph, x: Value, *, detect_negative: int = 1, detect_positive: int = 1) -> Value:
-    if detect_negative and detect_positive:
-        return graph.add("EQUAL", graph.add("ABS", x, like=x), scalar(np.inf, x))
-    if not (detect_negative or detect_positive):
-        raise NoLowering("the result is a constant")
-    return graph.add("EQUAL", x, scalar(np.inf if detect_positive else -np.inf, x))
+@rule("IsInf")
+def is_inf(node: Node, x: Value) -> Value:
+    negative, positive = node["detect_negative"], node["detect_positive"]
+    need(negative or positive, "the result is a constant")
+    compared = call("ABS", x, gives=x) if negative and positive else x
+    return apply(node, "EQUAL", compared, scalar(np.inf if positive else -np.inf, x))
 
 
-@lowers("BitwiseNot")
-def _bitwise_not(graph: Graph, x: Value) -> Value:
+@rule("BitwiseNot")
+def bitwise_not(node: Node, x: Value) -> Value:
     low, high = integer_range(x.dtype)
-    return graph.add("BITWISE_XOR", x, scalar(-1 if low else high, x))
+    return apply(node, "BITWISE_XOR", x, scalar(-1 if low else high, x))
 
 
-@lowers("BitShift")
-def _bit_shift(graph: Graph, x: Value, y: Value, *, direction: str = "") -> Value:
-    if direction != "RIGHT":
-        raise NoLowering("TFLite shifts only to the right")
-    if ((y.known < 0) | (y.known >= 8 * y.known.itemsize)).any():
-        raise NoLowering("TFLite leaves a shift beyond the type's width to the implementation")
-    return graph.add("RIGHT_SHIFT", x, y)
+@rule("BitShift")
+def bit_shift(node: Node, x: Value, y: Value) -> Value:
+    need(node["direction"] == "RIGHT", "TFLite shifts only to the right")
+    is_within = ((y.values >= 0) & (y.values < 8 * y.values.itemsize)).all()
+    need(is_within, "TFLite leaves a shift beyond the type's width to the implementation")
+    return apply(node, "RIGHT_SHIFT", x, y)
 
 
-def _folded(graph: Graph, builtin: str, inputs: Sequence[Value]) -> Value:
+def _folded(node: Node, builtin: str, inputs: Sequence[Value]) -> Value:
+    need(len(inputs) > 1, "no TFLite operator would run")
     total = inputs[0]
-    for each in inputs[1:]:
-        total = graph.add(builtin, total, each, shape=np.broadcast_shapes(total.shape, each.shape))
+    for x in inputs[1:]:
+        total = apply(node, builtin, total, x, shape=np.broadcast_shapes(total.shape, x.shape))
     return total
 
 
-@lowers("Max", "Min")
-def _extreme(graph: Graph, *inputs: Value) -> Value:
-    return _folded(graph, f"{graph.case.op.upper()}IMUM", inputs)
+@rule("Max", "Min")
+def extreme(node: Node, *inputs: Value) -> Value:
+    return _folded(node, f"{node.op.upper()}IMUM", inputs)
 
 
-@lowers("Sum")
-def _sum(graph: Graph, *inputs: Value) -> Value:
+@rule("Sum")
+def total(node: Node, *inputs: Value) -> Value:
     if len(inputs) > 2:
         if len({each.shape for each in inputs}) == 1:
-            return graph.add("ADD_N", *inputs)
-        graph.require_moderate_inputs()
-    return _folded(graph, "ADD", inputs)
+            return apply(node, "ADD_N", *inputs)
+        need_moderate(node)
+    return _folded(node, "ADD", inputs)
 
 
-@lowers("Mean")
-def _mean(graph: Graph, *inputs: Value) -> Value:
-    graph.require_moderate_inputs()
-    return graph.add("DIV", _folded(graph, "ADD", inputs), scalar(len(inputs), inputs[0]))
+@rule("Mean")
+def mean(node: Node, x: Value, *others: Value) -> Value:
+    need_moderate(node)
+    summed = _folded(node, "ADD", [x, *others]) if others else x
+    return apply(node, "DIV", summed, scalar(1 + len(others), x))
 
 
-@lowers("Clip")
-def _clip(
-    graph: Graph,
-    x: Value,
-    low: Value | None = None,
-    high: Value | None = None,
-    *,
-    min: float | None = None,  # noqa: A002
-    max: float | None = None,  # noqa: A002
-) -> Value:
-    low = low if min is None else parameter(min, dtype="float32" if x.quant else x.dtype)
-    high = high if max is None else parameter(max, dtype="float32" if x.quant else x.dtype)
-    if low and high and all(each.const and each.dtype == "float32" for each in (low, high)):
-        bounds = low.known.item(), high.known.item()
-        if bounds in _CLIPS:
-            return graph.add(_CLIPS[bounds], x)
+@rule("Clip")
+def clip(node: Node, x: Value, low: Value | None = None, high: Value | None = None) -> Value:
+    need(low or high, "no TFLite operator would run")
+    fixed = tuple(end.item for end in (low, high) if end and end.const and end.dtype == "float32")
+    if fixed in _CLIPS:
+        return apply(node, _CLIPS[fixed], x)
     for builtin, bound in (("MAXIMUM", low), ("MINIMUM", high)):
         if bound:
-            x = graph.add(builtin, x, graph.reshape(bound, ()))
+            x = apply(node, builtin, x, reshape(bound, ()))
     return x
 
 
-@lowers("LeakyRelu")
-def _leaky_relu(graph: Graph, x: Value, *, alpha: float = 0.01) -> Value:
-    return graph.add("LEAKY_RELU", x, alpha=alpha)
+@rule("LeakyRelu")
+def leaky_relu(node: Node, x: Value) -> Value:
+    return apply(node, "LEAKY_RELU", x, alpha=node["alpha"])
 
 
-@lowers("Gelu")
-def _gelu(graph: Graph, x: Value, *, approximate: str = "none") -> Value:
-    return graph.add("GELU", x, approximate=approximate == "tanh")
+@rule("Gelu")
+def gelu(node: Node, x: Value) -> Value:
+    return apply(node, "GELU", x, approximate=node["approximate"] == "tanh")
 
 
-def _where_above(graph: Graph, x: Value, threshold: float, then: Value, otherwise: Value) -> Value:
-    above = graph.add("GREATER", x, scalar(threshold, x), like=Value("bool", x.shape))
-    return graph.add("SELECT_V2", above, then, otherwise)
+def _times(node: Node, x: Value, attribute: str) -> Value:
+    return apply(node, "MUL", x, scalar(node[attribute], x))
 
 
-@lowers("Elu")
-def _elu(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    unit = graph.add("ELU", x)
-    if alpha == 1:
+def _kept_above(node: Node, x: Value, threshold: float, otherwise: Value) -> Value:
+    above = call("GREATER", x, scalar(threshold, x), gives=Value("bool", x.shape))
+    return apply(node, "SELECT_V2", above, x, otherwise)
+
+
+@rule("Elu", "Selu")
+def elu(node: Node, x: Value) -> Value:
+    unit = apply(node, "ELU", x)
+    if node.op == "Elu" and node["alpha"] == 1:
         return unit
-    graph.require_moderate_inputs()
-    return _where_above(graph, x, 0, x, graph.add("MUL", unit, scalar(alpha, x)))
+    need_moderate(node)
+    y = _kept_above(node, x, 0, _times(node, unit, "alpha"))
+    return y if node.op == "Elu" else _times(node, y, "gamma")
 
 
-@lowers("Selu")
-def _selu(
-    graph: Graph,
-    x: Value,
-    *,
-    alpha: float = 1.67326319217681884765625,
-    gamma: float = 1.05070102214813232421875,
-) -> Value:
-    graph.require_moderate_inputs()
-    below = graph.add("MUL", graph.add("ELU", x), scalar(alpha, x))
-    return graph.add("MUL", _where_above(graph, x, 0, x, below), scalar(gamma, x))
+@rule("ThresholdedRelu")
+def thresholded_relu(node: Node, x: Value) -> Value:
+    return _kept_above(node, x, node["alpha"], scalar(0, x))
 
 
-@lowers("ThresholdedRelu")
-def _thresholded_relu(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    return _where_above(graph, x, alpha, x, scalar(0, x))
+@rule("HardSigmoid")
+def hard_sigmoid(node: Node, x: Value) -> Value:
+    need_moderate(node)
+    line = apply(node, "ADD", _times(node, x, "alpha"), scalar(node["beta"], x))
+    return apply(node, "MINIMUM", apply(node, "RELU", line), scalar(1, x))
 
 
-@lowers("HardSigmoid")
-def _hard_sigmoid(graph: Graph, x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
-    graph.require_moderate_inputs()
-    line = graph.add("ADD", graph.add("MUL", x, scalar(alpha, x)), scalar(beta, x))
-    return graph.add("MINIMUM", graph.add("RELU", line), scalar(1, x))
+@rule("Softsign")
+def softsign(node: Node, x: Value) -> Value:
+    need_moderate(node)
+    return apply(node, "DIV", x, apply(node, "ADD", apply(node, "ABS", x), scalar(1, x)))
 
 
-@lowers("Softsign")
-def _softsign(graph: Graph, x: Value) -> Value:
-    graph.require_moderate_inputs()
-    return graph.add("DIV", x, graph.add("ADD", graph.add("ABS", x), scalar(1, x)))
-
-
-@lowers("Swish")
-def _swish(graph: Graph, x: Value, *, alpha: float = 1.0) -> Value:
-    graph.require_moderate_inputs()
-    scaled = x if alpha == 1 else graph.add("MUL", x, scalar(alpha, x))
-    return graph.add("MUL", x, graph.add("LOGISTIC", scaled))
+@rule("Swish")
+def swish(node: Node, x: Value) -> Value:
+    need_moderate(node)
+    scaled = x if node["alpha"] == 1 else _times(node, x, "alpha")
+    return apply(node, "MUL", x, apply(node, "LOGISTIC", scaled))

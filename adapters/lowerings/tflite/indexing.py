@@ -1,85 +1,66 @@
 """Operators that take or give positions."""
 
-from dataclasses import replace
-
-from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.core import Node, Value, need, producer, record
+from opconform.adapters.lowerings.tflite.calls import apply, bridge, parameter, rule
 from opconform.adapters.lowerings.tflite.conversions import cast_to
-from opconform.adapters.lowerings.tflite.graph import Graph, Node, Value, lowers, parameter
+from opconform.adapters.lowerings.tflite.layout import move_axis
 
 
-def _from_the_front(graph: Graph, indices: Value, lengths: int | tuple[int, ...]) -> Value:
+def _from_the_front(node: Node, indices: Value, lengths: int | tuple[int, ...]) -> Value:
     """TFLite's indices are never negative."""
-    if not (indices.known < 0).any():
+    if (indices.values >= 0).all():
         return indices
-    if graph.case.expect_error:
-        raise NoLowering("TFLite refuses every negative index, valid or not")
-    divisor = parameter(lengths, dtype=indices.dtype)
-    return graph.add("FLOOR_MOD", indices, divisor, like=indices, role="bridge")
+    need(not node.is_invalid, "TFLite refuses every negative index, valid or not")
+    return bridge("FLOOR_MOD", indices, parameter(lengths, dtype=indices.dtype), gives=indices)
 
 
-@lowers("Gather", "BatchGather")
-def _gather(
-    graph: Graph, data: Value, indices: Value, *, axis: int = 0, batch_dims: int = 0
-) -> Value:
-    if data.dtype == "string" and data.rank > 1:
-        raise NoLowering("TFLite gathers strings only from a vector")
+@rule("Gather", passes_faults=True)
+@rule("BatchGather")
+def gather(node: Node, data: Value, indices: Value) -> Value:
+    need(data.dtype != "string" or data.rank <= 1, "TFLite gathers strings only from a vector")
+    axis, batch_dims = node["axis"], 0 if node.op == "Gather" else indices.axis(node["batch_dims"])
     if -data.rank <= axis < data.rank:
-        axis %= data.rank
-        indices = _from_the_front(graph, indices, data.shape[axis])
-    batch_dims += indices.rank if batch_dims < 0 else 0
-    return graph.add("GATHER", data, indices, axis=axis, batch_dims=batch_dims)
+        axis = data.axis(axis)
+        indices = _from_the_front(node, indices, data.shape[axis])
+    return apply(node, "GATHER", data, indices, axis=axis, batch_dims=batch_dims)
 
 
-@lowers("GatherND")
-def _gather_nd(graph: Graph, data: Value, indices: Value, *, batch_dims: int = 0) -> Value:
-    if batch_dims or not indices.rank:
-        raise NoLowering("TFLite's GATHER_ND has no batch dimensions, and no scalar index")
+@rule("GatherND", passes_faults=True)
+def gather_nd(node: Node, data: Value, indices: Value) -> Value:
+    need(not node["batch_dims"], "TFLite's GATHER_ND has no batch dimensions")
+    need(indices.rank, "TFLite's GATHER_ND takes no scalar index")
     lengths = data.shape[: indices.shape[-1]]
-    return graph.add("GATHER_ND", data, _from_the_front(graph, indices, lengths))
+    return apply(node, "GATHER_ND", data, _from_the_front(node, indices, lengths))
 
 
-@lowers("OneHot")
-def _one_hot(graph: Graph, indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
-    if indices.dtype not in ("int32", "int64") or (indices.known < 0).any():
-        raise NoLowering("TFLite's ONE_HOT takes int32 or int64 indices, counted from the front")
-    off, on = (parameter(each, values, dtype=values.dtype) for each in values.known)
+@rule("OneHot")
+def one_hot(node: Node, indices: Value, depth: Value, values: Value) -> Value:
+    are_plain = indices.dtype in ("int32", "int64") and (indices.values >= 0).all()
+    need(are_plain, "TFLite's ONE_HOT takes int32 or int64 indices, counted from the front")
+    are_given = not (depth.quant or values.quant or producer(values))
+    need(are_given, "TFLite needs the depth and the two values as plain numbers of their own")
+    off, on = (parameter(each, values, dtype=values.dtype) for each in values.values)
     count = parameter(depth.ints[0], depth)
-    return graph.add("ONE_HOT", indices, count, on, off, axis=axis % (indices.rank + 1))
+    return apply(node, "ONE_HOT", indices, count, on, off, axis=node.result.axis(node["axis"]))
 
 
-@lowers("ReverseSequence")
-def _reverse_sequence(
-    graph: Graph, x: Value, lengths: Value, *, batch_axis: int = 1, time_axis: int = 0
-) -> Value:
-    return graph.add("REVERSE_SEQUENCE", x, lengths, seq_dim=time_axis, batch_dim=batch_axis)
+@rule("ReverseSequence")
+def reverse_sequence(node: Node, x: Value, lengths: Value) -> Value:
+    time, batch = node["time_axis"], node["batch_axis"]
+    return apply(node, "REVERSE_SEQUENCE", x, lengths, seq_dim=time, batch_dim=batch)
 
 
-@lowers("NonZero")
-def _non_zero(graph: Graph, x: Value) -> Value:
-    if not x.rank:
-        raise NoLowering("TFLite's WHERE takes no scalar")
-    return graph.transpose(graph.add("WHERE", x, shape=graph.result.shape[::-1]), (1, 0))
+@rule("NonZero")
+def non_zero(node: Node, x: Value) -> Value:
+    need(x.rank, "TFLite's WHERE takes no scalar")
+    return move_axis(apply(node, "WHERE", x, shape=node.result.shape[::-1]), 0, 1)
 
 
-@lowers("TopK")
-def _top_k(
-    graph: Graph,
-    x: Value,
-    given: Value | None = None,
-    *,
-    axis: int = -1,
-    k: int = 0,
-    largest: int = 1,
-    sorted: int = 1,  # noqa: A002
-) -> list[Value]:
-    if not largest:
-        raise NoLowering("TFLite's TOPK_V2 finds only the largest")
-    k = given.ints[0] if given else k
-    rows = graph.move_axis(x, axis, -1)
-    values = graph.result.computed([*rows.shape[:-1], k])
-    places = replace(values, dtype="int32", quant=None)
-    graph.nodes.append(
-        Node("TOPK_V2", [rows, parameter(k, given)], [values, places], "operator", {})
-    )
-    outputs = values, cast_to(graph, places, "int64", "bridge")
-    return [graph.move_axis(each, -1, axis) for each in outputs]
+@rule("TopK", ignoring=["sorted"])  # without it, any order will do
+def top_k(node: Node, x: Value, k: Value) -> list[Value]:
+    need(node["largest"], "TFLite's TOPK_V2 finds only the largest")
+    rows, count = move_axis(x, node["axis"], -1), k.ints[0]
+    shape = rows.resized(-1, count)
+    gives = node.result.like(shape), Value("int32", shape)
+    values, places = record("TOPK_V2", [rows, parameter(count, k)], {}, gives)
+    return [move_axis(each, -1, node["axis"]) for each in (values, cast_to(places, "int64"))]

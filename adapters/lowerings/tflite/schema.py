@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from opconform.adapters.lowerings.core import need
+
 TENSOR_TYPES = {
     "float32": 0,
     "float16": 1,
@@ -23,6 +25,11 @@ TENSOR_TYPES = {
 ACTIVATIONS = {"relu": 1, "relu_n1_to_1": 2, "relu6": 3}
 SAME, VALID = 0, 1
 REFLECT, SYMMETRIC = 0, 1
+
+
+def tensor_type(dtype: str) -> int:
+    need(dtype in TENSOR_TYPES, f"the TFLite lowering has no {dtype} tensors")
+    return TENSOR_TYPES[dtype]
 
 
 class Builtin(NamedTuple):

@@ -5,7 +5,8 @@ Delegates and older runtimes decline a node by it. The numbers are from LiteRT's
 
 from collections.abc import Iterator
 
-from opconform.adapters.lowerings.tflite.graph import Node
+from opconform.adapters.lowerings.core import Call
+from opconform.adapters.lowerings.tflite.layout import channel_axis
 
 _NARROW = {"int8": 2, "int16": 3}
 _BY_GROUP: dict[str, dict[str, int]] = {
@@ -78,29 +79,30 @@ _SINCE = {name: since for group, since in _BY_GROUP.items() for name in group.sp
 _TYPED_BY = {"FILL": 1, "SELECT_V2": 1, "SPLIT": 1, "TRANSPOSE_CONV": 1}
 
 
-def version(node: Node) -> int:
-    since = _SINCE.get(node.builtin)
-    return max(since.get(feature, 1) for feature in _features(node)) if since else 1
+def version(call: Call) -> int:
+    since = _SINCE.get(call.op)
+    return max(since.get(feature, 1) for feature in _features(call)) if since else 1
 
 
-def _features(node: Node) -> Iterator[str]:
-    x, output = node.inputs[_TYPED_BY.get(node.builtin, 0)], node.outputs[0]
+def _features(call: Call) -> Iterator[str]:
+    inputs = call.operands
+    x, output = inputs[_TYPED_BY.get(call.op, 0)], call.results[0]
     yield from ("always", x.dtype, f"{'' if x.quant else 'plain_'}{x.dtype}")
-    yield from (name for name, setting in node.options.items() if setting)
+    yield from (name for name, setting in call.kwargs.items() if setting)
     yield from (f"{rank}d" for rank in range(5, x.rank + 1))
-    yield {2: "two_inputs", 4: "four_inputs"}.get(len(node.inputs), "")
-    if node.builtin in ("CAST", "QUANTIZE"):
+    yield {2: "two_inputs", 4: "four_inputs"}.get(len(inputs), "")
+    if call.op in ("CAST", "QUANTIZE"):
         yield output.dtype
     if x.dtype != "bool":
         yield "not_bool"
-    if any(each.quant and each.quant.axis is not None for each in (x, output)):
+    if any(channel_axis(each) is not None for each in (x, output)):
         yield "per_channel"
-    if output.rank > 4 and x.shape != node.inputs[-1].shape:
+    if output.rank > 4 and x.shape != inputs[-1].shape:
         yield "broadcast_5d"
-    if max(node.options.get(f"dilation_{side}", 1) for side in "hw") > 1:
+    if max(call.kwargs.get(f"dilation_{side}", 1) for side in "hw") > 1:
         yield "dilated"
-    if node.builtin == "CONV_2D" and x.shape[3] != node.inputs[1].shape[3]:
+    if call.op == "CONV_2D" and x.shape[3] != inputs[1].shape[3]:
         yield "grouped"
-    other = node.inputs[-1].quant
+    other = inputs[-1].quant
     if x.quant and other and output.quant:
         yield "magnifies" if x.quant.scale[0] * other.scale[0] >= output.quant.scale[0] else ""

@@ -7,9 +7,9 @@ from typing import Any
 import flatbuffers
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.tflite.graph import Node, Value
-from opconform.adapters.lowerings.tflite.schema import BUILTINS, TENSOR_TYPES
+from opconform.adapters.lowerings.core import Call, Lowered, Value
+from opconform.adapters.lowerings.tflite.layout import channel_axis
+from opconform.adapters.lowerings.tflite.schema import BUILTINS, tensor_type
 from opconform.adapters.lowerings.tflite.versions import version
 
 _SCHEMA_VERSION = 3
@@ -53,17 +53,15 @@ class _Writer:
         return int(self.builder.EndVector())
 
     def tensor(self, value: Value, name: str) -> int:
-        if value.dtype not in TENSOR_TYPES:
-            raise NoLowering(f"the TFLite lowering has no {value.dtype} tensors")
         buffer = 0
-        if value.const and value.data is not None:
-            content = _stored(value.data)
+        if value.const:
+            content = _stored(value.values)
             self.builder.Prep(_BUFFER_ALIGNMENT, len(content))
             buffer = len(self.buffers)
             self.buffers.append(self.table((0, "*", self.builder.CreateByteVector(content))))
         fields: list[_Field] = [
             (0, "*", self.numbers(value.shape)),
-            (1, "b", TENSOR_TYPES[value.dtype]),
+            (1, "b", tensor_type(value.dtype)),
             (2, "i", buffer),
             (3, "*", self.builder.CreateString(name)),
             (8, "?", True),  # has_rank, which tells a scalar from an unknown shape
@@ -72,7 +70,7 @@ class _Writer:
             parameters = self.table(
                 (2, "*", self.numbers(quant.scale, "float32")),
                 (3, "*", self.numbers(quant.zero_point, "int64")),
-                (6, "i", quant.axis or 0),
+                (6, "i", channel_axis(value) or 0),
             )
             fields.append((4, "*", parameters))
         elif value.dtype in ("int8", "uint8", "int16"):
@@ -85,16 +83,16 @@ class _Writer:
         # Older readers know only the one-byte field.
         return self.table((0, "b", min(code, _GREATEST_BYTE_CODE)), (2, "i", since), (3, "i", code))
 
-    def operator(self, node: Node, code_index: int, indices: dict[Value, int]) -> int:
+    def operator(self, call: Call, code_index: int, indices: dict[Value, int]) -> int:
         fields: list[_Field] = [
             (0, "i", code_index),
-            (1, "*", self.numbers([indices[each] for each in node.inputs])),
-            (2, "*", self.numbers([indices[each] for each in node.outputs])),
+            (1, "*", self.numbers([indices[each] for each in call.operands])),
+            (2, "*", self.numbers([indices[each] for each in call.results])),
         ]
-        if options_type := BUILTINS[node.builtin].options_type:
+        if options_type := BUILTINS[call.op].options_type:
             options = []
-            for name, setting in node.options.items():
-                slot, kind = _option_slots(node.builtin)[name]
+            for name, setting in call.kwargs.items():
+                slot, kind = _option_slots(call.op)[name]
                 options.append((slot, kind, self.numbers(setting) if kind == "*" else setting))
             fields += [(3, "b", options_type), (4, "*", self.table(*options))]
         return self.table(*fields)
@@ -109,23 +107,20 @@ def _stored(data: np.ndarray[Any, Any]) -> bytes:
     return np.array([len(texts), *offsets], "<i4").tobytes() + b"".join(texts)
 
 
-def write(nodes: Sequence[Node], inputs: dict[Value, str], outputs: dict[Value, str]) -> bytes:
-    """`inputs` and `outputs` give the names of the graph's own, in order."""
+def flatbuffer(lowered: Lowered, fed: Sequence[Value]) -> bytes:
     writer = _Writer()
-    values = dict.fromkeys(each for node in nodes for each in (*node.inputs, *node.outputs))
-    indices = {value: index for index, value in enumerate(values)}
-    names = inputs | outputs
-    tensors = [writer.tensor(value, names.get(value, f"t{at}")) for value, at in indices.items()]
-    kinds = [(node.builtin, version(node)) for node in nodes]
+    indices = {value: index for index, value in enumerate(lowered.names)}
+    tensors = [writer.tensor(value, name) for value, name in lowered.names.items()]
+    kinds = [(call.op, version(call)) for call in lowered.calls]
     codes = list(dict.fromkeys(kinds))
     operators = [
-        writer.operator(node, codes.index(kind), indices)
-        for node, kind in zip(nodes, kinds, strict=True)
+        writer.operator(call, codes.index(kind), indices)
+        for call, kind in zip(lowered.calls, kinds, strict=True)
     ]
     subgraph = writer.table(
         (0, "*", writer.tables(tensors)),
-        (1, "*", writer.numbers([indices[each] for each in inputs])),
-        (2, "*", writer.numbers([indices[each] for each in outputs])),
+        (1, "*", writer.numbers([indices[each] for each in fed])),
+        (2, "*", writer.numbers([indices[each] for each in lowered.outputs])),
         (3, "*", writer.tables(operators)),
         (4, "*", writer.builder.CreateString("main")),
     )

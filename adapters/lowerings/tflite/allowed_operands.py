@@ -3,10 +3,12 @@
 Kernels don't check all of it: outside these limits some abort, or quietly compute something else.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.tflite.graph import Node, NoIntegerKernel, Value
+from opconform.adapters.lowerings.core import Call, NoIntegerKernel, Value, need
+from opconform.adapters.lowerings.tflite.layout import channel_axis
 from opconform.model.case import Quant
 
 
@@ -22,7 +24,7 @@ _MOVING = _names(
     "REVERSE_SEQUENCE SELECT_V2 SHAPE SLICE SPACE_TO_DEPTH SPLIT SPLIT_V SQUEEZE STRIDED_SLICE "
     "TILE TOPK_V2 TRANSPOSE"
 )
-KEEPS_SCALE = _MOVING | _names("AVERAGE_POOL_2D MAX_POOL_2D RESIZE_BILINEAR")
+_KEEPS_SCALE = _MOVING | _names("AVERAGE_POOL_2D MAX_POOL_2D RESIZE_BILINEAR")
 _WEIGHTED = _names("CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV")
 _RESCALING = {
     "int8": _COMPARISONS
@@ -50,7 +52,7 @@ _FIXED_OUTPUT = {
     "L2_NORMALIZATION": _SIGNED_UNIT,
     "LOG_SOFTMAX": {"int8": (1 / 16, 127), "uint8": (1 / 16, 255)},
 }
-_READS_SCALE = (_RESCALING["int8"] | _WEIGHTED | KEEPS_SCALE | _FIXED_OUTPUT.keys()) - _MOVING
+_READS_SCALE = (_RESCALING["int8"] | _WEIGHTED | _KEEPS_SCALE | _FIXED_OUTPUT.keys()) - _MOVING
 _TAKES_PLAIN_INT16 = _names("ABS ADD EQUAL GREATER_EQUAL LESS MUL")
 
 _BROADCAST_RANKS = {
@@ -61,66 +63,75 @@ _BROADCAST_RANKS = {
 _RANKS = {"BATCH_MATMUL": 5, "PAD": 5, "PADV2": 5, "SLICE": 6, "BROADCAST_TO": 8, "TRANSPOSE": 8}
 
 
-def check(node: Node) -> None:
-    """Raises NoLowering, or NoIntegerKernel, for a node that TFLite doesn't define."""
-    _check_rank(node)
-    if node.role == "layout" or node.builtin in ("QUANTIZE", "DEQUANTIZE"):
-        return
-    tensors = [*node.inputs, *node.outputs]
+def check(calls: Sequence[Call]) -> None:
+    """Raises NoLowering, or NoIntegerKernel, unless TFLite defines these calls of one rule."""
+    kernels = [call for call in calls if call.role == "operator"]
+    is_integer = any(each.quant for call in kernels for each in (*call.operands, *call.results))
+    if is_integer and len(kernels) > 1 and any(call.op not in _KEEPS_SCALE for call in kernels):
+        raise NoIntegerKernel("the steps in between have no quantisation")
+    for call in calls:
+        _check_rank(call)
+        if call.role != "layout" and call.op not in ("QUANTIZE", "DEQUANTIZE"):
+            _check_types(call)
+
+
+def _check_types(call: Call) -> None:
+    tensors = [*call.operands, *call.results]
     if any(tensor.quant for tensor in tensors):
         operands = [
             each for each in tensors if each.quant or each.dtype not in ("int32", "int64", "bool")
         ]
-        if not _has_integer_kernel(node, operands):
-            raise NoIntegerKernel(f"TFLite defines no {node.builtin} for this quantisation")
-    elif node.builtin in _READS_SCALE:
-        dtype = node.inputs[0].dtype
-        if dtype in _RESCALING and not (dtype == "int16" and node.builtin in _TAKES_PLAIN_INT16):
-            raise NoLowering(f"TFLite's {node.builtin} takes {dtype} only as quantised")
+        if not _has_integer_kernel(call, operands):
+            raise NoIntegerKernel(f"TFLite defines no {call.op} for this quantisation")
+    elif call.op in _READS_SCALE:
+        dtype = call.operands[0].dtype
+        is_taken = dtype not in _RESCALING or (dtype == "int16" and call.op in _TAKES_PLAIN_INT16)
+        need(is_taken, f"TFLite's {call.op} takes {dtype} only as quantised")
 
 
-def _check_rank(node: Node) -> None:
-    limit = _RANKS.get(node.builtin)
-    if len({each.shape for each in node.inputs}) > 1:
-        limit = _BROADCAST_RANKS.get(node.builtin, limit)
-    if limit and max(each.rank for each in node.inputs) > limit:
-        raise NoLowering(f"TFLite defines this {node.builtin} for at most {limit} dimensions")
+def _check_rank(call: Call) -> None:
+    limit = _RANKS.get(call.op)
+    if len({each.shape for each in call.operands}) > 1:
+        limit = _BROADCAST_RANKS.get(call.op, limit)
+    fits = limit is None or max(each.rank for each in call.operands) <= limit
+    need(fits, f"TFLite defines this {call.op} for at most {limit} dimensions")
 
 
 def _is_activation(value: Value) -> bool:
-    if not value.quant or value.quant.axis is not None or value.dtype not in _RESCALING:
+    if not value.quant or channel_axis(value) is not None or value.dtype not in _RESCALING:
         return False
     return value.dtype != "int16" or value.quant.zero_point == (0,)
 
 
-def _has_integer_kernel(node: Node, operands: list[Value]) -> bool:
-    if node.builtin in _WEIGHTED:
-        return _takes_weights(node)
+def _has_integer_kernel(call: Call, operands: list[Value]) -> bool:
+    if call.op in _WEIGHTED:
+        return _takes_weights(call)
     dtype = operands[0].dtype
     if not all(_is_activation(each) and each.dtype == dtype for each in operands):
         return False
-    if node.builtin in KEEPS_SCALE:
-        return len({each.quant for each in operands}) == 1
-    if fixed := _FIXED_OUTPUT.get(node.builtin, {}).get(dtype):
-        return node.outputs[0].quant == Quant((fixed[0],), (fixed[1],))
-    return node.builtin in _RESCALING[dtype]
+    scales = [(each.quant.scale[0], each.quant.zero_point[0]) for each in operands if each.quant]
+    if call.op in _KEEPS_SCALE:
+        return len(set(scales)) == 1
+    if fixed := _FIXED_OUTPUT.get(call.op, {}).get(dtype):
+        return scales[-1] == fixed
+    return call.op in _RESCALING[dtype]
 
 
-def _takes_weights(node: Node) -> bool:
-    inputs = list(node.inputs)
-    if node.builtin == "TRANSPOSE_CONV":
+def _takes_weights(call: Call) -> bool:
+    inputs = call.operands
+    if call.op == "TRANSPOSE_CONV":
         inputs = [inputs[2], inputs[1], *inputs[3:]]
     x, weights, *bias = inputs
-    if not (x.quant and weights.quant and _is_activation(x) and _is_activation(node.outputs[0])):
+    if not (x.quant and weights.quant and _is_activation(x) and _is_activation(call.results[0])):
         return False
     if x.dtype == "uint8":
-        fits = weights.dtype == "uint8" and weights.quant.axis is None
+        fits = weights.dtype == "uint8" and channel_axis(weights) is None
     else:
-        channel_axis = 3 if node.builtin == "DEPTHWISE_CONV_2D" else 0
-        fits = weights.dtype == "int8" and weights.quant.axis in (None, channel_axis)
+        output_axis = 3 if call.op == "DEPTHWISE_CONV_2D" else 0
+        fits = weights.dtype == "int8" and channel_axis(weights) in (None, output_axis)
         fits = fits and not any(weights.quant.zero_point)
     product = bias_scale(x.quant, weights.quant)
-    return fits and x.dtype == node.outputs[0].dtype and all(_is_bias(b, x, product) for b in bias)
+    return fits and x.dtype == call.results[0].dtype and all(_is_bias(b, x, product) for b in bias)
 
 
 def bias_scale(x: Quant, weights: Quant) -> tuple[float, ...]:
@@ -134,8 +145,7 @@ def _is_bias(bias: Value, x: Value, scale: tuple[float, ...]) -> bool:
     return bool(matches) and not any(bias.quant.zero_point)
 
 
-def require_symmetric_range(weights: Value) -> None:
+def need_symmetric_range(weights: Value) -> None:
     """Kernels may rely on int8 weights being within ±127."""
-    is_int8 = weights.quant and weights.dtype == "int8"
-    if is_int8 and weights.data is not None and (weights.data == -128).any():
+    if weights.quant and weights.dtype == "int8" and (weights.values == -128).any():
         raise NoIntegerKernel("TFLite's int8 weights exclude -128")
