@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings.core import need
-from opconform.model.dtypes import Array, Shape
+from opconform.model.dtypes import Shape
 from opconform.model.graph import Node
 
 # For a rule's `ignoring`: these show in the shapes of the output and the weights, or give way.
@@ -58,11 +55,9 @@ def transposed_slides(node: Node, kernel: Sequence[int]) -> list[Slide]:
     if not node["output_shape"] and not auto_pad.startswith("SAME"):
         return plain
     totals = [slide.overhang + extra for slide, extra in zip(plain, extras, strict=True)]
-    need(node.opset >= 11 and min(totals) >= 0, "ONNX doesn't say clearly where this output lies")
-    return [
-        replace(slide, before=(total + (auto_pad != "SAME_UPPER")) // 2)
-        for slide, total in zip(plain, totals, strict=True)
-    ]
+    befores = [(total + (auto_pad != "SAME_UPPER")) // 2 for total in totals]
+    need(node.opset >= 11 and min(befores) >= 0, "ONNX doesn't say clearly where this output lies")
+    return [replace(slide, before=before) for slide, before in zip(plain, befores, strict=True)]
 
 
 def _slides(
@@ -96,18 +91,18 @@ def reduced_axes(node: Node) -> list[int]:
 def slice_spans(node: Node) -> list[range]:
     """The positions that Slice takes along every axis, without huge numbers."""
     starts, ends, axes, steps = (
-        each.ints if (each := node.input(at)) else [] for at in (1, 2, 3, 4)
+        given.ints if (given := node.input(at)) else [] for at in (1, 2, 3, 4)
     )
     shape = node.first.shape
     spans = [range(length) for length in shape]
     for at, axis in enumerate(axes or range(len(starts))):
-        spans[axis] = slice_span(shape[axis], starts[at], ends[at], steps[at] if steps else 1)
+        spans[axis] = _slice_span(shape[axis], starts[at], ends[at], steps[at] if steps else 1)
     return spans
 
 
 def pad_borders(node: Node) -> list[tuple[int, int]]:
     """What Pad adds before and after every axis."""
-    amounts, axes = (each and each.ints for each in (node.input(1), node.input(3)))
+    amounts, axes = (given and given.ints for given in (node.input(1), node.input(3)))
     borders = [(0, 0)] * node.first.rank
     assert amounts is not None
     for at, axis in enumerate(range(len(borders)) if axes is None else axes):
@@ -115,51 +110,11 @@ def pad_borders(node: Node) -> list[tuple[int, int]]:
     return borders
 
 
-def slides_of(
-    lengths: Shape,
-    counts: Shape,
-    kernel: Sequence[int],
-    strides: Sequence[int],
-    dilations: Sequence[int],
-    pads: Sequence[int],
-    auto_pad: str,
-) -> list[Slide]:
-    """One for each spatial axis, and at least two: a line is an image of one row."""
-    slides = [] if len(lengths) > 1 else [Slide()]
-    for axis, sizes in enumerate(zip(lengths, counts, kernel, strict=True)):
-        steps = strides[axis] if strides else 1, dilations[axis] if dilations else 1
-        overhang = max(Slide(*sizes, *steps).overhang, 0)
-        automatic = {"SAME_UPPER": overhang // 2, "SAME_LOWER": (overhang + 1) // 2, "VALID": 0}
-        slides.append(Slide(*sizes, *steps, automatic.get(auto_pad, pads[axis] if pads else 0)))
-    return slides
-
-
-def centred(
-    opset: int, slides: Sequence[Slide], output_padding: Sequence[int], auto_pad: str
-) -> list[Slide]:
-    """For a ConvTranspose whose padding follows from its output's shape."""
-    extras = [*[0] * (len(slides) - len(output_padding)), *output_padding]
-    totals = [slide.overhang + extra for slide, extra in zip(slides, extras, strict=True)]
-    if opset < 11 or min(totals) < 0:
-        raise NoLowering("ONNX doesn't say clearly where this output lies")
-    return [
-        replace(slide, before=(total + (auto_pad != "SAME_UPPER")) // 2)
-        for slide, total in zip(slides, totals, strict=True)
-    ]
-
-
-def slice_span(length: int, start: int, end: int, step: int) -> range:
+def _slice_span(length: int, start: int, end: int, step: int) -> range:
     """The positions that Slice takes along one axis, without huge numbers."""
-    start, end = (each + length if each < 0 else each for each in (start, end))
+    start, end = (at + length if at < 0 else at for at in (start, end))
     lowest, highest = (0, length) if step > 0 else (-1, length - 1)
     span = range(min(max(start, 0), highest), min(max(end, lowest), highest), step)
     if len(span) > 1:
         return span
     return range(span.start, span.start + 1) if span else range(0)
-
-
-def pad_amounts(rank: int, pads: Sequence[int], axes: Sequence[int] | None) -> Array:
-    """Pad's list of all starts, then all ends, as a row of (before, after) for every axis."""
-    amounts = np.zeros((rank, 2), np.int64)
-    amounts[slice(None) if axes is None else list(axes)] = np.reshape(pads, (2, -1)).T
-    return amounts

@@ -61,14 +61,6 @@ class Resizing:
 
 
 def plan_resize(node: Node) -> Resizing:
-    if not isinstance(node, Node):  # TRANSITION
-        from dataclasses import replace
-
-        from opconform.definitions import definition_of
-        from opconform.model.graph import Graph
-
-        node = Graph.of(node).nodes[0]
-        node = replace(node, attrs=definition_of("Resize").defaults_at(node.opset) | node.attrs)
     source, result, mode = node.first.shape, node.result.shape, node["mode"]
     if mode == "cubic" or node["keep_aspect_ratio_policy"] != "stretch":
         raise NoLowering("the runtime resizes to a size, linearly or to the nearest neighbour")

@@ -5,7 +5,7 @@ import pytest
 from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import typical
 from opconform.reference.recipes.randomness import Random
-from opconform.reference.recipes.twins import twins
+from opconform.reference.recipes.variants import variants_of
 from opconform.suites.selection import find_case
 
 DIGESTS = {
@@ -31,10 +31,10 @@ def test_the_generator_is_splitmix64():
     assert random.bits((2,)).tolist() == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4]
 
 
-def test_adding_a_draft_changes_no_twin_of_another():
-    def twins_of(names):
+def test_adding_a_draft_changes_no_variant_of_another():
+    def variants_among(names):
         x = typical("float32", (2, 3))
         own = [Draft("float32", name, [x], tags=["attributes"]) for name in names]
-        return {(each.dtype, each.name) for each in twins("ArgMax", own, {"axis": 0})}
+        return {(each.dtype, each.name) for each in variants_of("ArgMax", own, {"axis": 0})}
 
-    assert twins_of("bcdefg") < twins_of("abcdefgh")
+    assert variants_among("bcdefg") < variants_among("abcdefgh")
