@@ -7,7 +7,9 @@ from small_cases import case, ramp, results_on
 import opconform
 from opconform import Tensor
 
-WITH_SUPPRESSION = [pytest.param(name, marks=pytest.mark.runtime(name)) for name in ("tensorflow",)]
+WITH_SUPPRESSION = [
+    pytest.param(name, marks=pytest.mark.runtime(name)) for name in ("tensorflow", "litert")
+]
 
 
 @pytest.mark.parametrize("backend", WITH_SUPPRESSION)

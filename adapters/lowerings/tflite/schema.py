@@ -108,6 +108,7 @@ BUILTINS = {
     "MIRROR_PAD": Builtin(100, 77, "mode:b"),
     "MUL": Builtin(18, 21, _FUSED),
     "NEG": Builtin(59, 42),
+    "NON_MAX_SUPPRESSION_V4": Builtin(120, 95),
     "NOT_EQUAL": Builtin(72, 54),
     "ONE_HOT": Builtin(85, 61, "axis:i"),
     "PAD": Builtin(34, 22),

@@ -1,0 +1,75 @@
+"""Choosing among boxes."""
+
+import math
+
+import numpy as np
+
+from opconform.adapters.lowerings.core import Node, Value, need, record
+from opconform.adapters.lowerings.tflite.calls import bridge, parameter, rule, scalar
+from opconform.adapters.lowerings.tflite.conversions import cast_to
+from opconform.adapters.lowerings.tflite.layout import reshape
+
+
+def _part(x: Value, *position: int) -> Value:
+    """x[position]."""
+    shape = x.shape[len(position) :]
+    sizes = (*[1] * len(position), *shape)
+    if sizes != x.shape:
+        bounds = parameter([*position, *[0] * len(shape)]), parameter(sizes)
+        x = record("SLICE", [x, *bounds], {}, [x.like(sizes)], "layout")[0]
+    return reshape(x, shape)
+
+
+def _corners(boxes: Value) -> Value:
+    """From centres and sides. They come as (x, y), which changes no overlap."""
+    pair = boxes.like(boxes.resized(2, 2))
+    centres, sides = record("SPLIT", [parameter(2), boxes], {"num_splits": 2}, [pair] * 2, "layout")
+    halves = bridge("MUL", sides, scalar(0.5, sides), gives=pair)
+    ends = [bridge(name, centres, halves, gives=pair) for name in ("SUB", "ADD")]
+    return bridge("CONCATENATION", *ends, gives=boxes, axis=2)
+
+
+def _rows(padded: Value, count: Value, batch: int, label: int) -> Value:
+    """The first `count` indices, each after its batch and class. The model declares the most."""
+    (most,), before = padded.shape, parameter([[0, 0], [1, 0]])
+    rows = reshape(padded, (most, 1))
+    for width, index in ((2, label), (3, batch)):
+        rows = bridge("PADV2", rows, before, parameter(index), gives=rows.like((most, width)))
+    end = bridge(
+        "CONCATENATION", reshape(count, [1]), parameter([3]), gives=count.like([2]), axis=0
+    )
+    # SLICE would hold its result to the declared shape.
+    return bridge("STRIDED_SLICE", rows, parameter([0, 0]), end, parameter([1, 1]), gives=rows)
+
+
+@rule("NonMaxSuppression")
+def non_max_suppression(
+    node: Node,
+    boxes: Value,
+    scores: Value,
+    limit: Value | None = None,
+    iou_threshold: Value | None = None,
+    score_threshold: Value | None = None,
+) -> Value:
+    batches, classes, count = scores.shape
+    need(batches and classes, "TFLite's kernel takes one class of one image, and there is none")
+    need(score_threshold or (scores.values != -math.inf).all(), "TFLite drops a score of -inf")
+    most_overlap = iou_threshold.item if iou_threshold else 0
+    need(most_overlap, "at an iou_threshold of 0, TFLite suppresses boxes that don't touch")
+    most = int(np.clip(limit.item if limit else 0, 0, count))  # its output is padded to this
+    least_score = score_threshold.item if score_threshold else -math.inf
+    limits = (
+        parameter(most, limit),
+        parameter(most_overlap, iou_threshold, dtype="float32"),
+        parameter(least_score, score_threshold, dtype="float32"),
+    )
+    corners = _corners(boxes) if node["center_point_box"] else boxes
+    gives, parts = (Value("int32", (most,)), Value("int32", ())), []
+    for batch, label in np.ndindex(batches, classes):
+        inputs = [_part(corners, batch), _part(scores, batch, label), *limits]
+        padded, found = record("NON_MAX_SUPPRESSION_V4", inputs, {}, gives)
+        parts.append(_rows(padded, found, batch, label))
+    rows = parts[0]
+    if len(parts) > 1:
+        rows = bridge("CONCATENATION", *parts, gives=rows.like((most * len(parts), 3)), axis=0)
+    return cast_to(rows, "int64")
