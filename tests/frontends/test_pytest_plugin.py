@@ -12,6 +12,8 @@ def only_our_plugin_and_xdist(pytester, monkeypatch):
 
 @pytest.fixture
 def run(pytester, unruly_state):
+    pytester.chdir()
+
     def run(acts, *arguments, backend=BACKEND):
         spec = write_spec(pytester.path / "s.yaml", acts)
         options = f"--opconform={spec}", f"--opconform-backend={backend}"

@@ -144,7 +144,8 @@ def test_strict_holds_nearest_resize_to_the_exact_positions():
 
 
 @pytest.fixture
-def broken_lowering(monkeypatch):
+def broken_lowering(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPCONFORM_CACHE", str(tmp_path / "cache"))  # holds no sound program
     monkeypatch.setattr(onnx_model, "lower", lambda case: {}["oops"])
     load_lowering.cache_clear()
     yield
