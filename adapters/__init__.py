@@ -1,5 +1,23 @@
 """Lowerings and runners. These names are the interface for a backend of your own."""
 
-from opconform.adapters.adapter import Adapter, NoLowering, Option, Program
+from opconform.adapters.adapter import (
+    CASE_LOWERING,
+    ONNX_LOWERING,
+    TFLITE_LOWERING,
+    Adapter,
+    Feeds,
+    NoLowering,
+    Option,
+    Program,
+)
 
-__all__ = ["Adapter", "NoLowering", "Option", "Program"]
+__all__ = [
+    "CASE_LOWERING",
+    "ONNX_LOWERING",
+    "TFLITE_LOWERING",
+    "Adapter",
+    "Feeds",
+    "NoLowering",
+    "Option",
+    "Program",
+]

@@ -1,5 +1,6 @@
 """What describes a backend, and what a lowering makes of a case."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,10 +8,18 @@ from typing import Any
 
 from opconform.adapters.limits import Limits
 from opconform.model.case import Case
-from opconform.model.dtypes import Array
+from opconform.model.dtypes import Array, name_of
 from opconform.model.result import Route
 
 RUNNERS = Path(__file__).parent / "runners"
+
+# For `Adapter.lowering`. Users' packages have these strings written out, so they must keep working.
+ONNX_LOWERING = "opconform.adapters.lowerings.onnx_model:lower"
+TFLITE_LOWERING = "opconform.adapters.lowerings.tflite:lower"
+CASE_LOWERING = "opconform.adapters.lowerings.neutral:lower"
+
+# The tensors that one run of a program is given, by name.
+Feeds = Sequence[tuple[str, Array]]
 
 
 class NoLowering(Exception):
@@ -24,11 +33,26 @@ class Program:
     form: str  # such as "onnx" or "tflite"
     payload: bytes = b""  # the model, for forms that have one
     meta: Mapping[str, Any] = field(default_factory=dict)  # plain JSON for the runner
-    inputs: Sequence[tuple[str, Array]] = ()  # the tensors to feed, by name
+    inputs: Feeds = ()  # those of its first run
     outputs: Sequence[tuple[str, str]] = ()  # the name and dtype of each tensor to fetch
     route: Route = "native"
     opset: int | None = None  # as run, where that differs from the case's
     note: str = ""  # what a reader of the result must know, such as that float16 was widened
+
+    def differs_only_in_feeds(self, other: "Program") -> bool:
+        """Whether this program, once loaded, can take the other's `inputs`.
+
+        Their shapes may differ, since a program that fixes those has them in `payload` or `meta`.
+        """
+        return self._without_feeds() == other._without_feeds()
+
+    def _without_feeds(self) -> dict[str, object]:
+        return vars(self) | {
+            # As the runner reads it: Python holds 0, 0.0 and -0.0 equal.
+            "meta": json.dumps(self.meta, sort_keys=True),
+            "inputs": [(name, name_of(values.dtype)) for name, values in self.inputs],
+            "outputs": list(self.outputs),
+        }
 
 
 # It gets the case without its goldens: each output has a dtype, a shape and perhaps `quant`.

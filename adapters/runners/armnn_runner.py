@@ -1,10 +1,21 @@
 from __future__ import annotations
 
 import tempfile
+import weakref
 
 import pyarmnn as armnn
 
-from .protocol import BadOutputs, Reply, Request, Skip, Tensor, Unsupported, described, runtime_call
+from .protocol import (
+    BadOutputs,
+    Loaded,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    Unsupported,
+    described,
+    runtime_call,
+)
 
 _QUANTISED_ONLY = frozenset({"int8", "uint8", "int16"})
 
@@ -23,7 +34,7 @@ class Runner:
             others = ", ".join(present) or "none"
             raise Unsupported(f"this Arm NN has no {self.device} backend (it has {others})")
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         if not request.meta["shapes_declared"]:
             raise Skip("Arm NN relies on the output's shape, and an invalid case has none")
         if request.meta["scalar_result"] or request.meta["empty_tensor"]:
@@ -42,16 +53,18 @@ class Runner:
             optimised, _ = armnn.Optimize(network, backends, device, armnn.OptimizerOptions())
             fed = [parser.GetNetworkInputBindingInfo(0, tensor.name) for tensor in request.inputs]
             fetched = [parser.GetNetworkOutputBindingInfo(0, name) for name, _ in request.outputs]
-        inputs = armnn.make_input_tensors(fed, [tensor.array for tensor in request.inputs])
-        outputs = armnn.make_output_tensors(fetched)
-        with runtime_call():
             network_id, _ = self._runtime.LoadNetwork(optimised)
+
+        def run(inputs: list[Tensor]) -> Reply:
+            given = armnn.make_input_tensors(fed, [tensor.array for tensor in inputs])
+            outputs = armnn.make_output_tensors(fetched)
+            with runtime_call():
+                self._runtime.EnqueueWorkload(network_id, given, outputs)
             try:
-                self._runtime.EnqueueWorkload(network_id, inputs, outputs)
-            finally:
-                self._runtime.UnloadNetwork(network_id)
-        try:
-            arrays = armnn.workload_tensors_to_ndarray(outputs)
-        except (RuntimeError, ValueError) as error:
-            raise BadOutputs(f"its outputs can't be read: {described(error)}") from error
-        return Reply([Tensor.of(array.copy()) for array in arrays], self.device)
+                arrays = armnn.workload_tensors_to_ndarray(outputs)
+            except (RuntimeError, ValueError) as error:
+                raise BadOutputs(f"its outputs can't be read: {described(error)}") from error
+            return Reply([Tensor.of(array.copy()) for array in arrays], self.device)
+
+        weakref.finalize(run, self._runtime.UnloadNetwork, network_id)
+        return run

@@ -5,12 +5,13 @@ import os
 from collections.abc import Sequence
 from ctypes import c_size_t, c_void_p
 from ctypes.util import find_library
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyopencl as cl
 
-from .protocol import BadOutputs, Raised, Reply, Request, Tensor, Unsupported, runtime_call
+from .protocol import BadOutputs, Loaded, Raised, Reply, Request, Tensor, Unsupported, runtime_call
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -116,7 +117,11 @@ class Runner:
         self.version = _version(self._library)
         self.device = f"{device.name} ({device.platform.name} {device.driver_version})"
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
+        """CLBlast keeps its compiled kernels itself, so each feed repeats the call."""
+        return lambda inputs: self._run(replace(request, inputs=inputs))
+
+    def _run(self, request: Request) -> Reply:
         meta, dtype = request.meta, request.inputs[0].dtype
         if dtype not in _PRECISIONS:
             raise Unsupported(f"CLBlast has no GEMM for {dtype}")

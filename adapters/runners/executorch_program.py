@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .aten_calls import decoded, operator, torch
 from .executorch_decomposing import Decomposed
-from .protocol import Request, Skip, Unsupported
+from .protocol import Request, Skip, Tensor, Unsupported
 
 # The package's __init__ imports the whole exporter, which takes twice as long as torch itself.
 # Its schema and serialiser need none of that, so the package is registered without running it.
@@ -74,15 +74,17 @@ def _need_kernels(ops: list[str], registered: frozenset[str]) -> None:
         raise Unsupported(f"no kernel is registered for the core operator aten::{missing[0]}")
 
 
+def weights_among(inputs: list[Tensor], request: Request) -> dict[str, bytes]:
+    """Those that are written into the program. Its `forward` takes the others."""
+    constants = [each for each in inputs if each.name in request.meta["constants"]]
+    return {each.name: each.array.tobytes() for each in constants if each.array.size}
+
+
 class _Writer:
     def __init__(self, request: Request, core: Decomposed, registered: frozenset[str]) -> None:
         self._described = core.values
         self._registered = registered
-        self._weights = {
-            each.name: each.array.tobytes()
-            for each in request.inputs
-            if each.name in request.meta["constants"] and each.array.size
-        }
+        self._weights = weights_among(request.inputs, request)
         self._tensors: dict[str, _Index] = {}
         self.fed = [each for each in request.inputs if each.name not in self._weights]
         self.values: list[Any] = []
@@ -176,10 +178,8 @@ def _scalar_type(dtype: str) -> Any:
     return schema.ScalarType[name]
 
 
-def write(
-    request: Request, core: Decomposed, registered: frozenset[str]
-) -> tuple[bytes, list[Any]]:
-    """The .pte file's bytes, and the tensors that its `forward` must be fed."""
+def write(request: Request, core: Decomposed, registered: frozenset[str]) -> bytes:
+    """The .pte file."""
     _need_kernels([call["op"] for call in core.calls], registered)
     writer = _Writer(request, core, registered)
     for call in core.calls:
@@ -205,4 +205,4 @@ def write(
         segments=[],
         constant_segment=schema.SubsegmentOffsets(0, []),
     )
-    return bytes(_serialiser.serialize_pte_binary(_serialiser.PTEFile(program))), writer.fed
+    return bytes(_serialiser.serialize_pte_binary(_serialiser.PTEFile(program)))

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 import io
 import sys
-from contextlib import redirect_stderr
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -10,8 +11,8 @@ from typing import Any
 
 from .aten_calls import from_torch, to_torch
 from .executorch_decomposing import Decomposed
-from .executorch_program import out_variant, write
-from .protocol import Raised, Reply, Request
+from .executorch_program import out_variant, weights_among, write
+from .protocol import Loaded, Raised, Reply, Request, Skip, Tensor
 
 # After a kernel's own words, the executor lists the call's arguments.
 _EXECUTOR = "[method.cpp:"
@@ -48,16 +49,35 @@ class Runner:
         self._runtime._unsafe_reset_threadpool(int(options["threads"]))
         self._registered = frozenset(self._runtime._get_operator_names())
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         core = Decomposed(request, lambda op: out_variant(op, self._registered) is not None)
-        program, fed = write(request, core, self._registered)
-        inputs = [to_torch(each) for each in fed]
-        log = _Log()
-        try:
-            with redirect_stderr(log):
-                module = self._runtime._load_for_executorch_from_buffer(program)
-                outputs = module.forward(inputs)
-        except RuntimeError as error:
-            lines = [line for line in log.getvalue().splitlines() if not line.startswith(_EXECUTOR)]
-            raise Raised("; ".join(lines) or str(error)) from error
-        return Reply([from_torch(each) for each in outputs], self.device, core.route, core.note)
+        return _Module(self._runtime, write(request, core, self._registered), request, core).run
+
+
+class _Module:
+    def __init__(self, runtime: Any, program: bytes, request: Request, core: Decomposed) -> None:
+        self._request, self._core = request, core
+        self._weights = weights_among(request.inputs, request)
+        self._program = program  # the module reads it in place
+        with _calling():
+            self._module = runtime._load_for_executorch_from_buffer(program)
+
+    def run(self, inputs: list[Tensor]) -> Reply:
+        if weights_among(inputs, self._request) != self._weights:
+            raise Skip("these feeds change a constant, which is built into the loaded program")
+        fed = [to_torch(each) for each in inputs if each.name not in self._weights]
+        with _calling():
+            outputs = self._module.forward(fed)
+        tensors = [from_torch(each) for each in outputs]
+        return Reply(tensors, Runner.device, self._core.route, self._core.note)
+
+
+@contextmanager
+def _calling() -> Iterator[None]:
+    log = _Log()
+    try:
+        with redirect_stderr(log):
+            yield
+    except RuntimeError as error:
+        lines = [line for line in log.getvalue().splitlines() if not line.startswith(_EXECUTOR)]
+        raise Raised("; ".join(lines) or str(error)) from error

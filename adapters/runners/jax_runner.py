@@ -4,13 +4,14 @@ import json
 import os
 import sys
 import warnings
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from .jax_calls import function_of, jax_call, route_of, widening_note
-from .protocol import BadOutputs, Raised, Reply, Request, Tensor, Unsupported, described
+from .protocol import BadOutputs, Loaded, Raised, Reply, Request, Tensor, Unsupported, described
 
 _MOST_EXECUTABLES = 256
 
@@ -49,15 +50,23 @@ class Runner:
         self._seen: set[str] = set()
         warnings.simplefilter("ignore")
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
+        """Every tensor is an argument, so XLA can fold none away, and like cases compile once."""
         _refuse_narrowing(request)
-        arrays = [each.typed() for each in request.inputs]
+        key = _key(request, request.inputs)
+        if key in self._executables:
+            return partial(self._run, self._executables[key][0], request)
+        function = jax.jit(function_of(request.meta["calls"], *_names(request)))
+        return partial(self._run, function, request)
+
+    def _run(self, function: Any, request: Request, inputs: list[Tensor]) -> Reply:
+        arrays = [each.typed() for each in inputs]
         try:
             with jax_call():
                 arguments = [jax.device_put(each, self._device) for each in arrays]
-            executable, route, note = self._compiled(request, arguments)
+            route, note = self._traced(function, request, _key(request, inputs), arguments)
             with jax_call():
-                results = jax.block_until_ready(executable(*arguments))
+                results = jax.block_until_ready(function(*arguments))
             outputs = _fetched(results)
         except (Raised, Unsupported, BadOutputs) as error:
             self._end_if_device_is_lost(error)
@@ -67,20 +76,18 @@ class Runner:
                 raise Unsupported(f"JAX left a result on {result.devices()}")
         return Reply(outputs, self.device, route, note)
 
-    def _compiled(self, request: Request, arguments: list[Any]) -> tuple[Any, str, str]:
-        """Every tensor is an argument, so XLA can fold none away, and like cases compile once."""
-        names = [each.name for each in request.inputs], [name for name, _ in request.outputs]
-        types = [(each.dtype, each.array.shape) for each in request.inputs]
-        key = json.dumps([request.meta["calls"], names, types])
+    def _traced(
+        self, function: Any, request: Request, key: str, arguments: list[Any]
+    ) -> tuple[str, str]:
+        """The route and the note. Other shapes may trace to other primitives."""
         if key not in self._executables:
             if len(self._executables) == _MOST_EXECUTABLES:
                 self._executables.clear()
                 jax.clear_caches()
             self._announce_new_functions(request)
-            function = jax.jit(function_of(request.meta["calls"], *names))
             traced = function.trace(*arguments).jaxpr.jaxpr
             self._executables[key] = function, route_of(traced), widening_note(traced)
-        return self._executables[key]
+        return self._executables[key][1:]
 
     def _announce_new_functions(self, request: Request) -> None:
         """An accelerator loads a library, such as cuDNN, when it first meets a use for it."""
@@ -96,6 +103,15 @@ class Runner:
         except RuntimeError:
             print(cause, file=sys.stderr, flush=True)
             os._exit(1)
+
+
+def _names(request: Request) -> tuple[list[str], list[str]]:
+    return [each.name for each in request.inputs], [name for name, _ in request.outputs]
+
+
+def _key(request: Request, inputs: list[Tensor]) -> str:
+    types = [(each.dtype, each.array.shape) for each in inputs]
+    return json.dumps([request.meta["calls"], _names(request), types])
 
 
 def _fetched(results: list[Any]) -> list[Tensor]:

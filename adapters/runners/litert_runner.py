@@ -2,7 +2,8 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
 import ai_edge_litert
 import numpy as np
@@ -10,6 +11,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 
 from .protocol import (
     BadOutputs,
+    Loaded,
     Raised,
     Reply,
     Request,
@@ -104,7 +106,7 @@ class Runner:
             raise Unsupported(f"delegate.{min(settings)}= needs delegate=")
         self._must_delegate = kernels == "xnnpack" or bool(self._delegates)
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         if self._must_delegate and not request.meta["shapes_declared"]:
             raise Skip("a delegate relies on the output's shape, and an invalid case has none")
         if "bfloat16" in request.meta["plain_dtypes"]:
@@ -121,17 +123,19 @@ class Runner:
                     num_threads=self._threads,
                 )
                 interpreter.allocate_tensors()
-            self._require_delegated(interpreter, request)
-            for about, tensor in zip(interpreter.get_input_details(), request.inputs):
-                interpreter.set_tensor(about["index"], tensor.typed())
+        except Raised as error:
+            self._explain(error, interpreter, request)
+        self._require_delegated(interpreter, request)
+        return partial(self._run, interpreter, request)
+
+    def _run(self, interpreter: Any, request: Request, inputs: list[Tensor]) -> Reply:
+        for about, tensor in zip(interpreter.get_input_details(), inputs):
+            interpreter.set_tensor(about["index"], tensor.typed())
+        try:
             with runtime_call():
                 interpreter.invoke()
         except Raised as error:
-            message = " ".join(str(error).split())
-            self._explain(message, request)
-            if interpreter:
-                self._require_delegated(interpreter, request)
-            raise Raised(message) from error
+            self._explain(error, interpreter, request)
         outputs = [_fetch(interpreter, about) for about in interpreter.get_output_details()]
         return Reply(outputs, self.device)
 
@@ -143,12 +147,16 @@ class Runner:
             if node not in taken:
                 raise Unsupported(f"the delegate did not take {request.meta['nodes'][node]}")
 
-    def _explain(self, message: str, request: Request) -> None:
+    def _explain(self, error: Raised, interpreter: Any, request: Request) -> NoReturn:
         """Raises a truer verdict, unless the fault is that of the kernel under test."""
+        message = " ".join(str(error).split())
         failed = _FAILED_NODE.search(message)
-        if not failed or int(failed[1]) >= len(request.meta["nodes"]):  # delegates' come last
-            return
-        if int(failed[1]) not in request.meta["operator_nodes"]:
-            raise Skip(f"a node around the operator failed: {message}")
-        if self._must_delegate:
-            raise Unsupported(f"the delegate did not get the node, which LiteRT refused: {message}")
+        if failed and int(failed[1]) < len(request.meta["nodes"]):  # delegates' come last
+            if int(failed[1]) not in request.meta["operator_nodes"]:
+                raise Skip(f"a node around the operator failed: {message}")
+            if self._must_delegate:
+                cause = f"the delegate did not get the node, which LiteRT refused: {message}"
+                raise Unsupported(cause)
+        if interpreter:
+            self._require_delegated(interpreter, request)
+        raise Raised(message) from error

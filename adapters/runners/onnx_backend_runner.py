@@ -6,13 +6,25 @@ import os
 import pkgutil
 import reprlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from unittest import SkipTest
 
 import numpy as np
 
-from .protocol import BadOutputs, Reply, Request, Tensor, Unsupported, described, runtime_call
+from .protocol import (
+    BadOutputs,
+    Loaded,
+    Reply,
+    Request,
+    Tensor,
+    Unsupported,
+    described,
+    require_dtypes,
+    runtime_call,
+)
 
 
 class Runner:
@@ -33,29 +45,39 @@ class Runner:
         package = sys.modules.get(name.partition(":")[0].partition(".")[0])
         self.version = getattr(package, "__version__", "unknown")
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         model = self._parse(request.payload)
-        inputs = [tensor.typed() for tensor in request.inputs]
-        with runtime_call():
-            try:
-                if not getattr(self._backend, "is_compatible", lambda _: True)(model):
-                    raise Unsupported("is_compatible() declined the model")
-                prepared = self._backend.prepare(model, self.device)
-                if not hasattr(prepared, "run"):
-                    raise BadOutputs(
-                        f"prepare() gave {type(prepared).__name__}, which has no run()"
-                    )
-                outputs = prepared.run(inputs)
-            # ONNX's BackendIsNotSupposedToImplementIt is a SkipTest.
-            except (SkipTest, NotImplementedError) as error:
-                raise Unsupported(str(error) or type(error).__name__) from error
+        require_dtypes(request.inputs)
+        with _calling():
+            if not getattr(self._backend, "is_compatible", lambda _: True)(model):
+                raise Unsupported("is_compatible() declined the model")
+            prepared = self._backend.prepare(model, self.device)
+            if not hasattr(prepared, "run"):
+                raise BadOutputs(f"prepare() gave {type(prepared).__name__}, which has no run()")
+        return partial(_run, prepared, request)
+
+
+def _run(prepared: Any, request: Request, inputs: list[Tensor]) -> Reply:
+    arrays = [tensor.typed() for tensor in inputs]
+    with _calling():
+        outputs = prepared.run(arrays)
+    try:
+        tensors = _tensors(outputs, request)
+    except Exception as error:
+        cause = f"run() gave {reprlib.repr(outputs)}, not its outputs: {described(error)}"
+        raise BadOutputs(cause) from error
+    # The API doesn't show how the backend computed the node.
+    return Reply(tensors, route="unknown")
+
+
+@contextmanager
+def _calling() -> Iterator[None]:
+    with runtime_call():
         try:
-            tensors = _tensors(outputs, request)
-        except Exception as error:
-            cause = f"run() gave {reprlib.repr(outputs)}, not its outputs: {described(error)}"
-            raise BadOutputs(cause) from error
-        # The API doesn't show how the backend computed the node.
-        return Reply(tensors, route="unknown")
+            yield
+        # ONNX's BackendIsNotSupposedToImplementIt is a SkipTest.
+        except (SkipTest, NotImplementedError) as error:
+            raise Unsupported(str(error) or type(error).__name__) from error
 
 
 def _tensors(outputs: Any, request: Request) -> list[Tensor]:

@@ -1,13 +1,27 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import onnx
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpFunction
 
-from .protocol import BadOutputs, Raised, Reply, Request, Skip, Tensor, Unsupported, described
+from .protocol import (
+    BadOutputs,
+    Loaded,
+    Raised,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    Unsupported,
+    described,
+    require_dtypes,
+)
 
 # Matched by name, because the classes have moved between releases.
 _LACKS = ("RuntimeImplementationError", "RuntimeContextError", "NotImplementedError")
@@ -22,27 +36,39 @@ class Runner:
         self.version = onnx.__version__
         warnings.simplefilter("ignore")
 
-    def run(self, request: Request) -> Reply:
-        feeds = {tensor.name: tensor.typed() for tensor in request.inputs}
+    def load(self, request: Request) -> Loaded:
+        require_dtypes(request.inputs)
         model = onnx.load_from_string(request.payload)
-        try:
+        with _calling():
             evaluator = ReferenceEvaluator(model)
-            outputs = evaluator.run(None, feeds)
-        except ImportError as error:
-            raise Skip(str(error)) from error
-        except Exception as error:
-            if type(error).__name__ in _LACKS:
-                raise Unsupported(str(error)) from error
-            raise Raised(described(_root_cause(error))) from error
-        try:
-            tensors = [_fetched(output) for output in outputs]
-        except (TypeError, ValueError) as error:
-            raise BadOutputs(f"what it gave is not tensors: {described(error)}") from error
-        if request.meta["quantised"]:
-            note = "computed in float32, so no quantised kernel ran"
-            return Reply(tensors, route="composed", note=note)
-        is_expanded = any(isinstance(node, OpFunction) for node in evaluator.rt_nodes_)
-        return Reply(tensors, route="composed" if is_expanded else None)
+        return partial(_run, evaluator, request)
+
+
+def _run(evaluator: Any, request: Request, inputs: list[Tensor]) -> Reply:
+    feeds = {tensor.name: tensor.typed() for tensor in inputs}
+    with _calling():
+        outputs = evaluator.run(None, feeds)
+    try:
+        tensors = [_fetched(output) for output in outputs]
+    except (TypeError, ValueError) as error:
+        raise BadOutputs(f"what it gave is not tensors: {described(error)}") from error
+    if request.meta["quantised"]:
+        note = "computed in float32, so no quantised kernel ran"
+        return Reply(tensors, route="composed", note=note)
+    is_expanded = any(isinstance(node, OpFunction) for node in evaluator.rt_nodes_)
+    return Reply(tensors, route="composed" if is_expanded else None)
+
+
+@contextmanager
+def _calling() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise Skip(str(error)) from error
+    except Exception as error:
+        if type(error).__name__ in _LACKS:
+            raise Unsupported(str(error)) from error
+        raise Raised(described(_root_cause(error))) from error
 
 
 def _root_cause(error: BaseException) -> BaseException:

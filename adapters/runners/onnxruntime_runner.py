@@ -3,6 +3,8 @@ from __future__ import annotations
 import ctypes
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -11,7 +13,17 @@ import onnxruntime
 
 from . import onnx_bytes
 from .onnx_bytes import Node
-from .protocol import Raised, Reply, Request, Skip, Tensor, Unsupported, runtime_call, storage_dtype
+from .protocol import (
+    Loaded,
+    Raised,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    Unsupported,
+    runtime_call,
+    storage_dtype,
+)
 
 _CPU = "CPUExecutionProvider"
 _LEVELS = {
@@ -85,7 +97,7 @@ class Runner:
         providers = [(self.device, self._settings)]
         return onnxruntime.InferenceSession(model, options, providers, enable_fallback=0)
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         level = self._optimization
         if level == "auto":
             level = "all" if request.meta["quantised"] else "none"
@@ -95,15 +107,10 @@ class Runner:
             options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         elif level != "none" or request.meta["quantised"] or _may_be_rewritten(request):
             options.optimized_model_filepath = self._final_graph
-        try:
-            with runtime_call():
-                session = self._session(request.payload, options)
-            route, note = self._route(session, options, request)
-            return Reply(_outputs(session, request), self.device, route, note)
-        except Raised as error:
-            if "Failed to construct locale" in str(error):
-                raise Skip("this machine lacks the locale that the kernel needs") from error
-            raise
+        with _calling():
+            session = self._session(request.payload, options)
+        route, note = self._route(session, options, request)
+        return lambda inputs: Reply(_outputs(session, request, inputs), self.device, route, note)
 
     def _route(self, session: Any, options: Any, request: Request) -> tuple[str | None, str]:
         """The route and the note, from the graph that will really run."""
@@ -132,6 +139,17 @@ class Runner:
         return route, ""
 
 
+@contextmanager
+def _calling() -> Iterator[None]:
+    try:
+        with runtime_call():
+            yield
+    except Raised as error:
+        if "Failed to construct locale" in str(error):
+            raise Skip("this machine lacks the locale that the kernel needs") from error
+        raise
+
+
 def _is_dequantised(nodes: list[Node], own: str) -> bool:
     """Whether all of the operator's work is left between DequantizeLinear and QuantizeLinear."""
     floats = {name for node in nodes if node.op == "QuantizeLinear" for name in node.inputs}
@@ -153,16 +171,16 @@ def _widening(nodes: list[Node], request: Request) -> str:
     return ""
 
 
-def _outputs(session: Any, request: Request) -> list[Tensor]:
+def _outputs(session: Any, request: Request, inputs: list[Tensor]) -> list[Tensor]:
     if all(map(_numpy_has, _dtypes(request))):
-        feeds = {tensor.name: tensor.array for tensor in request.inputs}
-        with runtime_call():
+        feeds = {tensor.name: tensor.array for tensor in inputs}
+        with _calling():
             outputs = session.run(None, feeds)
         return [Tensor.of(output) for output in outputs]
     # A value may point into the session that made it, so the sessions must outlive the run.
-    makers = {tensor.name: _maker(tensor) for tensor in request.inputs}
+    makers = {tensor.name: _maker(tensor) for tensor in inputs}
     values = {name: maker.run_with_ort_values(None, {})[0] for name, maker in makers.items()}
-    with runtime_call():
+    with _calling():
         outputs = session.run_with_ort_values(None, values)
     return [_from_value(output) for output in outputs]
 

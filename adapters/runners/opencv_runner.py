@@ -1,12 +1,26 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
+from typing import Any
 
 import cv2
 import numpy as np
 
-from .protocol import Raised, Reply, Request, Skip, Tensor, Unsupported, runtime_call, storage_dtype
+from .protocol import (
+    Loaded,
+    Raised,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    Unsupported,
+    runtime_call,
+    storage_dtype,
+)
 
 _LACKING = (cv2.Error.StsNotImplemented, cv2.Error.StsUnsupportedFormat)
 # The Python bindings widen these to float32, unless they are told not to.
@@ -44,25 +58,28 @@ class Runner:
         is_lack = code in _LACKING and re.search(r"modules[/\\]dnn", file) is not None
         self._noted.append((is_lack, f"({code}: {function}) {text}"))
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         wanted = {dtype for _, dtype in request.outputs}
         for dtype in sorted(wanted | {tensor.dtype for tensor in request.inputs}):
             self._require(dtype)
         model = np.frombuffer(request.payload, np.uint8)
+        self._noted = []
+        with self._calling():
+            net = cv2.dnn.readNetFromONNX(model)
+        return partial(self._run, net, self._noted, request)
+
+    def _run(
+        self, net: Any, on_loading: list[tuple[bool, str]], request: Request, inputs: list[Tensor]
+    ) -> Reply:
         # A plain array's third axis could be taken for channels.
-        feeds = {each.name: cv2.Mat(each.typed(), wrap_channels=False) for each in request.inputs}
-        names = [name for name, _ in request.outputs]
-        self._noted.clear()
-        with runtime_call():
-            try:
-                net = cv2.dnn.readNetFromONNX(model)
-                if not feeds and net.empty():
-                    net.setInput(np.zeros(1, np.float32))  # only this call says what is missing
-                for name, values in feeds.items():
-                    net.setInput(values, name)
-                outputs = net.forward(names)
-            except cv2.error as error:
-                raise self._explained(error) from error
+        feeds = {each.name: cv2.Mat(each.typed(), wrap_channels=False) for each in inputs}
+        self._noted = list(on_loading)  # without the errors of earlier feeds
+        with self._calling():
+            if not feeds and net.empty():
+                net.setInput(np.zeros(1, np.float32))  # only this call says what is missing
+            for name, values in feeds.items():
+                net.setInput(values, name)
+            outputs = net.forward([name for name, _ in request.outputs])
         if any(output is None for output in outputs):
             raise Skip("OpenCV's Python API gives None for an empty tensor, which hides its shape")
         tensors, layers = [Tensor.of(each) for each in outputs], _LAYER.findall(net.dump())
@@ -74,6 +91,14 @@ class Runner:
         aside = _LAYOUT | _WRAPPING if request.meta["quantised"] else _LAYOUT
         is_alone = sum(name not in aside for name in layers) <= 1
         return Reply(tensors, self.device, "native" if is_alone else "composed")
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        with runtime_call():
+            try:
+                yield
+            except cv2.error as error:
+                raise self._explained(error) from error
 
     def _explained(self, error: Exception) -> Exception:
         if _is_unloaded(error):

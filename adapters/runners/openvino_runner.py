@@ -5,12 +5,23 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from . import onnx_bytes
-from .protocol import BadOutputs, Raised, Reply, Request, Skip, Tensor, Unsupported, runtime_call
+from .protocol import (
+    BadOutputs,
+    Loaded,
+    Raised,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    Unsupported,
+    runtime_call,
+)
 
 # Importing openvino imports its model converter, which sends a telemetry event. We don't need it.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
@@ -81,7 +92,7 @@ class Runner:
         # A bad property is refused here, and not once for each case.
         self._core.set_property(self.device, self._config)
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         if self.device != "CPU":
             request.warming_up()
         with _calling():
@@ -89,22 +100,34 @@ class Runner:
         layers = _working_layers(compiled)
         if not self._judges_narrowed:
             _refuse_narrowed_floats(request, layers)
-            _refuse_narrowed_range(request)
-        feeds = [(port, _fed(_input_for(port, request))) for port in compiled.inputs]
-        with _calling():
-            inference = compiled.create_infer_request()
-            for port, tensor in feeds:
-                inference.set_tensor(port, tensor)
-            # At one thread infer() loses a kernel's exception, and returns stale outputs: see the
-            # `catch (...)` of Defer in cpu_streams_executor.cpp. wait() raises it.
-            inference.start_async()
-            inference.wait()
-        try:
-            outputs = [_fetched(tensor) for tensor in inference.output_tensors]
-        except (RuntimeError, ValueError) as error:
-            raise BadOutputs(f"its outputs can't be read: {error}") from error
         note = _note(request, layers)
-        return Reply(outputs, self.device, "composed" if note else _route(request, layers), note)
+        route = "composed" if note else _route(request, layers)
+        # Made once, but only for feeds that have passed our checks.
+        infer_request = cache(compiled.create_infer_request)
+
+        def run(inputs: list[Tensor]) -> Reply:
+            if not self._judges_narrowed:
+                _refuse_narrowed_range(request.meta["op"], inputs)
+            feeds = [(port, _fed(_input_for(port, inputs))) for port in compiled.inputs]
+            with _calling():
+                inference = infer_request()
+            return Reply(_infer(inference, feeds), self.device, route, note)
+
+        return run
+
+
+def _infer(inference: Any, feeds: list[tuple[Any, Any]]) -> list[Tensor]:
+    with _calling():
+        for port, tensor in feeds:
+            inference.set_tensor(port, tensor)
+        # At one thread infer() loses a kernel's exception, and returns stale outputs: see the
+        # `catch (...)` of Defer in cpu_streams_executor.cpp. wait() raises it.
+        inference.start_async()
+        inference.wait()
+    try:
+        return [_fetched(tensor) for tensor in inference.output_tensors]
+    except (RuntimeError, ValueError) as error:
+        raise BadOutputs(f"its outputs can't be read: {error}") from error
 
 
 @contextmanager
@@ -207,15 +230,15 @@ def _refuse_narrowed_floats(request: Request, layers: list[Layer]) -> None:
         raise Unsupported("the device has no float64 kernel: the compiled graph uses float32")
 
 
-def _refuse_narrowed_range(request: Request) -> None:
+def _refuse_narrowed_range(op: str, inputs: list[Tensor]) -> None:
     """Before it runs, since bounds that wrap around in int32 ask for gigabytes."""
-    bounds = [each.array for each in request.inputs if each.dtype == "int64"]
-    if request.meta["op"] == "Range" and any((at.astype(np.int32) != at).any() for at in bounds):
+    bounds = [each.array for each in inputs if each.dtype == "int64"]
+    if op == "Range" and any((at.astype(np.int32) != at).any() for at in bounds):
         raise Unsupported("the device computes wide integers in int32, which can't hold these")
 
 
-def _input_for(port: Any, request: Request) -> Tensor:
-    for tensor in request.inputs:
+def _input_for(port: Any, inputs: list[Tensor]) -> Tensor:
+    for tensor in inputs:
         if tensor.name in port.names:
             return tensor
     raise Skip(f"OpenVINO renamed an input to {sorted(port.names)}, so we can't feed it")

@@ -19,6 +19,9 @@ import numpy as np
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+# What users' runners may import from `opconform_runner`. docs/own-backend.md is the reference.
+__all__ = ["BadOutputs", "Raised", "Reply", "Request", "Skip", "Tensor", "Unsupported"]
+
 VERSION = 1
 MAGIC = b"\x89OPCONF\n"
 PREFIX = struct.Struct("<8sIQ")  # the magic word, the JSON header's length, the body's length
@@ -108,12 +111,18 @@ class Tensor:
             raise Skip(f"the runner's environment has no ml_dtypes with {self.dtype}") from error
 
 
+def require_dtypes(tensors: Sequence[Tensor]) -> None:
+    """Skips before the runtime can be blamed for a program that we couldn't have fed."""
+    for tensor in tensors:
+        tensor.typed()
+
+
 @dataclass
 class Request:
     form: str
     payload: bytes
     meta: dict[str, Any]
-    inputs: list[Tensor]
+    inputs: list[Tensor]  # the first feeds
     outputs: list[tuple[str, str]]  # the name and dtype of each tensor to fetch
     # Call this before slow one-off work, such as compiling, so that it doesn't read as a hang.
     warming_up: Callable[[], None] = field(default=lambda: None, repr=False)
@@ -125,6 +134,10 @@ class Reply:
     device: str = ""
     route: str | None = None  # corrects the lowering's word
     note: str = ""  # what a reader of the result must know, such as that float16 was widened
+
+
+# What a runner's `load` returns: it runs the loaded program on one set of inputs.
+Loaded = Callable[[list[Tensor]], Reply]
 
 
 def _encoded(tensor: Tensor) -> bytes:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from . import protocol
 from .protocol import (
     PREFIX,
     VERSION,
     BadOutputs,
+    Loaded,
     Raised,
     Reply,
     Request,
@@ -37,7 +38,7 @@ def _is_runners_slip(runner: Any, error: BaseException) -> bool:
     if not isinstance(error, (AttributeError, KeyError, NameError, TypeError)):
         return False
     raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
-    return raised_in in (sys.modules[type(runner).__module__].__file__, protocol.__file__)
+    return raised_in in (sys.modules[type(runner).__module__].__file__, protocol.__file__, __file__)
 
 
 def _error(runner: Any, error: BaseException) -> dict[str, str]:
@@ -52,10 +53,34 @@ def _error(runner: Any, error: BaseException) -> dict[str, str]:
     return {"message": described(error), "origin": origin}
 
 
-def _answer(runner: Any, request: Request, number: int) -> bytes:
+class _Programs:
+    """Runs them, and holds the one that the host asked to keep."""
+
+    def __init__(self, runner: Any) -> None:
+        self._runner = runner
+        # Beside `run`, a method called `load` is the runner's own business.
+        self.can_keep = hasattr(runner, "load") and not hasattr(runner, "run")
+        self._kept: Loaded | None = None
+
+    def run(self, request: Request, keep: bool) -> Reply:
+        self._kept = None  # first, since a device may have room for only one
+        if not self.can_keep:
+            return cast(Reply, self._runner.run(request))
+        loaded: Loaded = self._runner.load(request)
+        if keep:
+            self._kept = loaded
+        return loaded(request.inputs)
+
+    def feed(self, inputs: list[Tensor]) -> Reply:
+        if self._kept is None:
+            raise Skip("the program was not loaded, so it can't be fed again")
+        return self._kept(inputs)
+
+
+def _answer(runner: Any, work: Callable[[], Reply], number: int) -> bytes:
     header: dict[str, Any] = {"type": "result", "id": number}
     try:
-        return _packed(header, runner.run(request))
+        return _packed(header, work())
     except Unsupported as error:
         header.update(status="unsupported", message=str(error))
     except Skip as error:
@@ -75,13 +100,25 @@ def _packed(header: dict[str, Any], reply: Reply) -> bytes:
         raise BadOutputs(f"what it gave is not tensors: {described(error)}") from error
 
 
+def _ready(runner: Any, can_keep: bool) -> bytes:
+    header = {"type": "ready", "protocol": VERSION, "version": str(runner.version)}
+    header["device"] = getattr(runner, "device", "")
+    if hasattr(runner, "runtime"):
+        header["runtime"] = runner.runtime
+    return pack({**header, "can_keep": True} if can_keep else header)
+
+
 def serve(load: Callable[[], ModuleType], requests: IO[bytes], replies: IO[bytes]) -> None:
     def send(frame: bytes) -> None:
         replies.write(frame)
         replies.flush()
 
-    runner = None
+    @cache  # once for each answer
+    def warming_up() -> None:
+        send(pack({"type": "warming"}))
+
     for header, payload, tensors in _frames(requests):
+        warming_up.cache_clear()
         if header["type"] == "start":
             try:
                 runner = load().Runner(header["options"])
@@ -90,17 +127,12 @@ def serve(load: Callable[[], ModuleType], requests: IO[bytes], replies: IO[bytes
                 cause = str(error) if isinstance(error, Unsupported) else described(error)
                 send(pack({"type": "refused", "message": cause}))
                 return
-            about = {"version": str(runner.version), "device": getattr(runner, "device", "")}
-            if hasattr(runner, "runtime"):
-                about["runtime"] = runner.runtime
-            send(pack({"type": "ready", "protocol": VERSION, **about}))
+            programs = _Programs(runner)
+            send(_ready(runner, programs.can_keep))
+        elif header["type"] == "feed":
+            send(_answer(runner, partial(programs.feed, tensors), header["id"]))
         else:
-            request = Request(
-                form=header["form"],
-                payload=payload,
-                meta=header["meta"],
-                inputs=tensors,
-                outputs=[(each["name"], each["dtype"]) for each in header["outputs"]],
-                warming_up=cache(lambda: send(pack({"type": "warming"}))),  # once a request
-            )
-            send(_answer(runner, request, header["id"]))
+            outputs = [(each["name"], each["dtype"]) for each in header["outputs"]]
+            request = Request(header["form"], payload, header["meta"], tensors, outputs, warming_up)
+            work = partial(programs.run, request, header.get("keep", False))
+            send(_answer(runner, work, header["id"]))

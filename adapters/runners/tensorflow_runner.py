@@ -6,10 +6,11 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from .protocol import BadOutputs, Raised, Reply, Request, Skip, Unsupported
+from .protocol import BadOutputs, Loaded, Raised, Reply, Request, Skip, Unsupported
 from .tensorflow_c_api import Context, TensorFlowError
 
 _LIBRARY = "libtensorflow_cc.2.dylib" if sys.platform == "darwin" else "libtensorflow_cc.so.2"
@@ -56,7 +57,11 @@ class Runner:
         self._placement = devices[wanted]
         self.device = f"{wanted}, async" if self._context.is_async else wanted
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
+        """Eager ops have nothing to load, so each feed repeats the calls."""
+        return lambda inputs: self._attempt(replace(request, inputs=inputs))
+
+    def _attempt(self, request: Request) -> Reply:
         if request.meta["cpu_only"] and not self.device.startswith("CPU"):
             raise Skip(request.meta["cpu_only"])
         try:

@@ -5,10 +5,11 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from .aten_calls import decoded, from_torch, operator, to_torch, torch
-from .protocol import Reply, Request, Skip, Unsupported, runtime_call
+from .protocol import Loaded, Reply, Request, Skip, Unsupported, runtime_call
 
 
 def _present(name: str) -> Any:
@@ -49,7 +50,11 @@ class Runner:
         # MPS and XPU compute some operators on the CPU, and only warn.
         warnings.filterwarnings("error", message="(?s).*(fall back to run on|fallback from XPU to)")
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
+        """Eager operators have nothing to load, so each feed repeats the calls."""
+        return lambda inputs: self._run(replace(request, inputs=inputs))
+
+    def _run(self, request: Request) -> Reply:
         if request.meta["invalid"] and not self._is_cpu:
             raise Skip("an accelerator refuses a bad index by an assertion that ends its context")
         values = {each.name: to_torch(each) for each in request.inputs}

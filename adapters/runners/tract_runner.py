@@ -3,11 +3,23 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import tract
 
-from .protocol import BadOutputs, Raised, Reply, Request, Skip, Tensor, runtime_call, storage_dtype
+from .protocol import (
+    BadOutputs,
+    Loaded,
+    Raised,
+    Reply,
+    Request,
+    Skip,
+    Tensor,
+    runtime_call,
+    storage_dtype,
+)
 
 _NO_WORK = ("Source", "Const")
 _LAYOUT = ("IntoShape", "Reshape", "MoveAxis", "AddAxis", "RmAxis", "OptMatMulPack", "Cast")
@@ -26,20 +38,30 @@ class Runner:
         self._onnx = tract.onnx()
         self._file = os.path.join(tempfile.gettempdir(), f"tract-{os.getpid()}.onnx")
 
-    def run(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Loaded:
         with open(self._file, "wb") as file:
             file.write(request.payload)
-        inputs = [tensor.array for tensor in request.inputs]
-        with runtime_call():
-            try:
-                runnable = self._onnx.load(self._file).into_model().into_runnable()
-                # After loading, so that tract gets to refuse the dtype first.
-                _check_can_be_fed(request.inputs)
-                outputs = runnable.run(inputs)
-            except tract.TractError as error:
-                raise Raised(_in_one_line(error)) from error
-        tensors = [_fetched(each) for each in outputs]
-        return Reply(tensors, self.device, *_route_and_note(runnable, request))
+        with _calling():
+            runnable = self._onnx.load(self._file).into_model().into_runnable()
+        # After loading, so that tract gets to refuse the dtype first.
+        _check_can_be_fed(request.inputs)
+
+        def run(inputs: list[Tensor]) -> Reply:
+            with _calling():
+                outputs = runnable.run([tensor.array for tensor in inputs])
+            tensors = [_fetched(each) for each in outputs]
+            return Reply(tensors, self.device, *_route_and_note(runnable, request))
+
+        return run
+
+
+@contextmanager
+def _calling() -> Iterator[None]:
+    with runtime_call():
+        try:
+            yield
+        except tract.TractError as error:
+            raise Raised(_in_one_line(error)) from error
 
 
 def _in_one_line(error: Exception) -> str:

@@ -10,15 +10,11 @@ from opconform.adapters import Program
 from opconform.adapters.adapter import RUNNERS
 from opconform.adapters.limits import Limits
 from opconform.adapters.registry import find_adapter
-from opconform.adapters.runners import protocol
 from opconform.backend import Backend
 from opconform.model.dtypes import name_of
 from opconform.model.result import BackendInfo
 from opconform.repro.plain.literals import numpy_has
 from opconform.running import worker
-from opconform.running.process import Death, FramedProcess
-
-_START_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -32,19 +28,6 @@ class Runtime:
     runner: Path | None  # None for a program that isn't a Python runner
 
 
-def _announced_runtime(backend: Backend, command: list[str]) -> str:
-    """The name that a runner gives when it is ready, if any."""
-    environment = {**worker.runner_environment(backend), **os.environ, **worker.TELEMETRY_OFF}
-    process = FramedProcess(command, environment, None)
-    try:
-        process.send(protocol.pack(worker.start_header(backend)))
-        return str(process.receive(_START_SECONDS)[0].get("runtime") or "")
-    except Death:  # the case may have taken the device down
-        return ""
-    finally:
-        process.kill()
-
-
 def _python_needs(runner: Path, program: Program) -> list[str]:
     source = runner.read_text("utf-8")
     needs = ["onnx"] if "import onnx\n" in source else []
@@ -54,19 +37,14 @@ def _python_needs(runner: Path, program: Program) -> list[str]:
 
 
 def describe_runtime(backend: Backend, about: BackendInfo, program: Program) -> Runtime:
-    command, options, limits = (
-        worker.runner_command(backend),
-        backend.options,
-        backend.adapter.limits,
-    )
+    command, options = worker.runner_command(backend), backend.options
+    limits = ((about.runtime and find_adapter(about.runtime)) or backend.adapter).limits
     is_python = len(command) == 3 and command[1] == str(RUNNERS / "bootstrap.py")
     python, runner = (command[0], Path(command[2])) if is_python else (sys.executable, None)
     name, needs = backend.name, [backend.name]
     if backend.name == "command" or not runner:
-        announced = _announced_runtime(backend, command)
-        limits = ((announced and find_adapter(announced)) or backend.adapter).limits
         if backend.name == "command":
-            name = announced or backend.given.get("label") or options["cmd"]
+            name = about.runtime or backend.given.get("label") or options["cmd"]
         needs = [name] if runner else [f"the program `{shlex.join(command)}`"]
     elif backend.name == "onnx-backend":
         name = options["module"]

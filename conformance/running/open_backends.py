@@ -65,6 +65,7 @@ class OpenBackends:
                     device=worker.device if worker else "",
                     spec=backend.text,
                     form=worker.form if worker else "",
+                    runtime=worker.runtime if worker else "",
                 )
             )
         return described

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from opconform.adapters import Program
+from opconform.adapters import Feeds, Program
 from opconform.adapters.adapter import RUNNERS
 from opconform.adapters.limits import Limits
 from opconform.adapters.registry import find_adapter
@@ -85,7 +85,9 @@ class Worker:
         self._backend = backend
         self._timeout = settings.timeout
         self._requests = 0
-        self.version = self.device = self.form = ""
+        self.version = self.device = self.form = self.runtime = ""
+        self.can_keep = False  # whether its runner can keep a program loaded for further feeds
+        self._kept: Program | None = None
         self.limits = backend.adapter.limits
         command = runner_command(backend)
         # A runner that is killed can't tidy up after itself.
@@ -117,8 +119,9 @@ class Worker:
             raise self._cannot_start(f"its runner speaks protocol {spoken}")
         self.version, self.device = _text(header.get("version")), _text(header.get("device"))
         self.form = self._settle_form(header.get("form"))
-        if runtime := _text(header.get("runtime")):
-            self.limits = (find_adapter(runtime) or self._backend.adapter).limits
+        self.runtime, self.can_keep = _text(header.get("runtime")), header.get("can_keep") is True
+        if self.runtime:
+            self.limits = (find_adapter(self.runtime) or self._backend.adapter).limits
 
     def _settle_form(self, named: object) -> str:
         """The user's word comes before the runner's."""
@@ -140,15 +143,32 @@ class Worker:
                 frame = self._process.receive(max(_WARMING_SECONDS, seconds), since=started)
         return frame
 
-    def run(self, program: Program) -> Answer:
-        """After an answer that says `died`, the worker must be closed."""
+    def run(self, program: Program, *, keep: bool = False) -> Answer:
+        """With `keep` the program stays loaded for `feed`, until the next `run`.
+
+        After an answer that says `died`, from either, the worker must be closed.
+        """
+        self._kept = program if keep else None
+        header = request_header(program, self._requests + 1)
+        if keep and self.can_keep:
+            header["keep"] = True
+        return self._ask(header, program.payload, program.inputs)
+
+    def feed(self, program: Program) -> Answer:
+        """Runs the kept program on the inputs of `program`, which must differ in nothing else."""
+        if self._kept is None or not self._kept.differs_only_in_feeds(program):
+            raise ValueError("these feeds are not for the program that the worker has kept")
+        if not self.can_keep:
+            return Answer("skip", "the runner can't keep a program loaded for further feeds")
+        return self._ask({"type": "feed", "id": self._requests + 1}, b"", program.inputs)
+
+    def _ask(self, request: dict[str, Any], payload: bytes, feeds: Feeds) -> Answer:
         seconds = self._timeout
         if self._requests == 0:
             seconds += min(_FIRST_CASE_FACTOR * seconds, _FIRST_CASE_MOST_EXTRA)
         self._requests += 1
-        feeds = [protocol.Tensor.of(values, name) for name, values in program.inputs]
-        request = request_header(program, self._requests)
-        self._process.send(protocol.pack(request, program.payload, feeds))
+        inputs = [protocol.Tensor.of(values, name) for name, values in feeds]
+        self._process.send(protocol.pack(request, payload, inputs))
         try:
             header, _, tensors = self._receive(seconds)
             return self._answer(header, tensors)

@@ -105,7 +105,8 @@ from opconform.adapters.runners.protocol import Request, Tensor
 def add(*lengths):
     inputs = [Tensor.of(np.ones(n, np.float32), name) for n, name in zip(lengths, "ab")]
     call = {"result": "y", "function": "lax.add", "args": [{"value": "a"}, {"value": "b"}]}
-    runner.run(Request("jax", b"", {"calls": [call | {"kwargs": {}}]}, inputs, [("y", "float32")]))
+    request = Request("jax", b"", {"calls": [call | {"kwargs": {}}]}, inputs, [("y", "float32")])
+    runner.load(request)(inputs)
 
 jax_runner._MOST_EXECUTABLES = 3
 runner = jax_runner.Runner({"device": "cpu", "math": "full"})

@@ -93,9 +93,10 @@ def test_a_program_is_named_and_needed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     words = sys.executable, str(RUNNERS / "bootstrap.py"), str(RUNNERS / "onnx_reference_runner.py")
     program = tmp_path / "on-board"
-    program.write_text(f"#!/bin/sh\nexec {shlex.join(words)}")
+    program.write_text(f"#!/bin/sh\necho started >> starts\nexec {shlex.join(words)}")
     program.chmod(0o755)
     assert main(["repro", "onnx/neg", "-b", "command:cmd=./on-board,form=onnx"]) == 0
+    assert Path("starts").read_text() == "started\n"
     readme = Path("repro/README.md").read_text()
     assert "runtime: onnx-reference" in readme
     assert f"needs: NumPy, the program `{program}`" in readme

@@ -56,6 +56,8 @@ def start():
     ready = {"type": "ready", "protocol": 1, "version": "7.1", "device": "wire"}
     if "form" in options:
         ready["form"] = options["form"]
+    if "can_keep" in options:
+        ready["can_keep"] = json.loads(options["can_keep"])
     match FAULT:
         case "silent-start":
             hang()
@@ -81,7 +83,7 @@ def answer(request, body):
         return framed({**result, "status": "error", "message": "out of order"})
     if request["form"] != "case" or request["meta"]["op"] != "Identity":
         return framed({**result, "status": "unsupported", "message": "only Identity"})
-    x = request["tensors"][0]
+    x, body = request["tensors"][0], body[request["payload_bytes"] :]
     result = {**result, "status": "ok", "tensors": [x]}
     good = framed(result, body)
     wrong = {
@@ -132,6 +134,7 @@ header, _ = receive_header()
 options = header["options"]
 log(header)
 start()
+kept = None
 while True:
     header, length = receive_header()
     if FAULT == "answers-early" and length > 1 << 20:
@@ -140,4 +143,8 @@ while True:
         continue
     body = stdin.read(length)
     log(header, body)
+    if header["type"] == "feed":
+        header = {**kept, **header}
+    else:
+        kept = header if header.get("keep") else None
     send(answer(header, body))
