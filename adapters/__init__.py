@@ -9,6 +9,7 @@ from opconform.adapters.adapter import (
     NoLowering,
     Option,
     Program,
+    takes_graphs,
 )
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "NoLowering",
     "Option",
     "Program",
+    "takes_graphs",
 ]

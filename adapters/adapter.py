@@ -95,3 +95,9 @@ class Adapter:
     # Where `distributions` can't tell: gives the installed version, or None.
     probe: Callable[[], str | None] | None = None
     limits: Limits = field(default_factory=Limits)
+
+
+def takes_graphs(lowering: Lowering) -> Lowering:
+    """Marks a lowering that reads `case.graph`. For any other, a graph is skipped."""
+    vars(lowering)["takes_graphs"] = True
+    return lowering

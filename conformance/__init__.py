@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from opconform.api import Session, cases, run, write_specs
-    from opconform.model.case import Case, Quant, Source, Tensor, Tolerance
+    from opconform.model.case import Case, GraphNode, Quant, Rerun, Source, Tensor, Tolerance
     from opconform.model.errors import BackendError, SpecError, UsageError
     from opconform.model.result import (
         BackendInfo,
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         Element,
         Header,
         Mismatch,
+        NodeSketch,
         Result,
         TensorSketch,
     )
@@ -29,9 +30,12 @@ __all__ = [
     "Detail",
     "Element",
     "Filter",
+    "GraphNode",
     "Header",
     "Mismatch",
+    "NodeSketch",
     "Quant",
+    "Rerun",
     "Result",
     "Run",
     "Session",
@@ -48,7 +52,7 @@ __all__ = [
 
 _HOMES = {
     "api": ("Session", "cases", "run", "write_specs"),
-    "model.case": ("Case", "Quant", "Source", "Tensor", "Tolerance"),
+    "model.case": ("Case", "GraphNode", "Quant", "Rerun", "Source", "Tensor", "Tolerance"),
     "model.errors": ("BackendError", "SpecError", "UsageError"),
     "model.result": (
         "BackendInfo",
@@ -56,6 +60,7 @@ _HOMES = {
         "Element",
         "Header",
         "Mismatch",
+        "NodeSketch",
         "Result",
         "TensorSketch",
     ),

@@ -21,6 +21,10 @@ class Invalid(ReferenceRefusal):
     """The input breaks the operator's definition."""
 
 
+class Undefined(ReferenceRefusal):
+    """What a graph does at all depends on something that is left open."""
+
+
 class TooLarge(ReferenceRefusal):
     """The answer, or a step towards it, would exceed the size limit."""
 

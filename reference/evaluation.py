@@ -1,4 +1,4 @@
-"""Runs a case on the reference."""
+"""Runs a case of one operator on the reference."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,32 +18,26 @@ from opconform.reference.registry import NEWEST_OPSET, Operator, operators
 from opconform.reference.typical import error_model
 
 
-def evaluate(case: Case, narrowing: Mapping[str, str] | None = None) -> list[Expected | None]:
-    """What each of the case's outputs must be, whatever goldens it has.
-
-    `narrowing` maps a dtype to the coarser format in which the device computes it.
-    Raises a `ReferenceRefusal`. Any other exception is a fault of the reference's own.
-    """
-    operator = _operator_for(case)
+def evaluate_operator(case: Case, narrowing: Mapping[str, str]) -> list[Expected | None]:
+    operator = operator_for(case)
     inputs = [tensor and _real_input(tensor) for tensor in case.inputs]
-    narrowing = narrowing or {}
     try:
         with np.errstate(all="ignore"), narrowed(narrowing):
             with error_model(is_typical=False) as model:
-                expected = _bounded(operator, case, inputs, narrowing)
+                expected = bounded_outputs(operator, case, inputs, narrowing)
             if not model.is_loose or case.is_quantised:
                 return expected
             with error_model(is_typical=True):
-                typical = _bounded(operator, case, inputs, narrowing)
+                typical = bounded_outputs(operator, case, inputs, narrowing)
             return [_with_typical(*pair) for pair in zip(expected, typical, strict=True)]
     except MemoryError as error:
         raise TooLarge("the reference ran out of memory") from error
 
 
-def _bounded(
+def bounded_outputs(
     operator: Operator, case: Case, inputs: Sequence[Array | None], narrowing: Mapping[str, str]
 ) -> list[Expected | None]:
-    expected = _outputs(operator, case, inputs)
+    expected = outputs_of(operator, case, inputs)
     if any(each.dtype in narrowing for each in (*case.tensors, *expected) if each):
         return _admit_narrowed_inputs(operator, case, inputs, expected, narrowing)
     return expected
@@ -55,7 +49,7 @@ def _with_typical(worst: Expected | None, typical: Expected | None) -> Expected 
     return worst
 
 
-def _operator_for(case: Case) -> Operator:
+def operator_for(case: Case) -> Operator:
     operator = None if case.domain else operators().get(case.op)
     if operator is None:
         raise NoReference(f"the reference lacks {case.op}")
@@ -82,7 +76,7 @@ def _real_input(tensor: Tensor) -> Array:
     return values
 
 
-def _outputs(
+def outputs_of(
     operator: Operator, case: Case, inputs: Sequence[Array | None]
 ) -> list[Expected | None]:
     context = {"opset": case.opset, "outputs": len(case.outputs) or 1}
@@ -148,7 +142,7 @@ def _admit_narrowed_inputs(
             else values
             for at, values in enumerate(inputs)
         ]
-        others = _outputs(operator, case, stored)
+        others = outputs_of(operator, case, stored)
         expected = [
             first and other and _spanning(first, other)
             for first, other in zip(expected, others, strict=True)

@@ -28,6 +28,8 @@ def test_the_cases_that_findings_name_exist():
     ids = {each.ref.id for each in select(["ops", "onnx", "generated"], opconform.Filter())}
     pages = [page.read_text("utf-8") for page in PAGES if "findings" in page.as_posix()]
     rows = [line for page in pages for line in page.splitlines() if line.startswith("|")]
-    named = re.findall(r"`((?:ops|onnx(?!/src/)|generated|[A-Z]\w+)/[^` .]+[^` ]*)`", "\n".join(rows))
+    named = re.findall(
+        r"`((?:ops|onnx(?!/src/)|generated|[A-Z]\w+)/[^` .]+[^` ]*)`", "\n".join(rows)
+    )
     assert len(named) > 200
     assert [each for each in named if {each, f"generated/{each}"}.isdisjoint(ids)] == []

@@ -78,7 +78,7 @@ class Excuse:
     through: str = ""  # the last release that it holds for, where a later one is known to differ
 
     def explains(self, failure: Failure, version: str) -> bool:
-        if self.ops and (failure.case.domain or failure.case.op not in self.ops):
+        if self.ops and (failure.case.domain or set(failure.case.ops).isdisjoint(self.ops)):
             return False
         return (not self.through or _is_within(version, self.through)) and self.covers(failure)
 
@@ -99,7 +99,8 @@ class OtherMeaning(Excuse):
 class Limits:
     refusals: tuple[Refusal, ...] = ()
     opsets: tuple[Opsets, ...] = ()
-    excuses: tuple[Excuse, ...] = ()
+    excuses: tuple[Excuse, ...] = ()  # for a case of one operator, and so for a graph's nodes
+    graph_excuses: tuple[Excuse, ...] = ()  # for a whole graph, such as a rewrite that may round
 
     def opsets_of(self, version: str) -> Opsets | None:
         """None for a release that is newer than any whose words we have read."""
@@ -107,4 +108,5 @@ class Limits:
         return min(known, key=lambda each: _release(each.through), default=None)
 
     def excuse_for(self, failure: Failure, version: str) -> Excuse | None:
-        return next((each for each in self.excuses if each.explains(failure, version)), None)
+        excuses = self.graph_excuses if failure.case.graph else self.excuses
+        return next((excuse for excuse in excuses if excuse.explains(failure, version)), None)

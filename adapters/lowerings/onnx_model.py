@@ -1,16 +1,22 @@
 """Lowers a case to an ONNX model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering, Program
-from opconform.adapters.lowerings.onnx_graph import ModelWriter
+from opconform.adapters.adapter import Feeds, NoLowering, Program, takes_graphs
+from opconform.adapters.lowerings.onnx_graph import Dimensions, ModelWriter
 from opconform.definitions import definition_of
 from opconform.definitions.bodies import DECOMPOSITION_OPSET, decomposition_of
 from opconform.definitions.body import Body, NoBody
-from opconform.model.case import ACTIVATION_RANGES, Activation, Case, integer_activation_range
+from opconform.model.case import (
+    ACTIVATION_RANGES,
+    Activation,
+    Case,
+    Tensor,
+    integer_activation_range,
+)
 from opconform.model.dtypes import is_integer, to_numpy
 from opconform.model.graph import Graph, Node, Value, without_trailing_gaps
 
@@ -22,20 +28,18 @@ _CLIP_WITH_INPUTS = 12
 _OLDEST_IN_USE = 7
 
 
+@takes_graphs
 def lower(case: Case) -> Program:
-    graph = Graph.of(case)
-    (node,) = graph.nodes
-    model = ModelWriter(_opset(node), node.domain)
-    for value in filter(None, node.inputs):
-        if value.const:
-            model.constant(value.values, value.name)
-        else:
-            model.input(value.name, value.dtype, value.shape)
+    if case.graph:
+        return _of_graph(case)
+    (node,) = Graph.of(case).nodes
+    opset = _opset(node)
+    model = ModelWriter({node.domain: opset})
+    names = ([value and value.name for value in side] for side in (node.inputs, node.outputs))
+    feeds, outputs = _declare(model, case, *names)
     steps = _add_node(model, node)
-    for value in graph.outputs:
-        model.output(value.name, value.dtype, value.known_shape)
     definition = definition_of(node.op, node.domain)
-    schema = None if definition.signature else definition.schema_at(model.opset)
+    schema = None if definition.signature else definition.schema_at(opset)
     return Program(
         form="onnx",
         payload=model.serialised(),
@@ -44,11 +48,73 @@ def lower(case: Case) -> Program:
             "quantised": node.is_quantised,
             "function": schema is None or schema.has_function,
         },
-        inputs=[(value.name, value.values) for value in node.inputs if value and not value.const],
-        outputs=[(value.name, value.dtype) for value in graph.outputs],
+        inputs=feeds,
+        outputs=outputs,
         route="composed" if steps > 1 or (node.activation and not node.is_quantised) else "native",
-        opset=model.opset,
+        opset=opset,
     )
+
+
+def _of_graph(case: Case) -> Program:
+    """As it is written, at its own opset: optimisers match names, order and versions."""
+    model = ModelWriter({"": case.opset} | {n.domain: n.opset for n in case.graph if n.opset})
+    model.taken = {name for node in case.graph for name in (*node.inputs, *node.outputs)}
+    names = ([tensor and tensor.name for tensor in side] for side in (case.inputs, case.outputs))
+    feeds, outputs = _declare(model, case, *names)
+    for node in case.graph:
+        if definition_of(node.op, node.domain).decomposition:
+            raise NoLowering(f"ONNX lacks {node.op}, and within a graph it is not decomposed")
+        model.node(node.op, node.inputs, node.outputs, node.attrs, node.domain, node.name)
+    return Program(
+        form="onnx",
+        payload=model.serialised(),
+        meta={"op": case.op, "quantised": False, "function": True, "graph": True},
+        inputs=feeds,
+        outputs=outputs,
+        route="composed",
+        opset=case.opset,
+    )
+
+
+def _declare(
+    model: ModelWriter, case: Case, inputs: Sequence[str | None], outputs: Sequence[str | None]
+) -> tuple[Feeds, list[tuple[str, str]]]:
+    """Under these names. A length that differs between the case's runs is symbolic."""
+    runs, feeds, fetched = case.runs(), [], []
+    symbols: dict[tuple[int, ...], str] = {}
+    for at, (name, tensor) in enumerate(zip(inputs, case.inputs, strict=True)):
+        if name and tensor and tensor.const:
+            model.constant(tensor.values, name)
+        elif name and tensor:
+            lengths = _lengths([run.inputs[at] for run in runs])
+            for varying in filter(_varies, lengths or ()):
+                symbols.setdefault(varying, f"n{len(symbols)}")
+            model.input(name, tensor.dtype, _dimensions(lengths, symbols))
+            feeds.append((name, tensor.values))
+    for at, (name, tensor) in enumerate(zip(outputs, case.outputs, strict=True)):
+        if name and tensor:
+            lengths = _lengths([run.outputs[at] for run in runs])
+            model.output(name, tensor.dtype, _dimensions(lengths, {}))
+            fetched.append((name, tensor.dtype))
+    return feeds, fetched
+
+
+def _lengths(in_each_run: Sequence[Tensor | None]) -> list[tuple[int, ...]] | None:
+    """Those of each axis. None if even the rank is unknown, or varies."""
+    shapes = [tensor.shape for tensor in in_each_run if tensor and tensor.shape is not None]
+    return list(zip(*shapes, strict=True)) if len(set(map(len, shapes))) == 1 else None
+
+
+def _varies(lengths: tuple[int, ...]) -> bool:
+    return len(set(lengths)) > 1
+
+
+def _dimensions(
+    lengths: list[tuple[int, ...]] | None, symbols: Mapping[tuple[int, ...], str]
+) -> Dimensions | None:
+    if lengths is None:
+        return None
+    return [symbols.get(axis) if _varies(axis) else axis[0] for axis in lengths]
 
 
 def _add_node(model: ModelWriter, node: Node) -> int:
@@ -67,7 +133,7 @@ def _add_node(model: ModelWriter, node: Node) -> int:
     if body := _decomposition(node):
         _add_body(model, body, inputs, results)
     else:
-        model.node(node.op, inputs, results, node.attrs)
+        model.node(node.op, inputs, results, node.attrs, node.domain)
     for result, output in zip(results, node.outputs, strict=False):
         if output and node.activation:
             result = _activated(model, result, output, node.activation)

@@ -50,6 +50,7 @@ def to_torch(tensor: Tensor) -> Any:
     result = torch.empty(tensor.array.shape, dtype=torch_dtype(tensor.dtype))
     if tensor.array.size:
         _bytes_of(result)[:] = tensor.array.reshape(-1).view(np.uint8)
+        tensor.array = from_torch(result).array  # so that it shows if a kernel writes there
     return result
 
 

@@ -41,6 +41,7 @@ class _Log(io.StringIO):
 class Runner:
     runtime = "executorch"
     marks_runtime_calls = True
+    shares_memory = True
     device = "cpu"
 
     def __init__(self, options: dict[str, str]) -> None:

@@ -29,6 +29,7 @@ from .protocol import (
 
 class Runner:
     marks_runtime_calls = True
+    shares_memory = True
 
     def __init__(self, options: dict[str, str]) -> None:
         import onnx

@@ -30,6 +30,7 @@ _LACKS = ("RuntimeImplementationError", "RuntimeContextError", "NotImplementedEr
 class Runner:
     runtime = "onnx-reference"
     marks_runtime_calls = True
+    shares_memory = True
     device = "cpu"
 
     def __init__(self, options: dict[str, str]) -> None:

@@ -61,6 +61,7 @@ def _find_provider(name: str) -> str:
 class Runner:
     runtime = "onnxruntime"
     marks_runtime_calls = True
+    shares_memory = True
 
     def __init__(self, options: dict[str, str]) -> None:
         onnxruntime.set_default_logger_severity(_ERRORS_ONLY)
@@ -98,13 +99,15 @@ class Runner:
         return onnxruntime.InferenceSession(model, options, providers, enable_fallback=0)
 
     def load(self, request: Request) -> Loaded:
-        level = self._optimization
+        level, is_graph = self._optimization, request.meta.get("graph")
         if level == "auto":
-            level = "all" if request.meta["quantised"] else "none"
+            level = "all" if request.meta["quantised"] or is_graph else "none"
         options = self._options(level)
         if self.device != _CPU:
             options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
             options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        elif is_graph:
+            options.optimized_model_filepath = self._final_graph if _half(request) else ""
         elif level != "none" or request.meta["quantised"] or _may_be_rewritten(request):
             options.optimized_model_filepath = self._final_graph
         with _calling():
@@ -124,6 +127,9 @@ class Runner:
             nodes = [Node(node.op_type) for part in parts for node in part.get_nodes()]
         else:
             return "unknown", ""
+        if request.meta.get("graph"):
+            added = _count_widenings(nodes) > _count_widenings(onnx_bytes.nodes_in(request.payload))
+            return None, "computed in float32, in part or wholly" if added else ""
         if not nodes:
             raise Skip("ONNX Runtime folded the graph away, so no kernel ran")
         own = request.meta["op"]
@@ -161,6 +167,10 @@ def _is_dequantised(nodes: list[Node], own: str) -> bool:
         elif node.op == own or node.op not in _WRAPPING | _LAYOUT:
             return False
     return bool(floats)
+
+
+def _count_widenings(nodes: list[Node]) -> int:
+    return sum(node.to == "float32" for node in nodes)
 
 
 def _widening(nodes: list[Node], request: Request) -> str:

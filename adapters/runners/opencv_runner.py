@@ -38,6 +38,7 @@ class Runner:
     device = "cpu"
     runtime = "opencv"
     marks_runtime_calls = True
+    shares_memory = True
 
     def __init__(self, options: dict[str, str]) -> None:
         self.version = cv2.__version__
@@ -83,7 +84,7 @@ class Runner:
         if any(output is None for output in outputs):
             raise Skip("OpenCV's Python API gives None for an empty tensor, which hides its shape")
         tensors, layers = [Tensor.of(each) for each in outputs], _LAYER.findall(net.dump())
-        if not layers or not feeds:
+        if not (layers and feeds) and not request.meta.get("graph"):
             raise Skip("OpenCV folded the graph away, so no kernel ran")
         if narrow := _computed_wider(layers, request):
             note = f"computed in float32, so no {narrow} kernel ran"

@@ -74,6 +74,7 @@ class Layer:
 
 class Runner:
     marks_runtime_calls = True
+    shares_memory = True
     runtime = "openvino"
 
     def __init__(self, options: dict[str, str]) -> None:
@@ -98,6 +99,8 @@ class Runner:
         with _calling():
             compiled = self._core.compile_model(self._core.read_model(request.payload), self.device)
         layers = _working_layers(compiled)
+        if not (layers or request.meta.get("graph")):
+            raise Skip("OpenVINO folded the graph away, so no kernel ran")
         if not self._judges_narrowed:
             _refuse_narrowed_floats(request, layers)
         note = _note(request, layers)
@@ -165,8 +168,6 @@ def _working_layers(compiled: Any) -> list[Layer]:
                 gives = _DTYPES.get(_about(node, "outputPrecisions").partition(",")[0], "")
                 operations = _about(node, "originalLayersNames").split(",")
                 layers.append(Layer(kind, dtype, gives, operations))
-    if not layers:
-        raise Skip("OpenVINO folded the graph away, so no kernel ran")
     return layers
 
 
@@ -253,6 +254,8 @@ def _fed(tensor: Tensor) -> Any:
     fed = openvino.Tensor(element_type, openvino.Shape(tensor.array.shape))
     if tensor.array.size:
         fed.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(onnx_bytes.to_raw(tensor), np.uint8)
+        if (fed.data.dtype, fed.data.shape) == (tensor.array.dtype, tensor.array.shape):
+            tensor.array = fed.data  # so that it shows if a kernel writes there
     return fed
 
 

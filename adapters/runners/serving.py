@@ -61,20 +61,46 @@ class _Programs:
         # Beside `run`, a method called `load` is the runner's own business.
         self.can_keep = hasattr(runner, "load") and not hasattr(runner, "run")
         self._kept: Loaded | None = None
+        self._is_watched = getattr(runner, "shares_memory", False)
+        self._given: list[_Watched] = []  # the outputs of the kept program so far
 
     def run(self, request: Request, keep: bool) -> Reply:
-        self._kept = None  # first, since a device may have room for only one
+        self._given, self._kept = [], None  # first, since a device may have room for only one
         if not self.can_keep:
-            return cast(Reply, self._runner.run(request))
+            return self._watch(lambda _: cast(Reply, self._runner.run(request)), request.inputs)
         loaded: Loaded = self._runner.load(request)
         if keep:
             self._kept = loaded
-        return loaded(request.inputs)
+        return self._watch(loaded, request.inputs)
 
     def feed(self, inputs: list[Tensor]) -> Reply:
         if self._kept is None:
             raise Skip("the program was not loaded, so it can't be fed again")
-        return self._kept(inputs)
+        return self._watch(self._kept, inputs)
+
+    def _watch(self, run: Loaded, inputs: list[Tensor]) -> Reply:
+        """Notices if the runtime writes to memory that is its caller's."""
+        if not self._is_watched:
+            return run(inputs)
+        watched = [_Watched(f"its input {tensor.name}", tensor) for tensor in inputs] + self._given
+        reply = run(inputs)
+        reply.overwrote = next((each.title for each in watched if each.has_changed()), "")
+        if self._kept:
+            self._given += [_Watched("an output of an earlier run", y) for y in reply.outputs]
+        return reply
+
+
+class _Watched:
+    def __init__(self, title: str, tensor: Tensor) -> None:
+        self.title, self._tensor = title, tensor
+        self._before = self._content()
+
+    def _content(self) -> object:
+        array = self._tensor.array
+        return array.shape, array.tolist() if array.dtype == object else array.tobytes()
+
+    def has_changed(self) -> bool:
+        return self._content() != self._before
 
 
 def _answer(runner: Any, work: Callable[[], Reply], number: int) -> bytes:
@@ -95,6 +121,8 @@ def _answer(runner: Any, work: Callable[[], Reply], number: int) -> bytes:
 def _packed(header: dict[str, Any], reply: Reply) -> bytes:
     try:
         about = {"device": reply.device, "route": reply.route, "note": getattr(reply, "note", "")}
+        if overwrote := getattr(reply, "overwrote", ""):
+            about["overwrote"] = overwrote
         return pack({**header, "status": "ok", **about}, tensors=reply.outputs)
     except (AttributeError, TypeError, ValueError) as error:
         raise BadOutputs(f"what it gave is not tensors: {described(error)}") from error

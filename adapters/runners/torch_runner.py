@@ -33,6 +33,7 @@ def _use_full_precision() -> None:
 class Runner:
     runtime = "torch"
     marks_runtime_calls = True
+    shares_memory = True
 
     def __init__(self, options: dict[str, str]) -> None:
         self.version = torch.__version__

@@ -30,6 +30,7 @@ class Runner:
     device = "cpu"
     runtime = "tract"
     marks_runtime_calls = True
+    shares_memory = True
 
     def __init__(self, options: dict[str, str]) -> None:
         # A stack would push a panic's message out of the report, and lengthen every error's.
@@ -72,7 +73,7 @@ def _route_and_note(runnable: Any, request: Request) -> tuple[str, str]:
     """Reads the optimised graph."""
     nodes = json.loads(runnable.profile_json(None))["nodes"]
     operators = [node["op_name"] for node in nodes if node["op_name"] not in _NO_WORK]
-    if not operators:
+    if not (operators or request.meta.get("graph")):
         raise Skip("tract folded the graph away, so no kernel ran")
     if request.meta["quantised"] and any(name.startswith(_TO_OR_FROM_FLOAT) for name in operators):
         return "composed", "computed in float32, so no quantised kernel ran"

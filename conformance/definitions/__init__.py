@@ -4,6 +4,6 @@ The spec reader, the judge, the recipes and the lowerings ask here, and name no 
 """
 
 from opconform.definitions.definition import Definition, Variants
-from opconform.definitions.registry import define, definition_of, operator_names
+from opconform.definitions.registry import define, definition_of, operator_names, steering_inputs
 
-__all__ = ["Definition", "Variants", "define", "definition_of", "operator_names"]
+__all__ = ["Definition", "Variants", "define", "definition_of", "operator_names", "steering_inputs"]

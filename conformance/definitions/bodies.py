@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from opconform.definitions.body import Body, NoBody, Step
+from opconform.definitions.body import Body, NoBody
 from opconform.definitions.registry import definition_of
 from opconform.definitions.schemas import attribute_proto, attribute_value
+from opconform.model.case import GraphNode
 from opconform.model.dtypes import ONNX_NUMBERS
 from opconform.model.graph import Node, without_trailing_gaps
 
@@ -47,7 +48,7 @@ def function_body_of(node: Node) -> Body | None:
             body.constants[inner.output[0]] = np.asarray(value, _CONSTANT_DTYPES.get(kind))
         else:
             inputs = ["" if name in absent else name for name in inner.input]
-            body.steps.append(Step(inner.op_type, inputs, list(inner.output), attrs))
+            body.steps.append(GraphNode(inner.op_type, inputs, list(inner.output), attrs))
     return body
 
 

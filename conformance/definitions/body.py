@@ -1,11 +1,12 @@
 """An operator written out in ONNX's other operators: a decomposition, or ONNX's function body."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from opconform.model.case import GraphNode
 from opconform.model.dtypes import Array
 
 
@@ -13,22 +14,12 @@ class NoBody(Exception):
     """This node can't be written out."""
 
 
-@dataclass(frozen=True)
-class Step:
-    """A node whose values are only named. An empty name omits one."""
-
-    op: str
-    inputs: Sequence[str]
-    outputs: Sequence[str]
-    attrs: Mapping[str, Any]
-
-
 @dataclass
 class Body:
     opset: int
     inputs: Sequence[str]
     outputs: Sequence[str] = ()
-    steps: list[Step] = field(default_factory=list)
+    steps: list[GraphNode] = field(default_factory=list)
     constants: dict[str, Array] = field(default_factory=dict)
 
     def constant(self, values: Array) -> str:
@@ -42,5 +33,5 @@ class Body:
     def op(self, op: str, *inputs: str, **attrs: Any) -> str:
         """Adds a step with one output, and gives that."""
         name = f"step{len(self.steps)}"
-        self.steps.append(Step(op, inputs, [name], attrs))
+        self.steps.append(GraphNode(op, inputs, [name], attrs))
         return name

@@ -1,45 +1,15 @@
-"""Holds a case against its operator's signature."""
+"""Finds what is wrong with a case, short of running it."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
-
-import numpy as np
+from collections.abc import Iterator
 
 from opconform.definitions import definition_of
-from opconform.definitions.registry import operator_names
-from opconform.definitions.schemas import (
-    DTYPE_ATTRIBUTES,
-    OUTPUT_DTYPE_ATTRIBUTES,
-    Parameter,
-    Schema,
-    latest_opsets,
-)
-from opconform.model.case import ACTIVATION_RANGES, Case, Tensor
-from opconform.model.dtypes import BY_ONNX_NUMBER, NAMES, integer_range, is_float, is_integer
-from opconform.model.errors import did_you_mean
+from opconform.definitions.graph_checks import graph_faults, rerun_faults
+from opconform.definitions.operator_checks import PlacedFault, operator_faults
+from opconform.model.case import GRAPH, Case
 
 DEFAULT_OPSET = 18
 # The opsets of the release that introduced opset 18.
 _DEFAULT_OPSETS = {"": DEFAULT_OPSET, "ai.onnx.ml": 3}
-
-# The keys that lead to the part of a case at fault, such as ("inputs", 0), and the cause.
-PlacedFault: TypeAlias = tuple[tuple[str | int, ...], str]
-
-_ELEMENT_TYPES: dict[str, tuple[type, ...]] = {
-    "INT": (int, np.integer),
-    "FLOAT": (float, int, np.floating),
-    "STRING": (str,),
-    "TENSOR": (np.ndarray,),
-}
-_KIND_WORDS = {
-    "INT": "an integer",
-    "INTS": "a list of integers",
-    "FLOAT": "a number",
-    "FLOATS": "a list of numbers",
-    "STRING": "a string",
-    "STRINGS": "a list of strings",
-    "TENSOR": "a tensor",
-}
 
 
 def default_opset(op: str, domain: str = "") -> int:
@@ -53,13 +23,14 @@ def default_opset(op: str, domain: str = "") -> int:
 
 
 def case_faults(case: Case) -> list[str]:
-    """Every way in which `case` breaks its operator's signature or the format's rules."""
+    """Every way in which `case` breaks its operators' signatures or the format's rules."""
     return [cause for _, cause in placed_faults(case, case.opset)]
 
 
 def first_valid_opset(case: Case) -> int | None:
     """The lowest opset, from the case's own up, at which it has no faults."""
-    for opset in _opsets_from(case.op, case.opset, case.domain):
+    opsets = {later for op in case.ops for later in _opsets_from(op, case.opset, case.domain)}
+    for opset in sorted(opsets):
         if next(placed_faults(case, opset), None) is None:
             return opset
     return None
@@ -67,191 +38,11 @@ def first_valid_opset(case: Case) -> int | None:
 
 def placed_faults(case: Case, opset: int) -> Iterator[PlacedFault]:
     """The faults that `case` would have at `opset`, each with its place in the case."""
-    yield from _format_faults(case)
-    if case.domain not in latest_opsets():
-        outputs = [tensor for tensor in case.outputs if tensor]
-        if not case.expect_error and (not outputs or any(t.data is None for t in outputs)):
-            cause = f"domain {case.domain!r} has no reference, so every output needs values"
-            yield ("outputs",), cause + did_you_mean(case.domain, latest_opsets())
-        return
-    if fault := operator_fault(case.op, opset, case.domain):
-        yield fault
-        return
-    schema = definition_of(case.op, case.domain).schema_at(opset)
-    assert schema is not None
-    title = f"{case.op} at opset {opset}"
-    yield from _attribute_faults(case, schema, title)
-    yield from _arity_faults("inputs", case.inputs, schema.inputs, schema.input_counts, title)
-    if case.outputs:
-        counts = schema.output_counts
-        yield from _arity_faults("outputs", case.outputs, schema.outputs, counts, title)
-    if not case.expect_error:
-        yield from _type_faults(case, schema, title)
-
-
-def operator_fault(op: str, opset: int, domain: str) -> PlacedFault | None:
-    """Why a domain that ONNX knows lacks `op` at `opset`, if it does."""
-    versions = definition_of(op, domain).history
-    if not versions:
-        homes = [each for each in latest_opsets() if op in operator_names(each)]
-        hint = f"; it is in domain {homes[0]!r}" if homes else ""
-        return ("op",), f"unknown operator {op!r}{hint or did_you_mean(op, operator_names(domain))}"
-    latest = latest_opsets()[domain]
-    if not 1 <= opset <= latest:
-        return ("opset",), f"opset {opset} is not among the installed onnx's, 1 to {latest}"
-    schema = definition_of(op, domain).schema_at(opset)
-    if schema is None:
-        return ("opset",), f"{op} first appears at opset {versions[0].since}, after {opset}"
-    if schema.deprecated:
-        valid = ", ".join(str(each.since) for each in versions if not each.deprecated)
-        return ("opset",), f"{op} is deprecated at opset {opset}; set opset to one of: {valid}"
-    return None
+    is_graph = case.graph or case.op == GRAPH
+    yield from (graph_faults if is_graph else operator_faults)(case, opset)
+    yield from rerun_faults(case)
 
 
 def _opsets_from(op: str, start: int, domain: str) -> list[int]:
-    return [
-        start,
-        *(schema.since for schema in definition_of(op, domain).history if schema.since > start),
-    ]
-
-
-def _format_faults(case: Case) -> Iterator[PlacedFault]:
-    for side, tensors in (("inputs", case.inputs), ("outputs", case.outputs)):
-        for position, tensor in enumerate(tensors):
-            if tensor and tensor.quant and (cause := _quant_fault(tensor)):
-                yield (side, position, "quant"), cause
-    if case.outputs and not any(case.outputs):
-        yield ("outputs",), "every output is null, so there is nothing to judge"
-    if case.activation is None:
-        return
-    if case.activation not in ACTIVATION_RANGES:
-        hint = did_you_mean(case.activation, ACTIVATION_RANGES)
-        yield ("activation",), f"unknown activation {case.activation!r}{hint}"
-    result = case.outputs[0] if case.outputs else None
-    if result and not (is_float(result.dtype) or is_integer(result.dtype)):
-        yield ("activation",), f"an activation can't clip a {result.dtype} output"
-
-
-def _quant_fault(tensor: Tensor) -> str | None:
-    quant, shape = tensor.quant, tensor.shape
-    assert quant is not None
-    if not is_integer(tensor.dtype):
-        return f"quant belongs on an integer tensor, not on {tensor.dtype}"
-    if not quant.scale or not all(0 < scale < np.inf for scale in quant.scale):
-        return "each quant scale must be positive and finite"
-    if len(quant.zero_point) != len(quant.scale):
-        return f"quant has {len(quant.scale)} scales but {len(quant.zero_point)} zero points"
-    least, greatest = integer_range(tensor.dtype)
-    if not least <= min(quant.zero_point) <= max(quant.zero_point) <= greatest:
-        return f"each zero_point of {tensor.dtype} must be from {least} to {greatest}"
-    if quant.axis is None:
-        return "quant needs an axis for per-channel scales" if len(quant.scale) > 1 else None
-    if shape is None:
-        return None
-    if not -len(shape) <= quant.axis < len(shape):
-        return f"quant axis {quant.axis} is outside a tensor of rank {len(shape)}"
-    if shape[quant.axis] != len(quant.scale):
-        return (
-            f"quant has {len(quant.scale)} scales for the {shape[quant.axis]} channels of its axis"
-        )
-    return None
-
-
-def _is_kind(value: Any, kind: str) -> bool:
-    if kind in _ELEMENT_TYPES:
-        return isinstance(value, _ELEMENT_TYPES[kind])
-    return isinstance(value, list | tuple) and all(_is_kind(each, kind[:-1]) for each in value)
-
-
-def _attribute_faults(case: Case, schema: Schema, title: str) -> Iterator[PlacedFault]:
-    for name, value in case.attrs.items():
-        kind = schema.attributes.get(name)
-        if kind is None:
-            versions = definition_of(case.op, case.domain).history
-            opsets = [str(each.since) for each in versions if name in each.attributes]
-            if any(name == parameter.name for parameter in schema.inputs):
-                hint = "; there it is an input"
-            elif opsets:
-                hint = f"; it has at opset {', '.join(opsets)}"
-            else:
-                hint = did_you_mean(name, schema.attributes)
-            yield ("attrs", name), f"{title} has no attribute {name!r}{hint}"
-        elif kind not in _KIND_WORDS:
-            yield ("attrs", name), f"attribute {name!r} is a {kind.lower()}, which no case can hold"
-        elif not _is_kind(value, kind):
-            yield ("attrs", name), f"attribute {name!r} must be {_KIND_WORDS[kind]}"
-        elif kind == "INT" and not case.expect_error and _is_unknown_dtype(name, value):
-            yield ("attrs", name), f"attribute {name!r} is {value}, which is no dtype's number"
-    for name in sorted(schema.required_attributes - case.attrs.keys()):
-        yield ("attrs",), f"{title} needs the attribute {name!r}"
-
-
-def _is_unknown_dtype(name: str, number: int) -> bool:
-    is_unset = number == 0 and name != "to"
-    return name in DTYPE_ATTRIBUTES and number not in BY_ONNX_NUMBER and not is_unset
-
-
-def _formal(parameters: Sequence[Parameter], position: int) -> Parameter | None:
-    if position < len(parameters):
-        return parameters[position]
-    return parameters[-1] if parameters and parameters[-1].variadic else None
-
-
-def _arity_faults(
-    side: str,
-    tensors: Sequence[Tensor | None],
-    parameters: Sequence[Parameter],
-    counts: range,
-    title: str,
-) -> Iterator[PlacedFault]:
-    if len(tensors) not in counts:
-        if parameters and parameters[-1].variadic:
-            wanted = f"at least {counts.start}"
-        else:
-            wanted = f"{counts.start} to {counts[-1]}" if len(counts) > 1 else str(counts.start)
-        names = ", ".join(parameter.name for parameter in parameters)
-        yield (side,), f"{title} has {wanted} {side} ({names}), not {len(tensors)}"
-    for position, tensor in enumerate(tensors):
-        if tensor is None and (formal := _formal(parameters, position)) and not formal.optional:
-            yield (side, position), f"{side[:-1]} {formal.name!r} of {title} is not optional"
-
-
-def _computed_dtype(tensor: Tensor) -> str:
-    return "float32" if tensor.quant else tensor.dtype
-
-
-def _type_faults(case: Case, schema: Schema, title: str) -> Iterator[PlacedFault]:
-    bound: dict[str, tuple[str, str]] = {}
-    for side, tensors, parameters in (
-        ("inputs", case.inputs, schema.inputs),
-        ("outputs", case.outputs, schema.outputs),
-    ):
-        for position, tensor in enumerate(tensors):
-            if tensor is None or (formal := _formal(parameters, position)) is None:
-                continue
-            dtype = _computed_dtype(tensor)
-            if dtype not in formal.dtypes:
-                allowed = ", ".join(name for name in NAMES if name in formal.dtypes)
-                cause = f"takes {allowed or 'no plain tensor'}, not {_describe(tensor)}"
-            elif formal.variable:
-                first, wanted = bound.setdefault(formal.variable, (formal.name, dtype))
-                if dtype == wanted:
-                    continue
-                cause = f"is {_describe(tensor)}, but must be {wanted} like {first!r}"
-            else:
-                continue
-            yield (side, position), f"{side[:-1]} {formal.name!r} of {title} {cause}"
-    result = case.outputs[0] if case.outputs else None
-    for name in sorted(OUTPUT_DTYPE_ATTRIBUTES & case.attrs.keys()):
-        number = case.attrs[name]
-        if not isinstance(number, int) or number not in BY_ONNX_NUMBER:
-            continue
-        asked = BY_ONNX_NUMBER[number]
-        if result is None and asked not in schema.outputs[0].dtypes:
-            yield ("attrs", name), f"{title} can't give {asked}"
-        elif result and _computed_dtype(result) != asked:
-            yield ("outputs", 0), f"the output is {_describe(result)}, but {name!r} says {asked}"
-
-
-def _describe(tensor: Tensor) -> str:
-    return f"quantised {tensor.dtype} (as float32)" if tensor.quant else tensor.dtype
+    later = (schema.since for schema in definition_of(op, domain).history if schema.since > start)
+    return [start, *later]

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from opconform.definitions.body import Body
 from opconform.definitions.schemas import Schema, onnx_history
 from opconform.model.case import Case
+from opconform.model.dtypes import Array, is_float, name_of
 from opconform.model.graph import Node
+
+Operands: TypeAlias = tuple[Sequence[Array | None], Mapping[str, Any]]  # inputs and attributes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,12 @@ class Definition:
     is_random: Callable[[Case], bool] = lambda _: False
     may_trap: bool = False  # where an integer result is undefined, a runtime may raise or die
     picks_either_zero: bool = False  # it takes the greater or lesser of 0.0 and -0.0
+
+    # For the bounds of graphs. Where its result jumps, or has a pole: at certain values of its
+    # inputs, where two inputs are equal, or where elements of one input change their order.
+    jumps: Literal["values", "equality", "order"] | None = None
+    # For a sum, which optimisers regroup: the operands on which it adds up its terms' sizes.
+    term_sizes: Callable[[Sequence[Array | None], Mapping[str, Any]], Operands] | None = None
 
     # An attribute that, when set, makes the optional outputs required.
     all_outputs_if: str = ""
@@ -93,15 +102,29 @@ class Definition:
         """Whether it is for the node, and not the signature, to say how many outputs there are."""
         return self.has_variadic_outputs(opset) or bool(attrs.get(self.all_outputs_if))
 
-    def const_inputs(self, present: Sequence[bool], stated: Sequence[bool | None] = ()) -> set[int]:
-        """The positions that are const, given which inputs are `present` and any `stated` choices.
 
-        One input is always fed, or a runtime could fold the whole program away: the first that is
-        const only by default, or else the very first.
-        """
-        choices = {at: choice for at, choice in enumerate(stated) if choice is not None}
-        given = [at for at, is_present in enumerate(present) if is_present]
-        const = {at for at in given if choices.get(at, at in self.steering)}
-        if given and len(const) == len(given):
-            const.remove(min(given, key=lambda at: at in choices))
-        return const
+def const_positions(
+    present: Sequence[bool], steering: Collection[int], stated: Sequence[bool | None] = ()
+) -> set[int]:
+    """The inputs that are const, given which are `present` and any `stated` choices.
+
+    One input is always fed, or a runtime could fold the whole program away: the first that is
+    const only by default, or else the very first.
+    """
+    choices = {at: choice for at, choice in enumerate(stated) if choice is not None}
+    given = [at for at, is_present in enumerate(present) if is_present]
+    const = {at for at in given if choices.get(at, at in steering)}
+    if given and len(const) == len(given):
+        const.remove(min(given, key=lambda at: at in choices))
+    return const
+
+
+def magnitudes(inputs: Sequence[Array | None], attrs: Mapping[str, Any]) -> Operands:
+    """The `term_sizes` of most sums: every float without its sign."""
+    sizes = [
+        np.asarray(abs(values))
+        if values is not None and is_float(name_of(values.dtype))
+        else values
+        for values in inputs
+    ]
+    return sizes, {name: abs(v) if isinstance(v, float) else v for name, v in attrs.items()}

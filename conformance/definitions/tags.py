@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from opconform.definitions import definition_of
+from opconform.definitions import definition_of, steering_inputs
 from opconform.model.case import Case
 from opconform.model.dtypes import Array, Shape, is_float
 
@@ -25,7 +25,10 @@ class Described(Protocol):
 
 def tags_of(case: Case) -> tuple[str, ...]:
     """Its own, then those that follow from its inputs."""
-    tags = [*case.tags, *form_tags(case.op, case.inputs, case.expect_error)]
+    steering = steering_inputs(case)
+    data = [None if at in steering else tensor for at, tensor in enumerate(case.inputs)]
+    tags = [*case.tags, *form_tags(case.op, data, case.expect_error)]
+    tags += ["graph"] * bool(case.graph) + ["rerun"] * bool(case.then)
     for tensor in case.inputs:
         if tensor and tensor.data is not None:
             tags += _value_tags(tensor.dtype, tensor.data)

@@ -8,6 +8,7 @@ import numpy as np
 
 from opconform.definitions import definition_of
 from opconform.definitions.checks import case_faults, default_opset, first_valid_opset
+from opconform.definitions.definition import const_positions
 from opconform.importers.evaluator.trace import EXACT, OperatorRun, widest
 from opconform.importers.limits import MAX_CASE_ELEMENTS, Unreadable
 from opconform.importers.operation import Operation, reshaped
@@ -93,9 +94,8 @@ def _without_values(operation: Operation) -> list[Tensor | None]:
 def _valid_case(operation: Operation) -> Case:
     inputs = _trimmed(list(operation.inputs))
     stated = [True if tensor and tensor.const else None for tensor in inputs]
-    const = definition_of(operation.op, operation.domain).const_inputs(
-        [tensor is not None for tensor in inputs], stated
-    )
+    steering = definition_of(operation.op, operation.domain).steering
+    const = const_positions([tensor is not None for tensor in inputs], steering, stated)
     case = Case(
         id="",
         op=operation.op,

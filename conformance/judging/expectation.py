@@ -10,7 +10,7 @@ from opconform.judging.compare import compare, distance
 from opconform.judging.undefined import RANDOM_DRAW, is_random, may_give_either_zero
 from opconform.model.case import Case, Tensor, Tolerance
 from opconform.model.dtypes import Array, float_info, is_complex, is_float, is_integer, spacing
-from opconform.reference import Expected, Invalid, NoReference, TooLarge, evaluate
+from opconform.reference import Expected, Invalid, NoReference, TooLarge, Undefined, evaluate
 from opconform.reference.formats import format_named
 
 # For operators that the reference lacks: ONNX's own default, and room for cancellation.
@@ -47,9 +47,11 @@ def expect(
     declared = [tensor for tensor in case.outputs if tensor]
     try:
         derived = evaluate(case, narrowing)
-    except NoReference as lack:
+    except (NoReference, Undefined) as lack:
         if is_random(case) and not strict:
             raise Unjudgeable(RANDOM_DRAW) from lack
+        if isinstance(lack, Undefined) and not (strict and declared):
+            raise Unjudgeable(str(lack)) from lack
         if not declared or any(tensor.data is None for tensor in declared):
             raise Unjudgeable(f"the case has no golden, and {lack}") from lack
         if narrowing and any(tensor.dtype in narrowing for tensor in case.tensors):
@@ -58,7 +60,8 @@ def expect(
     except TooLarge as size:
         raise Unjudgeable(f"too large: {size}") from size
     except Invalid as fault:
-        raise Unjudgeable(f"the input breaks the definition of {case.op}: {fault}") from fault
+        what = "a definition" if case.graph else f"the definition of {case.op}"
+        raise Unjudgeable(f"the input breaks {what}: {fault}") from fault
     definition = definition_of(case.op, case.domain)
     if not case.outputs and not definition.gives_more_than_required(case.opset, case.attrs):
         derived = derived[: definition.required_outputs(case.opset)]

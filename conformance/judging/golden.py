@@ -9,6 +9,8 @@ from opconform.judging.verdict import Verdict, judge
 from opconform.model.case import Case
 from opconform.reference import Invalid, NoReference, ReferenceRefusal, evaluate
 
+_MOST_TELLING_FIRST = ("invalid", "disagrees", "undefined", "agrees", "unchecked")
+
 
 @dataclass(frozen=True)
 class GoldenCheck:
@@ -24,7 +26,22 @@ def has_goldens(case: Case) -> bool:
     return any(tensor.data is not None for tensor in case.outputs if tensor)
 
 
+def lack_in_reference(case: Case) -> str:
+    if case.graph:
+        return "the reference lacks one of its operators, or that form of it"
+    return f"the reference lacks {case.op}, or this form of it"
+
+
 def check_golden(case: Case) -> GoldenCheck:
+    """Of several runs, the one that says most."""
+    checks = list(map(_check_run, case.runs()))
+    check = min(checks, key=lambda check: _MOST_TELLING_FIRST.index(check.verdict))
+    if case.then and check.verdict in ("disagrees", "invalid"):
+        check = replace(check, message=f"run {checks.index(check) + 1}: {check.message}")
+    return replace(check, unjudged=sum(each.unjudged for each in checks))
+
+
+def _check_run(case: Case) -> GoldenCheck:
     if case.expect_error:
         verdict = reference_refusal(case)
         if verdict.status == "fail":
@@ -36,7 +53,7 @@ def check_golden(case: Case) -> GoldenCheck:
         is_invalid = reason.__cause__ is None or isinstance(reason.__cause__, Invalid)
         return GoldenCheck("invalid" if is_invalid else "unchecked", str(reason))
     if expectation.derived is None:
-        return GoldenCheck("unchecked", f"the reference lacks this form of {case.op}")
+        return GoldenCheck("unchecked", lack_in_reference(case))
     if not has_goldens(case):
         return GoldenCheck("unchecked", "it takes its goldens from the reference")
     derived = [each for each in expectation.derived if each]

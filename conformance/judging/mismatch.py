@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from opconform.judging.compare import Comparison
-from opconform.model.case import Case, Tensor
+from opconform.model.case import Case, GraphNode, Tensor
 from opconform.model.dtypes import Array, is_float
-from opconform.model.result import Detail, Element, Mismatch, TensorSketch
+from opconform.model.result import Detail, Element, Mismatch, NodeSketch, TensorSketch
 from opconform.reference import Expected
 
 _SAMPLES = 8
@@ -83,6 +83,7 @@ def _sketch(tensor: Tensor) -> TensorSketch:
         first=[_text(value) for value in tensor.values.flat[:_LEADING_VALUES]],
         const=tensor.const,
         quant=quant,
+        name=tensor.name,
     )
 
 
@@ -92,15 +93,27 @@ def _attribute(value: object) -> str:
     return str(np.float32(value) if isinstance(value, float) else value)[:_TEXT_LIMIT]
 
 
-def detail_of(case: Case, mismatch: Mismatch | None, stderr: str) -> Detail:
+def _node_sketch(node: GraphNode) -> NodeSketch:
+    return NodeSketch(
+        name=node.label,
+        op=node.op,
+        inputs=list(node.inputs),
+        outputs=list(node.outputs),
+        attrs={name: _attribute(value) for name, value in node.attrs.items()},
+    )
+
+
+def detail_of(case: Case, mismatch: Mismatch | None, stderr: str, run: int = 1) -> Detail:
     attrs = {name: _attribute(value) for name, value in case.attrs.items()}
     if case.activation:
         attrs["fused activation"] = case.activation
     source = asdict(case.source) if case.source else {}
     return Detail(
         attrs=attrs,
-        inputs=[tensor and _sketch(tensor) for tensor in case.inputs],
+        inputs=[tensor and _sketch(tensor) for tensor in case.runs()[run - 1].inputs],
         source={key: str(value) for key, value in source.items() if value and key != "tolerance"},
         mismatch=mismatch,
         stderr=stderr,
+        graph=list(map(_node_sketch, case.graph)),
+        run=run,
     )

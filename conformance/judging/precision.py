@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.definitions import definition_of
+from opconform.definitions import steering_inputs
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
 from opconform.judging.verdict import Verdict, judge, judge_backend
 from opconform.model.case import Case
@@ -85,7 +85,7 @@ def _unlikeness(
     case: Case, verdict: Verdict, expectation: Expectation, wide: str, narrow: str
 ) -> float:
     """How far the error is, on a log scale, from that of rounding the inputs to the format."""
-    steering = definition_of(case.op, case.domain).steering
+    steering = steering_inputs(case)
     with np.errstate(all="ignore"):
         inputs = tuple(
             replace(each, data=stored_as(each.values, narrow))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.definitions import definition_of
+from opconform.definitions import steering_inputs
 from opconform.judging.expectation import Expectation
 from opconform.judging.verdict import Verdict
 from opconform.model.case import Case, Tensor
@@ -37,7 +37,7 @@ def severity_of(case: Case, verdict: Verdict, expectation: Expectation, rerun: R
 
 def _data_inputs(case: Case) -> list[Tensor]:
     """An empty list of axes, or an empty `roi`, is an ordinary way to leave one out."""
-    steering = definition_of(case.op, case.domain).steering
+    steering = steering_inputs(case)
     return [each for at, each in enumerate(case.inputs) if each and at not in steering]
 
 

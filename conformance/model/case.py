@@ -1,8 +1,8 @@
-"""A case: one operator, its inputs, and what it must give."""
+"""A case: one operator or a graph of them, its inputs, and what it must give."""
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, final
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from opconform.model.dtypes import Array, Shape, integer_range, name_of
 
+GRAPH = "(graph)"  # stands for the operator of a case that has a graph
 MAX_TENSOR_BYTES = 1 << 30
 _HASHED_AT_ONCE = 1 << 20
 
@@ -68,10 +69,13 @@ class Tensor:
     const: bool = field(default=False, kw_only=True)
     quant: Quant | None = field(default=None, kw_only=True)
     tolerance: Tolerance | None = field(default=None, kw_only=True)
+    name: str = field(default="", kw_only=True)  # by which a graph or a later run knows it
 
     @classmethod
-    def of(cls, data: Array, *, const: bool = False, quant: Quant | None = None) -> "Tensor":
-        return cls(name_of(data.dtype), data.shape, data, const=const, quant=quant)
+    def of(
+        cls, data: Array, *, const: bool = False, quant: Quant | None = None, name: str = ""
+    ) -> "Tensor":
+        return cls(name_of(data.dtype), data.shape, data, const=const, quant=quant, name=name)
 
     @property
     def values(self) -> Array:
@@ -103,16 +107,46 @@ class Source:
     tolerance: Tolerance | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class GraphNode:
+    """An operator whose values are named. An empty name omits an optional one."""
+
+    op: str
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    name: str = field(default="", kw_only=True)
+    domain: str = field(default="", kw_only=True)
+    opset: int | None = field(default=None, kw_only=True)  # of its domain, if that isn't ONNX's own
+
+    @property
+    def label(self) -> str:
+        """Its name, or else that of its first output."""
+        return self.name or next(filter(None, self.outputs), "")
+
+
+@dataclass(frozen=True, eq=False)
+class Rerun:
+    """A further run of the loaded program. An input that it leaves out stays as it last was.
+
+    Its tensors stand for those of the same name, or else of the same position.
+    """
+
+    inputs: tuple[Tensor | None, ...] = ()
+    outputs: tuple[Tensor | None, ...] = ()  # its goldens, if any
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Case:
     """Attribute values are int, float, str, lists of these, or arrays; a dtype is ONNX's number.
 
     None in `inputs` or `outputs` omits an optional one. Empty `outputs` means the operator's
-    required outputs, with values from the reference.
+    required outputs, with values from the reference. With a `graph`, in place of `op` and `attrs`,
+    every input and output has a name.
     """
 
     id: str
-    op: str
+    op: str = GRAPH
     opset: int
     inputs: tuple[Tensor | None, ...]
     outputs: tuple[Tensor | None, ...] = ()
@@ -126,6 +160,13 @@ class Case:
     skip: str | None = None  # why its golden can't be trusted
     # The outputs' values were written by the reference, which therefore can't score on them.
     golden_from_reference: bool = False
+    graph: tuple[GraphNode, ...] = ()  # each node after those whose outputs it reads
+    then: tuple[Rerun, ...] = ()
+
+    @property
+    def ops(self) -> tuple[str, ...]:
+        """Each of its operators once."""
+        return tuple(dict.fromkeys(node.op for node in self.graph)) or (self.op,)
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -143,9 +184,34 @@ class Case:
     def without_goldens(self) -> "Case":
         """For other inputs: its values and bounds are the reference's, not the author's."""
         outputs = tuple(
-            each and Tensor(each.dtype, None, quant=each.quant) for each in self.outputs
+            each and Tensor(each.dtype, None, quant=each.quant, name=each.name)
+            for each in self.outputs
         )
-        return replace(self, outputs=outputs, tolerance=None, golden_from_reference=True)
+        then = tuple(Rerun(rerun.inputs) for rerun in self.then)
+        return replace(self, outputs=outputs, then=then, tolerance=None, golden_from_reference=True)
+
+    def runs(self) -> list["Case"]:
+        """The first run and each later one, as a case of its own."""
+        runs = [replace(self, then=()) if self.then else self]
+        for rerun in self.then:
+            blanks = [each and replace(each, shape=None, data=None) for each in self.outputs]
+            inputs = _with_values(runs[-1].inputs, rerun.inputs)
+            outputs = _with_values(blanks, rerun.outputs) if blanks else rerun.outputs
+            runs.append(replace(runs[0], inputs=inputs, outputs=outputs))
+        return runs
+
+    def of_node(self, node: GraphNode, inputs: Sequence[Tensor | None]) -> "Case":
+        """One of its nodes alone. The outputs' dtypes are left empty."""
+        return Case(
+            id=f"{self.id}#{node.label}",
+            op=node.op,
+            domain=node.domain,
+            opset=node.opset or self.opset,
+            attrs=node.attrs,
+            inputs=tuple(inputs),
+            outputs=tuple(Tensor("", None) if name else None for name in node.outputs),
+            golden_from_reference=True,
+        )
 
     def digest(self) -> str:
         """Names the content, whatever the id, tags or credit. Baselines store it: never alter it.
@@ -168,6 +234,11 @@ class Case:
             else:
                 hasher.update(repr(value).encode() + b"\0")
 
+        def add_attributes(attrs: Mapping[str, Any]) -> None:
+            for name, value in sorted(attrs.items()):
+                add(name)
+                add(value)
+
         def limits(tolerance: Tolerance | None) -> tuple[float, ...] | None:
             if tolerance is None:
                 return None
@@ -176,9 +247,7 @@ class Case:
 
         add((self.domain, self.op, self.opset, self.activation, self.expect_error))
         add((limits(self.tolerance), limits(self.source.tolerance if self.source else None)))
-        for name, value in sorted(self.attrs.items()):
-            add(name)
-            add(value)
+        add_attributes(self.attrs)
         for tensors, with_values in (
             (self.inputs, True),
             (self.outputs, not self.golden_from_reference),
@@ -189,4 +258,31 @@ class Case:
                 if tensor and (quant := tensor.quant):
                     add((quant.scale, quant.zero_point, quant.axis))
                 add(tensor.data if tensor and with_values else None)
+        if self.graph:
+            add([tensor.name for tensor in self.tensors])
+        for node in self.graph:
+            add((node.domain, node.op, node.opset, list(node.inputs), list(node.outputs)))
+            add_attributes(node.attrs)
+        for later in self.runs()[1:]:
+            add(later.digest())
         return hasher.hexdigest()[:16]
+
+
+def position_among(tensors: Sequence[Tensor | None], later: Tensor, at: int) -> int | None:
+    """Which of a case's tensors is meant by the one at position `at` of a later run."""
+    if later.name:
+        names = [tensor and tensor.name for tensor in tensors]
+        return names.index(later.name) if later.name in names else None
+    return at if at < len(tensors) and tensors[at] else None
+
+
+def _with_values(
+    tensors: Sequence[Tensor | None], given: Sequence[Tensor | None]
+) -> tuple[Tensor | None, ...]:
+    changed = list(tensors)
+    for at, new in enumerate(given):
+        position = new and position_among(tensors, new, at)
+        if new and position is not None and (old := tensors[position]):
+            tolerance = new.tolerance or old.tolerance
+            changed[position] = replace(old, shape=new.shape, data=new.data, tolerance=tolerance)
+    return tuple(changed)

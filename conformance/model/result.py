@@ -7,10 +7,12 @@ from msgspec import Struct
 RESULTS_FORMAT = 1
 
 Status = Literal["pass", "fail", "error", "crash", "timeout", "unsupported", "skip"]
-Kind = Literal["shape", "dtype", "value", "precision", "accepted"]
+Kind = Literal["shape", "dtype", "value", "precision", "accepted", "overwrite"]
 Route = Literal["native", "composed", "unknown"]
 # What a failure takes to show, from the worst down. docs/running.md defines them.
 Severity = Literal["ordinary", "special", "slight", "invalid"]
+# Where a failure of a graph or of several runs lies. docs/graphs.md defines them.
+Blame = Literal["kernel", "combination", "rerun"]
 # How a result differs from the baseline's entry, or "expected" where a non-pass matches it.
 Change = Literal["expected", "new", "changed", "lost", "fixed"]
 
@@ -64,6 +66,15 @@ class TensorSketch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     first: list[str]  # up to 16 leading values
     const: bool = False
     quant: str = ""
+    name: str = ""
+
+
+class NodeSketch(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str  # its own, or else that of its first output
+    op: str
+    inputs: list[str]
+    outputs: list[str]
+    attrs: dict[str, str] = {}
 
 
 class Mismatch(Struct, frozen=True, kw_only=True):
@@ -90,6 +101,8 @@ class Detail(Struct, frozen=True, kw_only=True, omit_defaults=True):
     source: dict[str, str] = {}  # project, test, license, url, commit, file, line, note
     mismatch: Mismatch | None = None
     stderr: str = ""  # its tail
+    graph: list[NodeSketch] = []
+    run: int = 1  # the one that failed; `inputs` are its own
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -123,6 +136,9 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reason: str = ""  # the baseline's
     expected: str = ""  # in words, what the baseline expects of a result that has changed
     detail: Detail | None = None
+    ops: tuple[str, ...] = ()  # each of its operators once; `op` is "(graph)" for a graph
+    blame: Blame | None = None
+    culprits: list[list[str]] = []  # the names of the nodes that are to blame, in groups
 
 
 def fails_run(result: Result, require_support: bool) -> bool:

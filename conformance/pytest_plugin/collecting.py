@@ -25,7 +25,7 @@ class CaseItem(pytest.Item):
     def __init__(self, *, ref: CaseRef, label: str, runner: CaseRunner, **node: Any) -> None:
         super().__init__(**node)
         self._ref, self._label, self._runner = ref, label, runner
-        self.extra_keyword_matches.update((ref.op, *ref.dtypes, *ref.tags))
+        self.extra_keyword_matches.update((ref.op, *ref.ops, *ref.dtypes, *ref.tags))
 
     def runtest(self) -> None:
         try:

@@ -36,7 +36,8 @@ def excused(
     older = _as_defined_at(case, newest)
     if older and run_within(older, newest).status in FAILING:
         return replace(verdict, message=f"{verdict.message} (it fails at opset {newest} too)")
-    reason = f"this {case.op} needs opset {opset}, and the runtime follows it up to opset {newest}"
+    what = "graph" if case.graph else case.op
+    reason = f"this {what} needs opset {opset}, and the runtime follows it up to opset {newest}"
     return _instead(verdict, "unsupported", reason, opsets.source)
 
 
@@ -51,7 +52,7 @@ def _as_defined_at(case: Case, opset: int) -> Case | None:
         return None
     if case.expect_error:
         return older if reference_refusal(older).status == "pass" else None
-    if is_worded_alike(case.op, case.opset, opset):
+    if all(is_worded_alike(op, case.opset, opset) for op in case.ops):
         return older
     try:
         expect(older.without_goldens())

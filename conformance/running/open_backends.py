@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from opconform.backend import REFERENCE, Backend
 from opconform.judging.expectation import Unjudgeable
-from opconform.judging.golden import has_goldens, reference_refusal
+from opconform.judging.golden import has_goldens, lack_in_reference, reference_refusal
 from opconform.judging.mismatch import detail_of
 from opconform.judging.severity import severity_of
 from opconform.judging.verdict import Verdict, judge_backend
@@ -124,7 +124,12 @@ class OpenBackends:
             device=answer.device,
             incident=next((each.incident for each in attempts if each.incident), ""),
             flaky=len({(each.verdict.status, each.verdict.kind) for each in attempts}) > 1,
-            detail=detail_of(case, verdict.mismatch, answer.stderr) if has_failed else None,
+            detail=detail_of(case, verdict.mismatch, answer.stderr, worst.run)
+            if has_failed
+            else None,
+            ops=case.ops,
+            blame=worst.blame,
+            culprits=[[name] for name in worst.culprits],
         )
 
 
@@ -136,6 +141,15 @@ def _own_fault(error: Exception) -> Attempt:
 
 
 def _on_reference(prepared: Prepared, backend: Backend, strict: bool) -> Attempt:
+    """Of several runs, those with goldens count."""
+    runs = [_run_on_reference(run, backend, strict) for run in prepared.runs]
+    at = min(
+        range(len(runs)), key=lambda at: (not runs[at].failed, runs[at].verdict.status == "skip")
+    )
+    return replace(runs[at], run=at + 1)
+
+
+def _run_on_reference(prepared: Prepared, backend: Backend, strict: bool) -> Attempt:
     verdict = _reference_verdict(prepared, backend, strict)
     attempt = Attempt(verdict, Answer(None, route="native"))
     if not attempt.failed:
@@ -162,5 +176,5 @@ def _reference_verdict(prepared: Prepared, backend: Backend, strict: bool) -> Ve
             return Verdict("unsupported", str(reason.__cause__))
         raise
     if expectation.derived is None:
-        return Verdict("unsupported", f"the reference lacks {case.op}, or this form of it")
+        return Verdict("unsupported", lack_in_reference(case))
     return judge_backend([each.want for each in expectation.derived if each], expectation)

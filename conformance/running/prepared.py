@@ -12,7 +12,7 @@ from opconform.backend import Backend
 from opconform.definitions.tags import tags_of
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
 from opconform.judging.undefined import is_random
-from opconform.model.case import Case, Tensor
+from opconform.model.case import Case, Rerun, Tensor
 from opconform.running.refusals import declared_outputs
 
 T = TypeVar("T")
@@ -56,7 +56,15 @@ class Prepared:
         twin = find_twin(self.case)
         return None if twin is None else Prepared(twin)
 
+    @cached_property
+    def runs(self) -> "list[Prepared]":
+        """Each as a case of its own."""
+        return list(map(Prepared, self.case.runs())) if self.case.then else [self]
+
     def expectation(self, backend: Backend | None = None, strict: bool = False) -> Expectation:
+        """Of its first run."""
+        if self.case.then:
+            return self.runs[0].expectation(backend, strict)
         key = backend.options.get("precision") if backend else None, strict
         if key not in self._expectations:
             narrowing = backend.narrowing if backend else None
@@ -64,11 +72,28 @@ class Prepared:
         return _unwrap(self._expectations[key])
 
     def program(self, lowering: str) -> Program:
+        """With the feeds of its first run."""
         if lowering not in self._programs:
-            self._programs[lowering] = _attempt(
-                lambda: load_lowering(lowering)(self.without_answers)
-            )
+            self._programs[lowering] = _attempt(lambda: self._lowered(lowering, 0))
         return _unwrap(self._programs[lowering])
+
+    def programs(self, lowering: str) -> list[Program]:
+        """One for each run. They differ only in their feeds."""
+        first, numbers = self.program(lowering), range(1, len(self.runs))
+        later = _unwrap(_attempt(lambda: [self._lowered(lowering, at) for at in numbers]))
+        if not all(map(first.differs_only_in_feeds, later)):
+            raise Unjudgeable("no lowering: it builds in a shape or value that a later run changes")
+        return [first, *later]
+
+    def _lowered(self, lowering: str, run: int) -> Program:
+        """The lowering gets that run first, and the others as `then`."""
+        lower = load_lowering(lowering)
+        if self.case.graph and not getattr(lower, "takes_graphs", False):
+            raise NoLowering("this form of program holds one operator, and no graph")
+        cases = [each.without_answers for each in self.runs]
+        case = cases.pop(run)
+        then = tuple(Rerun(other.inputs, other.outputs) for other in cases)
+        return lower(replace(case, then=then) if then else case)
 
     def made_for(self, lowering: str) -> tuple[Expectation, Program] | None:
         """The work that has been done for a backend with that lowering, if it all went well."""
@@ -89,10 +114,12 @@ class Prepared:
         expectation = self.expectation(strict=is_random(case))
         # The reference's shapes come first, so that a wrong golden can't spoil the program.
         sources = expectation.derived or expectation.outputs
-        quants = [tensor and tensor.quant for tensor in case.outputs] or [None] * len(sources)
+        declared = case.outputs or [Tensor("", None)] * len(sources)
         outputs = tuple(
-            each and Tensor(each.dtype, each.want.shape, quant=quant)
-            for each, quant in zip(sources, quants, strict=True)
+            source
+            and tensor
+            and Tensor(source.dtype, source.want.shape, quant=tensor.quant, name=tensor.name)
+            for source, tensor in zip(sources, declared, strict=True)
         )
         return replace(case, outputs=outputs)
 

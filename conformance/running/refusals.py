@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from opconform.definitions import definition_of
-from opconform.definitions.schemas import OUTPUT_DTYPE_ATTRIBUTES, Parameter, Schema
+from opconform.definitions.operator_checks import output_dtype
 from opconform.judging.expectation import Unjudgeable
 from opconform.model.case import Case, Tensor
-from opconform.model.dtypes import BY_ONNX_NUMBER
 
 _UNKNOWN = "list this case's outputs, with their dtypes; a wrong guess would itself be refused"
 
@@ -18,18 +17,7 @@ def declared_outputs(case: Case) -> tuple[Tensor | None, ...]:
     schema = definition.schema_at(case.opset)
     if schema is None or definition.gives_more_than_required(case.opset, case.attrs):
         raise Unjudgeable(_UNKNOWN)
-    required = schema.outputs[: definition.required_outputs(case.opset)]
-    return tuple(Tensor(_dtype_of(output, case, schema), None) for output in required)
-
-
-def _dtype_of(output: Parameter, case: Case, schema: Schema) -> str:
-    if output is schema.outputs[0]:
-        for name in OUTPUT_DTYPE_ATTRIBUTES & case.attrs.keys():
-            if case.attrs[name] in BY_ONNX_NUMBER:
-                return BY_ONNX_NUMBER[case.attrs[name]]
-    if len(output.dtypes) == 1:
-        return min(output.dtypes)
-    for formal, tensor in zip(schema.inputs, case.inputs, strict=False):
-        if tensor and output.variable and formal.variable == output.variable:
-            return "float32" if tensor.quant else tensor.dtype
-    raise Unjudgeable(_UNKNOWN)
+    dtypes = [output_dtype(case, at) for at in range(definition.required_outputs(case.opset))]
+    if not all(dtypes):
+        raise Unjudgeable(_UNKNOWN)
+    return tuple(Tensor(dtype, None) for dtype in dtypes)

@@ -1,14 +1,14 @@
 """Keeps a backend's worker alive, and decides when a case is to blame for what happened to it."""
 
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from opconform.adapters import Program
 from opconform.backend import Backend
 from opconform.judging.verdict import Verdict, judge
 from opconform.model.errors import BackendError
-from opconform.model.result import FAILING, Severity
+from opconform.model.result import FAILING, Blame, Severity
 from opconform.running.device_board import DeviceBoard
 from opconform.running.process import describe_exit
 from opconform.running.settings import Settings
@@ -24,10 +24,28 @@ class Attempt:
     incident: str = ""
     after_earlier_work: bool = False
     severity: Severity | None = None
+    run: int = 1  # the one that `verdict` and `answer` are of
+    is_excused: bool = False  # it failed, within a limit that the runtime states
+    blame: Blame | None = None
+    culprits: Sequence[str] = ()  # nodes that are wrong alone too
 
     @property
     def failed(self) -> bool:
         return self.verdict.status in FAILING
+
+
+def _telling(runs: Sequence[Attempt]) -> Attempt:
+    """The first run that failed, or else the first that didn't pass, or else the least exact."""
+    for run in (*(run for run in runs if run.failed), *runs):
+        if run.verdict.status != "pass":
+            return run
+    worst = max(runs, key=lambda run: run.verdict.relative_error or 0)
+    unjudged = sum(run.verdict.unjudged for run in runs)
+    return (
+        worst
+        if len(runs) == 1
+        else replace(worst, verdict=replace(worst.verdict, unjudged=unjudged))
+    )
 
 
 class Supervisor:
@@ -61,19 +79,24 @@ class Supervisor:
         if worker:
             worker.close()
 
-    def run(self, case_id: str, program: Program, assess: Callable[[Answer], Verdict]) -> Attempt:
+    def run(
+        self, case_id: str, programs: Sequence[Program], assess: Callable[[int, Answer], Verdict]
+    ) -> Attempt:
         """After a failure the backend must pass an earlier case, or this one gets a fresh worker.
 
+        `programs` differ only in their feeds, and `assess` gets the position of each.
         Raises BackendError once the device is dead.
         """
         if cause := self.board.cause_of_death():
             raise BackendError(cause)
 
         def attempt() -> Attempt:
-            answer = self._ask(program)
-            verdict = assess(answer)
-            self._has_only_passed &= answer.status is None and verdict.status != "fail"
-            return Attempt(verdict, answer)
+            answers = self._ask_each(programs)
+            runs = [Attempt(assess(at, a), a, run=at + 1) for at, a in enumerate(answers)]
+            self._has_only_passed &= all(
+                run.answer.status is None and run.verdict.status != "fail" for run in runs
+            )
+            return _telling(runs)
 
         was_unprovoked = self._has_only_passed
         first = attempt()
@@ -109,19 +132,24 @@ class Supervisor:
         self._has_lapsed |= was_unprovoked
         return is_habit
 
-    def _ask(self, program: Program) -> Answer:
+    def _ask_each(self, programs: Sequence[Program]) -> list[Answer]:
+        """Up to the first that gives no outputs."""
         try:
-            answer = self.worker().run(program)
+            worker = self.worker()
         except BackendError as error:
-            return Answer("error", str(error), died=True)
-        if answer.died:
+            return [Answer("error", str(error), died=True)]
+        answers = [worker.run(programs[0], keep=len(programs) > 1)]
+        for program in programs[1:]:
+            if answers[-1].status is None:
+                answers.append(worker.feed(program))
+        if answers[-1].died:
             self.close()
-        return answer
+        return answers
 
     def _still_passes(self) -> bool:
         passed_cases = self.board.passed_cases()
         for passed_case in passed_cases:
-            answer = self._ask(passed_case.program)
+            (answer,) = self._ask_each([passed_case.program])
             if (
                 answer.status is None
                 and judge(answer.outputs, passed_case.expectation).status == "pass"

@@ -1,7 +1,7 @@
 """Tries cases on one runtime: lowers, runs and judges each, and looks into a failure."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from opconform.adapters import Program
 from opconform.adapters.limits import Failure
@@ -12,7 +12,8 @@ from opconform.judging.severity import severity_of
 from opconform.judging.undefined import may_trap
 from opconform.judging.verdict import Verdict, judge_backend
 from opconform.model.case import Case
-from opconform.model.result import Severity
+from opconform.model.result import FAILING, Severity
+from opconform.running.blame import with_blame
 from opconform.running.device_board import PassedCase
 from opconform.running.excuses import excused
 from opconform.running.prepared import Prepared, lowering_name
@@ -48,30 +49,42 @@ class Trials:
     def attempt(self, prepared: Prepared) -> Attempt:
         """Raises Unjudgeable, and BackendError once the device is dead."""
         attempt = self._run(prepared)
+        run = prepared.runs[attempt.run - 1]
         if attempt.failed and not attempt.after_earlier_work:
-            attempt = replace(attempt, verdict=self._within_limits(prepared, attempt))
+            verdict = self._within_limits(run, attempt)
+            attempt = replace(attempt, verdict=verdict, is_excused=verdict.status not in FAILING)
         if prepared.case.expect_error and attempt.verdict.status == "pass":
             return self._with_twin(prepared, attempt)
         if attempt.verdict.kind == "value" and not self._backend.narrowing:
-            outputs, expectation = attempt.answer.outputs, self._expectation(prepared)
-            verdict = diagnose_precision(attempt.verdict, prepared.case, outputs, expectation)
+            outputs, expectation = attempt.answer.outputs, self._expectation(run)
+            verdict = diagnose_precision(attempt.verdict, run.case, outputs, expectation)
             attempt = replace(attempt, verdict=verdict)
+        if attempt.failed and not attempt.after_earlier_work:
+            attempt = with_blame(attempt, prepared, self.attempt)
         if attempt.failed:
-            attempt = replace(attempt, severity=self._severity(prepared, attempt))
+            attempt = replace(attempt, severity=self._severity(run, attempt))
+        if prepared.case.then and attempt.verdict.status != "pass":
+            message = f"run {attempt.run} of {len(prepared.runs)}: {attempt.verdict.message}"
+            attempt = replace(attempt, verdict=replace(attempt.verdict, message=message))
         return attempt
 
     def _run(self, prepared: Prepared) -> Attempt:
-        case, program = prepared.case, self.program(prepared)
+        case, programs = prepared.case, prepared.programs(self.lowering)
+        program = programs[0]
+        if case.then and not self.supervisor.worker().can_keep:
+            raise Unjudgeable("the runner can't keep a program loaded for further runs")
         if case.expect_error:
-            attempt = self.supervisor.run(case.id, program, _assess_refusal)
+            attempt = self.supervisor.run(case.id, programs, lambda _, a: _assess_refusal(a))
         else:
-            expectation = self._expectation(prepared)
-            attempt = self.supervisor.run(case.id, program, partial(_assess, case, expectation))
+            wanted = list(map(self._expectation, prepared.runs))
+            attempt = self.supervisor.run(
+                case.id, programs, lambda at, answer: _assess(case, wanted[at], answer)
+            )
             size = sum(values.size for _, values in program.inputs)
             if attempt.verdict.status == "pass" and 0 < size <= _PASSED_CASE_MOST_ELEMENTS:
-                self.supervisor.board.add_passed_case(PassedCase(case.op, program, expectation))
+                self.supervisor.board.add_passed_case(PassedCase(case.op, program, wanted[0]))
         route = attempt.answer.route or program.route
-        if program.route == "composed" and route == "unknown":
+        if program.route == "composed" and (route == "unknown" or case.graph):
             route = "composed"
         note = "; ".join(filter(None, (program.note, attempt.answer.note)))
         return replace(attempt, answer=replace(attempt.answer, route=route, note=note))
@@ -111,7 +124,8 @@ class Trials:
             return "invalid"
 
         def rerun(case: Case) -> tuple[Verdict, Expectation | None]:
-            if attempt.after_earlier_work or attempt.verdict.status == "timeout":
+            is_of_state = attempt.after_earlier_work or attempt.blame == "rerun"
+            if is_of_state or attempt.verdict.status == "timeout":
                 return attempt.verdict, None
             variant = Prepared(case)
             try:
@@ -144,7 +158,10 @@ def _raise_own_fault(answer: Answer) -> None:
 def _assess(case: Case, expectation: Expectation, answer: Answer) -> Verdict:
     _raise_own_fault(answer)
     if answer.status is None:
-        return judge_backend(answer.outputs, expectation)
+        verdict = judge_backend(answer.outputs, expectation)
+        if answer.overwrote and verdict.status != "fail":
+            return Verdict("fail", f"it changed {answer.overwrote}", "overwrite")
+        return verdict
     if answer.status in ("error", "crash") and may_trap(case, expectation.outputs):
         cause = f"part of this integer {case.op} is undefined, so the runtime may give up"
         return Verdict("skip", f"{cause}: {answer.message}")

@@ -52,6 +52,7 @@ class Answer:
     died: bool = False
     origin: str = "runtime"  # of an error; docs/runner-protocol.md lists the others
     note: str = ""
+    overwrote: str = ""  # what the runtime changed that it must not
 
 
 def runner_environment(backend: Backend) -> dict[str, str]:
@@ -197,6 +198,7 @@ class Worker:
             self._process.tail,
             origin=origin,
             note=_text(header.get("note")),
+            overwrote=_text(header.get("overwrote")),
         )
 
     def close(self) -> None:

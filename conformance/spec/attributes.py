@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from opconform.definitions.schemas import DTYPE_ATTRIBUTES
+from opconform.definitions.schemas import DTYPE_ATTRIBUTES, Schema
 from opconform.model.dtypes import ONNX_NUMBERS
 from opconform.spec import fields as read
 from opconform.spec.fields import Fields
@@ -13,6 +13,18 @@ from opconform.spec.tensors import ATTRIBUTE_KEYS, read_tensor
 
 _DTYPES = {"FLOAT": "float32", "INT": "int64", "STRING": "string"}
 _FLAGS = {"true": 1, "false": 0}
+
+
+def read_attributes(
+    table: Table, schema: Schema | None, folder: Path, mistakes: list[Mistake]
+) -> dict[str, Any]:
+    fields = Fields(table, "'attrs'", table.values, mistakes)
+    kinds = schema.attributes if schema else {}
+    return {
+        name: fields.get(name, read_attribute, kinds.get(name), folder, mistakes)
+        for name in table.values
+        if fields.node(name)
+    }
 
 
 def read_attribute(

@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from opconform.definitions import Definition, definition_of
-from opconform.definitions.checks import default_opset, operator_fault, placed_faults
+from opconform.definitions import definition_of
+from opconform.definitions.checks import default_opset, placed_faults
+from opconform.definitions.operator_checks import operator_fault
 from opconform.definitions.schemas import latest_opsets
-from opconform.model.case import ACTIVATION_RANGES, Case, Source, Tensor
+from opconform.model.case import ACTIVATION_RANGES, GRAPH, Case, Rerun, Source, Tensor
 from opconform.model.errors import Fault, SpecError
 from opconform.spec import fields as read
-from opconform.spec.attributes import read_attribute
+from opconform.spec.attributes import read_attributes
+from opconform.spec.built_cases import with_const_settled
 from opconform.spec.document import split_document
 from opconform.spec.fields import Fields
+from opconform.spec.graphs import default_graph_opset, read_graph
 from opconform.spec.nodes import Items, Mistake, Node, Table, is_null
 from opconform.spec.source_text import name_as_text, read_text
 from opconform.spec.tensors import INPUT_KEYS, OUTPUT_KEYS, read_tensor
@@ -26,7 +29,12 @@ SHARED_KEYS = (
     "golden_from_reference",
 )
 FILE_KEYS = ("format", "suite", *SHARED_KEYS, "cases")
-CASE_KEYS = ("name", "id", *SHARED_KEYS, "inputs", "outputs", "activation", "expect", "skip")
+CASE_KEYS = (
+    *("name", "id", *SHARED_KEYS, "inputs", "outputs", "activation", "expect", "skip"),
+    *("graph", "then"),
+)
+RERUN_KEYS = ("inputs", "outputs")
+_OPERATOR_KEYS = ("op", "domain", "attrs")  # those of the file don't reach a case with a graph
 _NO_REASON = re.compile(r"|true|yes|false|no?|off|none|null|nil|[-+0.]+", re.IGNORECASE)
 
 
@@ -116,29 +124,26 @@ class _SpecFile:
         case_id = self._id(fields, first_lines)
         own = self._shared(fields)
         given = self.shared | own
-        op = given.get("op")
-        if op is None and not fields.node("op") and not self.header.node("op"):
-            fields.misspelt += self.header.misspelt
-            fields.miss("op")
-        domain = "" if given.get("domain") in (None, "ai.onnx") else given["domain"]
-        opset = given.get("opset")
-        if opset is None:
-            opset = default_opset(op or "", domain)
-            if domain not in latest_opsets() and "opset" not in given:
-                cause = f"ONNX doesn't define domain {domain!r}, so the case needs an 'opset'"
-                self._note(fields, ("domain",), cause)
         is_checked = not _is_placeholder(fields)
-        if (
-            is_checked
-            and op
-            and domain in latest_opsets()
-            and (fault := operator_fault(op, opset, domain))
-        ):
-            self._note(fields, *fault)
+        if has_graph := fields.node("graph") is not None:
+            given = {k: v for k, v in self.shared.items() if k not in _OPERATOR_KEYS} | own
+            op, domain, opset = (
+                given.get("op") or GRAPH,
+                given.get("domain") or "",
+                given.get("opset"),
+            )
+            if opset is None:
+                opset = default_graph_opset(fields.table.values["graph"])
+        else:
+            op, domain, opset = self._operator(fields, given, is_checked)
         known = len(self.mistakes)
-        attrs = self._attributes(own.get("attrs"), op or "", opset, domain)
-        inputs = fields.need("inputs", self._inputs, definition_of(op or "", domain))
+        tables = [None if has_graph else self.shared.get("attrs"), own.get("attrs")]
+        attrs = self._attributes(tables, op or "", opset, domain)
+        graph = fields.get("graph", read_graph, opset, self.folder, self.mistakes)
+        stated: list[bool | None] = []
+        inputs = fields.need("inputs", self._inputs, stated)
         outputs = fields.get("outputs", self._outputs) if fields.node("outputs") else ()
+        then = fields.get("then", self._reruns)
         activation: Any = fields.get("activation", read.choice, ACTIVATION_RANGES)
         expect = fields.get("expect", read.choice, ("error",))
         skip = fields.get("skip", _reason)
@@ -160,10 +165,37 @@ class _SpecFile:
             tags=tuple(dict.fromkeys((self.shared.get("tags") or []) + (own.get("tags") or []))),
             skip=skip,
             golden_from_reference=bool(given.get("golden_from_reference")),
+            graph=graph or (),
+            then=then or (),
         )
+        case = with_const_settled(case, stated)
         for place, cause in placed_faults(case, opset) if is_checked else ():
             self._note(fields, place, cause)
         return case
+
+    def _operator(
+        self, fields: Fields, given: dict[str, Any], is_checked: bool
+    ) -> tuple[str | None, str, int]:
+        """Its name, domain and opset."""
+        op = given.get("op")
+        if op is None and not fields.node("op") and not self.header.node("op"):
+            fields.misspelt += self.header.misspelt
+            fields.miss("op", "graph")
+        domain = "" if given.get("domain") in (None, "ai.onnx") else given["domain"]
+        opset = given.get("opset")
+        if opset is None:
+            opset = default_opset(op or "", domain)
+            if domain not in latest_opsets() and "opset" not in given:
+                cause = f"ONNX doesn't define domain {domain!r}, so the case needs an 'opset'"
+                self._note(fields, ("domain",), cause)
+        if (
+            is_checked
+            and op
+            and domain in latest_opsets()
+            and (fault := operator_fault(op, opset, domain))
+        ):
+            self._note(fields, *fault)
+        return op, domain, opset
 
     def _id(self, fields: Fields, first_lines: dict[str, int]) -> str:
         case_id = fields.get("id", read.word)
@@ -180,30 +212,36 @@ class _SpecFile:
         first_lines.setdefault(case_id, fields.table.line)
         return case_id
 
-    def _attributes(self, own: Table | None, op: str, opset: int, domain: str) -> dict[str, Any]:
+    def _attributes(
+        self, tables: list[Table | None], op: str, opset: int, domain: str
+    ) -> dict[str, Any]:
         merged = Table(0)
-        for table in filter(None, (self.shared.get("attrs"), own)):
+        for table in filter(None, tables):
             merged.values |= table.values
-        fields = Fields(merged, "'attrs'", (), self.mistakes)
         schema = definition_of(op, domain).schema_at(opset)
-        kinds = schema.attributes if schema else {}
-        return {
-            name: fields.get(name, read_attribute, kinds.get(name), self.folder, self.mistakes)
-            for name in merged.values
-            if fields.node(name)
-        }
+        return read_attributes(merged, schema, self.folder, self.mistakes)
 
     def _inputs(
-        self, node: Node, key: str, definition: Definition
+        self, node: Node, key: str, stated: list[bool | None]
     ) -> tuple[Tensor | None, ...] | None:
+        """`stated` gains what each says of `const`."""
         entries = self._entries(read.items(node, key), "an input", INPUT_KEYS)
-        stated = [each.get("const", read.single, "bool") if each else None for each in entries]
-        const = definition.const_inputs([each is not None for each in entries], stated)
+        stated += [each.get("const", read.single, "bool") if each else None for each in entries]
+        const = {at for at, is_const in enumerate(stated) if is_const}
         return self._tensors(entries, const, needs_values=True)
 
     def _outputs(self, node: Node, key: str) -> tuple[Tensor | None, ...] | None:
         entries = self._entries(read.items(node, key), "an output", OUTPUT_KEYS)
         return self._tensors(entries, set(), needs_values=False)
+
+    def _reruns(self, node: Node, key: str) -> tuple[Rerun, ...]:
+        reruns = []
+        for item in read.items(node, key):
+            fields = Fields(item, "a later run", RERUN_KEYS, self.mistakes)
+            inputs = fields.get("inputs", self._inputs, [])
+            outputs = fields.get("outputs", self._outputs)
+            reruns.append(Rerun(inputs or (), outputs or ()))
+        return tuple(reruns)
 
     def _entries(self, nodes: Items, what: str, keys: tuple[str, ...]) -> list[Fields | None]:
         return [

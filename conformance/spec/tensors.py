@@ -16,8 +16,8 @@ from opconform.spec.tensor_files import load_tensor_file
 MAX_RANK = 32
 VALUE_KEYS = ("data", "fill", "file")
 ATTRIBUTE_KEYS = ("dtype", "shape", *VALUE_KEYS)
-INPUT_KEYS = (*ATTRIBUTE_KEYS, "const", "quant")
-OUTPUT_KEYS = (*ATTRIBUTE_KEYS, "quant", "tolerance")
+INPUT_KEYS = ("name", *ATTRIBUTE_KEYS, "const", "quant")
+OUTPUT_KEYS = ("name", *ATTRIBUTE_KEYS, "quant", "tolerance")
 QUANT_KEYS = ("scale", "zero_point", "axis")
 
 
@@ -38,10 +38,11 @@ def read_tensor(fields: Fields, folder: Path, *, needs_values: bool, const: bool
         data = fields.get(given[0], _values, dtype, shape, folder)
     quant = fields.get("quant", _quant, mistakes)
     tolerance = fields.get("tolerance", read.tolerance, mistakes)
+    name = fields.get("name", read.word) or ""
     if dtype is None or len(mistakes) > known or fields.misspelt:
         return None
     shape = shape if data is None else data.shape
-    return Tensor(dtype, shape, data, const=const, quant=quant, tolerance=tolerance)
+    return Tensor(dtype, shape, data, const=const, quant=quant, tolerance=tolerance, name=name)
 
 
 def _shape(node: Node, key: str) -> Shape:

@@ -2,15 +2,15 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from opconform.definitions import definition_of
+from opconform.definitions import definition_of, steering_inputs
 from opconform.definitions.schemas import DTYPE_ATTRIBUTES
-from opconform.model.case import Case, Quant, Source, Tensor, Tolerance
+from opconform.model.case import Case, GraphNode, Quant, Source, Tensor, Tolerance
 from opconform.model.dtypes import BY_ONNX_NUMBER, Array, is_complex, is_float
 from opconform.spec.fields import SOURCE_KEYS, TOLERANCE_KEYS
 from opconform.spec.numbers import parse_elements
@@ -146,7 +146,7 @@ def _mapping(indent: str, key: str, entries: Mapping[str, str]) -> list[str]:
 def _settings(case: Case) -> dict[str, str]:
     """The entries that move to the file level when all cases agree on them."""
     entries = {
-        "op": spell_text(case.op),
+        "op": not case.graph and spell_text(case.op),
         "domain": case.domain and spell_text(case.domain),
         "opset": str(case.opset),
         "tolerance": case.tolerance and _tolerance(case.tolerance),
@@ -181,24 +181,63 @@ def _body(case: Case, store: _Store | None) -> list[str]:
         lines.append(f"    skip: {spell_text(case.skip)}")
     if case.expect_error:
         lines.append("    expect: error")
+    lines += _mapping("    ", "attrs", _attributes(case, store))
+    if case.activation:
+        lines.append(f"    activation: {case.activation}")
+    if case.graph:
+        lines.append("    graph:")
+    for node in case.graph:
+        lines += _item(_node_entries(case, node, store))
+    lines += _tensors_lines("inputs", case.inputs, store, steering_inputs(case)) or [
+        "    inputs: []"
+    ]
+    lines += _tensors_lines("outputs", case.outputs, store)
+    if case.then:
+        lines.append("    then:")
+    for rerun in case.then:
+        inputs = _tensors_lines("inputs", rerun.inputs, store) or ["    inputs: []"]
+        first, *rest = inputs + _tensors_lines("outputs", rerun.outputs, store)
+        lines += [f"      - {first.lstrip()}", *(f"    {line}" for line in rest)]
+    return lines
+
+
+def _tensors_lines(
+    key: str, tensors: Sequence[Tensor | None], store: _Store | None, steering: Collection[int] = ()
+) -> list[str]:
+    lines = [f"    {key}:"] if tensors else []
+    for position, tensor in enumerate(tensors):
+        lines += _tensor_lines(tensor, store, steers=position in steering)
+    return lines
+
+
+def _item(entries: Mapping[str, str]) -> list[str]:
+    if len(line := f"      - {_flow(entries)}") <= _WIDTH:
+        return [line]
+    first, *rest = (f"{key}: {value}" for key, value in entries.items())
+    return [f"      - {first}", *(f"        {line}" for line in rest)]
+
+
+def _node_entries(case: Case, node: GraphNode, store: _Store | None) -> dict[str, str]:
+    attrs = _attributes(case.of_node(node, ()), store)
+    entries = {
+        "name": node.name and spell_text(node.name),
+        "op": spell_text(node.op),
+        "domain": node.domain and spell_text(node.domain),
+        "opset": str(node.opset or ""),
+        "inputs": _list([spell_text(name) if name else "null" for name in node.inputs]),
+        "outputs": _list([spell_text(name) if name else "null" for name in node.outputs]),
+        "attrs": _flow(attrs) if attrs else "",
+    }
+    return {key: value for key, value in entries.items() if value}
+
+
+def _attributes(case: Case, store: _Store | None) -> dict[str, str]:
     schema = definition_of(case.op, case.domain).schema_at(case.opset)
     kinds = schema.attributes if schema else {}
-    attrs = {
+    return {
         spell_text(name): _attribute(name, value, kinds.get(name), store)
         for name, value in case.attrs.items()
     }
-    lines += _mapping("    ", "attrs", attrs)
-    if case.activation:
-        lines.append(f"    activation: {case.activation}")
-    lines.append("    inputs:" if case.inputs else "    inputs: []")
-    steering = definition_of(case.op, case.domain).steering
-    for position, tensor in enumerate(case.inputs):
-        lines += _tensor_lines(tensor, store, steers=position in steering)
-    if case.outputs:
-        lines.append("    outputs:")
-    for tensor in case.outputs:
-        lines += _tensor_lines(tensor, store, steers=False)
-    return lines
 
 
 def _attribute(name: str, value: Any, kind: str | None, store: _Store | None) -> str:
@@ -229,7 +268,8 @@ def _tensor_entries(
     tensor: Tensor, store: _Store | None, *, steers: bool
 ) -> tuple[dict[str, str], list[str] | None]:
     """The tensor's keys but for `data`, and the elements of that if it has any."""
-    entries = {"dtype": tensor.dtype}
+    entries = {"name": spell_text(tensor.name)} if tensor.name else {}
+    entries["dtype"] = tensor.dtype
     if tensor.shape is not None:
         entries["shape"] = _list([str(size) for size in tensor.shape])
     if tensor.const or steers:

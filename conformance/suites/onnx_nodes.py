@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 
 from opconform.definitions import definition_of
+from opconform.definitions.definition import const_positions
 from opconform.model.case import Case, Source, Tensor, Tolerance
 from opconform.model.dtypes import Array
 from opconform.spec.tensor_files import from_tensor_proto
@@ -79,7 +80,8 @@ def bound_case(
     if unknown := [name for name in node.input if name and name not in values]:
         raise ValueError(f"nothing gives the node's input {unknown[0]!r}")
     stated = [True if name in weights else None for name in node.input]
-    const = definition_of(node.op_type).const_inputs([bool(name) for name in node.input], stated)
+    steering = definition_of(node.op_type).steering
+    const = const_positions([bool(name) for name in node.input], steering, stated)
     domain = _domain(node.domain)
     opsets = {_domain(each.domain): each.version for each in model.opset_import}
     if domain not in opsets:

@@ -15,7 +15,7 @@ from opconform.spec.source_text import name_as_text
 from opconform.suites.case_ref import CaseRef
 from opconform.suites.keywords import Keyword
 
-SUITES = ("upstream", "ops", "generated", "onnx")
+SUITES = ("upstream", "ops", "generated", "onnx", "graphs")
 DEFAULT_SUITES = ("upstream", "ops")
 FROM_PYTHON = "(cases built in Python)"  # stands where a suite's name or a path would
 
@@ -134,6 +134,10 @@ class Selection:
             ops = _folded(self.wanted.ops)
             named = [op for op in operators() if op.casefold() in ops] if ops else None
             return generated_cases(self.wanted.seed, named)
+        if target == "graphs":
+            from opconform.suites.graphs import graph_cases
+
+            return graph_cases(self.wanted.seed, self.wanted.ids)
         if target == "onnx":
             from opconform.suites.onnx_tests import onnx_cases
 
@@ -175,12 +179,16 @@ class Selection:
         matches = excluded = combined = 0
         for selected in self._all():
             ref = selected.ref
-            offered_ops.add(ref.op)
+            is_named = (not keywords or _any_matches(keywords, ref.id)) and (
+                ids is None or ref.id in ids
+            )
+            if is_named and (ops or dtypes or tags):
+                ref = ref.described()
+            offered_ops.update((ref.op, *ref.ops))
             offered_tags.update(ref.tags)
             if not (
-                (not keywords or _any_matches(keywords, ref.id))
-                and (ids is None or ref.id in ids)
-                and (not ops or ref.op.casefold() in ops)
+                is_named
+                and (not ops or not ops.isdisjoint(_folded((ref.op, *ref.ops))))
                 and (not dtypes or not dtypes.isdisjoint(ref.dtypes))
                 and (not tags or _has_one_of(tags, ref))
             ):
@@ -231,6 +239,12 @@ def find_case(case_id: str, targets: Sequence[Target] = (), seed: int = 0) -> Ca
     if not targets and suite not in SUITES:
         raise UsageError(f"{case_id} is in no bundled suite; name the spec file or its folder too")
     ops = [rest.partition("/")[0]] if suite == "generated" and rest and not targets else []
+    if suite == "graphs" and not targets:
+        from opconform.suites.graphs import graph_cases
+
+        for ref in graph_cases(seed, [case_id]):  # far quicker than listing them all
+            if ref.id == case_id:
+                return ref.load()
     ids = []
     for selected in Selection(targets or [suite], Filter(ops=ops, seed=seed)):
         if selected.ref.id == case_id:

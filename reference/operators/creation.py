@@ -1,8 +1,9 @@
 """Operators that make a tensor from a few numbers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from opconform.reference.recipes.coverage import COMMON, FLOATS, NUMBERS, specia
 from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import choice, converted, integers, literal, typical
 from opconform.reference.recipes.movement import STORABLE, given, ints, tag_for
+from opconform.reference.recipes.randomness import Random
 from opconform.reference.registry import operator, recipe
 from opconform.reference.shapes import only_element
 from opconform.reference.sums import summed
@@ -54,6 +56,42 @@ def eye_like_cases(_: str) -> Iterator[Draft]:
     for shape in ((3, 6), (6, 3), (17, 17), (67, 35)):
         yield from (draft("float32", shape, k) for k in (0, 1, 2, 5, -2, -5, 20, -20))
     yield from (draft("float32", shape) for shape in ((1, 1), (0, 3)))
+
+
+@operator("Constant", since=1)
+def constant(
+    *,
+    value: Array | None = None,
+    value_float: float | None = None,
+    value_floats: Sequence[float] | None = None,
+    value_int: int | None = None,
+    value_ints: Sequence[int] | None = None,
+    value_string: str | None = None,
+    value_strings: Sequence[str] | None = None,
+) -> Array:
+    spellings: dict[Any, list[Any]] = {
+        None: [value],
+        np.float32: [value_float, value_floats],
+        np.int64: [value_int, value_ints],
+        object: [value_string, value_strings],
+    }
+    given = [np.array(v, dtype) for dtype, vs in spellings.items() for v in vs if v is not None]
+    require(len(given) == 1, "exactly one attribute must give the value")
+    return given[0]
+
+
+@recipe("Constant")
+def constant_cases(_: str) -> Iterator[Draft]:
+    for dtype in STORABLE:
+        values = typical(dtype, (2, 3)).draw(Random(dtype))
+        yield Draft(dtype, "value", [], {"value": converted(values, dtype)})
+    for dtype, kind, one in (
+        ("float32", "float", 2.5),
+        ("int64", "int", -3),
+        ("string", "string", "a"),
+    ):
+        yield Draft(dtype, f"value_{kind}", [], {f"value_{kind}": one}, tags=["attributes"])
+        yield Draft(dtype, f"value_{kind}s", [], {f"value_{kind}s": [one] * 2}, tags=["attributes"])
 
 
 @operator("ConstantOfShape", since=9)

@@ -8,7 +8,7 @@ from small_cases import case, ramp, scaled
 
 from opconform.adapters import NoLowering
 from opconform.adapters.lowerings import core
-from opconform.adapters.lowerings.core import Node, Value, lower_case, lower_graph, record
+from opconform.adapters.lowerings.core import Node, Value, lower_graph, lowering_to, record
 from opconform.model.case import Tensor
 from opconform.model.graph import Graph
 from opconform.running.prepared import Prepared
@@ -48,7 +48,7 @@ TOY = core.Target(
 
 
 def lowered(tried, target=TOY, **changes):
-    return lower_case(Prepared(replace(tried, **changes)).without_answers, target)
+    return lowering_to(target)(Prepared(replace(tried, **changes)).without_answers)
 
 
 def floats(*values, dtype="float32"):

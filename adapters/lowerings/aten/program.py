@@ -4,8 +4,7 @@ from typing import Any
 
 from opconform.adapters.adapter import Program
 from opconform.adapters.lowerings.aten.calls import DType, like, rule
-from opconform.adapters.lowerings.core import Lowered, Node, Target, Value, lower_case, need
-from opconform.model.case import Case
+from opconform.adapters.lowerings.core import Lowered, Node, Target, Value, lowering_to, need
 
 
 def activate(node: Node, y: Value, low: float, high: float) -> Value:
@@ -46,7 +45,4 @@ def write(lowered: Lowered) -> Program:
 
 
 TARGET = Target(name="ATen", rules=rule, activate=activate, write=write)
-
-
-def lower(case: Case) -> Program:
-    return lower_case(case, TARGET)
+lower = lowering_to(TARGET)

@@ -2,7 +2,7 @@
 
 from opconform.adapters.lowerings.core.calls import Call, Role, calls_for, producer, record
 from opconform.adapters.lowerings.core.lowered import Lowered
-from opconform.adapters.lowerings.core.lowering import lower_case, lower_graph
+from opconform.adapters.lowerings.core.lowering import lower_graph, lowering_to
 from opconform.adapters.lowerings.core.target import (
     NoIntegerKernel,
     Quantisation,
@@ -23,8 +23,8 @@ __all__ = [
     "Target",
     "Value",
     "calls_for",
-    "lower_case",
     "lower_graph",
+    "lowering_to",
     "need",
     "producer",
     "record",

@@ -12,14 +12,13 @@ import numpy as np
 
 from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings.core.target import need
-from opconform.definitions import definition_of
+from opconform.adapters.lowerings.core.typed import evaluated, typed_graph
 from opconform.definitions.bodies import decomposition_of, function_body_of
 from opconform.definitions.body import Body, NoBody
 from opconform.judging.compare import compare
-from opconform.model.case import Case, Tensor
 from opconform.model.dtypes import Array, Shape, is_float, round_to
-from opconform.model.graph import Graph, Node, Value, without_trailing_gaps
-from opconform.reference import Expected, ReferenceRefusal, evaluate
+from opconform.model.graph import Graph, Node, Value
+from opconform.reference import Expected, ReferenceRefusal
 
 _RANDOM_REPLAYS = 4
 
@@ -30,7 +29,7 @@ def expansion_of(node: Node) -> Graph | None:
         body = decomposition_of(node) or function_body_of(node)
         if body is None:
             return None
-        wanted = [output for output in _evaluated(node, {}) if output]
+        wanted = [output for output in evaluated(node, {}) if output]
         graph = _typed(body, node)
         _check_bound(graph, wanted)
     except (NoBody, ReferenceRefusal) as cause:
@@ -38,58 +37,11 @@ def expansion_of(node: Node) -> Graph | None:
     return graph
 
 
-def _evaluated(node: Node, instead: dict[Value, Array]) -> list[Expected | None]:
-    """On its inputs' data, or what stands `instead`."""
-    case = Case(
-        id="",
-        op=node.op,
-        domain=node.domain,
-        opset=node.opset,
-        attrs=definition_of(node.op, node.domain).stated(node.opset, node.attrs),
-        inputs=tuple(
-            value and Tensor.of(instead.get(value, value.values)) for value in node.inputs
-        ),
-        outputs=tuple(value and Tensor(value.dtype, None) for value in node.outputs),
-    )
-    return evaluate(case)
-
-
 def _typed(body: Body, outer: Node) -> Graph:
-    """The reference gives each value its type, shape and data. Shape arithmetic is folded."""
     values = {name: Value.of(data) for name, data in body.constants.items()}
     values |= {name: value for name, value in zip(body.inputs, outer.inputs, strict=False) if value}
-    nodes = []
-    for step in body.steps:
-        definition = definition_of(step.op)
-        inputs = without_trailing_gaps([values[name] if name else None for name in step.inputs])
-        blanks = [Value("") if name else None for name in step.outputs]
-        node = Node(step.op, inputs, blanks, step.attrs, opset=body.opset)
-        read = (
-            value for at, value in enumerate(inputs) if value and at not in definition.shape_only
-        )
-        is_fixed = all(value.const for value in read)
-        outputs = [
-            output and Value.of(output.want, const=is_fixed) for output in _evaluated(node, {})
-        ]
-        if definition.only_converts and outputs[0] and outputs[0].dtype == node.first.dtype:
-            outputs = [node.first]
-        elif not is_fixed:
-            nodes.append(replace(node, outputs=outputs))
-        values |= {name: value for name, value in zip(step.outputs, outputs, strict=True) if value}
-    results = [values[name] for at, name in enumerate(body.outputs) if outer.wants(at)]
-    need(not any(value.const for value in results), "an output would be a constant")
-    return Graph(_needed(nodes, results), results)
-
-
-def _needed(nodes: Sequence[Node], results: Sequence[Value]) -> list[Node]:
-    """Steering inputs count as read, though most targets take their data and drop the step."""
-    used: set[Value | None] = set(results)
-    kept = []
-    for node in reversed(nodes):
-        if any(value in used for value in node.outputs if value):
-            kept.append(node)
-            used.update(node.inputs)
-    return kept[::-1]
+    wanted = [name for at, name in enumerate(body.outputs) if outer.wants(at)]
+    return typed_graph(body.steps, body.opset, values, wanted, keeps_conversions=False)
 
 
 def _check_bound(graph: Graph, wanted: Sequence[Expected]) -> None:
@@ -112,7 +64,7 @@ def _check_bound(graph: Graph, wanted: Sequence[Expected]) -> None:
 def _replayed(graph: Graph, direction: Callable[[Shape], Array]) -> dict[Value, Array]:
     moved: dict[Value, Array] = {}
     for node in graph.nodes:
-        for value, expected in zip(node.outputs, _evaluated(node, moved), strict=True):
+        for value, expected in zip(node.outputs, evaluated(node, moved), strict=True):
             if value and expected:
                 need(expected.judged.all(), f"its body's {node.op} is undefined here")
                 moved[value] = _at_the_bound(expected, direction(expected.want.shape))

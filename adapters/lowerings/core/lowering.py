@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opconform.adapters.adapter import NoLowering, Program
+from opconform.adapters.adapter import Lowering, NoLowering, Program, takes_graphs
 from opconform.adapters.lowerings.core.calls import calls_for, producer
 from opconform.adapters.lowerings.core.lowered import Lowered
 from opconform.adapters.lowerings.core.target import NoIntegerKernel, Rule, Target, need
@@ -19,8 +19,16 @@ from opconform.model.graph import Graph, Node, NotKnown, Value, without_trailing
 _Results = list[Value | None]  # one for each of a node's outputs
 
 
-def lower_case(case: Case, target: Target) -> Program:
-    return lower_graph(Graph.of(case), target)
+def lowering_to(target: Target) -> Lowering:
+    @takes_graphs
+    def lower(case: Case) -> Program:
+        if not case.graph:
+            return lower_graph(Graph.of(case), target)
+        from opconform.adapters.lowerings.core.typed import graph_of
+
+        return replace(lower_graph(graph_of(case), target), route="composed")
+
+    return lower
 
 
 def lower_graph(graph: Graph, target: Target) -> Program:

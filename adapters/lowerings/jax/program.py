@@ -4,9 +4,8 @@ from math import inf
 from typing import Any
 
 from opconform.adapters.adapter import Program
-from opconform.adapters.lowerings.core import Lowered, Node, Target, Value, lower_case, need
+from opconform.adapters.lowerings.core import Lowered, Node, Target, Value, lowering_to
 from opconform.adapters.lowerings.jax.calls import Name, constant, jnp, rule
-from opconform.model.case import Case
 from opconform.model.dtypes import is_integer
 
 
@@ -36,8 +35,4 @@ def write(lowered: Lowered) -> Program:
 
 
 TARGET = Target(name="JAX", rules=rule, activate=activate, write=write)
-
-
-def lower(case: Case) -> Program:
-    need(not case.expect_error, "a compiled JAX function refuses nothing, not even a bad index")
-    return lower_case(case, TARGET)
+lower = lowering_to(TARGET)

@@ -3,9 +3,8 @@
 import math
 
 from opconform.adapters.adapter import Program
-from opconform.adapters.lowerings.core import Call, Lowered, Node, Target, Value, lower_case, need
+from opconform.adapters.lowerings.core import Call, Lowered, Node, Target, Value, lowering_to, need
 from opconform.adapters.lowerings.tensorflow import calls as tf
-from opconform.model.case import Case
 from opconform.model.dtypes import is_integer
 
 _RECTIFIERS: dict[tuple[float, float], str] = {(0, math.inf): "Relu", (0, 6): "Relu6"}
@@ -47,7 +46,4 @@ def write(lowered: Lowered) -> Program:
 
 
 TARGET = Target(name="TensorFlow", rules=tf.rule, activate=activate, write=write)
-
-
-def lower(case: Case) -> Program:
-    return lower_case(case, TARGET)
+lower = lowering_to(TARGET)

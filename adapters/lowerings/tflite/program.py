@@ -10,7 +10,6 @@ from opconform.adapters.lowerings.tflite.calls import bridge, call, rule, stored
 from opconform.adapters.lowerings.tflite.schema import ACTIVATIONS, BUILTINS
 from opconform.adapters.lowerings.tflite.versions import version
 from opconform.adapters.lowerings.tflite.writer import flatbuffer
-from opconform.model.case import Case
 from opconform.model.dtypes import integer_range
 
 
@@ -71,7 +70,4 @@ TARGET = core.Target(
     quantisation=core.Quantisation(conversions.dequantise, conversions.quantise),
     check=check,
 )
-
-
-def lower(case: Case) -> Program:
-    return core.lower_case(case, TARGET)
+lower = core.lowering_to(TARGET)

@@ -15,5 +15,5 @@ def _name_the_old_coordinates(node: Node) -> list[Node]:
     return [with_attributes(node, coordinate_transformation_mode="output_half_pixel")]
 
 
-define("NonMaxSuppression", steering=[2, 3, 4])
-define("RoiAlign", modernise=_name_the_old_coordinates, variants=FLOATING)
+define("NonMaxSuppression", steering=[2, 3, 4], jumps="order")
+define("RoiAlign", modernise=_name_the_old_coordinates, variants=FLOATING, jumps="values")

@@ -1,5 +1,6 @@
 """Convolution, pooling and resampling."""
 
+from opconform.definitions.definition import magnitudes
 from opconform.definitions.registry import define
 from opconform.definitions.rewrites import with_attributes
 from opconform.definitions.variants import FLOATING, SAMPLED
@@ -27,3 +28,7 @@ define(
     oldest_rewritten=11,  # opset 10 doesn't define the coordinates
     variants=SAMPLED,
 )
+
+define("Conv", "ConvTranspose", "AveragePool", "GlobalAveragePool", term_sizes=magnitudes)
+define("MaxPool", jumps="order")
+define("GridSample", jumps="values")

@@ -46,3 +46,6 @@ define(
     modernise=attributes_become_inputs(pads=1, value=2),
     variants=replace(COPYING, states_defaults=False),
 )
+
+define("NonZero", "Range", "OneHot", jumps="values")
+define("Unique", jumps="order")

@@ -1,10 +1,20 @@
 """Products, normalisations, recurrent layers and attention."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from opconform.definitions.definition import Operands, magnitudes
 from opconform.definitions.registry import define
 from opconform.definitions.rewrites import without_attributes
 from opconform.definitions.variants import FLOATING, SAMPLED
+from opconform.model.dtypes import Array
+
+
+def _with_the_mean_added(inputs: Sequence[Array | None], attrs: Mapping[str, Any]) -> Operands:
+    (x, scale, bias, mean, variance), _ = magnitudes(inputs, attrs)
+    return [x, scale, bias, None if mean is None else -mean, variance], attrs
+
 
 # Before opset 7, broadcasting the addend had to be asked for.
 define("Gemm", modernise=lambda node: [without_attributes(node, "broadcast")])
@@ -20,3 +30,7 @@ define(
     variants=FLOATING,
 )
 define("LRN", "Attention", "GRU", "LSTM", "RNN", variants=SAMPLED)
+
+define("MatMul", "Gemm", "Einsum", term_sizes=magnitudes)
+define("BatchNormalization", term_sizes=_with_the_mean_added)
+define("LpNormalization", jumps="values")

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from opconform.definitions.definition import magnitudes
 from opconform.definitions.registry import define
 from opconform.definitions.rewrites import attributes_become_inputs, with_attributes
 from opconform.definitions.variants import COMPARING, FLOATING, SAMPLED, SUMMING
@@ -44,3 +45,7 @@ define(
     "Softmax", "LogSoftmax", modernise=_along_one_axis, variants=replace(FLOATING, saturates=False)
 )
 define("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss", variants=SAMPLED)
+
+define("ReduceSum", "ReduceMean", "CumSum", term_sizes=magnitudes)
+define("ArgMax", "ArgMin", "TopK", "Hardmax", jumps="order")
+define("ReduceLogSum", jumps="values")

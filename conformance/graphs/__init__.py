@@ -1,0 +1,1 @@
+"""Makes graph cases: the patterns that optimisers rewrite, and random ones."""

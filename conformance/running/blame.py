@@ -1,0 +1,101 @@
+"""Looks into the failure of a graph, or of one among several runs, by running its parts alone."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from opconform.definitions import definition_of
+from opconform.judging.expectation import Unjudgeable
+from opconform.judging.verdict import Verdict
+from opconform.model.case import Case, GraphNode, Tensor
+from opconform.reference import ReferenceRefusal
+from opconform.reference.tracing import trace
+from opconform.running.prepared import Prepared
+from opconform.running.supervisor import Attempt
+from opconform.running.worker import Answer
+from opconform.spec.built_cases import with_const_settled
+
+Try = Callable[[Prepared], Attempt]
+
+
+def with_blame(failure: Attempt, prepared: Prepared, attempt: Try) -> Attempt:
+    """It may turn out to be within the runtime's limits, since those are stated for one node."""
+    if prepared.case.then:
+        return _by_run(failure, _tried(prepared.runs[failure.run - 1], attempt))
+    if not prepared.case.graph:
+        return failure
+    try:
+        nodes = list(nodes_alone(prepared.case))
+    except ReferenceRefusal as cause:
+        return _remarked(failure, f"its nodes can't be run alone: {cause}")
+    return _by_nodes(
+        failure, [(node, is_fed, _tried(Prepared(case), attempt)) for node, is_fed, case in nodes]
+    )
+
+
+def nodes_alone(case: Case) -> Iterator[tuple[GraphNode, bool, Case]]:
+    """Each on the values that reach it, and whether any of those depends on a fed one."""
+    fed = {tensor.name for tensor in case.inputs if tensor and not tensor.const}
+    given = {tensor.name for tensor in case.inputs if tensor}
+    for step in trace(case):
+        node, shape_only = step.node, definition_of(step.node.op, step.node.domain).shape_only
+        is_fed = any(name in fed for at, name in enumerate(node.inputs) if at not in shape_only)
+        stated = [
+            name not in fed if name in given or name not in fed else None for name in node.inputs
+        ]
+        outputs = tuple(output and Tensor(output.dtype, None) for output in step.outputs)
+        yield node, is_fed, with_const_settled(replace(step.alone, outputs=outputs), stated)
+        fed.update(filter(None, node.outputs) if is_fed else ())
+
+
+def _tried(prepared: Prepared, attempt: Try) -> Attempt:
+    try:
+        return attempt(prepared)
+    except Unjudgeable as reason:
+        return Attempt(Verdict("skip", str(reason)), Answer("skip"))
+
+
+def _explains(alone: Attempt, failure: Attempt) -> bool:
+    """That a runtime refuses a part explains why it raises, but not why it gives wrong values."""
+    is_refused = alone.verdict.status == "unsupported" and failure.verdict.status != "fail"
+    return alone.is_excused or is_refused
+
+
+def _excused(failure: Attempt, part: str, alone: Attempt) -> Attempt:
+    verdict = Verdict(alone.verdict.status, f"{part}: {alone.verdict.message}")
+    return replace(failure, verdict=verdict, is_excused=True)
+
+
+def _remarked(failure: Attempt, remark: str) -> Attempt:
+    verdict = replace(failure.verdict, message=f"{failure.verdict.message} ({remark})")
+    return replace(failure, verdict=verdict)
+
+
+def _by_run(failure: Attempt, alone: Attempt) -> Attempt:
+    if alone.failed:
+        remark = "it fails as the only run too"
+        remark += f", in {', '.join(map(repr, alone.culprits))}" if alone.culprits else ""
+        return replace(
+            _remarked(failure, remark), blame=alone.blame or "kernel", culprits=alone.culprits
+        )
+    if _explains(alone, failure):
+        return _excused(failure, "as the only run", alone)
+    if alone.verdict.status != "pass":
+        return failure
+    return replace(
+        _remarked(failure, "it is right as the only run, with fixed shapes"), blame="rerun"
+    )
+
+
+def _by_nodes(failure: Attempt, nodes: list[tuple[GraphNode, bool, Attempt]]) -> Attempt:
+    if wrong := [node for node, _, alone in nodes if alone.failed]:
+        titles = " and ".join(f"the {node.op} {node.label!r}" for node in wrong[:3])
+        remarked = _remarked(failure, f"one kernel is wrong: run alone, {titles} fails too")
+        return replace(remarked, blame="kernel", culprits=[node.label for node in wrong])
+    for node, is_fed, alone in nodes:
+        # Alone, a constant node needs a kernel; in the graph it may be folded without one.
+        if _explains(alone, failure) and (is_fed or alone.is_excused):
+            return _excused(failure, f"its {node.op} {node.label!r}", alone)
+    unjudged = sum(is_fed and alone.verdict.status != "pass" for _, is_fed, alone in nodes)
+    remark = "only the combination is wrong: no node fails alone"
+    remark += f", though {unjudged} of {len(nodes)} can't be judged so" if unjudged else ""
+    return replace(_remarked(failure, remark), blame="combination")
