@@ -179,8 +179,9 @@ def _settled(
     if undefined.any():
         replays = np.where(undefined, _anything(replays, turn), replays)
     if not is_float(dtype):
-        # Beyond one step of rounding, nearness says nothing of an index or a truth value.
-        undefined = undefined | (allowed > np.maximum(move, is_integer(dtype)))
+        # Nearness says nothing of an index or a truth value, but does of a rounded number.
+        is_rounded = is_integer(dtype) and step.definition.jumps == "values"
+        undefined = undefined | (allowed > np.maximum(move, is_rounded))
     is_steady = not undefined.any() and (replays == want).all()
     return _Replayed(want, np.where(undefined, np.inf, allowed), None if is_steady else replays)
 
