@@ -1,11 +1,13 @@
-"""Where ONNX's windows and slices lie, for lowerings that must say so in other terms."""
+"""Where ONNX's windows, slices and axes lie, for lowerings that must say so in other terms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from opconform.adapters.lowerings.core import need
-from opconform.model.dtypes import Shape
-from opconform.model.graph import Node
+from opconform.model.dtypes import Array, Shape
+from opconform.model.graph import Node, Value
 
 # For a rule's `ignoring`: these show in the shapes of the output and the weights, or give way.
 WINDOW = ("ceil_mode", "kernel_shape", "pads", "output_padding")
@@ -86,6 +88,38 @@ def reduced_axes(node: Node) -> list[int]:
     x, given = node.first, node.input(1)
     axes = sorted({x.axis(axis) for axis in given.ints}) if given else []
     return axes if node["noop_with_empty_axes"] or axes else list(range(x.rank))
+
+
+def reshaped_lengths(node: Node, shape: Value) -> list[int]:
+    """Reshape's, for a kernel to which a zero is a length like any other. A -1 stays."""
+    need(all(shape.ints) or not node.is_invalid, "the kernel gives a zero no special meaning")
+    if node["allowzero"]:
+        return shape.ints
+    return [length or node.first.shape[axis] for axis, length in enumerate(shape.ints)]
+
+
+def permutation(node: Node) -> Sequence[int]:
+    """Transpose's."""
+    order: Sequence[int] = range(node.first.rank)[::-1] if node["perm"] is None else node["perm"]
+    need(min(order, default=0) >= 0, "the kernel takes negative axes, which ONNX refuses")
+    return order
+
+
+def diagonal(node: Node) -> int:
+    """Trilu's, without huge numbers: all those past a corner are alike."""
+    (rows, columns), k = node.first.shape[-2:], node.input(1)
+    return max(-rows, min(int(k.item), columns)) if k else 0
+
+
+def fill_value(node: Node) -> Array:
+    """ConstantOfShape's, as a scalar."""
+    return np.zeros((), np.float32) if node["value"] is None else node["value"].reshape(())
+
+
+def strided(spans: Sequence[range]) -> tuple[list[int], list[int], int]:
+    """The ends, steps and `end_mask` of TensorFlow's strided slice, in which -1 is the last."""
+    through_first = sum(1 << axis for axis, span in enumerate(spans) if span.stop < 0)
+    return [max(span.stop, 0) for span in spans], [span.step for span in spans], through_first
 
 
 def slice_spans(node: Node) -> list[range]:

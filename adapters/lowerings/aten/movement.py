@@ -2,17 +2,15 @@
 
 from math import prod
 
+from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.aten.calls import DType, call, final, like, rule, several, shaped
 from opconform.adapters.lowerings.aten.layout import Borders, cut, padded, permute, view
 from opconform.adapters.lowerings.core import Node, Value, need, producer
-from opconform.adapters.lowerings.geometry import pad_borders
 
 
 @rule("Reshape")
 def reshape(node: Node, x: Value, shape: Value) -> Value:
-    keeps_zeros = node["allowzero"]
-    sizes = [n if n or keeps_zeros else x.shape[axis] for axis, n in enumerate(shape.ints)]
-    return final(node, "view_copy", x, sizes)
+    return final(node, "view_copy", x, geometry.reshaped_lengths(node, shape))
 
 
 @rule("Flatten", "Expand", ignoring=["axis"])
@@ -36,7 +34,7 @@ def unsqueeze(node: Node, x: Value, axes: Value) -> Value:
 
 @rule("Transpose")
 def transpose(node: Node, x: Value) -> Value:
-    return final(node, "permute_copy", x, node["perm"] or range(x.rank)[::-1])
+    return final(node, "permute_copy", x, geometry.permutation(node))
 
 
 @rule("Concat")
@@ -91,7 +89,7 @@ def slice_(node: Node, x: Value, starts: Value, ends: Value, *_optional: Value |
 
 @rule("Pad")
 def pad(node: Node, x: Value, _pads: Value, fill: Value | None = None, *_axes: Value) -> Value:
-    mode, borders = node["mode"], pad_borders(node)
+    mode, borders = node["mode"], geometry.pad_borders(node)
     for axis, (before, after) in enumerate(borders):
         if min(before, after) < 0:
             only_crops = max(before, after) <= 0
@@ -147,7 +145,7 @@ def compress(node: Node, x: Value, condition: Value) -> Value:
 
 @rule("ConstantOfShape")
 def constant_of_shape(node: Node, shape: Value) -> Value:
-    fill = 0.0 if node["value"] is None else Value.of(node["value"]).item
+    fill = Value.of(geometry.fill_value(node)).item
     return final(node, "full", shape.ints, fill, dtype=DType(node.result.dtype))
 
 

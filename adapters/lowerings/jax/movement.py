@@ -2,17 +2,15 @@
 
 import numpy as np
 
+from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.core import Node, Value, need
-from opconform.adapters.lowerings.geometry import pad_borders, slice_spans
 from opconform.adapters.lowerings.image_resizing import UNUSED, plan_resize
 from opconform.adapters.lowerings.jax.calls import constant, image, item, jnp, lax, rule
 
 
 @rule("Reshape")
 def reshape(node: Node, x: Value, shape: Value) -> Value:
-    if node["allowzero"]:
-        return jnp.reshape(x, shape.ints)
-    return jnp.reshape(x, [size or x.shape[axis] for axis, size in enumerate(shape.ints)])
+    return jnp.reshape(x, geometry.reshaped_lengths(node, shape))
 
 
 @rule("Flatten", ignoring=["axis"])
@@ -73,7 +71,7 @@ def space_to_depth(node: Node, x: Value) -> Value:
 
 @rule("Slice")
 def slice_of(node: Node, x: Value, *steering: Value | None) -> Value:
-    spans = slice_spans(node)
+    spans = geometry.slice_spans(node)
     backwards = [axis for axis, span in enumerate(spans) if span.step < 0]
     spans = [span[::-1] if span.step < 0 else span for span in spans]
     limits = [span[-1] + 1 if span else 0 for span in spans]
@@ -83,7 +81,7 @@ def slice_of(node: Node, x: Value, *steering: Value | None) -> Value:
 
 @rule("Pad")
 def pad(node: Node, x: Value, pads: Value, fill: Value | None = None, *axes: Value) -> Value:
-    borders = pad_borders(node)
+    borders = geometry.pad_borders(node)
     if node["mode"] == "constant":
         need(fill or x.dtype != "float8_e8m0fnu", "float8_e8m0fnu has no zero to pad with")
         fill = fill or constant("" if x.dtype == "string" else 0, x.dtype)
@@ -107,13 +105,9 @@ def resize(node: Node, x: Value, *steering: Value | None) -> Value:
 
 @rule("Trilu")
 def trilu(node: Node, x: Value, k: Value | None = None) -> Value:
-    # JAX's diagonal is a 32-bit offset, and all those past a corner are alike.
-    reach = max(x.shape[-2:])
-    diagonal = max(-reach, min(k.item, reach)) if k else 0
-    return jnp.triu(x, diagonal) if node["upper"] else jnp.tril(x, diagonal)
+    return (jnp.triu if node["upper"] else jnp.tril)(x, geometry.diagonal(node))
 
 
 @rule("ConstantOfShape")
 def constant_of_shape(node: Node, shape: Value) -> Value:
-    fill = np.zeros((), np.float32) if node["value"] is None else node["value"].reshape(())
-    return lax.broadcast(Value.of(fill), shape.ints)
+    return lax.broadcast(Value.of(geometry.fill_value(node)), shape.ints)

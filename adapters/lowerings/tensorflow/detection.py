@@ -1,10 +1,10 @@
 """Choosing among boxes, and pooling over them."""
 
-import math
 from itertools import groupby
 
 import numpy as np
 
+from opconform.adapters.lowerings.boxes import region_samples, suppression
 from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.adapters.lowerings.tensorflow import calls as tf
 from opconform.adapters.lowerings.tensorflow.calls import constant, rule
@@ -33,22 +33,9 @@ def _corners(boxes: Value) -> Value:
 
 
 @rule("NonMaxSuppression")
-def non_max_suppression(
-    node: Node,
-    boxes: Value,
-    scores: Value,
-    limit: Value | None = None,
-    iou_threshold: Value | None = None,
-    score_threshold: Value | None = None,
-) -> Value:
-    batches, classes, _ = scores.shape
-    need(batches and classes, "TensorFlow's kernel takes one class of one image, and there is none")
-    need(score_threshold or (scores.values != -math.inf).all(), "TensorFlow drops a score of -inf")
-    limits = (
-        constant(np.clip(limit.item if limit else 0, 0, _INT32_MAX)),
-        constant(iou_threshold.item if iou_threshold else 0, "float32"),
-        constant(score_threshold.item if score_threshold else -math.inf, "float32"),
-    )
+def non_max_suppression(node: Node, boxes: Value, scores: Value, *_limits: Value | None) -> Value:
+    (batches, classes, _), (most, *thresholds) = scores.shape, suppression(node)
+    limits = constant(min(most, _INT32_MAX)), *(constant(at, "float32") for at in thresholds)
     images = _unstacked(_corners(boxes) if node["center_point_box"] else boxes, batches)
     lines = _unstacked(tf.reshape(scores, [batches * classes, scores.shape[2]]), batches * classes)
     parts = []
@@ -65,20 +52,9 @@ def non_max_suppression(
 @rule("RoiAlign", ignoring=["output_height", "output_width"])
 def roi_align(node: Node, x: Value, rois: Value, batch_indices: Value) -> Value:
     """A region's samples are evenly spaced, so they are a crop from the first to the last."""
-    need(node["mode"] == "avg", "the meaning of RoiAlign's max is disputed")
+    firsts, lasts, counts = region_samples(node, rois.values)
     need(x.dtype in ("float16", "float32"), "TensorFlow's CropAndResize gives only float32")
-    need(node.result.size, "no sample would be taken")
-    is_shifted = node["coordinate_transformation_mode"] == "half_pixel"
-    placed = rois.values.astype(np.float64) * node["spatial_scale"] - is_shifted / 2
-    need(np.isfinite(placed).all(), "TensorFlow's CropAndResize refuses a box with inf or NaN")
-    starts, ends = placed[:, 1::-1], placed[:, :1:-1]  # as (y, x)
-    are_proper = ends > starts if is_shifted else ends >= starts + 1
-    need(are_proper.all(), "where a region that is too small is sampled is left open")
     bins, last_pixel = np.array(node.result.shape[2:]), np.array(x.shape[2:]) - 1
-    steps = (ends - starts) / bins
-    ratio = node["sampling_ratio"]
-    counts = np.full(steps.shape, ratio) if ratio > 0 else np.ceil(steps)
-    firsts, lasts = starts + steps / counts / 2, ends - steps / counts / 2
     are_inside = (firsts >= 0) & (lasts < last_pixel * (1 - _EDGE_MARGIN))
     need(are_inside.all(), "TensorFlow's CropAndResize doesn't repeat the image's edge")
     boxes = np.hstack([firsts / last_pixel, lasts / last_pixel])

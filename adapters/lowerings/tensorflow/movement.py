@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.core import Node, Value, need
-from opconform.adapters.lowerings.geometry import pad_borders, slice_spans
 from opconform.adapters.lowerings.tensorflow import calls as tf
 from opconform.adapters.lowerings.tensorflow.calls import constant, rule
 from opconform.model.dtypes import HALVES, Array
@@ -13,12 +13,8 @@ from opconform.model.dtypes import HALVES, Array
 
 @rule("Reshape", passes_faults=True)
 def reshape(node: Node, x: Value, shape: Value) -> Value:
-    has_zero = 0 in shape.ints
-    need(not (has_zero and node.is_invalid), "TensorFlow's Reshape gives a zero no special meaning")
-    if not node["allowzero"] and has_zero:
-        lengths = [length or x.shape[axis] for axis, length in enumerate(shape.ints)]
-        shape = constant(lengths, "int64")
-    return tf.op("Reshape", x, shape)
+    lengths = geometry.reshaped_lengths(node, shape)
+    return tf.op("Reshape", x, shape if lengths == shape.ints else constant(lengths, "int64"))
 
 
 @rule("Flatten", ignoring=["axis"])
@@ -42,9 +38,7 @@ def squeeze(node: Node, x: Value, axes: Value | None = None) -> Value:
 
 @rule("Transpose", passes_faults=True)
 def transpose(node: Node, x: Value) -> Value:
-    order = range(x.rank)[::-1] if node["perm"] is None else node["perm"]
-    need(min(order, default=0) >= 0, "TensorFlow takes negative axes in a permutation")
-    return tf.op("Transpose", x, constant(order))
+    return tf.op("Transpose", x, constant(geometry.permutation(node)))
 
 
 @rule("Concat", passes_faults=True)
@@ -67,15 +61,14 @@ def _sliced(x: Value, spans: Sequence[range]) -> Value:
     begin = constant([span.start for span in spans], "int64")
     if all(span.step == 1 for span in spans):
         return tf.op("Slice", x, begin, constant([len(span) for span in spans], "int64"))
-    end = constant([max(span.stop, 0) for span in spans], "int64")
-    strides = constant([span.step for span in spans], "int64")
-    through_first = sum(1 << axis for axis, span in enumerate(spans) if span.stop < 0)
-    return tf.op("StridedSlice", x, begin, end, strides, end_mask=through_first)
+    ends, steps, mask = geometry.strided(spans)
+    limits = constant(ends, "int64"), constant(steps, "int64")
+    return tf.op("StridedSlice", x, begin, *limits, end_mask=mask)
 
 
 @rule("Slice")
 def take_slice(node: Node, x: Value, *steering: Value | None) -> Value:
-    return _sliced(x, slice_spans(node))
+    return _sliced(x, geometry.slice_spans(node))
 
 
 def _resized(x: Value, amounts: Array, fill: Value | None = None) -> Value:
@@ -91,7 +84,7 @@ def _resized(x: Value, amounts: Array, fill: Value | None = None) -> Value:
 
 @rule("Pad")
 def pad(node: Node, x: Value, *steering: Value | None) -> Value:
-    amounts, mode = np.array(pad_borders(node), np.int64).reshape(-1, 2), node["mode"]
+    amounts, mode = np.array(geometry.pad_borders(node), np.int64).reshape(-1, 2), node["mode"]
     if mode == "constant":
         return _resized(x, amounts, fill=node.input(2))
     widest = amounts.max(axis=1)
@@ -142,8 +135,7 @@ def size(node: Node, x: Value) -> Value:
 
 @rule("ConstantOfShape")
 def constant_of_shape(node: Node, shape: Value) -> Value:
-    fill = constant(0 if node["value"] is None else node["value"].reshape(()), node.result.dtype)
-    return tf.op("Fill", shape, fill, gives=fill.dtype)
+    return tf.op("Fill", shape, Value.of(geometry.fill_value(node)), gives=node.result.dtype)
 
 
 @rule("Range", ignoring=["stash_type"])  # which concerns only 16-bit floats
@@ -164,8 +156,7 @@ def eye_like(node: Node, x: Value) -> Value:
 
 @rule("Trilu")
 def trilu(node: Node, x: Value, diagonal: Value | None = None) -> Value:
-    rows, columns = x.shape[-2:]
-    k = max(-rows, min(diagonal.item, columns)) if diagonal else 0
+    (rows, columns), k = x.shape[-2:], geometry.diagonal(node)
     if k == 0 or (k < 0) == bool(node["upper"]):
         band = (-k, -1) if node["upper"] else (-1, k)
         return tf.op("MatrixBandPart", x, *(constant(each, "int64") for each in band))

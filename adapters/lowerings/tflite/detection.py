@@ -1,9 +1,8 @@
 """Choosing among boxes."""
 
-import math
-
 import numpy as np
 
+from opconform.adapters.lowerings.boxes import suppression
 from opconform.adapters.lowerings.core import Node, Value, need, record
 from opconform.adapters.lowerings.tflite.calls import bridge, parameter, rule, scalar
 from opconform.adapters.lowerings.tflite.conversions import cast_to
@@ -43,25 +42,14 @@ def _rows(padded: Value, count: Value, batch: int, label: int) -> Value:
 
 
 @rule("NonMaxSuppression")
-def non_max_suppression(
-    node: Node,
-    boxes: Value,
-    scores: Value,
-    limit: Value | None = None,
-    iou_threshold: Value | None = None,
-    score_threshold: Value | None = None,
-) -> Value:
-    batches, classes, count = scores.shape
-    need(batches and classes, "TFLite's kernel takes one class of one image, and there is none")
-    need(score_threshold or (scores.values != -math.inf).all(), "TFLite drops a score of -inf")
-    most_overlap = iou_threshold.item if iou_threshold else 0
-    need(most_overlap, "at an iou_threshold of 0, TFLite suppresses boxes that don't touch")
-    most = int(np.clip(limit.item if limit else 0, 0, count))  # its output is padded to this
-    least_score = score_threshold.item if score_threshold else -math.inf
+def non_max_suppression(node: Node, boxes: Value, scores: Value, *_limits: Value | None) -> Value:
+    (batches, classes, count), asked = scores.shape, suppression(node)
+    need(asked.most_overlap, "at an iou_threshold of 0, TFLite suppresses boxes that don't touch")
+    most = min(asked.most_boxes, count)  # its output is padded to this
     limits = (
-        parameter(most, limit),
-        parameter(most_overlap, iou_threshold, dtype="float32"),
-        parameter(least_score, score_threshold, dtype="float32"),
+        parameter(most, node.input(2)),
+        parameter(asked.most_overlap, node.input(3), dtype="float32"),
+        parameter(asked.least_score, node.input(4), dtype="float32"),
     )
     corners = _corners(boxes) if node["center_point_box"] else boxes
     gives, parts = (Value("int32", (most,)), Value("int32", ())), []

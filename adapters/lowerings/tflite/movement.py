@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.core import Node, Value, need, record
-from opconform.adapters.lowerings.geometry import pad_borders, slice_spans
 from opconform.adapters.lowerings.tflite import layout, windows
 from opconform.adapters.lowerings.tflite.calls import apply, bridge, parameter, rule
 from opconform.adapters.lowerings.tflite.schema import REFLECT, SYMMETRIC, TENSOR_TYPES
@@ -18,11 +18,7 @@ def _reshaped(node: Node, x: Value, target: Value) -> Value:
 
 @rule("Reshape", passes_faults=True)
 def reshape(node: Node, x: Value, shape: Value) -> Value:
-    lengths = shape.ints
-    need(all(lengths) or not node.is_invalid, "TFLite's RESHAPE gives a zero no special meaning")
-    if not node["allowzero"]:
-        lengths = [length or x.shape[axis] for axis, length in enumerate(lengths)]
-    return _reshaped(node, x, parameter(lengths, shape))
+    return _reshaped(node, x, parameter(geometry.reshaped_lengths(node, shape), shape))
 
 
 @rule("Identity", "Flatten", ignoring=["axis"])
@@ -47,10 +43,8 @@ def squeeze(node: Node, x: Value, axes: Value | None = None) -> Value:
 
 @rule("Transpose", passes_faults=True)
 def transpose(node: Node, x: Value) -> Value:
-    order = range(x.rank)[::-1] if node["perm"] is None else node["perm"]
     need(x.rank, "TFLite's TRANSPOSE takes no scalar")
-    need(min(order, default=0) >= 0, "TFLite's TRANSPOSE does take negative axes")
-    return apply(node, "TRANSPOSE", x, parameter(order))
+    return apply(node, "TRANSPOSE", x, parameter(geometry.permutation(node)))
 
 
 @rule("Concat", passes_faults=True)
@@ -71,21 +65,20 @@ def split(node: Node, x: Value, lengths: Value | None = None) -> list[Value]:
 
 @rule("Slice")
 def sliced(node: Node, x: Value, *steering: Value | None) -> Value:
-    spans = slice_spans(node)
+    spans = geometry.slice_spans(node)
     begin = parameter([span.start for span in spans], *steering)
     if all(span.step == 1 for span in spans):
         return apply(node, "SLICE", x, begin, parameter([len(span) for span in spans], *steering))
-    end = parameter([max(span.stop, 0) for span in spans], *steering)
-    strides = parameter([span.step for span in spans], *steering)
-    through_first = sum(1 << axis for axis, span in enumerate(spans) if span.stop < 0)
-    return apply(node, "STRIDED_SLICE", x, begin, end, strides, end_mask=through_first)
+    ends, steps, mask = geometry.strided(spans)
+    limits = parameter(ends, *steering), parameter(steps, *steering)
+    return apply(node, "STRIDED_SLICE", x, begin, *limits, end_mask=mask)
 
 
 @rule("Pad")
 def pad(
     node: Node, x: Value, pads: Value, fill: Value | None = None, axes: Value | None = None
 ) -> Value:
-    mode, amounts = node["mode"], np.reshape(pad_borders(node), (x.rank, 2))
+    mode, amounts = node["mode"], np.reshape(geometry.pad_borders(node), (x.rank, 2))
     need(x.dtype != "string", "TFLite doesn't pad strings")
     need((amounts >= 0).all(), "TFLite doesn't pad by a negative amount")
     paddings = parameter(amounts, pads, axes)
@@ -130,8 +123,7 @@ def shape_of(node: Node, x: Value) -> Value:
 
 @rule("ConstantOfShape")
 def constant_of_shape(node: Node, shape: Value) -> Value:
-    value = 0 if node["value"] is None else node["value"].reshape(())
-    fill = parameter(value, dtype=node.result.dtype)
+    fill = Value.of(geometry.fill_value(node))
     return apply(node, "FILL", parameter(shape.ints, shape), fill)
 
 
