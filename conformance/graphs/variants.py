@@ -16,7 +16,7 @@ from opconform.reference.tracing import trace, values_of
 # Optimisers match an operator's version, and fuse into operators that only later opsets have.
 _OTHER_OPSETS = (13, 21)
 _RUNS, _RESIZED_RUNS = 3, 4
-_SWAPPABLE = ("Add", "Sub", "Mul", "Div", "Max", "Min", "MatMul", "Less", "Greater", "Equal")
+SWAPPABLE = ("Add", "Sub", "Mul", "Div", "Max", "Min", "MatMul", "Less", "Greater", "Equal")
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def changes_of(plain: Variant) -> Iterator[Variant]:
     doubtful += [
         replace(plain, change=f"swapped={node.label}", edit=partial(_swapped, label=node.label))
         for node in case.graph
-        if node.op in _SWAPPABLE and len(set(node.inputs)) == 2
+        if node.op in SWAPPABLE and len(set(node.inputs)) == 2
     ]
     yield from filter(_is_valid, doubtful)
 
