@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from opconform.model.result import Result
+from opconform.reports.graphs import bare_message, suspect_of
 from opconform.reports.wording import shorten
 
 # What varies between cases of one bug: lists of numbers, addresses, and numbers that are not
@@ -16,13 +17,14 @@ _KINDS = {
     "shape": "wrong output shape",
     "dtype": "wrong output dtype",
     "accepted": "accepts input that it must refuse",
+    "overwrite": "changes its input",
 }
 
 
 class Cause(NamedTuple):
     backend: str
     status: str
-    op: str  # "" where one cause can span operators
+    op: str  # or a graph's pattern or operators; "" where one cause can span those
     symptom: str
 
 
@@ -31,12 +33,17 @@ def cause_of(result: Result) -> Cause:
     if result.kind == "precision":
         dtype = result.dtypes[0] if result.dtypes else "a float"
         return Cause(result.backend, "fail", "", f"{dtype} is computed in less precision")
+    message, suspect = bare_message(result), suspect_of(result)
+    if result.kind == "overwrite" and not message.startswith("it changed its input"):
+        # Using an output's memory again is the habit of a runtime, and not of one kernel.
+        return Cause(result.backend, "fail", "", "changes an output of an earlier run")
     if result.status == "fail":
         symptom = _KINDS.get(result.kind or "") or _value_symptom(result)
-        return Cause(result.backend, "fail", result.op, symptom)
-    symptom = _PARTICULARS.sub("#", shorten(result.message.replace(result.case, "#"), 400))
+        when = ", only among several runs" if result.blame == "rerun" else ""
+        return Cause(result.backend, "fail", suspect, symptom + when)
+    symptom = _PARTICULARS.sub("#", shorten(message.replace(result.case, "#"), 400))
     # A signal or a time limit says nothing of where the bug is; an error's text does.
-    op = "" if result.status == "error" and symptom else result.op
+    op = "" if result.status == "error" and symptom else suspect
     return Cause(result.backend, result.status, op, symptom or result.status)
 
 

@@ -13,9 +13,18 @@ from pathlib import Path
 from typing import Generic, TextIO, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from opconform.model.result import FAILING, Result
 from opconform.reports.causes import Cause, answer_of, cause_of
+from opconform.reports.graphs import (
+    culprits_of,
+    explain_blame,
+    failing_run,
+    family_of,
+    node_line,
+    ops_of,
+)
 from opconform.reports.merge import StoredRun
 from opconform.reports.output import replacing
 from opconform.reports.wording import CHANGES, SEVERITY_WORDS, repro_command
@@ -86,7 +95,8 @@ class _Writer:
         extras: dict[int, dict[str, object]] = {}
         for result in results:
             if result.case not in self._cases:
-                facet = self._facets[result.op, result.suite, result.dtypes, result.tags]
+                family, ops = family_of(result), ops_of(result)
+                facet = self._facets[family, ops, result.suite, result.dtypes, result.tags]
                 new_cases.append((result.case, facet))
             if extra := self._extra(result):
                 extras[len(rows)] = extra
@@ -153,7 +163,7 @@ class _Writer:
     def _add_detail(self, result: Result) -> int:
         backend = self._run.backend(result.backend)
         command = repro_command(result, backend, self._run.origins[result.backend])
-        self._details.append({"message": result.message, "repro": command, "detail": result.detail})
+        self._details.append({"repro": command, **_shown_of(result)})
         self._detail_count += 1
         if len(self._details) == _DETAILS_PER_BLOCK:
             self._flush_details()
@@ -174,6 +184,18 @@ class _Writer:
         else:
             form, text = "application/zlib", b64encode(zlib.compress(data, 4)).decode()
         self._size += self._file.write(f'<script type="{form}" class="{role}">{text}</script>\n')
+
+
+def _shown_of(result: Result) -> dict[str, object]:
+    detail, culprits = result.detail, culprits_of(result)
+    shown = {
+        "message": result.message,
+        "detail": detail and replace(detail, graph=[]),
+        "nodes": detail and [(node_line(node), node in culprits) for node in detail.graph],
+        "run": failing_run(result),
+        "blame": explain_blame(result),
+    }
+    return {key: value for key, value in shown.items() if value}
 
 
 def _clip(message: str) -> str:

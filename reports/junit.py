@@ -7,6 +7,7 @@ from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from opconform.model.result import BackendInfo, Header, Result, fails_run
+from opconform.reports.graphs import culprits_of, explain_blame, family_of, graph_lines
 from opconform.reports.merge import StoredRun
 from opconform.reports.wording import (
     CHANGES,
@@ -60,7 +61,7 @@ def _outcome(result: Result, require_support: bool) -> str:
 
 
 def _test(result: Result, outcome: str, suite: _Suite) -> Element:
-    classname = f"{result.backend}.{result.op}"
+    classname = f"{result.backend}.{family_of(result) or result.op}"
     test = Element("testcase", classname=classname, name=result.case, time=f"{result.seconds:.4f}")
     if outcome:
         change = "expected" if result.change == "expected" else CHANGES.get(result.change or "")
@@ -68,6 +69,8 @@ def _test(result: Result, outcome: str, suite: _Suite) -> Element:
         mark = SubElement(test, outcome, type=result.status, message=message)
         lines = [describe_severity(result), describe_worst(result), result.note, result.reason]
         if outcome != "skipped":
+            lines += graph_lines(result.detail.graph if result.detail else (), culprits_of(result))
+            lines.append(explain_blame(result))
             lines.append(repro_command(result, suite.backend, suite.origin))
         mark.text = "\n".join(filter(None, lines))
     stderr = [result.incident, result.detail.stderr if result.detail else ""]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from opconform.model.result import FAILING, STATUSES, Result
+from opconform.reports.graphs import describe_place
 from opconform.reports.merge import StoredRun
 from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
@@ -94,6 +95,8 @@ def _totals(run: StoredRun, tally: Tally) -> str:
 
 def _result_cells(result: Result) -> list[str]:
     worst = "" if result.expected else describe_worst(result)
+    if worst and (place := describe_place(result)):
+        worst = f"{place}; {worst}"
     message = result.incident or worst or describe_change(result)
     cells = [_code(result.case), _text(result.backend), verdict_of(result)]
     return [*cells, _code(shorten(message, 200))]
@@ -145,16 +148,24 @@ def _dtype_lists(cell: Cell) -> list[str]:
 
 
 def _support(tally: Tally) -> Iterator[str]:
-    yield "## Operator support"
-    heads = ["Operator", *map(_text, tally.labels)]
+    if tally.ops or not tally.families:
+        yield "## Operator support"
+        yield _support_table(tally, "Operator", tally.ops)
+    if tally.families:
+        yield "## Graphs"
+        yield _support_table(tally, "Family", tally.families)
+    yield _KEY
+
+
+def _support_table(tally: Tally, corner: str, names: Sequence[str]) -> str:
+    heads = [corner, *map(_text, tally.labels)]
     rows = [
-        [_text(op), *(_support_cell(cell, tally.cases_of(op)) for cell in tally.row(op))]
-        for op in tally.ops
+        [_text(name), *(_support_cell(cell, tally.cases_of(name)) for cell in tally.row(name))]
+        for name in names
     ]
     if len(tally.labels) == 1:
         # One backend leaves room for what a vendor's table lists: the dtypes.
         heads += ["All pass", "Some pass, rest not judged", "Some fail", "Unsupported", "Skipped"]
-        for op, row in zip(tally.ops, rows, strict=True):
-            row += _dtype_lists(tally.row(op)[0])
-    yield _table(heads, rows)
-    yield _KEY
+        for name, row in zip(names, rows, strict=True):
+            row += _dtype_lists(tally.row(name)[0])
+    return _table(heads, rows)

@@ -6,6 +6,7 @@ from typing import TextIO
 import msgspec
 
 from opconform.model.result import BackendInfo, Result
+from opconform.reports.graphs import ops_of
 from opconform.reports.merge import StoredRun
 from opconform.reports.tally import Tally, result_order
 from opconform.reports.wording import plain
@@ -23,6 +24,7 @@ _LATER_COLUMNS = (
     "own_fault",
     "note",
 )
+_GRAPH_COLUMNS = ("ops", "blame", "culprits", "run")
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
@@ -40,6 +42,8 @@ def _row(result: Result, backend: BackendInfo) -> list[object]:
     values = [getattr(result, column) for column in _RESULT_COLUMNS]
     values += [backend.version, backend.options.get("precision", "")]
     values += [getattr(result, column) for column in _LATER_COLUMNS]
+    culprits = tuple(name for group in result.culprits for name in group)
+    values += [ops_of(result), result.blame, culprits, result.detail and result.detail.run]
     return [_cell(value) for value in values]
 
 
@@ -50,7 +54,7 @@ def _listed(run: StoredRun) -> list[Result]:
 def render_csv(run: StoredRun, file: TextIO) -> None:
     backends = {backend.label: backend for backend in run.header.backends}
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*_RESULT_COLUMNS, "version", "precision", *_LATER_COLUMNS])
+    writer.writerow([*_RESULT_COLUMNS, "version", "precision", *_LATER_COLUMNS, *_GRAPH_COLUMNS])
     writer.writerows(_row(each, backends[each.backend]) for each in _listed(run))
 
 

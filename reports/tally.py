@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from opconform.model.result import FAILING, SEVERITIES, STATUSES, Result, fails_run
 from opconform.reports.causes import Cause, cause_of
+from opconform.reports.graphs import family_of
 from opconform.reports.merge import StoredRun
 from opconform.reports.wording import CHANGES, SEVERITY_WORDS, count_of
 
@@ -37,7 +38,7 @@ class Sample:
 
 @dataclass
 class Cell:
-    """The results of one operator on one backend."""
+    """The results of one operator, or one family of graphs, on one backend."""
 
     statuses: Counter[str] = field(default_factory=Counter)
     composed: int = 0  # passes by way of several of the runtime's operators
@@ -56,7 +57,7 @@ class Tally:
     def __init__(self, run: StoredRun, *, limit: int, require_support: bool = False) -> None:
         self.cases = run.header.cases
         self.labels = run.labels
-        self.cells: dict[tuple[str, str], Cell] = defaultdict(Cell)  # by (op, label)
+        self.cells: dict[tuple[str, str], Cell] = defaultdict(Cell)  # by (row, label)
         self.changes = {change: Sample(limit) for change in CHANGES}
         self.causes: dict[Cause, Sample] = defaultdict(lambda: Sample(1))
         self.unjudged = Sample(limit)  # only those that fail the run
@@ -67,15 +68,19 @@ class Tally:
         self._severities: Counter[tuple[str, str]] = Counter()  # by (label, severity)
         self._partly_judged: Counter[str] = Counter()  # passes, by label
         self._unjudged_elements: Counter[str] = Counter()  # in those passes
+        self._families: set[str] = set()
         for result in run:
             self._add(result, require_support, is_listed=run.lists(result))
-        self.ops = sorted({op for op, _ in self.cells}, key=str.casefold)
+        self.ops = sorted({row for row, _ in self.cells} - self._families, key=str.casefold)
+        self.families = sorted(self._families)
 
     def _add(self, result: Result, require_support: bool, *, is_listed: bool) -> None:
-        cell = self.cells[result.op, result.backend]
+        if family := family_of(result):
+            self._families.add(family)
+        cell = self.cells[family or result.op, result.backend]
         cell.statuses[result.status] += 1
         cell.by_dtype[result.dtypes[0] if result.dtypes else "any", result.status] += 1
-        if result.status == "pass" and result.route == "composed":
+        if result.status == "pass" and result.route == "composed" and not family:
             cell.composed += 1
         if result.incident:
             self.incidents.add(result)
@@ -98,17 +103,18 @@ class Tally:
         elif fails_run(result, require_support):
             self.unjudged.add(result)
 
-    def row(self, op: str) -> list[Cell]:
-        return [self.cells[op, label] for label in self.labels]
+    def row(self, name: str) -> list[Cell]:
+        """`name` is one of `ops` or `families`."""
+        return [self.cells[name, label] for label in self.labels]
 
-    def cases_of(self, op: str) -> int:
-        return max(cell.statuses.total() for cell in self.row(op))
+    def cases_of(self, name: str) -> int:
+        return max(cell.statuses.total() for cell in self.row(name))
 
     def totals(self, label: str) -> dict[str, int]:
         """Every status, then the cases without a result; they add up to the run's cases."""
+        cells = [self.cells[name, label] for name in (*self.ops, *self.families)]
         totals: dict[str, int] = {
-            status: sum(self.cells[op, label].statuses[status] for op in self.ops)
-            for status in STATUSES
+            status: sum(cell.statuses[status] for cell in cells) for status in STATUSES
         }
         totals[NOT_RUN] = self.cases - sum(totals.values())
         return totals

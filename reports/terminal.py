@@ -5,6 +5,7 @@ from typing import TextIO
 
 from opconform.model.result import FAILING, Result
 from opconform.reports.console import Console, Span
+from opconform.reports.graphs import bare_message, describe_place, family_of, ops_of
 from opconform.reports.merge import StoredRun
 from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
@@ -72,8 +73,13 @@ def _print_result(console: Console, result: Result, message: str) -> None:
     console.line(
         "  ", (verdict_of(result), style), f" {result.case} ", (f"on {result.backend}", "dim")
     )
-    if about := "; ".join(filter(None, [describe_severity(result), result.note])):
+    graph = family_of(result) and shorten(f"a graph of {', '.join(ops_of(result))}", 120)
+    if about := "; ".join(filter(None, [graph, describe_severity(result), result.note])):
         console.paragraph(about, indent=6, style="dim")
+    if message == result.message and (place := describe_place(result)):
+        # The message ends on this, where a long one is cut.
+        console.paragraph(place, indent=6)
+        message = bare_message(result)
     console.paragraph(shorten(message, 300), indent=6)
     mismatch = result.detail.mismatch if result.detail else None
     if mismatch and f"got {mismatch.worst.got}, wanted {mismatch.worst.wanted}" not in message:
@@ -147,16 +153,16 @@ def _fold(tally: Tally) -> tuple[list[str], dict[str, list[str]]]:
 
 def _print_matrix(console: Console, tally: Tally) -> None:
     ops, folded = _fold(tally)
-    if ops:
-        _print_rows(console, tally, ops)
+    if rows := [*ops, *tally.families]:
+        _print_rows(console, tally, rows, "Operator" if ops else "Graphs")
     for title, names in folded.items():
         if names:
             console.heading(f"{title}: {count_of(len(names), 'operator')}")
             console.paragraph(" ".join(names), indent=2)
 
 
-def _print_rows(console: Console, tally: Tally, ops: Sequence[str]) -> None:
-    names = ["Operator", *(shorten(plain(op), _WIDEST_NAME) for op in ops)]
+def _print_rows(console: Console, tally: Tally, rows: Sequence[str], corner: str) -> None:
+    names = [corner, *(shorten(plain(name), _WIDEST_NAME) for name in rows)]
     name_width = max(map(len, names))
     room = console.width - name_width
     labels = [plain(label) for label in tally.labels]
@@ -165,7 +171,7 @@ def _print_rows(console: Console, tally: Tally, ops: Sequence[str]) -> None:
     layouts = [(labels, _full_cell, 2), (numbers, _full_cell, 2), (numbers, _short_cell, 1)]
     for heads, render, gap in layouts:
         table = [[(head, "bold") for head in heads]]
-        table += [[render(cell, tally.cases_of(op)) for cell in tally.row(op)] for op in ops]
+        table += [[render(cell, tally.cases_of(row)) for cell in tally.row(row)] for row in rows]
         widths = [gap + max(len(text) for text, _ in column) for column in zip(*table, strict=True)]
         if sum(widths) <= room:
             break

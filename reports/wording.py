@@ -4,7 +4,7 @@ import shlex
 
 from opconform.model.result import BackendInfo, Element, Header, Result, Severity
 
-BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx"})
+BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx", "graphs"})
 
 CHANGES = {
     "new": "new failure",

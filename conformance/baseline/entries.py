@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from opconform.baseline.patterns import Patterns
-from opconform.model.result import FAILING, Change, Kind, Result, Severity, Status
+from opconform.model.result import FAILING, Blame, Change, Kind, Result, Severity, Status
+from opconform.reports.graphs import BLAME_WORDS
 from opconform.reports.wording import SEVERITY_WORDS, count_of
 
 
@@ -30,6 +31,7 @@ class Entry:
     kind: Kind | None = None  # None: any
     severity: Severity | None = None  # None: any
     wrong: int | None = None  # elements; None: any number
+    blame: Blame | None = None  # None: any
     flaky: bool = False  # it may pass, too
     digest: str = ""
     source: str = ""  # the user's file or folder that gave the case, from the baseline's folder
@@ -57,6 +59,8 @@ class Entry:
             return True
         if self.severity and result.severity and self.severity != result.severity:
             return False
+        if self.blame and result.blame and self.blame != result.blame:
+            return False
         wrong = wrong_elements(result)
         return self.wrong is None or wrong is None or _are_alike(self.wrong, wrong)
 
@@ -65,6 +69,7 @@ class Entry:
             f"{self.status} ({self.kind})" if self.kind else self.status,
             SEVERITY_WORDS[self.severity] if self.severity else "",
             "" if self.wrong is None else count_of(self.wrong, "wrong element"),
+            BLAME_WORDS[self.blame] if self.blame else "",
         ]
         return ", ".join(filter(None, parts))
 

@@ -118,6 +118,7 @@ def _entry_of(result: Result, old: Entry | None, coverage: Coverage) -> Entry:
         kind=result.kind,
         severity=None if is_flaky else result.severity,
         wrong=None if is_flaky else wrong_elements(result),
+        blame=None if is_flaky else result.blame,
         flaky=is_flaky,
         digest=result.digest,
         source=source,

@@ -12,7 +12,7 @@ import yaml
 
 from opconform.baseline.entries import Baseline, Entry
 from opconform.model.errors import Fault, SpecError, UsageError, did_you_mean
-from opconform.model.result import SEVERITIES, STATUSES, Kind
+from opconform.model.result import SEVERITIES, STATUSES, Blame, Kind
 from opconform.reports.output import check_can_be_written, replacing
 from opconform.spec.document import line_hint
 from opconform.spec.nodes import Composer, Items, Mistake, Node, Scalar, Table, is_null
@@ -21,7 +21,7 @@ from opconform.spec.surrogate_pairs import hide_pairs
 BASELINE_FORMAT = 1
 _HEADING = "# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`."
 _ENTRY_KEYS = (
-    *("case", "status", "kind", "severity", "wrong", "flaky"),
+    *("case", "status", "kind", "severity", "wrong", "blame", "flaky"),
     *("digest", "source", "message", "reason"),
 )
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
@@ -70,6 +70,7 @@ def _entry(node: Node) -> Entry:
         kind=_word(table, "kind", get_args(Kind)),
         severity=_word(table, "severity", SEVERITIES),
         wrong=_count(table, "wrong"),
+        blame=_word(table, "blame", get_args(Blame)),
         flaky=_TRUTH.get(_word(table, "flaky", _TRUTH), False),
         digest=_text(table, "digest"),
         source=_text(table, "source"),
@@ -188,6 +189,7 @@ def _line(entry: Entry) -> str:
         "kind": entry.kind,
         "severity": entry.severity,
         "wrong": None if entry.wrong is None else str(entry.wrong),
+        "blame": entry.blame,
         "flaky": entry.flaky and "true",
         "digest": entry.digest and _quoted(entry.digest),
         "source": entry.source and _quoted(entry.source),

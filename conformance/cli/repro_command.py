@@ -7,6 +7,7 @@ from pathlib import Path
 from opconform.api import Session
 from opconform.backend import REFERENCE, parse_backend
 from opconform.cli.arguments import add_strict, seconds
+from opconform.model.case import Case
 from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, UNJUDGED, Result
 from opconform.model.results_file import RESULTS_NAME, ResultsFile
@@ -15,9 +16,9 @@ from opconform.reports.wording import verdict_of
 from opconform.repro.bundle import check_destination, write_bundle
 from opconform.repro.plain.draft import NoScript
 from opconform.repro.plain.writing import SCRIPT_NAME, PlainScript
-from opconform.repro.shrinking import shrink
 from opconform.running.settings import DEFAULT_TIMEOUT, Settings
 from opconform.running.trial import TWIN_DID_NOT_PASS
+from opconform.shrinking import shrink
 from opconform.suites.selection import SUITES, find_case
 
 _LAST_RUN = Path("opconform-results", RESULTS_NAME)
@@ -32,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-b", "--backend", required=True, help="NAME[:key=value,...]")
     add("--out", type=Path, default=Path("repro"), metavar="DIR", help="default: repro")
     add("--shrink", action="store_true", help="first reduce it while it fails in the same way")
-    add("--seed", type=int, default=0, help="that of the run, for a case of `generated`")
+    add("--seed", type=int, default=0, help="that of the run, for `generated` and `graphs`")
     add("--timeout", type=seconds, default=DEFAULT_TIMEOUT, metavar="S", help="for one attempt")
     add("--run-skipped", action="store_true", help="even if the case has `skip`")
     add_strict(add)
@@ -66,6 +67,18 @@ def _describe(script: PlainScript | NoScript, result: Result) -> str:
     return f"{SCRIPT_NAME}, in the runtime's own API, {shows}; it is in README.md, ready to paste"
 
 
+def _sizes(case: Case) -> dict[str, int]:
+    values = sum(tensor.values.size for tensor in case.inputs if tensor)
+    runs = len(case.then) + 1
+    return {"nodes": len(case.graph) or 1, "runs": runs, "input values": values}
+
+
+def _describe_shrinking(original: Case, shrunk: Case) -> str:
+    before, after = _sizes(original), _sizes(shrunk)
+    told = [what for what in before if before[what] != after[what] or what == "input values"]
+    return ", ".join(f"{before[what]} {what} to {after[what]}" for what in told)
+
+
 def main(args: argparse.Namespace) -> int:
     _settle_case(args)
     backend = parse_backend(args.backend)
@@ -87,14 +100,10 @@ def main(args: argparse.Namespace) -> int:
             raise UsageError("the fault is in the valid twin, so reproduce that case")
         if args.shrink and result.status in FAILING:
             case, result = shrink(case, result, session.run)
-            before, after = (
-                sum(tensor.values.size for tensor in each.inputs if tensor)
-                for each in (original, case)
-            )
             if case is original:
                 console.line("Not shrunk: nothing smaller fails alike against the reference")
             else:
-                console.line(f"Shrunk from {before} input values to {after}: {result.message}")
+                console.line(f"Shrunk from {_describe_shrinking(original, case)}: {result.message}")
     about, was_shrunk = session.backends[0], case is not original
     settings = Settings(timeout=args.timeout, strict=args.strict)
     script = write_bundle(

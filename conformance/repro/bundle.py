@@ -5,18 +5,20 @@ import json
 import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from opconform.adapters import Program
+from opconform.adapters import Feeds, Program
 from opconform.adapters.adapter import RUNNERS
 from opconform.adapters.runners import protocol
 from opconform.backend import Backend
 from opconform.judging.compare import BIAS_LIMIT, relative_limit, telling_of_bias
-from opconform.model.case import Case, Tensor
+from opconform.judging.golden import has_goldens
+from opconform.model.case import Case, Rerun, Tensor
 from opconform.model.dtypes import Array, to_numpy
 from opconform.model.errors import UsageError
 from opconform.model.result import BackendInfo, Result
@@ -40,7 +42,7 @@ _RELATIVE_IMPORT = re.compile(r"^\s*from \.(\w*) import ([\w, ]*)", re.MULTILINE
 class _Subject(NamedTuple):
     """One case as one runtime ran it."""
 
-    program: Program
+    programs: list[Program]  # one for each run
     prepared: Prepared
     result: Result
     runtime: Runtime
@@ -79,42 +81,54 @@ def _save_expected(path: Path, expected: Expected) -> None:
     np.savez(path, signed_zeros=expected.signed_zeros, **arrays)
 
 
-def _with_goldens(prepared: Prepared) -> Case:
-    case = prepared.case
-    if case.expect_error or any(each.data is not None for each in case.outputs if each):
-        return case
-    wanted = prepared.expectation().outputs
-    declared = case.outputs or [each and Tensor(each.dtype, None) for each in wanted]
-    outputs = tuple(
+def _goldens(run: Prepared) -> tuple[Tensor | None, ...]:
+    wanted = run.expectation().outputs
+    declared = run.case.outputs or [output and Tensor(output.dtype, None) for output in wanted]
+    return tuple(
         tensor and expected and replace(tensor, shape=expected.want.shape, data=expected.want)
         for tensor, expected in zip(declared, wanted, strict=True)
     )
-    return replace(case, outputs=outputs, golden_from_reference=True)
 
 
-def _write_tensors(
-    folder: Path, program: Program, prepared: Prepared, backend: Backend, strict: bool
+def _with_goldens(prepared: Prepared) -> Case:
+    case = prepared.case
+    if case.expect_error or any(has_goldens(run.case) for run in prepared.runs):
+        return case
+    first, *later = map(_goldens, prepared.runs)
+    then = tuple(Rerun(run.inputs, outputs) for run, outputs in zip(case.then, later, strict=True))
+    return replace(case, outputs=first, then=then, golden_from_reference=True)
+
+
+def _wanted(subject: _Subject) -> list[Sequence[Expected | None]]:
+    """For each run."""
+    backend, strict = subject.runtime.backend, subject.settings.strict
+    if subject.prepared.case.expect_error:
+        return [()]
+    return [run.expectation(backend, strict).outputs for run in subject.prepared.runs]
+
+
+def _write_run(
+    folder: Path, run: int, feeds: Feeds, wanted: Sequence[Expected | None]
 ) -> dict[str, Any]:
-    inputs, outputs = [], []
-    for name in ("inputs", "expected"):
-        (folder / name).mkdir()
-    for at, (name, values) in enumerate(program.inputs):
-        np.save(folder / "inputs" / f"{at}.npy", _stored(values))
-        inputs.append(
-            {"name": name, "dtype": protocol.Tensor.of(values).dtype, "file": f"{at}.npy"}
-        )
-    wanted = () if prepared.case.expect_error else prepared.expectation(backend, strict).outputs
+    inputs, outputs, prefix = [], [], f"run{run}-" if run > 1 else ""
+    for at, (name, values) in enumerate(feeds):
+        file = f"{prefix}{at}.npy"
+        np.save(folder / "inputs" / file, _stored(values))
+        inputs.append({"name": name, "dtype": protocol.Tensor.of(values).dtype, "file": file})
     for at, expected in enumerate(wanted):
         if expected:
-            _save_expected(folder / "expected" / f"{at}.npz", expected)
-            outputs.append({"name": at, "dtype": expected.dtype, "file": f"{at}.npz"})
+            file = f"{prefix}{at}.npz"
+            _save_expected(folder / "expected" / file, expected)
+            outputs.append({"name": at, "dtype": expected.dtype, "file": file})
     return {"inputs": inputs, "expected": outputs}
 
 
 def _write_program(folder: Path, subject: _Subject) -> None:
-    program, prepared, result, runtime, settings = subject
+    programs, prepared, result, runtime, settings = subject
+    program = programs[0]
     backend, runner = runtime.backend, runtime.runner
-    (folder / "runner").mkdir()
+    for name in ("runner", "inputs", "expected"):
+        (folder / name).mkdir()
     for file in (RUNNERS / "bootstrap.py", RUNNERS / "serving.py", runner):
         if file:
             _copy_runner(file, folder / "runner")
@@ -136,20 +150,24 @@ def _write_program(folder: Path, subject: _Subject) -> None:
         "unsupported": worker.refusal_patterns(backend, runtime.limits),
         "found_as": result.status,
         "must_refuse": prepared.case.expect_error,
-        **_write_tensors(folder, program, prepared, backend, settings.strict),
+        "runs": [
+            _write_run(folder, at + 1, programs[at].inputs, wanted)
+            for at, wanted in enumerate(_wanted(subject))
+        ],
     }
     (folder / _SETUP_NAME).write_text(json.dumps(setup, indent=1), "utf-8")
     shutil.copyfile(Path(__file__).with_name("script.py"), folder / "repro.py")
 
 
 def _write_plain_script(folder: Path, subject: _Subject) -> PlainScript | NoScript:
-    program, prepared, result, runtime, settings = subject
-    backend, wanted = runtime.backend, None
-    if not prepared.case.expect_error:
-        wanted = [each for each in prepared.expectation(backend, settings.strict).outputs if each]
-    draft = Draft(program, backend.runner_options, runtime.about.device, runtime.python)
+    (program, *later), prepared, result, runtime, settings = subject
+    backend, feeds = runtime.backend, [run.inputs for run in later]
+    wanted = [list(filter(None, outputs)) for outputs in _wanted(subject)]
+    draft = Draft(program, backend.runner_options, runtime.about.device, runtime.python, feeds)
     try:
-        write_script(folder, backend.name, draft, wanted)
+        write_script(
+            folder, backend.name, draft, None if prepared.case.expect_error else wanted, result
+        )
     except NoScript as reason:
         return reason
     return try_script(folder, draft, result, settings.timeout)
@@ -192,16 +210,16 @@ def write_bundle(
 ) -> PlainScript | NoScript:
     """Over an earlier reproducer, it replaces that one's files and leaves any others."""
     prepared = Prepared(case)
-    program = prepared.program(lowering_name(backend, about.form))
-    runtime = describe_runtime(backend, about, program)
-    subject = _Subject(program, prepared, result, runtime, settings)
+    programs = prepared.programs(lowering_name(backend, about.form))
+    runtime = describe_runtime(backend, about, programs[0])
+    subject = _Subject(programs, prepared, result, runtime, settings)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
         _write_program(draft, subject)
         script = _write_plain_script(draft, subject)
         write_spec(draft / "case.yaml", [_with_goldens(prepared)])
         spec = (draft / "case.yaml").read_text("utf-8")
-        report = bug_report(result, runtime, script, spec, was_shrunk)
+        report = bug_report(case, result, runtime, script, spec, was_shrunk)
         (draft / "README.md").write_text(report, "utf-8")
         files = _files_in(draft)
         earlier = check_destination(out)

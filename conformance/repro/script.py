@@ -1,4 +1,4 @@
-"""Runs one operator on a runtime. README.md says what it needs.
+"""Runs one case on a runtime. README.md says what it needs.
 
 It exits 1 while the bug is there, 0 once it is gone, and 2 if it can't tell, as when the runtime is
 missing. runner/ holds the code that calls the runtime, and program.json says what it is given.
@@ -15,8 +15,8 @@ import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -111,16 +111,22 @@ class Child:
             say(printed)
 
 
-def ask_runtime(setup: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+def feeds_of(run: dict[str, Any], protocol: Any) -> list[Any]:
     import numpy as np
 
+    feeds = []
+    for fed in run["inputs"]:
+        array = np.load(HERE / "inputs" / fed["file"])
+        array = array.astype(object) if fed["dtype"] == "string" else array
+        feeds.append(protocol.Tensor(fed["dtype"], array, fed["name"]))
+    return feeds
+
+
+def answers(setup: dict[str, Any]) -> Generator[tuple[dict[str, Any], list[Any]], None, None]:
+    """One for each run, all from one loaded program."""
     sys.path.insert(0, str(HERE))
     protocol = import_module("runner.protocol")
-    feeds = []
-    for each in setup["inputs"]:
-        array = np.load(HERE / "inputs" / each["file"])
-        array = array.astype(object) if each["dtype"] == "string" else array
-        feeds.append(protocol.Tensor(each["dtype"], array, each["name"]))
+    first, *later = (feeds_of(run, protocol) for run in setup["runs"])
     payload = (HERE / setup["payload"]).read_bytes() if setup["payload"] else b""
     command = setup["command"] or [
         sys.executable,
@@ -134,8 +140,14 @@ def ask_runtime(setup: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
         header, _ = child.ask(start, seconds["start"], seconds["warming"], CantTell)
         if (header["type"], header.get("protocol")) != ("ready", protocol.VERSION):
             raise CantTell(f"the runtime can't start: {header.get('message') or header}")
-        request = protocol.pack(setup["request"], payload, feeds)
-        return child.ask(request, seconds["run"], seconds["warming"], Bug)
+        if later and not header.get("can_keep"):
+            raise CantTell("the runner can't keep a program loaded for further runs")
+        request = {**setup["request"], "keep": True} if later else setup["request"]
+        frames = [protocol.pack(request, payload, first)]
+        for number, feeds in enumerate(later, 2):
+            frames.append(protocol.pack({"type": "feed", "id": number}, b"", feeds))
+        for frame in frames:
+            yield child.ask(frame, seconds["run"], seconds["warming"], Bug)
     finally:
         child.close()
 
@@ -182,12 +194,11 @@ def fault_in(tensor: Any, dtype: str, expected: Any) -> str | None:
     return None
 
 
-def check() -> None:
-    import numpy as np  # here, so that its absence is not taken for the bug
+def judge(
+    setup: dict[str, Any], header: dict[str, Any], tensors: list[Any], wanted: list[Any]
+) -> None:
+    import numpy as np
 
-    setup = json.loads((HERE / "program.json").read_text("utf-8"))
-    wanted = [dict(np.load(HERE / "expected" / each["file"])) for each in setup["expected"]]
-    header, tensors = ask_runtime(setup)
     status, message = header["status"], header.get("message") or ""
     origin = header.get("origin") or "runtime"
     if status == "error" and any(re.search(each, message) for each in setup["unsupported"]):
@@ -207,10 +218,29 @@ def check() -> None:
         raise Bug(f"error: {message}")
     elif len(tensors) != len(wanted):
         raise Bug(f"it gave {len(tensors)} outputs, wanted {len(wanted)}")
-    for tensor, each, expected in zip(tensors, setup["expected"], wanted):
+    for tensor, (output, expected) in zip(tensors, wanted):
         with np.errstate(all="ignore"):
-            if fault := fault_in(tensor, each["dtype"], expected):
-                raise Bug(f"output {each['name']}: {fault}")
+            if fault := fault_in(tensor, output["dtype"], expected):
+                raise Bug(f"output {output['name']}: {fault}")
+    if header.get("overwrote"):
+        raise Bug(f"it changed {header['overwrote']}")
+
+
+def check() -> None:
+    import numpy as np  # here, so that its absence is not taken for the bug
+
+    setup = json.loads((HERE / "program.json").read_text("utf-8"))
+    runs = [
+        [(y, dict(np.load(HERE / "expected" / y["file"]))) for y in run["expected"]]
+        for run in setup["runs"]
+    ]
+    with closing(answers(setup)) as answered:
+        for number, wanted in enumerate(runs, 1):
+            try:
+                judge(setup, *next(answered), wanted)
+            except Bug as bug:
+                where = f"run {number} of {len(runs)}: " if len(runs) > 1 else ""
+                raise Bug(f"{where}{bug}") from None
 
 
 def main() -> int:

@@ -1,18 +1,25 @@
 """The Markdown to paste into a bug report."""
 
+import math
 import platform
 import re
 import shlex
 import sys
+import textwrap
 from importlib.metadata import version
 
-from opconform.model.result import FAILING, Result
+from opconform.judging.mismatch import detail_of
+from opconform.model.case import Case
+from opconform.model.result import FAILING, Result, TensorSketch
+from opconform.reports.graphs import culprits_of, explain_blame, graph_lines
 from opconform.reports.wording import describe_severity, plain, verdict_of
 from opconform.repro.plain.draft import NoScript
 from opconform.repro.plain.writing import SCRIPT_NAME, PlainScript
 from opconform.repro.runtime import Runtime
 
 _SPEC_SHOWN = 4000
+_OPS_IN_A_TITLE = 4
+_VALUES_SHOWN = 8
 
 
 def _block(text: str, language: str = "text") -> str:
@@ -48,13 +55,60 @@ def _checker_section(runtime: Runtime) -> list[str]:
     ]
 
 
+def _input_line(name: str, tensor: TensorSketch) -> str:
+    line = f"{name}: {tensor.dtype}{tensor.shape}"
+    if not tensor.const:
+        return line
+    is_short = math.prod(tensor.shape) <= _VALUES_SHOWN
+    return f"{line}, constant" + (f" {', '.join(tensor.first)}" if is_short else "")
+
+
+def _outline(case: Case, result: Result) -> list[str]:
+    """The graph, and what each run is fed."""
+    lines = []
+    if case.graph:
+        first = detail_of(case, None, "")
+        lines += [_input_line(tensor.name, tensor) for tensor in first.inputs if tensor]
+        lines += graph_lines(first.graph, culprits_of(result))
+        lines += [f"outputs: {', '.join(tensor.name for tensor in case.outputs if tensor)}", ""]
+    for number in range(1, len(case.then) + 2) if case.then else ():
+        inputs = enumerate(detail_of(case, None, "", number).inputs)
+        fed = (_input_line(x.name or f"input {at}", x) for at, x in inputs if x and not x.const)
+        has_failed = result.detail and result.detail.run == number
+        lines.append(f"run {number} feeds {', '.join(fed)}" + ("  <- fails" if has_failed else ""))
+    return lines
+
+
+def _program_section(case: Case, result: Result) -> list[str]:
+    if not (case.graph or case.then):
+        return []
+    heading = "## The graph" if case.graph else "## The runs"
+    intro = ["The program is loaded once, for all of its runs."] if case.then else []
+    # In the block, since it holds the author's names.
+    blame = textwrap.wrap(explain_blame(result), 100)
+    outline = "\n".join(_outline(case, result)).strip()
+    return [heading, *intro, _block("\n".join([outline, "", *blame]))]
+
+
+def _title(case: Case) -> str:
+    ops = [re.sub(r"\W", "", op) for op in case.ops]
+    rest = len(ops) - _OPS_IN_A_TITLE
+    return ", ".join(ops[:_OPS_IN_A_TITLE]) + (f" and {rest} more" if rest > 0 else "")
+
+
 def bug_report(
-    result: Result, runtime: Runtime, script: PlainScript | NoScript, spec: str, was_shrunk: bool
+    case: Case,
+    result: Result,
+    runtime: Runtime,
+    script: PlainScript | NoScript,
+    spec: str,
+    was_shrunk: bool,
 ) -> str:
     backend = runtime.about
+    noun, them = ("operators", "them") if len(case.ops) > 1 else ("operator", "it")
     facts = {
         "case": result.case + (" (shrunk)" if was_shrunk else ""),
-        "operator": f"{result.op}, as ONNX defines it at opset {result.opset}",
+        noun: f"{', '.join(case.ops)}, as ONNX defines {them} at opset {result.opset}",
         "runtime": runtime.title,
         "device": result.device or backend.device,
         "severity": describe_severity(result),
@@ -71,12 +125,12 @@ def bug_report(
         ]
     if result.detail and result.detail.stderr:
         happened += ["", result.detail.stderr]
-    op = re.sub(r"\W", "", result.op)
     parts = [
-        f"# {op}: {verdict_of(result)}",
+        f"# {_title(case)}: {verdict_of(result)}",
         _block("\n".join(f"{key}: {value}" for key, value in facts.items() if value)),
         "## What happens",
         _block("\n".join(happened)),
+        *_program_section(case, result),
         "## To reproduce",
         *_script_section(script, result),
         "## To check a build",

@@ -8,7 +8,7 @@ function inputsTable(inputs) {
     if (!input) return [String(position), "omitted", ""];
     const rest = product(input.shape) > input.first.length ? ", …" : "";
     return [
-      String(position),
+      input.name ? h("code", input.name) : String(position),
       [h("code.whole", `${input.dtype} ${formatShape(input.shape)}`),
         input.const && h("span.chip", "const"), input.quant && h("small", input.quant)],
       h("code", input.first.join(", ") + rest),
@@ -63,14 +63,22 @@ function commandBox(command) {
   return h("div.command", code, h("button", { type: "button", onclick: copy }, "Copy"));
 }
 
-function detailSections({ repro, detail }) {
+function graphSection(nodes) {
+  const lines = nodes.map(([line, isCulprit]) => h(isCulprit ? "li.culprit" : "li",
+    h("code", line), isCulprit && h("span.chip.loud", "to blame")));
+  return [h("h3", `Graph of ${countOf(nodes.length, "node")}`), h("ol.nodes", lines)];
+}
+
+function detailSections({ repro, detail, nodes, run, blame }) {
   const { attrs = {}, inputs = [], source = {}, mismatch, stderr } = detail ?? {};
   const attributes = Object.entries(attrs).map(([name, value]) => [name, h("code", value)]);
   return [
+    blame && [h("h3", "Where the fault lies"), h("p", { id: "blame" }, blame)],
+    nodes && graphSection(nodes),
     mismatch && mismatchSection(mismatch),
     h("h3", "Reproduce"), commandBox(repro),
     attributes.length && [h("h3", "Attributes"), definitions(attributes)],
-    inputs.length && [h("h3", "Inputs"), inputsTable(inputs)],
+    inputs.length && [h("h3", run ? `Inputs of ${run}` : "Inputs"), inputsTable(inputs)],
     stderr && [h("h3", "stderr"), h("pre", stderr)],
     sourceSection(source),
   ];
@@ -93,6 +101,7 @@ async function resultSections(row) {
     message && h("pre", message),
     verdict.status === "fail" && agreementNotice(rowCase[row]),
     h("div.inline", definitions([
+      ["Fails in", stored?.run],
       ["Severity", index.severities[verdict.severity]],
       ["Opset", String(verdict.opset)],
       ["Route", verdict.route],
@@ -121,13 +130,13 @@ async function casePanel(state) {
   const rows = rowsOf(item);
   const fallback = rows.find((row) => rowVerdict[row].failing) ?? rows[0];
   const shown = state.on ? rows.find((row) => backends[rowBackend[row]].label === state.on) : fallback;
-  const { op, dtypes, tags } = caseFacets[item];
+  const { ops, dtypes, tags } = caseFacets[item];
   const tabs = rows.map((row) => h("a",
     { href: linkToResult(row), title: rowVerdict[row].text, "aria-current": row === shown && "true" },
     badge(rowVerdict[row].status, backends[rowBackend[row]].label)));
   return [
     head,
-    h("p.setup", h("b", op), [...dtypes, ...tags].map((word) => h("span.chip", word))),
+    h("p.setup", h("b", ops.join(", ")), [...dtypes, ...tags].map((word) => h("span.chip", word))),
     h("nav.verdicts", { "aria-label": "This case on each backend" }, tabs),
     shown === undefined ? h("p.empty", `This case has no result on ${state.on}.`) : await resultSections(shown),
   ];

@@ -16,9 +16,11 @@ const [index, ...resultBlocks] = await Promise.all(
 const header = index.header;
 const backends = header.backends;
 
-const facets = index.facets.map(([op, suite, dtypes, tags]) => (
-  { op, suite, dtypes, tags, dtype: dtypes[0] ?? "any" }
+// A graph has a `family` and no `op`, since it counts for none of its operators.
+const facets = index.facets.map(([family, ops, suite, dtypes, tags]) => (
+  { op: family ? "" : ops[0], family, ops, suite, dtypes, tags, dtype: dtypes[0] ?? "any" }
 ));
+const hasGraphs = facets.some((facet) => facet.family);
 const verdicts = index.verdicts.map(
   ([status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault]) => ({
     status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault,
@@ -53,6 +55,7 @@ rowCase.forEach((item, row) => { grid[item * backends.length + rowBackend[row]] 
 /** The row of a case on a backend, or -1 where it has no result. */
 const rowAt = (item, column) => grid[item * backends.length + column];
 const facetOf = (row) => caseFacets[rowCase[row]];
+const isGraph = (item) => Boolean(caseFacets[item].family);
 const rowsOf = (item) => backends.map((_, column) => rowAt(item, column)).filter((row) => row >= 0);
 const casesInOrder = caseIds.map((_, item) => item).sort((a, b) => (caseIds[a] < caseIds[b] ? -1 : 1));
 

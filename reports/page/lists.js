@@ -28,7 +28,7 @@ function severityChip(row) {
 /** `rows` start with the most severe. */
 function causeEntry(rows) {
   const cause = causes[rowExtra.get(rows[0]).cause];
-  const ops = distinct(rows.map((row) => facetOf(row).op)).sort(byName);
+  const ops = distinct(rows.map((row) => cause.op || facetOf(row).op || facetOf(row).family)).sort(byName);
   const dtypes = distinct(rows.map((row) => facetOf(row).dtype)).sort(byName);
   const attrs = Object.entries(cause.attrs).map(([name, value]) => `${name}=${value}`);
   const changed = rows.filter((row) => rowVerdict[row].changed).length;
@@ -88,7 +88,7 @@ function changesPanel(selection) {
 function verdictCell(row) {
   if (row < 0) return h("td", badge(NOT_RUN));
   const { status, text, route } = rowVerdict[row];
-  const composed = status === "pass" && route === "composed";
+  const composed = status === "pass" && route === "composed" && !isGraph(rowCase[row]);
   const link = { href: linkToResult(row), title: rowMessage[row] || text };
   return h("td", h("a", link, badge(status, composed ? "pass ◇" : status)),
     status === "pass" && rowUnjudged[row] > 0 && h("small", ` ${number(rowUnjudged[row])} unjudged`));

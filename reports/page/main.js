@@ -15,7 +15,8 @@ let drawnAddress = null;
 function buildFilters() {
   const values = (pick) => distinct(facets.flatMap(pick)).filter(Boolean).sort(byName);
   const choices = [
-    ["op", "operator", values((facet) => facet.op)],
+    ["op", "operator", values((facet) => facet.ops)],
+    ["family", "family", [NO_GRAPHS, ...values((facet) => facet.family)]],
     ["dtype", "dtype", values((facet) => facet.dtypes)],
     ["suite", "suite", values((facet) => facet.suite)],
     ["tag", "tag", values((facet) => facet.tags)],
@@ -37,6 +38,7 @@ function buildFilters() {
     oninput: onTyping,
   });
   fill(filters, search, menus);
+  filters.elements.family.hidden = !hasGraphs;
   filters.addEventListener("submit", (event) => event.preventDefault());
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === search || dialog.open) return;
@@ -96,10 +98,19 @@ async function draw() {
   dialog.querySelector("[aria-current]")?.focus();
 }
 
+function describeCases() {
+  const operators = countOf(distinct(present(facets.map((facet) => facet.op))).length, "operator");
+  const graphs = casesInOrder.filter(isGraph).length;
+  const cases = countOf(header.cases, "case");
+  if (!graphs) return `${cases} of ${operators}`;
+  if (graphs === header.cases) return countOf(graphs, "graph");
+  return `${cases}: ${countOf(graphs, "graph")}, and the rest of ${operators}`;
+}
+
 function drawMasthead() {
   const suites = header.suites.join(", ");
   byId("facts").textContent = present([
-    `${countOf(header.cases, "case")} of ${countOf(distinct(facets.map((facet) => facet.op)).length, "operator")}`,
+    describeCases(),
     suites,
     header.shard && `shard ${header.shard.join("/")}`,
     header.strict && "strict",

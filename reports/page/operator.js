@@ -1,4 +1,4 @@
-// One operator: support and accuracy for each dtype, then its failures.
+// One operator or family of graphs: support and accuracy for each dtype, then its failures.
 
 const formatUlp = (ulp) => (ulp >= 1e6 ? ulp.toExponential(1) : number(ulp));
 const formatError = (error) => (error ? error.toExponential(1) : "0");
@@ -36,18 +36,30 @@ function accuracyTable({ cases, columns }) {
     backendTable("dtype", columns, h("tbody", rows)));
 }
 
-function operatorView(selection) {
+const withoutGraphs = (selection) => ({ ...selection, cases: selection.cases.filter((item) => !isGraph(item)) });
+
+function graphsTable(selection, title) {
+  const cases = selection.cases.filter(isGraph);
+  return cases.length && h("div", { id: "graphs" },
+    h("h3", title), supportTable({ ...selection, cases }, "family", "Family"));
+}
+
+function subjectView(name, counted, ...rest) {
   return [
-    h("h2.operator",
-      h("a", { href: linkTo({ op: "" }) }, "All operators"), " / ", h("b", selection.state.op)),
-    h("div", { id: "support" }, supportTable(selection, "dtype", "dtype")),
+    h("h2.operator", h("a", { href: linkTo({ op: "", family: "" }) }, "All operators"), " / ", h("b", name)),
+    h("div", { id: "support" }, supportTable(counted, "dtype", "dtype")),
     legend(),
-    accuracyTable(selection),
-    failuresView(selection),
+    accuracyTable(counted),
+    rest,
   ];
 }
 
 function operatorsView(selection) {
-  if (selection.state.op) return operatorView(selection);
-  return [legend(), supportTable(selection, "op", "Operator")];
+  const { op, family } = selection.state;
+  if (family && family !== NO_GRAPHS) {
+    return subjectView(op ? `${family} with ${op}` : family, selection, failuresView(selection));
+  }
+  const alone = withoutGraphs(selection);
+  if (op) return subjectView(op, alone, graphsTable(selection, `Graphs with ${op}`), failuresView(selection));
+  return [legend(), supportTable(alone, "op", "Operator"), graphsTable(selection, "Graphs")];
 }

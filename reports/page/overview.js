@@ -56,7 +56,7 @@ function supportCell(cases, column, filter, roomy) {
   const result = score(cases, column);
   const { counts, routes, failed, total } = result;
   const [level, mark] = supportLevel(result);
-  const passes = counts.pass ? `; passes by route: ${inWords(routes)}` : "";
+  const passes = occurring(routes).length ? `; passes by route: ${inWords(routes)}` : "";
   const title = `${backends[column].label}: ${inWords(counts)}${passes}`;
   const view = failed ? "failures" : "cases";
   const href = linkTo({ ...filter, view, backend: backends[column].label });
@@ -98,12 +98,15 @@ const sortedGroups = (cases, key) => (
   [...groupBy(cases, (item) => caseFacets[item][key])].sort(([a], [b]) => byName(a, b))
 );
 
-/** Support for each value of `key`, which is "op" or "dtype". */
+/** Support for each value of `key`, which is "op", "family" or "dtype". */
 function supportTable(selection, key, corner) {
+  if (!selection.cases.length) return null;
   const roomy = selection.columns.length <= ROOMY_COLUMNS;
+  // A cell leads to the cases that it counts, and an operator's filter would add its graphs.
+  const scope = hasGraphs && !selection.cases.some(isGraph) ? { family: NO_GRAPHS } : {};
   const drawRow = ([name, cases]) => h("tr",
     h("th", { scope: "row" }, h("a", { href: linkTo({ [key]: name }) }, name)),
-    selection.columns.map((column) => supportCell(cases, column, { [key]: name }, roomy)));
+    selection.columns.map((column) => supportCell(cases, column, { ...scope, [key]: name }, roomy)));
   const body = drawGradually(h("tbody"), sortedGroups(selection.cases, key), drawRow);
   return backendTable(corner, selection.columns, body);
 }

@@ -1,6 +1,7 @@
 // What is on show lives in the URL's fragment, so every view can be linked to.
 
-const FILTERS = ["q", "op", "dtype", "suite", "tag", "status", "severity", "backend"];
+const FILTERS = ["q", "op", "family", "dtype", "suite", "tag", "status", "severity", "backend"];
+const NO_GRAPHS = "no graphs"; // a choice of family
 
 function readState() {
   const parameters = new URLSearchParams(location.hash.slice(1));
@@ -31,12 +32,12 @@ const STATUS_FILTERS = new Map([
 
 let lowerCase = null;
 
-/** Every word must occur in the case's id or operator, or in the result's message. */
+/** Every word must occur in the case's id or operators, or in the result's message. */
 function textFilter(query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   if (!words.length) return () => true;
   lowerCase ??= {
-    names: caseIds.map((id, item) => `${id} ${caseFacets[item].op}`.toLowerCase()),
+    names: caseIds.map((id, item) => `${id} ${caseFacets[item].ops.join(" ")}`.toLowerCase()),
     messages: rowMessage.map((message) => message.toLowerCase()),
   };
   const { names, messages } = lowerCase;
@@ -54,7 +55,8 @@ function select(state) {
     (column) => !state.backend || backends[column].label === state.backend,
   );
   const wanted = new Set(facets.filter((facet) => (
-    (!state.op || facet.op === state.op)
+    (!state.op || facet.ops.includes(state.op))
+    && (!state.family || (facet.family || NO_GRAPHS) === state.family)
     && (!state.dtype || facet.dtype === state.dtype || facet.dtypes.includes(state.dtype))
     && (!state.suite || facet.suite === state.suite)
     && (!state.tag || facet.tags.includes(state.tag))
@@ -90,7 +92,7 @@ function score(cases, column, total = cases.length) {
     const verdict = rowVerdict[row];
     recorded++;
     counts[verdict.status]++;
-    if (verdict.status === "pass") routes[verdict.route]++;
+    if (verdict.status === "pass" && !isGraph(item)) routes[verdict.route]++;
   }
   counts[NOT_RUN] = total - recorded;
   const failed = FAILING.reduce((sum, status) => sum + counts[status], 0);

@@ -10,7 +10,7 @@ from unruly import BACKEND, write_spec
 import opconform
 from opconform.cli import main
 from opconform.judging.expectation import Unjudgeable, expect
-from opconform.repro.shrinking import shrink
+from opconform.shrinking import shrink
 
 WITHOUT_OPCONFORM = (
     "import runpy, sys; sys.modules.update(opconform=None, ml_dtypes=None, onnx=None);"

@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from stored_runs import HOSTILE, backend, opened, result, store, wrong_values
+from stored_runs import HOSTILE, backend, graph_run, opened, result, store, wrong_values
 
 from opconform.model.result import TensorSketch
 from opconform.reports import html
@@ -207,3 +207,37 @@ def test_severity_error_and_unjudged_elements(visit, expect, tmp_path):
     expect(page.locator(".matrix tbody td")).to_contain_text(["4 unjudged"])
     page.locator(".matrix tbody td a").click()
     expect(page.locator("dialog")).to_contain_text("computed in float32")
+
+
+def test_graphs_have_rows_of_their_own(visit, expect, tmp_path):
+    page = visit(graph_run(tmp_path / "r.jsonl"))
+    expect(page.locator("#facts")).to_contain_text("7 cases: 5 graphs, and the rest of 2 operators")
+    rows = ["Pad", "Relu", "graphs/casts", "graphs/padding", "other graphs"]
+    expect(page.locator(".matrix tbody th")).to_have_text(rows)
+    expect(page.locator(".matrix .score")).to_have_text(["1/1", "0/1", "1/1", "1/3", "0/1"])
+    page.locator(".matrix a.broken").first.click()
+    expect(page.locator("#view")).to_contain_text("1 failure, from 1 likely cause")
+    page.go_back()
+    page.get_by_role("link", name="graphs/padding", exact=True).click()
+    expect(page.locator("#support .score")).to_have_text(["1/3"])
+    expect(page.locator(".symptom")).to_have_text(["graphs/padding/pool wrong values"])
+
+
+def test_an_operator_finds_its_graphs_and_is_not_scored_on_them(visit, expect, tmp_path):
+    page = visit(graph_run(tmp_path / "r.jsonl"), "op=Pad")
+    expect(page.locator("#support .score")).to_have_text(["1/1"])
+    expect(page.locator("#graphs tbody th")).to_have_text(["graphs/padding", "other graphs"])
+    page.select_option("[name=op]", "Cast")
+    expect(page.locator("#graphs tbody th")).to_have_text(["graphs/casts"])
+    page = visit(tmp_path / "r.jsonl", "view=cases&q=relu")
+    expect(page.locator(".matrix tbody tr")).to_have_count(5)
+
+
+def test_a_graphs_panel(visit, expect, tmp_path):
+    page = visit(graph_run(tmp_path / "r.jsonl", "<img src=x>"), "case=mine/g")
+    lines = ["t = Pad(<img src=x>, pads, mode=edge)", "y = Relu(t)"]
+    expect(page.locator(".nodes code")).to_have_text(lines)
+    expect(page.locator(".culprit code")).to_have_text(lines[1:])
+    expect(page.locator("#blame")).to_contain_text("run alone, the Relu 'y' fails too")
+    expect(page.get_by_role("heading", name="Inputs of run 2 of 3")).to_be_visible()
+    expect(page.get_by_role("cell", name="<img src=x>")).to_be_visible()

@@ -1,6 +1,16 @@
 """Made-up results files, for testing what reads them."""
 
-from opconform.model.result import BackendInfo, Detail, Element, Header, Mismatch, Result
+from opconform.model.case import GRAPH
+from opconform.model.result import (
+    BackendInfo,
+    Detail,
+    Element,
+    Header,
+    Mismatch,
+    NodeSketch,
+    Result,
+    TensorSketch,
+)
 from opconform.model.results_file import encode_line
 from opconform.reports.merge import open_runs
 
@@ -49,6 +59,41 @@ def store(path, results, **fields):
     }
     path.write_bytes(b"".join(map(encode_line, [Header(**{**defaults, **fields}), *results])))
     return path
+
+
+def graph_result(case, status="pass", **fields):
+    suite = "graphs" if case.startswith("graphs/") else "mine.yaml"
+    defaults = {"op": GRAPH, "ops": ("Pad", "Relu"), "route": "composed", "suite": suite}
+    return result(case, status, **{**defaults, **fields})
+
+
+def graph_run(path, name="x"):
+    """Two operators and five graphs. `name` is that of an input of the graph `mine/g`."""
+    nodes = [
+        NodeSketch(
+            name="t", op="Pad", inputs=[name, "pads"], outputs=["t"], attrs={"mode": "edge"}
+        ),
+        NodeSketch(name="y", op="Relu", inputs=["t"], outputs=["y"]),
+    ]
+    inputs = [TensorSketch(dtype="float32", shape=[1], first=["7"], name=name)]
+    fused = {"blame": "combination", "detail": wrong_values(graph=nodes)}
+    results = [
+        result("ops/pad", op="Pad"),
+        result("ops/relu", "fail", op="Relu", detail=wrong_values()),
+        graph_result("graphs/casts/chain/plain", ops=("Cast",)),
+        graph_result("graphs/padding/pool/plain"),
+        graph_result("graphs/padding/pool/value=1", "fail", **fused),
+        graph_result("graphs/padding/pool/value=2", "fail", **fused),
+        graph_result(
+            "mine/g",
+            "fail",
+            message="run 2 of 3: output 0: 1 of 6 wrong (it fails as the only run too)",
+            blame="kernel",
+            culprits=[["y"]],
+            detail=wrong_values(graph=nodes, inputs=inputs, run=2),
+        ),
+    ]
+    return store(path, results)
 
 
 def opened(*paths):

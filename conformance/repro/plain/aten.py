@@ -3,7 +3,7 @@
 from typing import Any
 
 from opconform.adapters.runners.protocol import storage_dtype
-from opconform.model.dtypes import name_of
+from opconform.model.dtypes import Array, name_of
 from opconform.repro.plain.draft import Draft
 from opconform.repro.plain.literals import (
     call_source,
@@ -47,17 +47,19 @@ def _statements(draft: Draft) -> list[str]:
     return lines
 
 
+def _tensor(draft: Draft, name: str, values: Array) -> str:
+    dtype, array = name_of(values.dtype), draft.array(name, values)
+    if not values.size:  # NumPy's would have strides of 0, which exporting refuses
+        return f"torch.empty({values.shape}, dtype=torch.{dtype})"
+    if numpy_has(dtype):
+        return f"torch.tensor({array})"
+    return f"torch.tensor({array}.view(np.{storage_dtype(dtype).name})).view(torch.{dtype})"
+
+
 def _define_tensors(draft: Draft) -> None:
+    draft.define_inputs(lambda name, values: f"{name} = {_tensor(draft, name, values)}")
     for name, values in draft.program.inputs:
-        dtype, array = name_of(values.dtype), draft.array(name, values)
-        if not values.size:  # NumPy's would have strides of 0, which exporting refuses
-            draft.setup.append(f"{name} = torch.empty({values.shape}, dtype=torch.{dtype})")
-        elif numpy_has(dtype):
-            draft.setup.append(f"{name} = torch.tensor({array})")
-        else:
-            bits = f"{array}.view(np.{storage_dtype(dtype).name})"
-            draft.setup.append(f"{name} = torch.tensor({bits}).view(torch.{dtype})")
-    draft.setup.append("")
+        draft.feeding += draft.watch(repr(name), _as_numpy(name, name_of(values.dtype)))
 
 
 def _as_numpy(tensor: str, dtype: str) -> str:
@@ -97,17 +99,16 @@ def executorch(draft: Draft) -> None:
         f"    def forward({', '.join(['self', *fed])}):",
         *(indented(indented(line)) for line in body),
         "",
-        f"inputs = {list_source(fed)}",
         f"portable_lib._unsafe_reset_threadpool({int(draft.options['threads'])})",
     ]
-    draft.calls += [
-        "exported = torch.export.export(Model(), tuple(inputs))",
+    draft.loading += [
+        f"exported = torch.export.export(Model(), tuple({list_source(fed)}))",
         "# The check would turn away some dtypes that the kernels take.",
         "edge = to_edge(exported, compile_config=EdgeCompileConfig(_check_ir_validity=False))",
         "pte = edge.to_executorch(ExecutorchBackendConfig(remove_view_copy=False)).buffer",
         "program = Runtime.get().load_program(pte)",
         'method = program.load_method("forward")',
-        "results = method.execute(inputs)",
     ]
+    draft.calls.append(f"results = method.execute({list_source(fed)})")
     arrays = (_as_numpy(f"results[{at}]", each[1]) for at, each in enumerate(program.outputs))
     draft.reading.append(f"outputs = {list_source(arrays)}")

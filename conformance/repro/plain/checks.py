@@ -21,6 +21,7 @@ ASSERTED: dict[Kind, str] = {
     "value": "wrong values",
     "precision": "wrong values",
     "accepted": "it took input that must be refused",
+    "overwrite": "it changed",
 }
 REFUSED = "refused, as it should be"
 _SHOWN = 8
@@ -29,9 +30,10 @@ _SAFE_TO_SQUARE = 1e100
 
 def refusal(draft: Draft) -> list[str]:
     return [
+        *draft.feeding,
         "# This input is invalid.",
         "try:",
-        *map(indented, draft.calls),
+        *map(indented, draft.loading + draft.calls),
         "except Exception as error:",
         f'    print("{REFUSED}:", repr(error))',
         "else:",
@@ -41,8 +43,7 @@ def refusal(draft: Draft) -> list[str]:
 
 def comparison(draft: Draft, wanted: Sequence[Expected]) -> list[str]:
     suffixes = [""] if len(wanted) == 1 else [str(at) for at in range(len(wanted))]
-    lines = [*draft.calls, *draft.reading, ""]
-    lines += [
+    lines = [
         f'assert len(outputs) == {len(wanted)}, f"{ASSERTED["shape"]}: {{len(outputs)}} outputs"',
         *(f"got{n} = np.asarray(outputs[{at}])" for at, n in enumerate(suffixes)),
     ]

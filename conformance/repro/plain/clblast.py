@@ -2,7 +2,7 @@
 
 import os
 
-from opconform.repro.plain.draft import Draft, block
+from opconform.repro.plain.draft import Draft, NoScript, block
 from opconform.repro.plain.literals import call_source, number_source
 
 # The letter in a routine's name, and how a scalar is passed.
@@ -45,12 +45,13 @@ def clblast(draft: Draft) -> None:
                 stored = np.ascontiguousarray(padded)
                 flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
                 return stored, cl.Buffer(queue.context, flags, hostbuf=stored)
-
-            matrices = {{"a": upload(a), "b": upload(b), "c": upload(c)}}
         """)
     )
+    draft.feeding.append('matrices = {"a": upload(a), "b": upload(b), "c": upload(c)}')
     (count, m, n), is_batched = meta["result"], meta["batched"]
     shapes = {"c": meta["result"]} | {name: each.shape for name, each in draft.program.inputs}
+    if any(fed.shape != shapes[name] for feeds in draft.later for name, fed in feeds):
+        raise NoScript("a script for CLBlast has one set of sizes, and a later run changes them")
 
     def matrix(name: str) -> str:
         stacked, *sides = shapes[name]

@@ -45,9 +45,14 @@ def _node(draft: Draft, at: int, node: onnx.NodeProto) -> tuple[str, list[str]]:
     return call_source("helper.make_node", *arguments, indent=10), later
 
 
+def _length(dimension: onnx.TensorShapeProto.Dimension) -> int | str | None:
+    kind = dimension.WhichOneof("value")
+    return getattr(dimension, kind) if kind else None
+
+
 def _declared(value: onnx.ValueInfoProto) -> str:
     tensor = value.type.tensor_type
-    shape = [dim.dim_value for dim in tensor.shape.dim] if tensor.HasField("shape") else None
+    shape = list(map(_length, tensor.shape.dim)) if tensor.HasField("shape") else None
     return (
         f"helper.make_tensor_value_info({value.name!r}, {element_type(tensor.elem_type)}, {shape})"
     )
@@ -62,7 +67,11 @@ def _listed(name: str, items: list[str]) -> str:
 def define_model(draft: Draft) -> None:
     """Defines `model`, and `feeds` with its inputs by name."""
     model = onnx.load_from_string(draft.program.payload)
-    graph, names = model.graph, draft.define_inputs()
+    graph = model.graph
+    # A graph's names are its author's, so they can't be variables.
+    draft.setup.append("feeds = {}")
+    draft.define_inputs(lambda name, values: f"feeds[{name!r}] = {draft.array(name, values)}")
+    draft.input_variables = ["feeds"]
     nodes = [_node(draft, at, node) for at, node in enumerate(graph.node)]
     parts = ["nodes", repr(graph.name), "inputs", "results"]
     draft.setup += [
@@ -83,6 +92,5 @@ def define_model(draft: Draft) -> None:
         f"graph = helper.make_graph({', '.join(parts)})",
         f"model = helper.make_model(graph, opset_imports={list_source(opsets)}, "
         f"ir_version={model.ir_version})",
-        f"feeds = {{{', '.join(f'{name!r}: {name}' for name in names)}}}",
         "",
     ]

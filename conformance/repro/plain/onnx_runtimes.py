@@ -4,7 +4,7 @@ from pathlib import Path
 
 from opconform.model.dtypes import ONNX_NUMBERS, name_of
 from opconform.repro.plain.draft import Draft, block
-from opconform.repro.plain.literals import list_source, numpy_has
+from opconform.repro.plain.literals import indented, list_source, numpy_has
 from opconform.repro.plain.onnx_model import define_model, element_type
 from opconform.running.worker import TELEMETRY_OFF
 
@@ -26,9 +26,10 @@ _THROUGH_ORT_VALUES = """
         raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
         tensor = onnx.TensorProto(data_type=value.element_type(), dims=value.shape(), raw_data=raw)
         return numpy_helper.to_array(tensor)
-
+"""
+_AS_ORT_VALUES = """
     sources = {name: source_of(values) for name, values in feeds.items()}
-    feeds = {name: source.run_with_ort_values(None, {})[0] for name, source in sources.items()}
+    fed = {name: source.run_with_ort_values(None, {})[0] for name, source in sources.items()}
 """
 
 
@@ -41,13 +42,20 @@ def _numpy_has_all(draft: Draft) -> bool:
     return all(map(numpy_has, _input_dtypes(draft) + outputs))
 
 
+def _define_model_fed_in_place(draft: Draft) -> None:
+    define_model(draft)
+    for line in draft.watch("name", "values"):
+        draft.feeding += ["for name, values in feeds.items():", indented(line)]
+
+
 def onnxruntime(draft: Draft) -> None:
     draft.environment["ORT_DISABLE_TELEMETRY"] = "1"
     draft.imports.append("import onnxruntime as ort")
-    define_model(draft)
+    _define_model_fed_in_place(draft)
     level, provider = draft.options["optimization"], draft.device
     if level == "auto":
-        level = "all" if draft.program.meta["quantised"] else "none"
+        meta = draft.program.meta
+        level = "all" if meta["quantised"] or meta.get("graph") else "none"
     settings = {"use_tf32": "0"} if provider == "CUDAExecutionProvider" else {}
     config = draft.settings("config.")
     config |= {f"session.{key}": value for key, value in draft.settings("session.").items()}
@@ -60,7 +68,7 @@ def onnxruntime(draft: Draft) -> None:
         *(f"options.add_session_config_entry({key!r}, {each!r})" for key, each in config.items()),
         f"providers = {[(provider, settings | draft.settings('provider.'))]!r}",
     ]
-    draft.calls.append(
+    draft.loading.append(
         "session = ort.InferenceSession(model.SerializeToString(), options, providers, "
         "enable_fallback=0)"
     )
@@ -68,14 +76,16 @@ def onnxruntime(draft: Draft) -> None:
         draft.calls.append("outputs = session.run(None, feeds)")
     else:
         draft.setup += ["", block(_THROUGH_ORT_VALUES)]
-        draft.calls.append("values = session.run_with_ort_values(None, feeds)")
+        draft.feeding.append(block(_AS_ORT_VALUES))
+        draft.calls.append("values = session.run_with_ort_values(None, fed)")
         draft.reading.append("outputs = [read(value) for value in values]")
 
 
 def onnx_reference(draft: Draft) -> None:
     draft.imports.append("from onnx.reference import ReferenceEvaluator")
-    define_model(draft)
-    draft.calls.append("outputs = ReferenceEvaluator(model).run(None, feeds)")
+    _define_model_fed_in_place(draft)
+    draft.loading.append("evaluator = ReferenceEvaluator(model)")
+    draft.calls.append("outputs = evaluator.run(None, feeds)")
 
 
 def onnx_backend(draft: Draft) -> None:
@@ -85,8 +95,9 @@ def onnx_backend(draft: Draft) -> None:
     if Path(top).is_dir() or Path(f"{top}.py").is_file():
         draft.imports.append("sys.path.append(os.getcwd())")
     draft.imports.append(f"backend = pkgutil.resolve_name({module!r})")
-    define_model(draft)
-    draft.calls.append(f"outputs = backend.prepare(model, {device!r}).run(list(feeds.values()))")
+    _define_model_fed_in_place(draft)
+    draft.loading.append(f"prepared = backend.prepare(model, {device!r})")
+    draft.calls.append("outputs = prepared.run(list(feeds.values()))")
     draft.reading += [
         "if isinstance(outputs, dict):",
         "    outputs = [outputs[each.name] for each in results]",
@@ -96,9 +107,10 @@ def onnx_backend(draft: Draft) -> None:
 
 
 def _openvino_output(at: int, dtype: str) -> str:
+    """A copy, since a request may use its outputs' memory again."""
     tensor = f"request.get_output_tensor({at})"
     if numpy_has(dtype):
-        return f"{tensor}.str_data" if dtype == "string" else f"{tensor}.data"
+        return f"{tensor}.str_data" if dtype == "string" else f"{tensor}.data.copy()"
     return f"read({tensor}, {element_type(ONNX_NUMBERS[dtype])})"
 
 
@@ -127,13 +139,16 @@ def openvino(draft: Draft) -> None:
             "        continue",
             *making,
         ]
-    draft.calls += [
+    draft.loading += [
         f"compiled = core.compile_model(core.read_model(model.SerializeToString()), "
         f"{draft.device!r}, config)",
         "request = compiled.create_infer_request()",
+    ]
+    draft.calls += [
         "for port in compiled.inputs:",
         "    (name,) = port.names & feeds.keys()",
         *making,
+        *map(indented, draft.watch("name", "tensor.data")),
         "    request.set_tensor(port, tensor)",
         "request.start_async()  # at one thread, infer() loses a kernel's exception",
         "request.wait()",
@@ -153,13 +168,15 @@ def openvino(draft: Draft) -> None:
 
 def opencv(draft: Draft) -> None:
     draft.imports.append("import cv2")
-    define_model(draft)
+    _define_model_fed_in_place(draft)
     draft.setup.append(f"cv2.setNumThreads({int(draft.options['threads'])})")
     draft.setup.append("cv2.redirectError(print)  # or the importer swallows a layer's error")
     if not _numpy_has_all(draft):
         draft.setup.append("cv2.setUseExactNumpyDtypes(True)")
+    draft.loading.append(
+        "net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))"
+    )
     draft.calls += [
-        "net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))",
         "for name, values in feeds.items():",
         "    net.setInput(cv2.Mat(values, wrap_channels=False), name)",
         f"outputs = net.forward({[name for name, _ in draft.program.outputs]!r})",
@@ -169,15 +186,13 @@ def opencv(draft: Draft) -> None:
 def tract(draft: Draft) -> None:
     draft.environment["RUST_BACKTRACE"] = "0"
     draft.imports.append("import tract")
-    define_model(draft)
+    _define_model_fed_in_place(draft)
     draft.setup += [
         'file = tempfile.NamedTemporaryFile(suffix=".onnx")',
         "onnx.save(model, file.name)",
     ]
-    draft.calls += [
-        "runnable = tract.onnx().load(file.name).into_model().into_runnable()",
-        "values = runnable.run(list(feeds.values()))",
-    ]
+    draft.loading.append("runnable = tract.onnx().load(file.name).into_model().into_runnable()")
+    draft.calls.append("values = runnable.run(list(feeds.values()))")
     if any(dtype == "int64" for _, dtype in draft.program.outputs):
         draft.reading.append(
             block("""

@@ -3,9 +3,10 @@
 import json
 import os
 import subprocess
+from functools import partial
 from typing import Any
 
-from opconform.model.dtypes import name_of
+from opconform.model.dtypes import Array, name_of
 from opconform.repro.plain.draft import Draft, NoScript
 from opconform.repro.plain.literals import call_source, indented, list_source, number_source
 from opconform.running.worker import TELEMETRY_OFF
@@ -77,6 +78,11 @@ def _statement(call: dict[str, Any], signature: dict[str, Any]) -> str:
     return call_source(f"{results} = tf.raw_ops.{call['op']}", *arguments, indent=4)
 
 
+def _constant(draft: Draft, name: str, values: Array) -> str:
+    dtype = ", tf.string" if name_of(values.dtype) == "string" else ""
+    return f"{name} = tf.constant({draft.array(name, values)}{dtype})"
+
+
 def tensorflow(draft: Draft) -> None:
     options, program = draft.options, draft.program
     if "library" in options:
@@ -96,9 +102,7 @@ def tensorflow(draft: Draft) -> None:
         "tf.config.set_soft_device_placement(False)",
         "",
     ]
-    for name, values in program.inputs:
-        dtype = ", tf.string" if name_of(values.dtype) == "string" else ""
-        draft.setup.append(f"{name} = tf.constant({draft.array(name, values)}{dtype})")
+    draft.define_inputs(partial(_constant, draft))
     statements = [_statement(call, signatures[call["op"]]) for call in calls]
     draft.calls += [f"with tf.device({device!r}):", *map(indented, statements or ["pass"])]
     if options["async"] == "true":

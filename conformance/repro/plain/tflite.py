@@ -46,11 +46,13 @@ def litert(draft: Draft) -> None:
         settings |= {"backends": options["compute"]} if "compute" in options else {}
         draft.setup.append(f"delegate = litert.load_delegate({path!r}, {settings!r})")
         arguments.append("experimental_delegates=[delegate]")
-    draft.calls += [
+    draft.loading += [
         "interpreter = litert.Interpreter(",
         *(f"    {each}," for each in arguments),
         ")",
         "interpreter.allocate_tensors()",
+    ]
+    draft.calls += [
         f"for detail, values in zip(interpreter.get_input_details(), {list_source(inputs)}):",
         '    interpreter.set_tensor(detail["index"], values)',
         "interpreter.invoke()",
@@ -79,15 +81,17 @@ def armnn(draft: Draft) -> None:
         f"backends = [armnn.BackendId({draft.options['compute']!r})]",
         "parser = armnn.ITfLiteParser()",
     ]
-    draft.calls += [
+    draft.loading += [
         "network = parser.CreateNetworkFromBinaryFile(file.name)",
         "optimised, _ = armnn.Optimize(network, backends, runtime.GetDeviceSpec(), "
         "armnn.OptimizerOptions())",
         f"fed = [parser.GetNetworkInputBindingInfo(0, name) for name in {inputs!r}]",
         f"fetched = [parser.GetNetworkOutputBindingInfo(0, name) for name in {outputs!r}]",
+        "network_id, _ = runtime.LoadNetwork(optimised)",
+    ]
+    draft.calls += [
         f"inputs = armnn.make_input_tensors(fed, {list_source(inputs)})",
         "results = armnn.make_output_tensors(fetched)",
-        "network_id, _ = runtime.LoadNetwork(optimised)",
         "runtime.EnqueueWorkload(network_id, inputs, results)",
     ]
     draft.reading.append("outputs = armnn.workload_tensors_to_ndarray(results)")

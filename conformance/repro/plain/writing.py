@@ -9,9 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from opconform.model.result import Result
+from opconform.model.result import FAILING, Result
 from opconform.reference import Expected
-from opconform.repro.plain import aten, checks, clblast, jax, onnx_runtimes, tensorflow, tflite
+from opconform.reports.graphs import bare_message
+from opconform.repro.plain import (
+    aten,
+    checks,
+    clblast,
+    jax,
+    onnx_runtimes,
+    runs,
+    tensorflow,
+    tflite,
+)
 from opconform.repro.plain.draft import TENSORS_NAME, Draft, NoScript
 from opconform.running.process import Death, FramedProcess
 from opconform.running.worker import TELEMETRY_OFF
@@ -50,14 +60,23 @@ class PlainScript:
     printed: str
 
 
+def _failing_run(result: Result) -> int | None:
+    return result.detail.run if result.detail and result.status in FAILING else None
+
+
 def write_script(
-    folder: Path, backend: str, draft: Draft, wanted: Sequence[Expected] | None
+    folder: Path,
+    backend: str,
+    draft: Draft,
+    wanted: Sequence[Sequence[Expected]] | None,
+    result: Result,
 ) -> None:
-    """`wanted` is None for input that must be refused. Raises NoScript."""
+    """`wanted` is for each run, and None for input that must be refused. Raises NoScript."""
     if backend not in WRITERS:
         raise NoScript("opconform doesn't know this runtime's own API")
+    draft.is_watching, failing = result.kind == "overwrite", _failing_run(result)
     WRITERS[backend](draft)
-    ending = checks.refusal(draft) if wanted is None else checks.comparison(draft, wanted)
+    ending = checks.refusal(draft) if wanted is None else runs.ending(draft, wanted, failing)
     (folder / SCRIPT_NAME).write_text(draft.source(ending), "utf-8")
     if draft.stored:
         arrays: dict[str, Any] = draft.stored
@@ -96,6 +115,8 @@ def _is_alike(result: Result, death: Death, printed: str) -> bool:
     if result.status == "pass":
         was_refused = checks.REFUSED in printed
         return ending == _CLEAN_EXIT and (not was_refused or _repeats(result.message, printed))
+    if runs.last_run_begun(printed) not in (None, _failing_run(result)):
+        return False
     if result.status == "timeout" or death.status == "timeout":
         return result.status == death.status
     if result.status == "crash":
@@ -103,6 +124,8 @@ def _is_alike(result: Result, death: Death, printed: str) -> bool:
         is_killed = "killed" in ending and "killed" in result.message
         is_own_exit = ending != _CLEAN_EXIT and "Traceback" not in printed
         return is_killed or (is_own_exit and ending in result.message)
+    if result.kind == "overwrite":
+        return f"AssertionError: {bare_message(result)} " in printed
     if result.kind:
         asserted = re.search(
             rf"AssertionError: {checks.ASSERTED[result.kind]}(?:, (\d+))?", printed
@@ -111,4 +134,4 @@ def _is_alike(result: Result, death: Death, printed: str) -> bool:
         # Its bounds are no tighter than ours, so more wrong values would be another fault.
         return bool(asserted and (not mismatch or int(asserted[1] or 0) <= mismatch.wrong))
     is_our_assert = any(f"AssertionError: {each}" in printed for each in checks.ASSERTED.values())
-    return ending != _CLEAN_EXIT and not is_our_assert and _repeats(result.message, printed)
+    return ending != _CLEAN_EXIT and not is_our_assert and _repeats(bare_message(result), printed)
