@@ -95,7 +95,7 @@ _MEASURES: dict[str, Unary] = {
     "of-strided": lambda g, x: g.Shape(g.Slice(x, [-1], [-9], [0], [-2])),
     "of-NonZero": lambda g, x: g.Shape(g.NonZero(g.Relu(x))),
     "Range": lambda g, x: g.Range(_length(g, x, 0), -1, -2),
-    "ConstantOfShape": lambda g, x: g.ConstantOfShape(g.Shape(x), value=np.int32([7])),
+    "ConstantOfShape": lambda g, x: g.ConstantOfShape(g.Shape(x), value=np.array([7], np.int32)),
     "scale": lambda g, x: x / g.Sqrt(g.Cast(_length(g, x, 0), to=x.dtype)),
 }
 
@@ -118,13 +118,13 @@ _MADE: dict[str, Callable[[Builder], Wire]] = {
     "empty-Range": lambda g: g.Range(g.const(5, "int64"), 2, 1),
     "float-Range": lambda g: g.Range(g.const(0.5), 2.125, 0.5),
     "zeros": lambda g: g.ConstantOfShape([2, 3]),
-    "filled": lambda g: g.ConstantOfShape([2, 3], value=np.int64([2**40 + 1])),
-    "scalar": lambda g: g.ConstantOfShape([], value=np.float32([1.5])),
+    "filled": lambda g: g.ConstantOfShape([2, 3], value=np.array([2**40 + 1], np.int64)),
+    "scalar": lambda g: g.ConstantOfShape([], value=np.array([1.5], np.float32)),
     "Expand": lambda g: g.Expand(g.const([[1], [2]]), [2, 1, 3]),
     "EyeLike": lambda g: g.EyeLike(g.input([2, 3]), k=1),
     "OneHot": lambda g: g.OneHot([2, -1, 0], g.const(3, "int64"), [0.5, 2.0], axis=0),
     "mask": lambda g: g.Trilu(
-        g.ConstantOfShape([3, 3], value=np.float32([-9])), g.const(1, "int64")
+        g.ConstantOfShape([3, 3], value=np.array([-9], np.float32)), g.const(1, "int64")
     ),
 }
 

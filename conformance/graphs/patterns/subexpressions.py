@@ -67,8 +67,8 @@ _OPERANDS: dict[str, Pair] = {
     "optional": lambda g, x, y: (g.Gemm(x, y), g.Gemm(x, y, y)),
     "branches": lambda g, x, y: (g.Where(less := g.Less(x, y), x, y), g.Where(less, y, x)),
     "constant-of-shape": lambda g, x, y: (
-        g.ConstantOfShape(shape := g.Shape(x), value=np.float32([1.5])) + y,
-        g.ConstantOfShape(shape, value=np.float32([2.5])) + y,
+        g.ConstantOfShape(shape := g.Shape(x), value=np.array([1.5], np.float32)) + y,
+        g.ConstantOfShape(shape, value=np.array([2.5], np.float32)) + y,
     ),
 }
 
