@@ -12,6 +12,7 @@ from opconform.model.errors import UsageError
 
 COMMANDS = {
     "run": "run cases on backends",
+    "fuzz": "try random graphs on a backend, and keep one small case for each fault",
     "list": "list the cases that a selection holds",
     "backends": "show which backends are installed, and how to install the others",
     "check": "validate specs, and hold their goldens against the reference",

@@ -11,42 +11,60 @@ from opconform.reports.wording import count_of
 _SECONDS_BETWEEN_LINES = 10
 
 
-class Progress:
-    def __init__(self) -> None:
-        self._done = self._total = self._failing = 0
+class Gauge:
+    """`measure` is the column of rich that goes beside the bar."""
+
+    def __init__(self, total: float, done: float = 0, measure: str = "MofNCompleteColumn") -> None:
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         self._bar: Any = None
-
-    def start(self, header: Header, already_done: int) -> None:
-        self._done, self._total = already_done, header.cases * len(header.backends)
-        resumed = f", of which {already_done} are already in" if already_done else ""
-        cases, results = count_of(header.cases, "case"), count_of(self._total, "result")
-        print(f"Running {cases} for {results}{resumed}", file=sys.stderr)
         if sys.stderr.isatty() and not os.environ.get("CI"):
             from rich import progress
             from rich.console import Console
 
             self._bar = progress.Progress(
                 progress.BarColumn(),
-                progress.MofNCompleteColumn(),
+                getattr(progress, measure)(),
                 progress.TextColumn("{task.description}"),
                 progress.TimeRemainingColumn(),
                 console=Console(stderr=True),
                 transient=True,
             )
-            self._task = self._bar.add_task("", total=self._total, completed=already_done)
+            self._task = self._bar.add_task("", total=total, completed=done)
             self._bar.start()
 
-    def advance(self, result: Result) -> None:
-        self._done += 1
-        self._failing += result.status in FAILING
+    def show(self, done: float, in_words: str, remark: str) -> None:
         if self._bar:
-            description = f"{self._failing} failing"
-            self._bar.update(self._task, completed=self._done, description=description)
+            self._bar.update(self._task, completed=done, description=remark)
         elif time.monotonic() > self._next_line:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            print(f"{self._done} of {self._total}, {self._failing} failing", file=sys.stderr)
+            print(f"{in_words}, {remark}", file=sys.stderr)
 
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
+
+
+class Progress:
+    """Of `opconform run`."""
+
+    def __init__(self) -> None:
+        self._done = self._total = self._failing = 0
+        self._gauge: Gauge | None = None
+
+    def start(self, header: Header, already_done: int) -> None:
+        self._done, self._total = already_done, header.cases * len(header.backends)
+        resumed = f", of which {already_done} are already in" if already_done else ""
+        cases, results = count_of(header.cases, "case"), count_of(self._total, "result")
+        print(f"Running {cases} for {results}{resumed}", file=sys.stderr)
+        self._gauge = Gauge(self._total, already_done)
+
+    def advance(self, result: Result) -> None:
+        self._done += 1
+        self._failing += result.status in FAILING
+        if self._gauge:
+            in_words = f"{self._done} of {self._total}"
+            self._gauge.show(self._done, in_words, f"{self._failing} failing")
+
+    def close(self) -> None:
+        if self._gauge:
+            self._gauge.close()

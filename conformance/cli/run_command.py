@@ -1,10 +1,8 @@
 """`opconform run`."""
 
 import argparse
-import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from opconform import api
@@ -16,12 +14,12 @@ from opconform.cli.arguments import (
     positive_integer,
     seconds,
 )
+from opconform.cli.own_faults import print_own_faults
 from opconform.cli.progress import Progress
-from opconform.model.result import Result
 from opconform.recording.out_folder import REPORT_NAME
 from opconform.reports.console import Console, warn
 from opconform.reports.terminal import print_stale
-from opconform.reports.wording import count_of
+from opconform.running.interrupts import termination_as_interrupt
 from opconform.running.settings import DEFAULT_TIMEOUT
 
 
@@ -64,31 +62,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--update-baseline", action="store_true", help="write this run's outcome to that file")
 
 
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """A cancelled CI job or a closed terminal gets the same tidy end as Ctrl-C."""
-    endings = (signal.SIGTERM, signal.SIGHUP)
-    taken = [each for each in endings if signal.getsignal(each) is signal.SIG_DFL]
-    for ending in taken:
-        signal.signal(ending, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for ending in taken:
-            signal.signal(ending, signal.SIG_DFL)
-
-
-def _print_own_faults(faults: Sequence[Result], wanted_update: bool) -> None:
-    console, first = Console(sys.stderr), faults[0]
-    console.line(f"opconform: {first.case} on {first.backend}: {first.message}")
-    for line in first.detail.stderr.splitlines() if first.detail else ():
-        console.line("  ", line)
-    kept = ", and the baseline was not updated" if wanted_update else ""
-    console.line(f"opconform: its own faults cost {count_of(len(faults), 'verdict')}{kept}")
-
-
 def main(args: argparse.Namespace) -> int:
-    with _termination_as_interrupt(), closing(Progress()) as progress:
+    with termination_as_interrupt(), closing(Progress()) as progress:
         run = api.run(
             args.targets,
             args.backend,
@@ -125,5 +100,6 @@ def main(args: argparse.Namespace) -> int:
     for cause in run.stopped.values():
         Console(sys.stderr).line(f"opconform: {cause}")
     if run.own_faults:
-        _print_own_faults(run.own_faults, args.update_baseline)
+        kept = ", and the baseline was not updated" if args.update_baseline else ""
+        print_own_faults(run.own_faults, kept)
     return 0 if args.exit_zero and run.exit_code == 1 else run.exit_code

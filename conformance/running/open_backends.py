@@ -13,8 +13,9 @@ from opconform.judging.golden import has_goldens, lack_in_reference, reference_r
 from opconform.judging.mismatch import detail_of
 from opconform.judging.severity import severity_of
 from opconform.judging.verdict import Verdict, judge_backend
+from opconform.model.case import GRAPH
 from opconform.model.errors import UsageError
-from opconform.model.result import FAILING, BackendInfo, Result
+from opconform.model.result import FAILING, BackendInfo, Detail, Result
 from opconform.reference import Invalid, NoReference
 from opconform.running.prepared import Prepared
 from opconform.running.prepared_cache import PreparedCache
@@ -138,6 +139,24 @@ def _own_fault(error: Exception) -> Attempt:
     verdict = Verdict("skip", f"a fault in opconform or the adapter, not in the runtime: {cause}")
     trace = "".join(traceback.format_exception(error))
     return Attempt(verdict, Answer("skip", stderr=trace[-_TRACE_LIMIT:]))
+
+
+def own_fault_result(case_id: str, label: str, error: Exception) -> Result:
+    """For one that struck outside `result_of`."""
+    attempt = _own_fault(error)
+    return Result(
+        case=case_id,
+        op=GRAPH,
+        opset=0,
+        digest="",
+        backend=label,
+        status="skip",
+        kind=None,
+        route="unknown",
+        message=attempt.verdict.message,
+        own_fault=True,
+        detail=Detail(stderr=attempt.answer.stderr),
+    )
 
 
 def _on_reference(prepared: Prepared, backend: Backend, strict: bool) -> Attempt:

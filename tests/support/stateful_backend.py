@@ -29,6 +29,8 @@ class Prepared:
             return self.runs[0]
         if self.fault == "dies-on-third-run" and len(self.runs) == 3:
             os.abort()
+        if self.fault == "scribbles" and inputs[0].flags.writeable:
+            inputs[0][...] = 0
         if self.fault == "works-in-place":
             inputs[0][...] = outputs[0]
         if self.fault == "reuses-its-output":

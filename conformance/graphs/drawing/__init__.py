@@ -13,7 +13,7 @@ from opconform.model.errors import UsageError, did_you_mean
 from opconform.reference import ReferenceRefusal
 from opconform.reference.registry import operators
 
-__all__ = ["drawable_ops", "fuzzed_case", "random_graph"]
+__all__ = ["drawable_op", "drawable_ops", "fuzzed_case", "random_graph"]
 
 _MIXTURE = {"graph": 52, "pattern": 30, "operator": 12, "recipe": 6}
 _MOST_DRAWS = 500
@@ -22,6 +22,15 @@ _MOST_DRAWS = 500
 @cache
 def drawable_ops() -> Sequence[str]:
     return tuple(operators())
+
+
+def drawable_op(name: str) -> str:
+    """Letter case is ignored. Raises UsageError for an operator that the reference lacks."""
+    for op in drawable_ops():
+        if op.casefold() == name.casefold():
+            return op
+    hint = did_you_mean(name, drawable_ops())
+    raise UsageError(f"can't draw cases of {name!r}, which the reference lacks{hint}")
 
 
 def random_graph(case_id: str, key: str, ops: Collection[str] = (), *, seed: int = 0) -> Case:
@@ -37,17 +46,14 @@ def fuzzed_case(case_id: str, key: str, ops: Collection[str] = ()) -> Case:
 def _first_valid(
     draw: Callable[[str, Sequence[str]], Case], key: str, ops: Collection[str]
 ) -> Case:
-    wanted = sorted(set(ops))
-    for op in wanted:
-        if op not in drawable_ops():
-            hint = did_you_mean(op, drawable_ops())
-            raise UsageError(f"can't draw cases of {op!r}, which the reference lacks{hint}")
+    wanted = sorted(set(map(drawable_op, ops)))
     for number in range(_MOST_DRAWS):
         try:
             case = draw(f"{key}/{number}", wanted)
         except ReferenceRefusal:
             continue
-        if not wanted or not set(wanted).isdisjoint(case.ops):
+        is_fed = any(not tensor.const for tensor in case.inputs if tensor)
+        if (is_fed or not case.inputs) and (not wanted or not set(wanted).isdisjoint(case.ops)):
             return case
     raise RuntimeError(f"{_MOST_DRAWS} draws for the key {key!r} gave no valid case")
 

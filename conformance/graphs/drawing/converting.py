@@ -94,3 +94,18 @@ def integer_product(g: Sketch, op: str, x: Wire) -> Wire:
     points = [g.const(g.dice.pick(0, 3, 100), x.dtype) for _ in range(g.dice.between(0, 2))]
     product = g.op(op, x, weight, *points)
     return g.Cast(product, to="float32") * 2.0**-10 if g.dice.chance(0.6) else product
+
+
+@step("QLinearMatMul", BYTES, ranks=(2, 3), weight=6)
+@step("QLinearConv", BYTES, ranks=(3, 4), weight=6)
+def quantised_product(g: Sketch, op: str, x: Wire) -> Wire:
+    """Of one dtype, as for MatMulInteger."""
+    width, spread = g.dice.between(1, 4), Spread(-9, 9) if x.dtype == "int8" else Spread(0, 18)
+    window = [g.dice.between(1, min(length, 3)) for length in x.shape[2:]]
+    shape = [width, x.shape[1], *window] if op == "QLinearConv" else [x.shape[-1], width]
+    weight = g.parameter(shape, x.dtype, spread)
+    first, second, last = (
+        (g.const(g.dice.among(_SCALES), "float32"), g.const(g.dice.pick(0, 3, 9), x.dtype))
+        for _ in range(3)
+    )
+    return g.op(op, x, *first, weight, *second, *last)

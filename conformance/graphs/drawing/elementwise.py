@@ -7,7 +7,7 @@ from opconform.graphs.drawing.values import Spread
 from opconform.model.dtypes import is_float
 
 _LEAST_DIVISOR = 0.05
-_COEFFICIENTS = {
+_COEFFICIENTS: dict[str, dict[str, tuple[float | str, ...]]] = {
     "Celu": {"alpha": (0.5, 2.0)},
     "Elu": {"alpha": (0.5, 2.0)},
     "Gelu": {"approximate": ("tanh", "none")},

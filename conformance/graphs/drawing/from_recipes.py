@@ -15,6 +15,7 @@ from opconform.graphs.drawing.values import MOST_ELEMENTS
 from opconform.model.case import Case
 from opconform.model.dtypes import Array, is_float
 from opconform.reference import Invalid, ReferenceRefusal
+from opconform.reference.errors import require
 from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import converted
 from opconform.reference.recipes.randomness import Random
@@ -46,6 +47,7 @@ def _is_ordinary(draft: Draft) -> bool:
 def around_draft(case_id: str, key: str, op: str) -> Case:
     """Raises a `ReferenceRefusal` if this draw is not valid."""
     dice = Dice(f"{key}/draft")
+    require(ordinary_drafts(op), "its recipe has no case that a graph can hold")
     draft = dice.among(ordinary_drafts(op))
     setting = Setting(key=key, opset=draft.opset or default_opset(op))
     opening = partial(_node, op=op, draft=draft, detour=dice.maybe("Transpose", "Reshape", "Neg"))
@@ -78,7 +80,7 @@ def drafts_to_run_again(op: str) -> Iterator[Draft]:
 def _node(g: Builder, op: str, draft: Draft, detour: str | None = None) -> list[Wire]:
     steering = definition_of(op).steering
     present = [fill is not None for fill in draft.inputs]
-    const = const_positions(present, steering, [fill and fill.const for fill in draft.inputs])
+    const = const_positions(present, steering, [f.const if f else None for f in draft.inputs])
     operands: list[Wire | None] = [None] * len(present)
     for at, fill in enumerate(draft.inputs):
         if fill:

@@ -43,7 +43,7 @@ def several_steps(case_id: str, key: str, wanted: Step | None, seed: int = 0) ->
 
 
 def single_step(case_id: str, key: str, wanted: Step) -> Case:
-    """In rarer dtypes and longer shapes too. Raises a `ReferenceRefusal` as `several_steps` does."""
+    """In rarer dtypes and longer shapes too. It may raise a `ReferenceRefusal`."""
     g = _sketch(key, wanted)
     dice = g.dice
     shape = random_shape(dice, dice.among(wanted.ranks))

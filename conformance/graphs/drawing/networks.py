@@ -117,6 +117,14 @@ def conv_transpose(g: Sketch, op: str, x: Wire) -> Wire:
     return g.op(op, x, weight, bias, group=groups if groups > 1 else None, **attrs)
 
 
+def _may_round_up(window: dict[str, Any]) -> bool:
+    """Opsets differ on a last window that starts beyond the input."""
+    return (
+        window.keys() - {"count_include_pad"} == {"kernel_shape", "strides"}
+        and min(window["kernel_shape"]) >= 2
+    )
+
+
 @step("MaxPool", (*SHORT_FLOATS, "int8", "uint8"), ranks=_IMAGES, weight=8)
 @step("AveragePool", SHORT_FLOATS, ranks=_IMAGES, weight=8)
 @step("LpPool", ("float32",), ranks=_IMAGES, weight=1)
@@ -126,10 +134,8 @@ def pool(g: Sketch, op: str, x: Wire) -> Wire:
         attrs["count_include_pad"] = dice.maybe(0, 1, 1)
     if op == "LpPool":
         attrs["p"] = dice.maybe(1, 2, 3)
-    elif attrs.keys() >= {"strides"} and attrs.keys().isdisjoint(("pads", "auto_pad", "dilations")):
-        # Opsets differ on a last window that starts beyond the input.
-        if min(attrs["kernel_shape"]) >= 2:
-            attrs["ceil_mode"] = dice.maybe(1)
+    elif _may_round_up(attrs):
+        attrs["ceil_mode"] = dice.maybe(1)
     return g.op(op, x, **attrs)
 
 

@@ -29,7 +29,8 @@ def with_further_runs(case: Case, spreads: Mapping[str, Spread], key: str) -> Ca
     dice, ranks = Dice(f"{key}/runs"), ranks_if_sound(case)
     fed = [tensor for tensor in case.inputs if tensor and _is_drawn(tensor, spreads)]
     plans = [_resized(dice, fed) for _ in range(2 * dice.chance(0.7))]
-    for plan in (*plans, [{}] * dice.between(1, 2)):
+    plans.append([{} for _ in range(dice.between(1, 2))])
+    for plan in plans:
         then = []
         for number, shapes in enumerate(plan):
             run = _refilled(case, spreads, f"{key}/run {number}", shapes)

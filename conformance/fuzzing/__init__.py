@@ -1,0 +1,1 @@
+"""Draws new cases until the time is up, and keeps one small failure for each cause."""
