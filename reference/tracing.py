@@ -10,11 +10,23 @@ from opconform.definitions import Definition, definition_of
 from opconform.definitions.checks import case_faults
 from opconform.model.case import Case, GraphNode, Tensor
 from opconform.model.dtypes import Array
-from opconform.reference.errors import Invalid, ReferenceRefusal, TooLarge, Undefined, require_room
+from opconform.reference.errors import (
+    Invalid,
+    NoReference,
+    ReferenceRefusal,
+    TooLarge,
+    Undefined,
+    require_room,
+)
 from opconform.reference.evaluation import bounded_outputs, operator_for, outputs_of
 from opconform.reference.expected import Expected
 from opconform.reference.formats import narrowed
 from opconform.reference.typical import error_model
+
+# Bounding a graph costs 17 evaluations, and keeps 16 copies of each value that a node gives.
+MOST_NODES = 5_000
+MOST_GIVEN_ELEMENTS = 1 << 23
+MOST_COMPUTED_ELEMENTS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -70,12 +82,27 @@ def _read_only(values: Array) -> Array:
 def trace(case: Case, narrowing: Mapping[str, str] | None = None) -> list[TracedNode]:
     """Of the first run. Raises a `ReferenceRefusal`."""
     values = {tensor.name: tensor.values for tensor in case.inputs if tensor}
-    traced = []
+    _require_at_most(MOST_NODES, len(case.graph), "nodes")
+    given = sum(array.size for array in values.values())
+    _require_at_most(MOST_GIVEN_ELEMENTS, given, "elements in its inputs")
+    traced, computed = [], 0
     with computing():
         for node in case.graph:
-            traced.append(traced_node(case, node, values, narrowing or {}))
-            values |= values_of(traced[-1:])
+            try:
+                traced.append(traced_node(case, node, values, narrowing or {}))
+            except TooLarge as size:
+                raise NoReference(f"the graph is too large for the reference: {size}") from size
+            made = values_of(traced[-1:])
+            computed += sum(array.size for array in made.values())
+            _require_at_most(MOST_COMPUTED_ELEMENTS, computed, "computed elements")
+            values |= made
     return traced
+
+
+def _require_at_most(limit: int, count: int, things: str) -> None:
+    """Beyond it, a graph is judged by its goldens, as an operator that the reference lacks is."""
+    if count > limit:
+        raise NoReference(f"the graph is too large for the reference, with over {limit:,} {things}")
 
 
 def values_of(traced: Sequence[TracedNode]) -> dict[str, Array]:

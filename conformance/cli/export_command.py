@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--format",
         choices=("yaml", "onnx"),
         default="yaml",
-        help="specs (the default), or model.onnx and test_data_set_0 for each case",
+        help="specs (the default), or for each case a model.onnx, and a data set for each run",
     )
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to write")
 

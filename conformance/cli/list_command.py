@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from opconform.cli.arguments import add_selection, filter_from
+from opconform.model.case import GRAPH
 from opconform.reports.console import Console
 from opconform.reports.wording import count_of
 from opconform.suites.case_ref import CaseRef
@@ -12,11 +13,13 @@ from opconform.suites.selection import select
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
-    parser.add_argument("--long", action="store_true", help="with operator, dtypes and tags")
+    parser.add_argument("--long", action="store_true", help="with operators, dtypes and tags")
 
 
 def _described(ref: CaseRef) -> str:
-    return f"{ref.id}  {ref.op}  {','.join(ref.dtypes)}  {','.join(ref.all_tags())}"
+    if ref.op == GRAPH and not ref.digest:
+        ref = CaseRef.of(ref.load())  # built once, for all three columns
+    return "  ".join([ref.id, *map(",".join, (ref.all_ops(), ref.dtypes, ref.all_tags()))])
 
 
 def main(args: argparse.Namespace) -> int:

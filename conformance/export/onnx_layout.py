@@ -4,24 +4,22 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from onnx import numpy_helper
 
-from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.onnx_model import lower
 from opconform.export.names import FileNames
 from opconform.export.specs import can_take_goldens, with_goldens
-from opconform.judging.expectation import Unjudgeable, expect
+from opconform.judging.expectation import Unjudgeable
 from opconform.model.case import Case, Tensor
 from opconform.model.dtypes import Array, is_complex, is_float
 from opconform.reference import Expected
+from opconform.running.prepared import Prepared
 from opconform.spec.writer import spec_files
 from opconform.suites.case_ref import CaseRef
 from opconform.suites.folders import MODEL_NAME, SETTINGS_NAME, SIDECAR_NAME
 
-_DATA_SET = "test_data_set_0"
+_LOWERING = "opconform.adapters.lowerings.onnx_model:lower"
 
 
 class _NoModel(Exception):
@@ -64,41 +62,41 @@ def _loose_spec(case: Case, stem: str) -> dict[str, bytes]:
 def _test_files(case: Case, notes: Counter[str]) -> dict[str, bytes]:
     if case.skip or case.expect_error:
         raise _NoModel("they are skipped or must be refused")
+    prepared = Prepared(case)
     try:
-        expected = expect(case).outputs
-        program = lower(_without_goldens(case, expected))
+        expected = [run.expectation().outputs for run in prepared.runs]
     except Unjudgeable:
         raise _NoModel("the reference has no answer") from None
-    except NoLowering:
+    try:
+        programs = prepared.programs(_LOWERING)
+    except Unjudgeable:
         raise _NoModel("ONNX can't express them") from None
     if can_take_goldens(case):
         case = with_goldens(case, expected)
-    files = {MODEL_NAME: program.payload}
-    feeds, output_names = dict(program.inputs), [name for name, _ in program.outputs]
+    files = {MODEL_NAME: programs[0].payload}
     stored: dict[Tensor, str] = {}
-    judged = [each for each in expected if each]
-    wanted = dict(zip(output_names, (each.want for each in judged), strict=True))
-    for side, arrays, tensors in (("input", feeds, case.inputs), ("output", wanted, case.outputs)):
-        for position, (name, values) in enumerate(arrays.items()):
-            path = f"{_DATA_SET}/{side}_{position}.pb"
-            files[path] = _proto(values, name)
-            stored |= {each: path for each in tensors if each and each.data is values}
-    for position, each in enumerate(judged):
-        if each.allowed.any():
-            files[f"allowed_{position}.pb"] = _proto(each.allowed, output_names[position])
-    if not all(each.judged.all() for each in judged):
+    judged = [list(filter(None, outputs)) for outputs in expected]
+    runs = zip((case, *case.then), programs, judged, strict=True)
+    for number, (written, program, outputs) in enumerate(runs):
+        names = [name for name, _ in program.outputs]
+        wanted = [(name, output.want) for name, output in zip(names, outputs, strict=True)]
+        for side, arrays, tensors in (
+            ("input", program.inputs, written.inputs),
+            ("output", wanted, written.outputs),
+        ):
+            for position, (name, values) in enumerate(arrays):
+                path = f"test_data_set_{number}/{side}_{position}.pb"
+                files[path] = _proto(values, name)
+                stored |= {tensor: path for tensor in tensors if tensor and tensor.data is values}
+        for position, output in enumerate(outputs):
+            if output.allowed.any():
+                path = f"allowed_{position}{f'_set_{number}' if number else ''}.pb"
+                files[path] = _proto(output.allowed, names[position])
+    of_all_runs = [output for outputs in judged for output in outputs]
+    if not all(output.judged.all() for output in of_all_runs):
         notes["have undefined elements, which only allowed_N.pb marks"] += 1
-    files[SETTINGS_NAME] = json.dumps(_covering_tolerance(judged)).encode() + b"\n"
+    files[SETTINGS_NAME] = json.dumps(_covering_tolerance(of_all_runs)).encode() + b"\n"
     return files | spec_files(SIDECAR_NAME, [case], pin_ids=True, stored=stored)
-
-
-def _without_goldens(case: Case, expected: Sequence[Expected | None]) -> Case:
-    quants = [each.quant if each else None for each in case.outputs] or [None] * len(expected)
-    outputs = tuple(
-        Tensor(each.dtype, each.want.shape, quant=quant) if each else None
-        for each, quant in zip(expected, quants, strict=True)
-    )
-    return replace(case, outputs=outputs)
 
 
 def _proto(values: Array, name: str) -> bytes:

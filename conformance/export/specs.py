@@ -1,4 +1,4 @@
-"""Cases as YAML specs: a folder for each suite, and in it a file for each operator."""
+"""Cases as YAML specs: a folder for each suite, and in it a file for each operator, or graphs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 from opconform.export.names import FileNames
 from opconform.judging.expectation import Unjudgeable, expect
 from opconform.judging.golden import has_goldens
-from opconform.model.case import Case
+from opconform.model.case import GRAPH, Case, Rerun, Tensor
 from opconform.model.errors import UsageError
 from opconform.reference import Expected
 from opconform.spec.built_cases import as_if_read
@@ -22,7 +22,8 @@ def yaml_files(refs: Iterable[CaseRef], notes: Counter[str]) -> Iterator[tuple[s
     """Each file's path and content. `notes` counts the cases of which there is something to say."""
     groups: defaultdict[tuple[str, str], list[CaseRef]] = defaultdict(list)
     for ref in refs:
-        groups[ref.id.partition("/")[0] if "/" in ref.id else "cases", ref.op].append(ref)
+        suite = ref.id.partition("/")[0] if "/" in ref.id else "cases"
+        groups[suite, "graphs" if ref.op == GRAPH else ref.op].append(ref)
     folders, stems = FileNames(), FileNames()
     for (suite, op), group in groups.items():
         for part, start in enumerate(range(0, len(group), _CASES_PER_FILE)):
@@ -48,29 +49,43 @@ def write_cases(path: Path, cases: Sequence[Case], overwrite: bool) -> None:
 
 def _frozen(case: Case, notes: Counter[str]) -> Case:
     """The case with the reference's values as its goldens, where that keeps its digest."""
-    is_complete = case.outputs and all(each.data is not None for each in case.outputs if each)
+    is_complete = case.outputs and not _lacks_values(case)
     if is_complete or case.expect_error or case.skip:
         return case
     if not can_take_goldens(case):
         notes["lack goldens, since adding them would change the digest"] += 1
         return case
     try:
-        expected = expect(case).outputs
+        expected = [expect(run).outputs for run in case.runs()]
     except Unjudgeable:
         notes["have no goldens, since the reference has no answer"] += 1
         return case
     return with_goldens(case, expected)
 
 
-def with_goldens(case: Case, expected: Sequence[Expected | None]) -> Case:
-    outputs = tuple(
-        replace(tensor, shape=each.want.shape, data=each.want) if tensor and each else None
-        for tensor, each in zip(case.outputs, expected, strict=True)
+def with_goldens(case: Case, expected: Sequence[Sequence[Expected | None]]) -> Case:
+    """`expected` has the outputs of each run."""
+    first, *later = map(_filled, case.runs(), expected)
+    then = tuple(
+        Rerun(rerun.inputs, outputs) for rerun, outputs in zip(case.then, later, strict=True)
     )
-    return replace(case, outputs=outputs, golden_from_reference=True)
+    return replace(case, outputs=first, then=then, golden_from_reference=True)
+
+
+def _filled(run: Case, expected: Sequence[Expected | None]) -> tuple[Tensor | None, ...]:
+    if not run.outputs:
+        return ()
+    return tuple(
+        replace(tensor, shape=output.want.shape, data=output.want) if tensor and output else None
+        for tensor, output in zip(run.outputs, expected, strict=True)
+    )
+
+
+def _lacks_values(case: Case) -> bool:
+    return any(tensor.data is None for run in case.runs() for tensor in run.outputs if tensor)
 
 
 def can_take_goldens(case: Case) -> bool:
     """Whether outputs lack values that can be filled in without changing the digest."""
-    is_lacking = any(each.data is None for each in case.outputs if each)
-    return is_lacking and (case.golden_from_reference or not has_goldens(case))
+    has_own = not case.golden_from_reference and any(map(has_goldens, case.runs()))
+    return _lacks_values(case) and not has_own

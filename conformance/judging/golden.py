@@ -28,7 +28,7 @@ def has_goldens(case: Case) -> bool:
 
 def lack_in_reference(case: Case) -> str:
     if case.graph:
-        return "the reference lacks one of its operators, or that form of it"
+        return "the reference lacks one of its operators or that form of it, or it is too large"
     return f"the reference lacks {case.op}, or this form of it"
 
 

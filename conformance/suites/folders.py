@@ -1,6 +1,7 @@
 """Searches a folder for specs and ONNX tests, and says what it passes over."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -34,6 +35,7 @@ class OnnxTest:
     id: str
     data_sets: list[DataSet] = field(default_factory=list)
     problem: str = ""
+    folder: Path | None = None  # that holds its settings, if the model lies elsewhere
 
 
 def is_model(path: Path) -> bool:
@@ -132,7 +134,7 @@ class Search:
             if SIDECAR_NAME not in names:
                 yield OnnxTest(model, prefix, data_sets)
                 return
-            for added in (each.path for each in data_sets if each.name):
+            for added in _unmentioned(data_sets, folder / SIDECAR_NAME):
                 self._passed_over[f"{SIDECAR_NAME} is read in place of the test"].append(added)
             yield SpecFile(folder / SIDECAR_NAME, prefix)
 
@@ -142,7 +144,23 @@ class Search:
         for data_set in data_sets:
             if data_set.path != folder:
                 self._passed_over["test data needs a model beside it"].append(data_set.path)
-        # As in ONNX's folder `real`.
-        if SETTINGS_NAME in names and b'"model_name"' in (folder / SETTINGS_NAME).read_bytes():
-            problem = f"it holds no model, and the one that {SETTINGS_NAME} names is not fetched"
-            yield OnnxTest(folder, prefix, problem=problem)
+        settings = (folder / SETTINGS_NAME).read_bytes() if SETTINGS_NAME in names else b""
+        if b'"model_name"' in settings:
+            yield _named_in_settings(folder, prefix, settings)
+
+
+def _unmentioned(data_sets: list[DataSet], sidecar: Path) -> list[Path]:
+    """An export has a data set for each later run, and its spec refers to their files."""
+    later = [data_set for data_set in data_sets if data_set.name]
+    text = sidecar.read_bytes() if later else b""
+    return [each.path for each in later if os.fsencode(f"{each.name}/") not in text]
+
+
+def _named_in_settings(folder: Path, test_id: str, settings: bytes) -> OnnxTest:
+    """As in ONNX's folder `real`, whose tests name a download, or a model in `light` beside it."""
+    if light := re.search(rb'"onnx/backend/test/data/(light/\w+\.onnx)"', settings):
+        model = folder.resolve().parent.parent / light[1].decode()
+        if model.is_file() and (data_sets := own_data_sets(model, os.listdir(model.parent))):
+            return OnnxTest(model, test_id, data_sets, folder=folder)
+    problem = f"it holds no model, and the one that {SETTINGS_NAME} names is not fetched"
+    return OnnxTest(folder, test_id, problem=problem)

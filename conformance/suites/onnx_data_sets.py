@@ -19,6 +19,10 @@ from opconform.spec.tensor_files import from_tensor_proto, read_proto
 Side = Literal["input", "output"]
 # Starts the reason of a test that is skipped for a `Damaged` file.
 DAMAGED = "damaged test: "
+_LIGHT_MODELS = (
+    *("light_bvlc_alexnet", "light_densenet121", "light_inception_v1", "light_inception_v2"),
+    *("light_resnet50", "light_shufflenet", "light_squeezenet", "light_vgg19", "light_zfnet512"),
+)
 
 
 class Damaged(Exception):
@@ -52,6 +56,7 @@ class DataSet:
     path: Path  # an .npz file, or the folder of the .pb files
     name: str = ""  # ends its case's id
     file_prefix: str = ""
+    implies_inputs: bool = False  # as those of ONNX's light models do, which store none
 
     def tensors(
         self, side: Side, declared: Sequence[str], weights: Collection[str] = ()
@@ -89,7 +94,11 @@ def shared_data_sets(folder: Path, names: Collection[str]) -> list[DataSet]:
 def own_data_sets(model: Path, names: Collection[str]) -> list[DataSet]:
     """ONNX's light models share a folder, with light_vgg19_output_0.pb for light_vgg19.onnx."""
     prefix = f"{model.stem}_"
-    return [DataSet(model.parent, file_prefix=prefix)] if f"{prefix}output_0.pb" in names else []
+    if f"{prefix}output_0.pb" not in names:
+        return []
+    has_inputs = any(name.startswith(f"{prefix}input_") for name in names)
+    is_light = model.stem in _LIGHT_MODELS and not has_inputs
+    return [DataSet(model.parent, file_prefix=prefix, implies_inputs=is_light)]
 
 
 def _holds_only_tensors(path: Path) -> bool:

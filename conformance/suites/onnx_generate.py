@@ -8,6 +8,7 @@ import importlib
 import pkgutil
 import sys
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -16,7 +17,9 @@ import onnx
 
 from opconform.definitions.tags import tags_of
 from opconform.model.case import Source, Tolerance
-from opconform.suites.onnx_nodes import node_case, unfit_reason
+from opconform.suites.onnx_errata import faulty_body
+from opconform.suites.onnx_nodes import node_case
+from opconform.suites.onnx_parts import unfit_reason
 from opconform.suites.onnx_records import Entry, encode_case
 
 # These two take most of the time, so they must fall in different shards.
@@ -26,9 +29,8 @@ _SLOWEST = ("lppool", "maxpool")
 def _collect(shard: int, shards: int) -> list[Any]:
     generators: Any = importlib.import_module("onnx.backend.test.case.node")
     base: Any = importlib.import_module("onnx.backend.test.case.base")
-    # Neither the snippets for ONNX's manual nor the expanded copies of each test are needed.
+    # The snippets for ONNX's manual are not needed.
     base.process_snippet = lambda *args, **kwargs: ("", "")
-    generators.function_testcase_helper = lambda *args, **kwargs: ([], 0)
     # Whatever memory happened to hold must not become test data.
     vars(np)["empty"], vars(np)["empty_like"] = np.zeros, np.zeros_like
     names = [module.name for module in pkgutil.iter_modules(generators.__path__)]
@@ -38,14 +40,13 @@ def _collect(shard: int, shards: int) -> list[Any]:
         module = importlib.import_module(f"{generators.__name__}.{name}")
         if hasattr(module, "__path__"):
             generators.import_recursive(module)
-    return [test for test in generators._NodeTestCases if "_expanded" not in test.name]
+    return list(generators._NodeTestCases)
 
 
 def _entry(test: Any) -> Entry:
     case_id = f"onnx/{test.name.removeprefix('test_')}"
-    op = test.model.graph.node[0].op_type
     if reason := unfit_reason(test.model):
-        return Entry(case_id, op, left_out=reason)
+        return Entry(case_id, left_out=reason)
     source = Source(
         project="ONNX",
         test=test.name,
@@ -55,7 +56,10 @@ def _entry(test: Any) -> Entry:
     )
     inputs, outputs = test.data_sets[0]
     case = node_case(case_id, test.model, inputs, outputs, source)
-    return Entry(case_id, op, case.dtypes, encode_case(case), case.digest(), tags_of(case))
+    if not case.skip and (fault := faulty_body(case, test.name)):
+        case = replace(case, skip=fault)
+    about = case.op, case.dtypes, encode_case(case), case.digest(), tags_of(case)
+    return Entry(case_id, *about, ops=case.ops if case.graph else ())
 
 
 def main(shard: int, shards: int) -> None:

@@ -1,24 +1,29 @@
 """Reads a test in ONNX's layout: a model beside its data sets. What can't be taken is a skip."""
 
 import dataclasses
+import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
+import numpy as np
 import onnx
 
-from opconform.definitions.checks import case_faults, first_valid_opset
-from opconform.model.case import Case, Source, Tolerance
-from opconform.model.dtypes import BY_ONNX_NUMBER, ONNX_NUMBERS, Array, name_of
+from opconform.definitions.checks import first_valid_opset
+from opconform.model.case import MAX_TENSOR_BYTES, Case, Source, Tolerance
+from opconform.model.dtypes import BY_ONNX_NUMBER, Array, name_of
 from opconform.model.errors import Fault, SpecError
 from opconform.spec.source_text import name_as_text, read_text
 from opconform.spec.tensor_files import from_raw_bits, read_proto
 from opconform.suites.folders import NODE_NAME, SETTINGS_NAME, OnnxTest
 from opconform.suites.onnx_data_sets import DAMAGED, Damaged, DataSet, reading
-from opconform.suites.onnx_errata import erratum
-from opconform.suites.onnx_nodes import DEFAULT_ATOL, DEFAULT_RTOL, bound_case, unfit_reason
+from opconform.suites.onnx_errata import erratum, light_model_erratum
+from opconform.suites.onnx_functions import inlined
+from opconform.suites.onnx_inference import refusal_of
+from opconform.suites.onnx_nodes import DEFAULT_ATOL, DEFAULT_RTOL, bound_case
+from opconform.suites.onnx_parts import Weights, unfit_reason
 
 _Limit = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
 
@@ -35,11 +40,11 @@ def layout_cases(test: OnnxTest) -> Iterator[Case]:
         if test.problem:
             raise ValueError(test.problem)
         model = _read_model(test.path)
-        if reason := unfit_reason(model):
+        if reason := unfit_reason(model) or unfit_reason(model := inlined(model)):
             raise ValueError(
-                f"a case is one operator on plain tensors, and this model has {reason}"
+                f"a case holds operators on plain tensors, and this model has {reason}"
             )
-        folder = test.path.parent
+        folder = test.folder or test.path.parent
         name = name_as_text(folder.resolve().name)
         source = Source(test=name, tolerance=_tolerance(folder / SETTINGS_NAME))
     except (Damaged, ValueError) as error:
@@ -47,15 +52,17 @@ def layout_cases(test: OnnxTest) -> Iterator[Case]:
         return
     if not test.data_sets:
         raise SpecError([Fault(str(test.path), None, "has no test_data_set_0 folder beside it")])
+    weights = Weights(model)
     for data_set in test.data_sets:
         case_id = f"{test.id}/{data_set.name}" if data_set.name else test.id
         try:
-            case = _case(name_as_text(case_id), model, data_set, source)
+            case = _case(name_as_text(case_id), model, weights, data_set, source)
             if test.path.name == NODE_NAME:
                 case = dataclasses.replace(case, opset=first_valid_opset(case) or 1)
-            if causes := case_faults(case) or _inference_faults(case, model.graph.node[0]):
-                raise ValueError(f"the installed onnx doesn't allow its node: {'; '.join(causes)}")
-            case = dataclasses.replace(case, skip=case.skip or erratum(case, model))
+            if refusal := refusal_of(case, model):
+                raise ValueError(refusal)
+            skip = light_model_erratum(data_set.file_prefix) if data_set.implies_inputs else None
+            case = dataclasses.replace(case, skip=case.skip or skip or erratum(case, model))
         except (Damaged, ValueError) as error:
             case = _skipped(case_id, model, error)
         yield case
@@ -85,16 +92,31 @@ def _model_around(node: onnx.NodeProto, test_name: str) -> onnx.ModelProto:
     return model
 
 
-def _case(case_id: str, model: onnx.ModelProto, data_set: DataSet, source: Source) -> Case:
+def _case(
+    case_id: str, model: onnx.ModelProto, weights: Weights, data_set: DataSet, source: Source
+) -> Case:
     graph = model.graph
-    weights = {each.name for each in graph.initializer}
-    inputs = data_set.tensors("input", [each.name for each in graph.input], weights)
+    weight_names = {each.name for each in graph.initializer}
+    if data_set.implies_inputs:
+        inputs = {x.name: _ramp(x) for x in graph.input if x.name not in weight_names}
+    else:
+        inputs = data_set.tensors("input", [each.name for each in graph.input], weight_names)
     goldens = data_set.tensors("output", [each.name for each in graph.output])
     for declared, tensors in ((graph.input, inputs), (graph.output, goldens)):
         for value in declared:
             if value.name in tensors:
                 tensors[value.name] = _as_declared(tensors[value.name], value)
-    return bound_case(case_id, model, inputs, goldens, source)
+    return bound_case(case_id, model, weights, inputs, goldens, source)
+
+
+def _ramp(declared: onnx.ValueInfoProto) -> Array:
+    """What ONNX's own runner feeds to a light model."""
+    lengths = declared.type.tensor_type.shape.dim
+    shape = [length.dim_value if length.HasField("dim_value") else 1 for length in lengths]
+    size = math.prod(shape)
+    if size * 8 > MAX_TENSOR_BYTES:
+        raise ValueError(f"its input {declared.name!r} is too large")
+    return (np.arange(size).reshape(shape) / size).astype(np.float32)
 
 
 def _as_declared(values: Array, declared: onnx.ValueInfoProto) -> Array:
@@ -104,23 +126,6 @@ def _as_declared(values: Array, declared: onnx.ValueInfoProto) -> Array:
     if name_of(values.dtype) != dtype:
         raise ValueError(f"{declared.name!r} is {dtype} in the model, but {stored} in the data")
     return values
-
-
-def _inference_faults(case: Case, node: onnx.NodeProto) -> list[str]:
-    """What ONNX itself refuses, and so a runtime may, such as `pads` of the wrong length."""
-    if not onnx.defs.has(case.op, case.opset, case.domain):
-        return []
-    types = {
-        name: onnx.helper.make_tensor_type_proto(ONNX_NUMBERS[tensor.dtype], tensor.shape)
-        for name, tensor in zip(node.input, case.inputs, strict=True)
-        if tensor
-    }
-    schema = onnx.defs.get_schema(case.op, case.opset, case.domain)
-    try:
-        onnx.shape_inference.infer_node_outputs(schema, node, types | {"": onnx.TypeProto()})
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
-        return [str(error).partition("\n")[0]]
-    return []
 
 
 def _skipped(case_id: str, model: onnx.ModelProto, cause: Exception) -> Case:

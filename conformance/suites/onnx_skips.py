@@ -1,5 +1,6 @@
 """Those of ONNX's tests whose goldens a correct runtime need not give, each with the reason."""
 
+import re
 from fnmatch import fnmatchcase
 
 from opconform.judging.undefined import RANDOM_DRAW, is_random
@@ -33,10 +34,15 @@ _DISPUTED = {
 }
 
 
+def unexpanded_name(test_name: str) -> str:
+    """An expanded test has a function's body for its node, and the function's test's data."""
+    return re.sub(r"_expanded(_ver\d+)?$", "", test_name)
+
+
 def skip_reason(case: Case, test_name: str) -> str | None:
     if is_random(case):
         return RANDOM_DRAW
     for pattern, reason in _DISPUTED.items():
-        if fnmatchcase(test_name, pattern):
+        if fnmatchcase(unexpanded_name(test_name), pattern):
             return f"disputed golden: {reason}"
     return None

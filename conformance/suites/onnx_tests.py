@@ -24,17 +24,19 @@ from opconform.suites.onnx_records import Entry, decode_case
 _CONVERTER_SOURCES = (
     *("suites/onnx_generate.py", "suites/onnx_nodes.py", "suites/onnx_records.py"),
     *("suites/onnx_skips.py", "suites/onnx_tests.py", "spec/tensor_files.py"),
-    *("model/case.py", "model/dtypes.py"),
+    *("suites/onnx_errata.py", "suites/onnx_graphs.py", "suites/onnx_parts.py"),
+    *("spec/built_cases.py", "model/case.py", "model/dtypes.py"),
 )
 _SHARDS = 2
 _LENGTH_BYTES = 8
+_Words = tuple[str, ...]
 
 
 class _Index(msgspec.Struct):
     """A cache file holds the records, then this, then this one's length."""
 
-    # id, op, dtypes, tags, digest, and the record's offset, size and checksum
-    cases: list[tuple[str, str, tuple[str, ...], tuple[str, ...], str, int, int, int]]
+    # id, op, dtypes, tags, digest, ops, and the record's offset, size and checksum
+    cases: list[tuple[str, str, _Words, _Words, str, _Words, int, int, int]]
     notes: list[str]
 
 
@@ -59,7 +61,7 @@ class _CachedCase:
 
 
 def onnx_cases() -> tuple[list[CaseRef], list[str]]:
-    """Every unexpanded one-node test of plain tensors, and notes on those that are left out."""
+    """Every node test of plain tensors, and notes on those that are left out."""
     content, path = _content()
     index = _index(content)
     refs = [
@@ -72,8 +74,9 @@ def onnx_cases() -> tuple[list[CaseRef], list[str]]:
             if path
             else partial(decode_case, content[offset : offset + size]),
             digest,
+            ops,
         )
-        for case_id, op, dtypes, tags, digest, offset, size, checksum in index.cases
+        for case_id, op, dtypes, tags, digest, ops, offset, size, checksum in index.cases
     ]
     return refs, index.notes
 
@@ -166,13 +169,13 @@ def _assemble(entries: list[Entry]) -> bytes:
     for entry in entries:
         if entry.left_out is None:
             place = len(records), len(entry.record), zlib.crc32(entry.record)
-            about = entry.id, entry.op, entry.dtypes, entry.tags, entry.digest
+            about = entry.id, entry.op, entry.dtypes, entry.tags, entry.digest, entry.ops
             index.cases.append((*about, *place))
             records += entry.record
     reasons = Counter(entry.left_out for entry in entries if entry.left_out)
     if reasons:
         counts = "; ".join(f"{count} with {reason}" for reason, count in reasons.most_common())
-        total = f"{reasons.total()} of {len(entries):,} unexpanded node tests"
+        total = f"{reasons.total()} of {len(entries):,} node tests"
         index.notes.append(f"onnx: left out {total}: {counts}")
     encoded = msgspec.msgpack.encode(index)
     return bytes(records) + encoded + len(encoded).to_bytes(_LENGTH_BYTES)

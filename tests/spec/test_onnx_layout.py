@@ -172,9 +172,8 @@ def test_what_is_passed_over_is_named(folder):
 def untakeable(folder):
     """Beside a good test, one for each reason to skip. Gives the reasons by id."""
     top = folder.parent
-    several = model_of()
-    several.graph.node.append(helper.make_node("Abs", ["c"], ["d"]))
-    save(top / "several", several)
+    branch = helper.make_graph([], "branch", [], [])
+    save(top / "nested", model_of("If", "a", then_branch=branch, else_branch=branch), [A])
     save(top / "unknown", model_of("DynamicSlice"))
     save(top / "dtype", model_of(types=(11, 11)))
     pool = model_of("AveragePool", "a", kernel_shape=[1], pads=[0])
@@ -188,7 +187,7 @@ def untakeable(folder):
     (top / "real/data.json").write_text('{"model_name": "vgg19", "url": "vgg19.tar.gz"}')
     return {
         "node/t": "agrees",
-        "node/several": "other than one node",
+        "node/nested": "a graph attribute",
         "node/unknown": "unknown operator",
         "node/dtype": "'a' is float64 in the model, but float32 in the data",
         "node/pads": "pads has incorrect size",

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from opconform.definitions.checks import case_faults
+from opconform.judging.golden import check_golden
 from opconform.model.case import Case, Tensor
 from opconform.suites import onnx_tests
 from opconform.suites.onnx_records import Entry, encode_case
@@ -40,7 +41,7 @@ def loaded_digest(ref=None):
 
 def test_the_cache_is_used(generations):
     assert loaded_digest() == loaded_digest() == CASE.digest()
-    assert onnx_tests.onnx_cases()[1] == ["onnx: left out 1 of 2 unexpanded node tests: 1 with x"]
+    assert onnx_tests.onnx_cases()[1] == ["onnx: left out 1 of 2 node tests: 1 with x"]
     assert len(generations) == 1
 
 
@@ -79,10 +80,32 @@ def test_the_installed_tests():
         "resize_downsample_scales_cubic_align_corners": "resize_downsample_scales_cubic",
         "resize_downsample_scales_linear_align_corners": "resize_downsample_scales_linear",
         "dynamicquantizelinear_zero_input": "dynamicquantizelinear",
+        "dynamicquantizelinear_zero_input_expanded": "dynamicquantizelinear_expanded",
+        "attention_4d_diff_heads_mask4d_padded_kv_expanded": "attention_4d_attn_mask_expanded",
         "nonmaxsuppression_iou_threshold_boundary": "nonmaxsuppression_suppress_by_IOU",
     }.items():
         assert "disputed" in cases[f"onnx/{disputed}"].skip
         assert cases[f"onnx/{sound}"].skip is None
+
+
+def test_an_expanded_test_is_a_graph_with_the_data_of_its_functions_test():
+    refs = {ref.id: ref for ref in onnx_tests.onnx_cases()[0]}
+    function, body = refs["onnx/softsign"].load(), refs["onnx/softsign_expanded_ver18"].load()
+    assert {"Abs", "Add", "Div"} < set(body.ops)
+    assert refs[body.id].ops == body.ops
+    assert [tensor.values.tolist() for tensor in body.tensors] == [
+        tensor.values.tolist() for tensor in function.tensors
+    ]
+    assert check_golden(body).verdict == "agrees"
+    assert "random" in refs["onnx/bernoulli_expanded"].load().skip
+
+
+@pytest.mark.slow
+def test_no_function_body_that_is_run_contradicts_its_golden():
+    cases = (ref.load() for ref in onnx_tests.onnx_cases()[0] if "_expanded" in ref.id)
+    verdicts = {check_golden(case).verdict for case in cases if not case.skip}
+    assert "agrees" in verdicts
+    assert verdicts.isdisjoint({"disagrees", "invalid"})
 
 
 @pytest.mark.slow
