@@ -22,7 +22,7 @@ class Invalid(ReferenceRefusal):
 
 
 class Undefined(ReferenceRefusal):
-    """What a graph does at all depends on something that is left open."""
+    """What a case does at all depends on something that is left open."""
 
 
 class TooLarge(ReferenceRefusal):

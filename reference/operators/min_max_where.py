@@ -10,7 +10,7 @@ import numpy as np
 
 from opconform.model.dtypes import Array, is_float
 from opconform.reference.elements import broadcast, unordered, widest
-from opconform.reference.errors import require
+from opconform.reference.errors import Undefined, require
 from opconform.reference.expected import Expected, exact
 from opconform.reference.recipes.coverage import (
     COMMON,
@@ -83,6 +83,8 @@ def clip(
     opset: int,
 ) -> Expected:
     """`min` and `max` are the limits as attributes, before opset 11."""
+    if min is not None and max is not None and min > max:  # a runtime may refuse to load it
+        raise Undefined("a Clip whose `min` is above its `max` is undefined before opset 13")
     low = low if min is None else np.asarray(min).astype(x.dtype)
     high = high if max is None else np.asarray(max).astype(x.dtype)
     values, undefined = widest(x), unordered(x)

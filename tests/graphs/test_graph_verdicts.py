@@ -174,3 +174,9 @@ def test_every_runtime_takes_a_graph_and_runs_it_again(backend):
     assert (graph.status, graph.route, rerun.status) == ("pass", "composed", "pass")
     builds_shapes_in = backend in ("torch", "executorch", "litert")
     assert resized.status == ("skip" if builds_shapes_in else "pass")
+
+
+def test_a_runtime_may_refuse_limits_that_cross_while_those_are_undefined():
+    case = Case(id="clip", op="Clip", opset=10, attrs={"min": 3.0, "max": 1.0}, inputs=(x(1, 4),))
+    (result,) = results_on("onnxruntime", case)
+    assert (result.status, "undefined before opset 13" in result.message) == ("skip", True)

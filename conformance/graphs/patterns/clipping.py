@@ -37,7 +37,7 @@ def relu_and_clip(g: Builder, order: str, ends: _Ends, fed: bool) -> Wire:
     return g.Relu(g.Clip(x, low, ends[1]))
 
 
-@pattern(opset=10, ends=_ENDS, dtypes=_FLOAT32)
+@pattern(opset=10, ends=_ENDS, unless=lambda ends: ends == _ENDS["crossed"], dtypes=_FLOAT32)
 def relu_and_clip_with_attributes(g: Builder, ends: _Ends) -> Wire:
     low, high = (None if end is None else float(end) for end in ends)
     return g.Clip(g.Relu(ramp(g)), min=low, max=high)
