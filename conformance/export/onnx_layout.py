@@ -11,7 +11,7 @@ from onnx import numpy_helper
 from opconform.export.names import FileNames
 from opconform.export.specs import can_take_goldens, with_goldens
 from opconform.judging.expectation import Unjudgeable
-from opconform.model.case import Case, Tensor
+from opconform.model.case import Case, Rerun, Tensor
 from opconform.model.dtypes import Array, is_complex, is_float
 from opconform.reference import Expected
 from opconform.running.prepared import Prepared
@@ -76,7 +76,8 @@ def _test_files(case: Case, notes: Counter[str]) -> dict[str, bytes]:
     files = {MODEL_NAME: programs[0].payload}
     stored: dict[Tensor, str] = {}
     judged = [list(filter(None, outputs)) for outputs in expected]
-    runs = zip((case, *case.then), programs, judged, strict=True)
+    as_written: list[Case | Rerun] = [case, *case.then]
+    runs = zip(as_written, programs, judged, strict=True)
     for number, (written, program, outputs) in enumerate(runs):
         names = [name for name, _ in program.outputs]
         wanted = [(name, output.want) for name, output in zip(names, outputs, strict=True)]
