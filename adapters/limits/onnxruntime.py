@@ -1,10 +1,17 @@
 """What ONNX Runtime says that it lacks, or means otherwise than ONNX."""
 
 import re
+from functools import partial
 
 import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+from opconform.adapters.limits.onnxruntime_rewrites import (
+    is_explained_by,
+    merged_pairs,
+    quantised_weights,
+    rounded_activations,
+)
 
 _MARK = "[ONNXRuntimeError]"
 _TABLE = "the table in its docs/reference/compatibility.md"
@@ -23,7 +30,8 @@ REFUSALS = (
     _saying("Unsupported model IR version", '"Unsupported model IR version: 14"'),
     _saying("is not a registered function/op", '"Adam(-1) is not a registered function/op"'),
     _saying(
-        r"Unrecognized attribute: \w+ for operator",
+        # Not for a node that its optimiser made, of one that it can run.
+        r"Unrecognized attribute: \w+ for operator (?!QLinearAveragePool)",
         '"Unrecognized attribute: left_window_size for operator Attention"',
     ),
     _saying(
@@ -50,7 +58,10 @@ REFUSALS = (
         '"Dilation not supported for AutoPadType::SAME_UPPER or AutoPadType::SAME_LOWER"',
     ),
     _saying("Non per-tensor quantization is not supported", "conv_integer.cc"),
-    _saying("zero point must be a scalar or 1D tensor of size 1", "matmul_integer.cc"),
+    # Not from MatMulIntegerToFloat, which its optimiser makes of nodes that it can run.
+    _saying(
+        "zero point must be a scalar or 1D tensor of size 1(?!. Per-Channel)", "matmul_integer.cc"
+    ),
     _saying("Only 4-D or 5-D tensor is supported", "grid_sample.cc"),
     _saying("mode only support", "upsamplebase.h"),
     _saying("Unsupported pooling size", '"Unsupported pooling size.", from MaxUnpool'),
@@ -94,6 +105,17 @@ def _needs_attentions_errata(failure: Failure) -> bool:
     return all((np.isnan(got) & (want == 0))[wrong].all() for got, want, wrong in outputs)
 
 
+def _merges_pairs(failure: Failure) -> bool:
+    is_on = failure.options.get("session.disable_double_qdq_remover") != "1"
+    return is_on and is_explained_by(merged_pairs, failure)
+
+
+def _rounds_activations(failure: Failure) -> bool:
+    level = failure.options.get("session.qdq_matmulnbits_accuracy_level", "4")
+    is_fused = failure.options.get("optimization") != "basic"
+    return level == "4" and is_fused and is_explained_by(rounded_activations, failure)
+
+
 NO_KERNEL = Lack(
     reason="it has no kernel for this dtype, and ONNX's function body doesn't take it either",
     source="the types listed in its docs/OperatorKernels.md",
@@ -133,6 +155,27 @@ LIMITS = Limits(
             source="slice_helper.h: \"equivalent to 'None' in numpy\", and its test "
             "Slice1D_ReverseAllAxes_1",
             covers=_steps_back_to_int_max,
+        ),
+    ),
+    graph_excuses=(
+        OtherMeaning(
+            reason="its DoubleQDQPairsRemover rounds once, on a new grid, for two Q/DQ pairs",
+            source='onnxruntime_session_options_config_keys.h: by default "ORT does remove the '
+            'middle 2 Nodes from a Q->(QD->Q)->QD pairs"',
+            covers=_merges_pairs,
+        ),
+        OtherMeaning(
+            reason="its WeightBiasQuantization rounds a float weight or bias between a DQ and a Q",
+            source='weight_bias_quantization.h: "This optimization adds subgraphs to quantize the '
+            'weight and/or bias"',
+            covers=partial(is_explained_by, quantised_weights),
+        ),
+        OtherMeaning(
+            reason="it makes MatMulNBits of a product with a quantised weight, and that rounds the "
+            "float data to int8",
+            source="onnxruntime_session_options_config_keys.h, on "
+            'session.qdq_matmulnbits_accuracy_level: "If not provided, default is 4", or int8',
+            covers=_rounds_activations,
         ),
     ),
 )
