@@ -80,9 +80,11 @@ def explain_blame(result: Result) -> str:
     if result.blame is None:
         return ""
     if result.blame == "rerun":
+        is_first = failing_run(result).startswith("run 1 ")
+        earlier = "" if is_first else "an earlier run of the loaded program, or "
         return (
             "This run is right when it is the only one and its shapes are fixed. So the fault "
-            "takes an earlier run of the loaded program, or symbolic dimensions."
+            f"takes {earlier}symbolic dimensions."
         )
     sentences = ["This run fails as the only one too."] if failing_run(result) else []
     if result.blame == "combination":

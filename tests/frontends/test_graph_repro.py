@@ -55,6 +55,12 @@ def test_a_real_optimisers_fault(backend, reproduce):
         assert (status, words in said) == (1, True), said
 
 
+@pytest.mark.parametrize("backend", [on("tract")])
+def test_an_output_that_cannot_be_read_is_the_same_fault(backend, reproduce):
+    readme = reproduce("graphs/reshapes/to_computed_shape/shown=t2", backend)
+    assert "run 1 of 3: an output can't be read" in readme
+
+
 def test_the_script_optimises_as_the_run_did(reproduce):
     reproduce(LAYER_NORM, "onnxruntime:optimization=none")
     assert script("plain.py")[0] == script("repro.py")[0] == 0
@@ -144,15 +150,16 @@ def test_a_broken_set_up_is_not_the_bug(reproduce, monkeypatch):
     ("backend", "case"),
     [
         *(on(name, "resized") for name in ("onnxruntime", "onnx-reference", "openvino", "opencv")),
-        *(on(name, "resized") for name in ("tract", "torch", "jax", "tensorflow")),
-        *(on(name, "product") for name in ("executorch", "litert", "armnn", "clblast")),
+        *(on(name, "resized") for name in ("tract", "jax", "tensorflow")),
+        *(on(name, "product") for name in ("torch", "executorch", "litert", "clblast")),
+        on("armnn", "relu"),
     ],
 )
 def test_each_run_is_fed_and_checked_in_the_runtimes_own_api(backend, case, reproduce):
     Path("s.yaml").write_text(SPEC)
     assert "passes, as the case does" in reproduce(f"s/{case}", backend, "s.yaml")
     plain = Path("repro/plain.py")
-    last = "[[0.0, 72.0]]" if case == "resized" else "[[39.0]]"
+    last = {"resized": "[[0.0, 72.0]]", "product": "[[39.0]]", "relu": "[0.0, 4.0]"}[case]
     plain.write_text(plain.read_text().replace(last, last.replace(".0]", ".5]")))
     status, said = script("plain.py")
     assert (status, "AssertionError: wrong values, 1 of them" in said) == (1, True), said

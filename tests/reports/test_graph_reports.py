@@ -13,6 +13,7 @@ from stored_runs import graph_result, graph_run, opened, result, store
 import opconform
 from opconform.cli import main
 from opconform.reports.causes import cause_of
+from opconform.reports.graphs import explain_blame
 from opconform.reports.tally import Tally
 
 RELEASED = Path(__file__).with_name("format_1.jsonl")
@@ -57,6 +58,12 @@ def test_a_failure_says_where_it_lies(form, report):
     assert "run 2 of 3" in text
     assert "the Relu 'y'" in text
     assert "--suite graphs" not in text
+
+
+@pytest.mark.parametrize(("run", "has_an_earlier"), [(1, False), (2, True), (10, True)])
+def test_the_first_run_is_not_put_down_to_an_earlier_one(run, has_an_earlier):
+    failure = graph_result("g", "error", message=f"run {run} of 12: no", blame="rerun")
+    assert ("earlier run" in explain_blame(failure)) == has_an_earlier
 
 
 def test_markdown_has_a_table_of_graphs(report):

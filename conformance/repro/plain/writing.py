@@ -49,6 +49,7 @@ _START_SECONDS, _START_SECONDS_FOR_A_HANG = 600, 60
 _CLEAN_EXIT = "exited with status 0"
 # Runners tidy a runtime's message, so not every word of it need come again.
 _SHARE_OF_WORDS = 0.7
+_RUNNERS_PREFACE = re.compile(r"^(refused: |[^:]* can't be read: )?(\w+: )?")
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _repeats(message: str, printed: str) -> bool:
     """Words in capitals, and a leading exception's name, may be the runner's own."""
     said, again = (
         set(re.findall(r"\b[A-Za-z][a-z]+", text))
-        for text in (re.sub(r"^(refused: )?(\w+: )?", "", message), printed.replace("\\n", " "))
+        for text in (_RUNNERS_PREFACE.sub("", message), printed.replace("\\n", " "))
     )
     return len(said & again) >= _SHARE_OF_WORDS * len(said)
 
