@@ -105,7 +105,7 @@ def _folded_into(wiring: Wiring, conv: GraphNode) -> tuple[GraphNode, Array, Arr
         rest = [wiring.values[name] for name in node.inputs[1:]]
         results = [wiring.steps[node.label].on([probe, *rest])[0] for probe in probes]
         last, probes = node, [result.want for result in results if result]
-    at_zero, at_one = (probe[0].reshape(probe.shape[1], -1)[:, 0] for probe in probes)
+    at_zero, at_one = (probe[0].reshape(len(probe[0]), -1)[:, 0] for probe in probes)
     return last, at_one - at_zero, at_zero
 
 

@@ -35,7 +35,8 @@ def _bias(g: Builder, kind: str | None, x: Grid, weight: Grid) -> Wire | None:
         return g.weight([3])
     if kind == "int8":
         return _SYMMETRIC.weight(g, [3])
-    scale = np.float32(x.scale) * np.float32(weight.scale) * (3 if kind == "other-scale" else 1)
+    scale = np.asarray(x.scale, np.float32) * np.asarray(weight.scale, np.float32)
+    scale = scale * 3 if kind == "other-scale" else scale
     stored = g.weight([3], -4000, 4000, "int32")
     return g.DequantizeLinear(stored, g.const(scale), axis=0 if scale.ndim else None)
 
