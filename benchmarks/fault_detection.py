@@ -31,7 +31,7 @@ Status = Callable[[Case, str], str]  # of a case on a device
 
 def by_operator(suites: Sequence[str], seed: int) -> dict[str, list[CaseRef]]:
     refs = defaultdict(list)
-    for selected in select(suites, Filter(seed=seed)):
+    for selected in select(suites, Filter(seed=seed, exclude=["_expanded"] * ("onnx" in suites))):
         refs[selected.ref.op].append(selected.ref)
     return refs
 

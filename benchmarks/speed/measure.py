@@ -20,6 +20,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 OPCONFORM = str(Path(sys.executable).with_name("opconform"))
 ON_ORT = ("-b", "onnxruntime", "--exit-zero")
+FUZZED = 2000
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ def write_programs() -> None:
     from opconform.running.prepared import Prepared
 
     lowering = "opconform.adapters.lowerings.onnx_model:lower"
-    runnable = (case for case in opconform.cases("onnx") if not case.skip)
+    unexpanded = opconform.cases("onnx", opconform.Filter(exclude=["_expanded"]))
+    runnable = (case for case in unexpanded if not case.skip)
     programs = [Prepared(case).program(lowering) for case in runnable]
     Path("programs").write_bytes(pickle.dumps([(p.payload, dict(p.inputs)) for p in programs]))
 
@@ -94,7 +96,7 @@ def write_programs() -> None:
 def onnx_suite(rounds: int) -> None:
     # In a child, because a process's peak memory passes to the children that it forks.
     subprocess.run([sys.executable, __file__, "--write-programs"], check=True)
-    ours = [OPCONFORM, "run", "onnx", *ON_ORT]
+    ours = [OPCONFORM, "run", "onnx", "--exclude", "_expanded", *ON_ORT]
     pytest = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider"]
     shutil.copy(HERE / "onnx_own_runner.py", "test_onnx.py")
     first, second, own, bare = medians(
@@ -160,7 +162,15 @@ def loading(rounds: int) -> None:
     row("loading a million numbers", ours.seconds, "`CSafeLoader`", theirs.seconds, 1 / 3)
 
 
-TOPICS = {each.__name__: each for each in (onnx_suite, jobs, start_up, scaling, loading)}
+def fuzzing(rounds: int) -> None:
+    command = [OPCONFORM, "fuzz", "-b", "onnxruntime", "--cases", str(FUZZED), "--jobs", "2"]
+    (cost,) = medians(rounds, Job(command, exit_codes=(0, 1)))
+    row(f"fuzzing {FUZZED:,} cases", cost.seconds, "50 a second", FUZZED / 50, 1)
+
+
+TOPICS = {
+    topic.__name__: topic for topic in (onnx_suite, jobs, start_up, scaling, loading, fuzzing)
+}
 
 
 def main() -> None:

@@ -1,20 +1,23 @@
 """Comparisons, truth values and selections that are simplified."""
 
+import math
 from collections.abc import Callable
 
 from opconform.graphs.builder import Builder, Wire
 from opconform.graphs.pattern import pattern
 from opconform.graphs.patterns._inner import inner
+from opconform.model.dtypes import is_float
 
 Binary = Callable[[Builder, Wire, Wire], Wire]
 _FLOAT32 = ("float32",)
 _COMPARISONS = ["Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"]
 
 
-@pattern(op=_COMPARISONS, dtypes=("float32", "int32"))
-def negated_comparison(g: Builder, op: str) -> Wire:
-    """The opposite of < is >=, so some values are equal."""
-    return g.Not(g.op(op, g.fed([1, 2, 3, -1]), g.fed([2, 2, 2, -1])))
+@pattern(op=_COMPARISONS, nan=[False, True], crossed=[("op", "nan")], dtypes=("float32", "int32"))
+def negated_comparison(g: Builder, op: str, nan: bool) -> Wire:
+    """The opposite of < is >=, so some values are equal. For NaN, both are false."""
+    last = math.nan if nan and is_float(g.dtype) else -1
+    return g.Not(g.op(op, g.fed([1, 2, 3, last]), g.fed([2, 2, 2, -1])))
 
 
 _BEFORE: dict[str, Binary] = {

@@ -53,13 +53,14 @@ def pad_then_pool(
         "uncounted-zero-pads": {"count_include_pad": 0, "pads": [0, 0, 0, 0]},
     },
     pads={**some(_PADS, "ring", "uneven"), "wide": [0, 0, 2, 0, 0, 0, 0, 3]},
-    crossed=[["window", "pads"]],
+    side=[2, 3],
+    crossed=[["window", "pads"], ["window", "side"]],
     dtypes=_FLOAT32,
 )
-def pad_then_average(g: Builder, window: dict[str, Any], pads: list[int]) -> Wire:
+def pad_then_average(g: Builder, window: dict[str, Any], pads: list[int], side: int) -> Wire:
     """The Pad's zeros always count. Pads as wide as the window are not valid in a pool."""
     x = g.input([g.batch, 2, 3, 3], 0.5, 2)
-    return g.AveragePool(g.Pad(x, pads), kernel_shape=[2, 2], **window)
+    return g.AveragePool(g.Pad(x, pads), kernel_shape=[side, side], **window)
 
 
 @pattern(

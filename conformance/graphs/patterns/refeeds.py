@@ -145,6 +145,8 @@ _ONTO: dict[str, Step] = {
         g.ConstantOfShape([4, 3]), _ints(g, [[0], [1]], [[3], [2]]), x
     ),
     "add": lambda g, x: g.Tanh(g.weight([2, 3])) + x,
+    "add-to-weight": lambda g, x: g.weight([2, 3]) + x,
+    "scale-weight": lambda g, x: g.weight([2, 3]) * x,
     "sum": lambda g, x: g.Sum(g.weight([2, 3]), x, x),
     "gemm": lambda g, x: g.Gemm(x, g.weight([3, 3]), g.weight([2, 3])),
     "concat": lambda g, x: g.Sigmoid(g.Concat(g.weight([2, 3]), x, axis=0)),
