@@ -70,7 +70,7 @@ def _stored_attributes(attrs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_stored(value: Any) -> Any:
-    """An attribute as a spec would give it: lists, plain integers, and floats that float32 holds."""
+    """An attribute as a spec gives it: lists, plain integers, and floats that float32 holds."""
     if isinstance(value, list | tuple):
         return [as_stored(item) for item in value]
     if isinstance(value, int | np.integer | np.bool_):

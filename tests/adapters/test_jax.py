@@ -37,7 +37,7 @@ def test_the_program_is_strict_json():
 
 def test_a_bad_index_is_skipped_because_jax_documents_clamping():
     out = Tensor("float32", None)
-    with pytest.raises(NoLowering, match="bad index"):
+    with pytest.raises(NoLowering, match="would not reach a kernel"):
         lower(case("Gather", ramp((3,)), tensor([3], "int64"), out=out, expect_error=True))
 
 

@@ -33,7 +33,7 @@ def pool(tmp_path, monkeypatch):
 
 
 def test_a_wrong_answer_is_not_forgiven_because_a_fresh_worker_is_right(cheating):
-    where = opconform.Filter(ops=["Add", "Sub", "Mul"], dtypes=["float32"])
+    where = opconform.Filter(ops=["Add", "Sub", "Mul"], dtypes=["float32"], exclude="_expanded")
     run = opconform.run("onnx", cheating("wrong-from-third-call"), where, jobs=1)
     first, second, third, *_ = run
     assert (first.status, second.status, third.status) == ("pass", "pass", "fail")

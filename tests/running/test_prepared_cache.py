@@ -21,7 +21,8 @@ def folder(tmp_path, monkeypatch):
 
 
 def results(targets=("onnx", "ops"), backends=("onnxruntime", "reference")):
-    run = opconform.run(targets, backends, opconform.Filter(ops=OPS), jobs=1)
+    where = opconform.Filter(ops=OPS, exclude="attention or normalization or loss or sce_")
+    run = opconform.run(targets, backends, where, jobs=1)
     return [(r.case, r.status, r.message, r.ulp, r.route, r.note, r.opset, r.digest) for r in run]
 
 

@@ -182,8 +182,9 @@ def mutants(op, count, seed=0):
     while count:
         case = replace(rng.choice(small).load(), expect_error=False)
         for _ in range(4):
+            mutations = _MUTATIONS if any(case.inputs) else (change_an_attribute, change_the_opset)
             with np.errstate(all="ignore"):
-                mutant = rng.choice(_MUTATIONS)(rng, case, words)
+                mutant = rng.choice(mutations)(rng, case, words)
             if count and mutant is not case and not case_faults(mutant):
                 case, count = mutant, count - 1
                 yield case
