@@ -100,13 +100,39 @@ _CONSTANTS = (
         words="Expected dim and value to be determined", source="onnx/src/ops/array/one_hot.rs"
     ),
     Refusal(
-        words="typable only if stride is a const", source="core/src/ops/array/strided_slice.rs"
+        words="typable only if (stride|axis) is a const",
+        source="core/src/ops/array/strided_slice.rs",
+    ),
+    Refusal(
+        words="Neither sizes nor scales makes sense: .* scale: None, sizes: None",
+        source="onnx-opl/src/resize.rs, whose output_facts reads them only if they are constants",
     ),
     Refusal(words="shape input is variable", source="hir/src/ops/array, as in reshape.rs"),
 )
 
+# tract works out each shape as a formula when it loads a model, and has none for these.
+_SYMBOLIC_LENGTHS = (
+    Refusal(
+        words="Streaming dimensions with strides are not supported",
+        source="core/src/ops/array/strided_slice.rs",
+    ),
+    Refusal(
+        words="Can not compute a shape with square of symbols",
+        source="hir/src/ops/array/flatten.rs",
+    ),
+    Refusal(words="Assumes known dimension on working axes", source="hir/src/ops/nn/layer_max.rs"),
+    Refusal(
+        words=r"Can not compute output shape\. inputs are .*Sym\(.* and scale",
+        source="onnx-opl/src/resize.rs, for a symbolic length and a scale that is no integer",
+    ),
+    Refusal(
+        words=r"Reshaping .* Can't divide \S+ by \S*[a-z]",
+        source='doc/symbolic-shapes.md: "There is no symbolic / symbolic division"',
+    ),
+)
+
 LIMITS = Limits(
-    refusals=(*_OPERATORS, *_DTYPES, *_FEATURES, *_CONSTANTS),
+    refusals=(*_OPERATORS, *_DTYPES, *_FEATURES, *_CONSTANTS, *_SYMBOLIC_LENGTHS),
     opsets=(
         # Its loader still warns outside opsets 9 to 18, but its tests and its code go further.
         Opsets(
