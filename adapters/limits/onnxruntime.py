@@ -105,6 +105,24 @@ def _needs_attentions_errata(failure: Failure) -> bool:
     return all((np.isnan(got) & (want == 0))[wrong].all() for got, want, wrong in outputs)
 
 
+def _refuses_to_reflect(failure: Failure) -> bool:
+    """No `Refusal`, which would also take in a Pad whose `pads` an optimiser has mixed up."""
+    return bool(re.search(r"Pad reflect( requires axis length|: (pre|post)-pad)", failure.message))
+
+
+def _updates_running_statistics(failure: Failure) -> bool:
+    training = (
+        node
+        for node in failure.case.graph
+        if node.op == "BatchNormalization" and any(node.outputs[1:])
+    )
+    return failure.kind == "overwrite" and any(
+        failure.message.endswith(f"its input {name}")
+        for node in training
+        for name in node.inputs[3:]
+    )
+
+
 def _merges_pairs(failure: Failure) -> bool:
     is_on = failure.options.get("session.disable_double_qdq_remover") != "1"
     return is_on and is_explained_by(merged_pairs, failure)
@@ -149,6 +167,12 @@ LIMITS = Limits(
             source="its opset 26 is ONNX 1.21's; see the errata in Attention's definition",
             covers=_needs_attentions_errata,
         ),
+        Lack(
+            ops=("Pad",),
+            reason="it reflects no further than the other end of the axis",
+            source='pad.cc: "reflect pads must not exceed extent - 1 on each side"',
+            covers=_refuses_to_reflect,
+        ),
         OtherMeaning(
             ops=("Slice",),
             reason="it takes an end of INT_MAX for the end of the axis, even with a negative step",
@@ -176,6 +200,12 @@ LIMITS = Limits(
             source="onnxruntime_session_options_config_keys.h, on "
             'session.qdq_matmulnbits_accuracy_level: "If not provided, default is 4", or int8',
             covers=_rounds_activations,
+        ),
+        OtherMeaning(
+            reason="in training, its BatchNormalization updates the mean and variance in place",
+            source='batch_norm.cc: "We alias the running mean to the mean so it stays preserved '
+            'across multiple batches"',
+            covers=_updates_running_statistics,
         ),
     ),
 )

@@ -1,4 +1,4 @@
-"""The rewrites by which ONNX Runtime rounds on purpose are excused, and nothing else is."""
+"""What ONNX Runtime says that it does to a graph is excused, and nothing else is."""
 
 from dataclasses import replace
 
@@ -180,3 +180,40 @@ def test_a_weight_must_not_be_rounded_where_no_quantiser_follows():
         return g.Gemm(small_data(g, [2, 2]), g.const([[1.27, 0.12], [-1.28, 0.46]]))
 
     assert not is_excused(built(unquantised), [evaluate(built(rounded))[0].want])
+
+
+@pytest.mark.parametrize(("length", "pads"), [(1, [1, 0]), (2, [2, 0]), (2, [0, 2])])
+def test_reflecting_past_the_other_end_is_unsupported(session, length, pads):
+    def reflected(g):
+        return g.Neg(g.Pad(g.input([length]), pads, mode="reflect"))
+
+    assert session.run(built(reflected), "onnxruntime").status == "unsupported"
+
+
+def test_a_reflection_that_its_optimiser_moved_to_a_short_axis_is_an_error(session):
+    def moved(g):
+        x = g.Transpose(g.input([1, 3, 4]), perm=[1, 2, 0])
+        padded = g.Pad(x, [1, 0, 0, 0, 0, 0], axes=[1, 0, 2], mode="reflect")
+        return g.Transpose(padded, perm=[2, 0, 1])
+
+    result = session.run(built(moved), "onnxruntime")
+    assert result.status == "error"
+    assert "Pad reflect" in result.message
+
+
+def training(g):
+    rest = (g.input([2], 0.5, 2) for _ in range(4))
+    return g.several("BatchNormalization", 3, g.input([3, 2]), *rest, training_mode=1)[0]
+
+
+def test_updating_running_statistics_in_place_is_a_skip(session):
+    result = session.run(built(training), "onnxruntime")
+    assert result.status == "skip"
+    assert "in place" in result.message
+
+
+def test_no_other_input_of_a_batch_norm_may_change():
+    case = built(training)
+    messages = [f"it changed its input {name}" for name in case.graph[0].inputs]
+    excused = [is_excused(case, [], kind="overwrite", message=each) for each in messages]
+    assert excused == [False, False, False, True, True]
