@@ -23,6 +23,14 @@ def _resizes_other_axes(failure: Failure) -> bool:
     return not is_covered and any(check in failure.message for check in checks)
 
 
+def _resizes_a_line_without_fixed_sizes(failure: Failure) -> bool:
+    case = failure.case
+    has_fixed_sizes = any(each and each.const and each.values.size for each in case.inputs[3:])
+    checks = ("expects sizes baked", "ninputs == 1 ||", "sizes.size() == 4")
+    is_refused = any(check in failure.message for check in checks)
+    return len(case.tensors[0].dims) == 3 and not has_fixed_sizes and is_refused
+
+
 def _unpools_other_rank(failure: Failure) -> bool:
     checks = ("kernel_shape.size() == 2", "attribute_proto.ints_size() == 1")
     return len(failure.case.tensors[0].dims) != 4 and any(c in failure.message for c in checks)
@@ -95,6 +103,10 @@ LIMITS = Limits(
             words="ndims <= PAD_MAX_DIMS",
             source='src/layers/pad2_layer.cpp, "PAD_MAX_DIMS = 5"',
         ),
+        Refusal(
+            words="residual added after convolution must have the same shape",
+            source='src/layers/conv2_layer.cpp, "the only solution for now is to edit the model"',
+        ),
     ),
     opsets=(
         Opsets(
@@ -148,6 +160,12 @@ LIMITS = Limits(
             source='src/layers/resize2_layer.cpp, "all 4 dims (N,C,H,W) or only spatial dims '
             '(H,W)"',
             covers=_resizes_other_axes,
+        ),
+        Lack(
+            ops=("Resize",),
+            reason="Resize of NCW takes only constant sizes",
+            source='src/layers/resize2_layer.cpp, "1-D Resize2 expects sizes baked as width param"',
+            covers=_resizes_a_line_without_fixed_sizes,
         ),
     ),
 )

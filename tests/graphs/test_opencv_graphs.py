@@ -1,0 +1,48 @@
+"""OpenCV's stated limits on graphs, beside true bugs of fusion that it must not excuse."""
+
+import pytest
+
+import opconform
+from opconform.suites.selection import find_case
+
+pytestmark = pytest.mark.runtime("opencv")
+
+
+@pytest.fixture(scope="module")
+def run():
+    with opconform.Session("opencv") as session:
+        yield lambda name: session.run(find_case(f"graphs/{name}"))
+
+
+def test_a_residual_that_broadcasts_is_unsupported(run):
+    result = run("blocked/two_convs/channels=16-and-1")
+    assert result.status == "unsupported"
+    assert "the only solution for now is to edit the model" in result.message
+
+
+def test_a_residual_of_the_same_shape_passes(run):
+    assert run("blocked/two_convs/plain").status == "pass"
+
+
+def test_scales_for_one_spatial_axis_are_unsupported(run):
+    result = run("refeeds/parameter/fed=scales")
+    assert result.status == "unsupported"
+    assert "only constant sizes" in result.message
+
+
+def test_the_same_assertion_for_two_spatial_axes_is_an_error(run):
+    assert run("transposes/through_resize/to=axes").status == "error"
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("convolution/conv_then_operand/Add,operand=higher-rank-scalar", "fail"),
+        # These are worded like refusals, but of something that the fusion itself made.
+        ("products/matmul_then_bias/bias=1x1x3", "error"),
+        ("attention/multi_head/plain", "error"),
+    ],
+)
+def test_a_wrong_fusion_is_not_excused(run, name, status):
+    result = run(name)
+    assert (result.status, result.blame) == (status, "combination")
