@@ -231,7 +231,9 @@ def _moved(replays: Array, want: Array, move: Array, turn: int) -> Array:
     so_far = np.sign(wide[_FIRST_OUTWARD:] - want.astype(np.float64))
     signs[_FIRST_OUTWARD:] = np.where(np.abs(so_far) == 1, so_far, signs[_FIRST_OUTWARD:])
     if is_float(dtype):
-        return round_to(wide + signs * move, dtype)
+        # A result that underflows to zero may live on in a wider intermediate.
+        least = np.where(move > 0, spacing(np.zeros(()), dtype), 0.0)
+        return round_to(wide + signs * np.maximum(move, least), dtype)
     stepped = np.clip(wide + signs * np.floor(move), *integer_range(dtype)).astype(replays.dtype)
     return np.where(move >= 1, stepped, replays)
 

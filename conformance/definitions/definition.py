@@ -38,6 +38,7 @@ class Definition:
     # Its inputs, by position.
     steering: Collection[int] = ()  # they set shape or layout, so models hold them as weights
     shape_only: Collection[int] = ()  # only their shape or dtype matters
+    scales: Collection[int] = ()  # of quantisation, which no model sets to zero
 
     # What it leaves open, beyond the elements that the reference marks as undefined.
     is_random: Callable[[Case], bool] = lambda _: False

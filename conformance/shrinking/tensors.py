@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from opconform.definitions import steering_inputs
+from opconform.definitions import definition_of, steering_inputs
 from opconform.model.case import Case, Quant, Tensor
 from opconform.model.dtypes import Array, is_float, is_integer
 from opconform.shrinking.runs import joined, with_run
@@ -127,6 +127,16 @@ def _plainness(values: Array) -> int:
     return int(is_whole.sum() + (wide == 1).sum() + 2 * ((wide == 0) & ~np.signbit(wide)).sum())
 
 
+def _is_a_scale(case: Case, at: int, tensor: Tensor) -> bool:
+    if not case.graph:
+        return at in definition_of(case.op, case.domain).scales
+    return any(
+        name == tensor.name and position in definition_of(node.op, node.domain).scales
+        for node in case.graph
+        for position, name in enumerate(node.inputs)
+    )
+
+
 def _plainer(case: Case) -> Iterator[Case]:
     most_parts = _MOST_PARTS_IN_A_GRAPH if case.graph else _MOST_PARTS
     for at, tensor in _data_inputs(case).items():
@@ -134,13 +144,13 @@ def _plainer(case: Case) -> Iterator[Case]:
             continue
         flat = tensor.values.reshape(-1)
         whole = np.rint(flat.astype(np.float64)) if is_float(tensor.dtype) else flat
-        parts = 1
+        parts, is_a_scale = 1, _is_a_scale(case, at, tensor)
         while parts <= min(2 * flat.size - 1, most_parts):
             for span in np.array_split(np.arange(flat.size), parts):
                 for plain in (0, 1, whole[span]):
                     values = flat.copy()
                     values[span] = plain
-                    if _plainness(values) > _plainness(flat):
+                    if _plainness(values) > _plainness(flat) and (values.all() or not is_a_scale):
                         changed = _with_values(tensor, values.reshape(tensor.dims))
                         yield _with_inputs(case, {at: changed})
             parts *= 2

@@ -188,6 +188,7 @@ def range_cases(_: str) -> Iterator[Draft]:
 
 @operator("OneHot", since=9)
 def one_hot(indices: Array, depth: Array, values: Array, *, axis: int = -1, opset: int) -> Expected:
+    require(indices.ndim > 0, "the indices are a scalar, which ONNX's shape inference refuses")
     axis = axis_of(axis, indices.ndim + 1)
     stated = only_element(depth, "depth").item()
     require(math.isfinite(stated), "depth must be finite")

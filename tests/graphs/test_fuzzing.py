@@ -2,12 +2,16 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from unruly import start_cli, wait_for
 
 import opconform
 from opconform.cli import main
 from opconform.fuzzing import hunting
+from opconform.graphs.builder import Builder, Setting
+from opconform.graphs.patterns._grids import Grid
+from opconform.shrinking import tensors
 
 SUPPORT = Path(__file__).parents[1] / "support"
 FINDINGS = Path("out/findings")
@@ -127,3 +131,11 @@ def test_a_fault_of_our_own_fails_the_run(monkeypatch, capsys):
 def test_bad_usage_is_named(arguments, message, capsys):
     assert main(["fuzz", *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_shrinking_never_makes_a_scale_zero():
+    g = Builder(Setting(key="scales", opset=19))
+    case = g.case("scales", Grid(0.02, 3).rounded(g.input([2, 2])))
+    scales = {node.inputs[1] for node in case.graph}
+    tried = [t.values for plain in tensors.plainer(case) for t in plain.inputs if t.name in scales]
+    assert {float(scale) for scale in tried} == {1.0, float(np.float32(0.02))}

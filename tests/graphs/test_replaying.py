@@ -6,6 +6,7 @@ import pytest
 from opconform.graphs.builder import Builder, Setting
 from opconform.judging.compare import compare
 from opconform.judging.expectation import Unjudgeable, expect
+from opconform.reference import Invalid
 
 
 def expected_of(build, narrowing=None):
@@ -112,3 +113,18 @@ def test_a_narrower_device_gets_a_wider_bound():
     in_half = exact.want.astype(np.float16)
     assert not admits(exact, in_half)
     assert admits(expected_of(build, {"float32": "float16"}), in_half)
+
+
+def test_a_value_that_underflows_may_live_on_in_a_wider_intermediate():
+    def weighted(g):
+        x = g.fed([34, 0, 15], "float16")
+        return x * g.Softmax(x)
+
+    expected = expected_of(weighted)
+    assert admits(expected, [34, 0, 8.4e-8])
+    assert not admits(expected, [34, 0, 1e-4])
+
+
+def test_one_hot_of_a_scalar_is_invalid_as_onnx_infers():
+    with pytest.raises(Invalid, match="scalar"):
+        expected_of(lambda g: g.OneHot(g.fed(1, "int64"), np.int64(3), np.float32([0, 1])))
