@@ -4,10 +4,19 @@ The ONNX frontend promises ONNX's meaning, so a difference that it could have br
 where an OpenVINO operation's specification describes it.
 """
 
+from functools import partial
+
 import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+from opconform.adapters.limits.openvino_rewrites import (
+    in_float32,
+    is_explained_by,
+    rounded_averages,
+)
+from opconform.adapters.limits.wiring import Wiring
 from opconform.model.dtypes import Array
+from opconform.reference import ReferenceRefusal
 
 _READ = "2026.5"
 _TABLE = "src/frontends/onnx/docs/supported_ops.md"
@@ -21,17 +30,46 @@ def _beyond_int32(values: Array) -> Array:
     return np.asarray(values.astype(np.int32) != values)
 
 
+def _may_narrow(failure: Failure) -> bool:
+    return failure.options.get("narrowed") != "judge" and failure.device == "CPU"
+
+
 def _needs_more_than_int32(failure: Failure) -> bool:
     case = failure.case
-    is_judged = failure.options.get("narrowed") == "judge" or failure.device != "CPU"
-    if is_judged or failure.kind not in ("value", "shape"):
+    if not _may_narrow(failure) or failure.kind not in ("value", "shape"):
         return False
-    # Slice's bounds are clamped, so the usual 2**63 - 1 for "to the end" loses nothing.
-    inputs = case.inputs[:1] if case.op == "Slice" else case.inputs
-    if any(_beyond_int32(each.values).any() for each in inputs if each):
+    # Constant bounds are clamped, so the usual 2**63 - 1 for "to the end" loses nothing.
+    inputs = (
+        each
+        for at, each in enumerate(case.inputs)
+        if each and not (case.op == "Slice" and at and each.const)
+    )
+    if any(_beyond_int32(each.values).any() for each in inputs):
         return True
     pairs = zip(failure.wrong, failure.wanted, strict=False)
     return any((wrong & _beyond_int32(wanted)).any() for wrong, wanted in pairs)
+
+
+def _passes_on_more_than_int32(failure: Failure) -> bool:
+    """Whether each wrong output follows from such a value, which a lone Cast would have kept."""
+    if not _may_narrow(failure) or failure.kind != "value" or not failure.wrong:
+        return False
+    try:
+        wiring = Wiring(failure.case)
+    except ReferenceRefusal:
+        return False
+    lost: set[str] = set()
+    for node in failure.case.graph:
+        outputs = [name for name in node.outputs if name and not wiring.are_constant(name)]
+        if lost.isdisjoint(node.inputs):
+            outputs = [name for name in outputs if _beyond_int32(wiring.values[name]).any()]
+        lost.update(outputs)
+    pairs = zip(filter(None, failure.case.outputs), failure.wrong, strict=True)
+    return all(output.name in lost for output, wrong in pairs if wrong.any())
+
+
+def _passes_on_float64(failure: Failure) -> bool:
+    return _may_narrow(failure) and is_explained_by(in_float32, failure)
 
 
 def _is_cast_to_float8_by_its_attributes(failure: Failure) -> bool:
@@ -114,6 +152,14 @@ LIMITS = Limits(
             source="col2im.cpp and col2im_shape_inference.hpp, which take only two dimensions",
         ),
         Refusal(words="must be divisible by the block size", source="quantize_linear.cpp"),
+        Refusal(
+            words="dimension of input data must be static",
+            source="lp_pool.cpp, which takes no symbolic batch or channels for GlobalLpPool",
+        ),
+        Refusal(
+            words="REFLECT padding mode requires",
+            source="pad_shape_inference.hpp, which reflects no further than the axis's other end",
+        ),
         Refusal(words="Batch size is zero", source="pooling_shape_inference_util.hpp"),
         Refusal(
             words="Input argument must have rank of at least 2",
@@ -182,6 +228,25 @@ LIMITS = Limits(
             source=f"{_TABLE} lists DFT 17; op/dft.cpp reads only the attribute",
             covers=_is_off_the_old_default_axis,
             through=_READ,
+        ),
+    ),
+    graph_excuses=(
+        OtherMeaning(
+            reason="OpenVINO rounds an AveragePool of dequantised data to that data's grid",
+            source='Low Precision Transformations, step 2: it "mathematically should return an f32 '
+            'tensor", but "AvgPool operations become precision preserved operations to speed up '
+            'model inference"',
+            covers=partial(is_explained_by, rounded_averages),
+        ),
+        Lack(
+            reason="the device computes a graph's float64 values in float32",
+            source="the CPU Device page lists no float precision wider than FP32",
+            covers=_passes_on_float64,
+        ),
+        Lack(
+            reason="the device passes wide integers on in int32, which can't hold these",
+            source="the CPU Device page lists INT32 as its one integer precision",
+            covers=_passes_on_more_than_int32,
         ),
     ),
 )

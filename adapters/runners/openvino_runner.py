@@ -105,13 +105,14 @@ class Runner:
             _refuse_narrowed_floats(request, layers)
         note = _note(request, layers)
         route = "composed" if note else _route(request, layers)
+        places = _places(compiled.inputs, request.inputs)
         # Made once, but only for feeds that have passed our checks.
         infer_request = cache(compiled.create_infer_request)
 
         def run(inputs: list[Tensor]) -> Reply:
             if not self._judges_narrowed:
                 _refuse_narrowed_range(request.meta["op"], inputs)
-            feeds = [(port, _fed(_input_for(port, inputs))) for port in compiled.inputs]
+            feeds = [(port, _fed(inputs[at])) for port, at in places]
             with _calling():
                 inference = infer_request()
             return Reply(_infer(inference, feeds), self.device, route, note)
@@ -238,11 +239,15 @@ def _refuse_narrowed_range(op: str, inputs: list[Tensor]) -> None:
         raise Unsupported("the device computes wide integers in int32, which can't hold these")
 
 
-def _input_for(port: Any, inputs: list[Tensor]) -> Tensor:
-    for tensor in inputs:
-        if tensor.name in port.names:
-            return tensor
-    raise Skip(f"OpenVINO renamed an input to {sorted(port.names)}, so we can't feed it")
+def _places(ports: list[Any], inputs: list[Tensor]) -> list[tuple[Any, int]]:
+    """Each port, and which input it takes. One that a Dropout reads loses its name."""
+    places = []
+    for place, port in enumerate(ports):
+        named = [at for at, tensor in enumerate(inputs) if tensor.name in port.names]
+        if not named and len(ports) != len(inputs):
+            raise Skip(f"OpenVINO renamed an input to {sorted(port.names)}, so we can't feed it")
+        places.append((port, named[0] if named else place))
+    return places
 
 
 def _fed(tensor: Tensor) -> Any:

@@ -18,6 +18,13 @@ def run():
         yield lambda case: session.run(find_case(case) if isinstance(case, str) else case)
 
 
+@pytest.fixture(scope="module")
+def in_float32():
+    """A CPU with AVX512-FP16 would otherwise have float16 kernels."""
+    with opconform.Session("openvino:config.INFERENCE_PRECISION_HINT=f32") as session:
+        yield session
+
+
 def case_of(op, *inputs, opset=18, **attrs):
     tensors = tuple(each if isinstance(each, Tensor) else Tensor.of(each) for each in inputs)
     return Case(id="t", op=op, opset=opset, inputs=tensors, attrs=attrs)
@@ -146,8 +153,8 @@ def test_a_slice_to_the_end_excuses_nothing(run):
         ("ops/q_linear_mat_mul/rescales", "computed in float32, so no quantised kernel ran"),
     ],
 )
-def test_a_kernel_of_another_dtype_is_not_native(run, case, note):
-    result = run(case)
+def test_a_kernel_of_another_dtype_is_not_native(in_float32, case, note):
+    result = in_float32.run(find_case(case))
     assert (result.status, result.route, result.note) == ("pass", "composed", note)
 
 
