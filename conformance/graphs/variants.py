@@ -66,8 +66,25 @@ def variants_of(pattern: Pattern) -> Iterator[Variant]:
     """Some ids come more than once. Whether a change is valid is found out by building it."""
     for plain in pattern.plain_forms():
         yield Variant(pattern, plain)
-        yield from (Variant(pattern, chosen) for chosen in pattern.near_misses(plain))
+        misses = [Variant(pattern, chosen) for chosen in pattern.near_misses(plain)]
+        yield from misses
+        if _is_spelt_otherwise_at(_OTHER_OPSETS[0], Variant(pattern, plain)):
+            yield from filter(_is_valid, (_at_opset(miss, _OTHER_OPSETS[0]) for miss in misses))
         yield from changes_of(Variant(pattern, plain))
+
+
+def _at_opset(variant: Variant, opset: int) -> Variant:
+    return replace(variant, change=f"opset={opset}", opset=opset)
+
+
+def _is_spelt_otherwise_at(opset: int, plain: Variant) -> bool:
+    """Such as with a mean's axes as an attribute, which is all that some optimisers match."""
+    try:
+        cases = [each.one_run(each.builder(0)) for each in (plain, _at_opset(plain, opset))]
+    except ReferenceRefusal:
+        return False
+    own, older = ([(node.op, len(node.inputs)) for node in case.graph] for case in cases)
+    return own != older
 
 
 def changes_of(plain: Variant) -> Iterator[Variant]:
@@ -88,9 +105,7 @@ def changes_of(plain: Variant) -> Iterator[Variant]:
     if g.has_batch:
         yield replace(plain, change="resized", resizes=True, runs=_RESIZED_RUNS)
     doubtful = [replace(plain, change=dtype, dtype=dtype) for dtype in pattern.dtypes[1:]]
-    doubtful += [
-        replace(plain, change=f"opset={n}", opset=n) for n in _OTHER_OPSETS if n != pattern.opset
-    ]
+    doubtful += [_at_opset(plain, opset) for opset in _OTHER_OPSETS if opset != pattern.opset]
     doubtful += [
         replace(plain, change=f"swapped={node.label}", edit=partial(_swapped, label=node.label))
         for node in case.graph

@@ -69,7 +69,8 @@ class Search:
         if not is_fed or (digest := candidate.digest()) in self._tried:
             return False
         self._tried.add(digest)
-        return not case_faults(candidate)
+        has_new_ranks = _ranks_vary(candidate) and not _ranks_vary(self._start.case)
+        return not (has_new_ranks or case_faults(candidate))
 
     def _fails_alike(self, candidate: Case) -> bool:
         self._runs_left -= 1
@@ -80,6 +81,11 @@ class Search:
             return False
         self._current, self.best = candidate, outcome
         return True
+
+
+def _ranks_vary(case: Case) -> bool:
+    """A model must state each input's rank, so a runtime needn't take another in a later run."""
+    return len({tuple(x and len(x.dims) for x in run.inputs) for run in case.runs()}) > 1
 
 
 def spans(length: int) -> Iterator[range]:

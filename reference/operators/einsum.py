@@ -63,10 +63,11 @@ def _sizes(terms: Sequence[str], operands: Sequence[Array]) -> tuple[dict[str, i
         named = (*operand.shape[: len(head)], *operand.shape[end:])
         own: dict[str, int] = {}
         for letter, size in zip(head + tail, named, strict=True):
-            known = letters.get(letter, 1)
+            known = letters.setdefault(letter, size)
             agrees = own.setdefault(letter, size) == size and (size == known or 1 in (size, known))
             require(agrees, f"the axes named {letter!r} differ in length")
-            letters[letter] = size if known == 1 else known
+            if size != known:
+                raise NoReference("whether an axis with a letter broadcasts is left open")
         batches.append(operand.shape[len(head) : end])
     return letters, common_shape(*batches)
 

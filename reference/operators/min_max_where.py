@@ -95,7 +95,8 @@ def clip(
             continue
         require(limit.ndim == 0, "min and max must be scalars")
         values = pick(values, widest(limit.reshape(())))
-        undefined = undefined | unordered(limit.reshape(()))
+        if unordered(limit).any():  # a runtime may refuse to load it
+            raise Undefined("a Clip to a limit of NaN is undefined")
     if opset < 13 and low is not None and high is not None:
         undefined = undefined | (low.item() > high.item())
     return exact(np.asarray(values).astype(x.dtype), undefined=undefined, signed_zeros=False)

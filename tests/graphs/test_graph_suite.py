@@ -5,6 +5,7 @@ import pytest
 
 import opconform
 from opconform import Filter
+from opconform.model.result import FAILING
 from opconform.spec.built_cases import as_if_read
 from opconform.suites.graphs import graph_cases
 from opconform.suites.selection import find_case
@@ -14,24 +15,24 @@ FAMILIES = {
     "activations": (198, "9bed4e26"),
     "again": (167, "9008b393"),
     "algebra": (228, "b49cfd2c"),
-    "attention": (244, "d572c947"),
+    "attention": (264, "048ef29e"),
     "blocked": (85, "0289bc25"),
     "buffers": (148, "8ea1d789"),
     "casts": (216, "7cf2fff5"),
-    "clipping": (103, "dae554e9"),
+    "clipping": (108, "da053073"),
     "convolution": (303, "07dbbf98"),
     "folding": (115, "ffccdfc3"),
     "gelu": (244, "66901ec2"),
     "logic": (83, "51c729bf"),
-    "normalisation": (318, "8a0545e2"),
-    "padding": (191, "50c3f387"),
+    "normalisation": (393, "8d5cc17a"),
+    "padding": (193, "f659c733"),
     "products": (247, "53e62ded"),
     "quantisation": (290, "487a19c1"),
     "quantised_operators": (190, "14090c63"),
     "quantised_products": (228, "b6095690"),
     "random": (500, "74619e9b"),
-    "reductions": (90, "61225e0a"),
-    "refeeds": (94, "a4fc7e48"),
+    "reductions": (99, "7b4310a4"),
+    "refeeds": (98, "c57968e5"),
     "reruns": (174, "686be0f6"),
     "reshapes": (237, "6e2e510c"),
     "slices": (212, "662a00fe"),
@@ -79,5 +80,5 @@ def test_the_optimiser_is_on_unless_it_is_switched_off():
 def test_unoptimised_onnx_runtime_fails_only_where_one_of_its_kernels_does():
     run = opconform.run("graphs", "onnxruntime:optimization=none", jobs=1)
     assert run.own_faults == []
-    assert [result.case for result in run.failures if result.blame != "kernel"] == []
+    assert [x.case for x in run if x.status in FAILING and x.blame != "kernel"] == []
     assert sum(result.status == "pass" for result in run) > 0.99 * len(all_ids())

@@ -6,7 +6,7 @@ import pytest
 from opconform.graphs.builder import Builder, Setting
 from opconform.judging.compare import compare
 from opconform.judging.expectation import Unjudgeable, expect
-from opconform.reference import Invalid
+from opconform.reference import Invalid, NoReference, Undefined
 
 
 def expected_of(build, narrowing=None):
@@ -128,3 +128,15 @@ def test_a_value_that_underflows_may_live_on_in_a_wider_intermediate():
 def test_one_hot_of_a_scalar_is_invalid_as_onnx_infers():
     with pytest.raises(Invalid, match="scalar"):
         expected_of(lambda g: g.OneHot(g.fed(1, "int64"), np.int64(3), np.float32([0, 1])))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda g: g.Clip(g.input([2]), np.float32("nan")),
+        lambda g: g.Einsum(g.input([2, 1]), g.input([2, 3]), equation="ab,ab->a"),
+    ],
+)
+def test_what_onnx_leaves_open_is_never_drawn(build):
+    with pytest.raises((Undefined, NoReference)):
+        expected_of(build)

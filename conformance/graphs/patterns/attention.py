@@ -119,7 +119,7 @@ def dot_product(
     merge_perm={"usual": [0, 2, 1, 3], "none": [0, 1, 2, 3], "other": [0, 2, 3, 1]},
     divisor={"usual": 2**0.5, "other": 0.8},
     axis=[3, 2],
-    mask=["padding", None, "mild", "soft"],
+    mask=["padding", None, "mild", "soft", "late"],
     source=["self", "cross"],
     dtypes=("float32",),
 )
@@ -143,12 +143,17 @@ def multi_head(
     def heads(rows: Wire, perm: list[int]) -> Wire:
         return g.Transpose(g.Reshape(projected(rows), [0, 0, 2, 2]), perm=perm)
 
-    scores = heads(x, [0, 2, 1, 3]) @ heads(memory, key_perm) / divisor
-    if mask:
+    def penalty() -> Wire:
         kept = g.fed([[1, 0.5], [0.25, 1]]) if mask == "soft" else g.fed([[1, 1], [1, 0]], "int32")
         kept = g.Unsqueeze(g.Unsqueeze(kept, axes=[1]), axes=[2])
         kept = kept if mask == "soft" else g.Cast(kept, to=g.dtype)
-        scores = scores + (1.0 - kept) * (-2.0 if mask == "mild" else -10000.0)
+        return (1.0 - kept) * (-2.0 if mask == "mild" else -10000.0)
+
+    # Exporters put the mask's nodes first, and a fusion may count on that.
+    early = penalty() if mask and mask != "late" else None
+    scores = heads(x, [0, 2, 1, 3]) @ heads(memory, key_perm) / divisor
+    if mask:
+        scores = scores + (early or penalty())
     mixed = g.Softmax(scores, axis=axis) @ heads(memory, value_perm)
     return projected(g.Reshape(g.Transpose(mixed, perm=merge_perm), [0, 0, 4])) + x
 
