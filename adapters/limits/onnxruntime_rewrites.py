@@ -13,11 +13,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from opconform.adapters.limits import Failure
-from opconform.adapters.limits.wiring import Wiring
-from opconform.judging.compare import compare
+from opconform.adapters.limits.wiring import Wiring, is_right_for
 from opconform.model.case import Case, GraphNode
 from opconform.model.dtypes import Array
-from opconform.reference import ReferenceRefusal, evaluate
+from opconform.reference import ReferenceRefusal
 
 # Gives the graph as rewritten at this node, if its pattern starts there.
 Rewrite: TypeAlias = Callable[[Wiring, GraphNode], Case | None]
@@ -189,14 +188,6 @@ def _rewritten(
     yield from _rewritten(wiring, rest, used)
 
 
-def _is_right_for(case: Case, failure: Failure) -> bool:
-    wanted = filter(None, evaluate(case))
-    return not any(
-        compare(got, expected).wrong.any()
-        for got, expected in zip(failure.got, wanted, strict=True)
-    )
-
-
 def is_explained_by(rewrite: Rewrite, failure: Failure) -> bool:
     """Whether the values are those of the graph after this rewrite, and perhaps the others."""
     case = failure.case
@@ -210,5 +201,5 @@ def is_explained_by(rewrite: Rewrite, failure: Failure) -> bool:
         # Three pairs in a row may be merged from either end.
         orders = [sites, sites[::-1]] if len(sites) > 1 else [sites]
         tried = (x for order in orders for x in islice(_rewritten(wiring, order), _MOST_TRIED))
-        return any(rewrite in used and _is_right_for(graph, failure) for graph, used in tried)
+        return any(rewrite in used and is_right_for(graph, failure) for graph, used in tried)
     return False

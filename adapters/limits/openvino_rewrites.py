@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from opconform.adapters.limits import Failure
-from opconform.adapters.limits.wiring import Wiring
+from opconform.adapters.limits.wiring import Wiring, is_right_for
 from opconform.definitions.schemas import DTYPE_ATTRIBUTES
-from opconform.judging.compare import compare
 from opconform.model.case import Case, GraphNode, Tensor
 from opconform.model.dtypes import ONNX_NUMBERS, Array
-from opconform.reference import ReferenceRefusal, evaluate
+from opconform.reference import ReferenceRefusal
 
 _MOST_TRIED = 16
 # These stay in 8 bits: see isPrecisionPreserved in markup_precisions.cpp.
@@ -112,15 +111,10 @@ def in_float32(case: Case) -> Iterator[Case]:
     yield replace(case, graph=graph, inputs=tuple(map(_narrowed, case.inputs)))
 
 
-def _is_right_for(case: Case, failure: Failure) -> bool:
-    pairs = zip(failure.got, filter(None, evaluate(case)), strict=True)
-    return not any(compare(got, expected).wrong.any() for got, expected in pairs)
-
-
 def is_explained_by(rewrite: Callable[[Case], Iterator[Case]], failure: Failure) -> bool:
     if failure.kind != "value" or not failure.got:
         return False
     with suppress(ReferenceRefusal), np.errstate(all="ignore"):
         tried = islice(rewrite(failure.case), _MOST_TRIED)
-        return any(_is_right_for(case, failure) for case in tried)
+        return any(is_right_for(case, failure) for case in tried)
     return False

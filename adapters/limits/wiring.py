@@ -3,8 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
+from opconform.adapters.limits import Failure
+from opconform.judging.compare import compare
 from opconform.model.case import Case, GraphNode, Tensor
 from opconform.model.dtypes import Array
+from opconform.reference import evaluate
 from opconform.reference.tracing import trace, values_of
 
 
@@ -92,3 +95,8 @@ class Wiring:
         graph = (new for old in self.case.graph for new in (nodes if old is node else (old,)))
         inputs = (*self.case.inputs, Tensor.of(steps, const=True, name=step))
         return replace(self.case, graph=tuple(graph), inputs=inputs)
+
+
+def is_right_for(rewritten: Case, failure: Failure) -> bool:
+    pairs = zip(failure.got, filter(None, evaluate(rewritten)), strict=True)
+    return not any(compare(got, expected).wrong.any() for got, expected in pairs)

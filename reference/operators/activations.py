@@ -19,6 +19,7 @@ from opconform.reference.elements import (
 )
 from opconform.reference.errors import NoReference, require
 from opconform.reference.expected import Expected, Output, exact
+from opconform.reference.formats import format_named
 from opconform.reference.real import Accuracy, Real, real, where
 from opconform.reference.recipes.coverage import (
     FLOATS,
@@ -35,6 +36,7 @@ from opconform.reference.registry import operator, recipe
 from opconform.reference.shapes import require_broadcast_to
 
 _SOFTPLUS = Accuracy(32, 3, floor=2)
+_SOFTPLUS_UNDERFLOW = 104  # below minus this, e^x is zero in float32
 # Beyond this, Gelu's gate is 0 or 1 in float64.
 _GELU_SATURATES = 10.0
 
@@ -139,7 +141,10 @@ def hard_swish(x: Array) -> Real:
 
 @operator("Softplus", since=1)
 def softplus(x: Array) -> Real:
-    return real(x).apply(lambda values: np.logaddexp(0.0, values), _SOFTPLUS)
+    result = real(x).apply(lambda values: np.logaddexp(0.0, values), _SOFTPLUS)
+    # With x = n ln 2 + r, oneDNN takes n ln 2 + ln(2^-n + e^r), whose terms cancel below zero.
+    eps = format_named("float64" if result.dtype == "float64" else "float32").eps
+    return result.widened(eps * np.clip(-x.astype(np.float64), 0, _SOFTPLUS_UNDERFLOW))
 
 
 @operator("Mish", since=18)

@@ -145,8 +145,8 @@ def openvino(draft: Draft) -> None:
         "request = compiled.create_infer_request()",
     ]
     draft.calls += [
-        "for port in compiled.inputs:",
-        "    (name,) = port.names & feeds.keys()",
+        "for at, port in enumerate(compiled.inputs):",
+        "    (name,) = port.names & feeds.keys() or [list(feeds)[at]]",
         *making,
         *map(indented, draft.watch("name", "tensor.data")),
         "    request.set_tensor(port, tensor)",
