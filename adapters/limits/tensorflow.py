@@ -12,6 +12,10 @@ def _differs_only_in_the_sign_of_zero(failure: Failure) -> bool:
 LIMITS = Limits(
     refusals=(
         Refusal(
+            words="scales elements must be all positive",
+            source='UniformDequantize: "rhs scales elements must be all positive."',
+        ),
+        Refusal(
             words=r"of \w+ is not in the list of allowed values",
             source="\"Value for attr 'out_type' of int16 is not in the list of allowed values\"",
         ),

@@ -38,6 +38,7 @@ _ONNX_SPELLINGS = {"float": "float32", "double": "float64", "float8e8m0": "float
 _LAYOUT = {"Transpose", "ReorderInput", "ReorderOutput", "MemcpyFromHost", "MemcpyToHost"}
 _WRAPPING = {"QuantizeLinear", "DequantizeLinear", "Relu", "Clip", "Cast"}
 _HALVES = ("float16", "bfloat16")
+_FOLDED = "ONNX Runtime folded the graph away, so no kernel ran"
 _FATAL_ONLY, _ERRORS_ONLY = 4, 3
 
 
@@ -113,7 +114,8 @@ class Runner:
         with _calling():
             session = self._session(request.payload, options)
         route, note = self._route(session, options, request)
-        return lambda inputs: Reply(_outputs(session, request, inputs), self.device, route, note)
+        about = {"no_kernel": note} if note == _FOLDED else {"note": note}
+        return lambda inputs: Reply(_outputs(session, request, inputs), self.device, route, **about)
 
     def _route(self, session: Any, options: Any, request: Request) -> tuple[str | None, str]:
         """The route and the note, from the graph that will really run."""
@@ -131,7 +133,7 @@ class Runner:
             added = _count_widenings(nodes) > _count_widenings(onnx_bytes.nodes_in(request.payload))
             return None, "computed in float32, in part or wholly" if added else ""
         if not nodes:
-            raise Skip("ONNX Runtime folded the graph away, so no kernel ran")
+            return None, _FOLDED
         own = request.meta["op"]
         working = [node for node in nodes if node.op == own or node.op not in _LAYOUT]
         route = "native" if len(working) == 1 else "composed"

@@ -85,7 +85,7 @@ class Runner:
             raise Skip("OpenCV's Python API gives None for an empty tensor, which hides its shape")
         tensors, layers = [Tensor.of(each) for each in outputs], _LAYER.findall(net.dump())
         if not (layers and feeds) and not request.meta.get("graph"):
-            raise Skip("OpenCV folded the graph away, so no kernel ran")
+            return Reply(tensors, no_kernel="OpenCV folded the graph away, so no kernel ran")
         if narrow := _computed_wider(layers, request):
             note = f"computed in float32, so no {narrow} kernel ran"
             return Reply(tensors, self.device, "composed", note)

@@ -46,6 +46,7 @@ _CONVERSIONS = ("Convert", "Reorder")
 _LAYOUT = (*_CONVERSIONS, "Reshape", "Squeeze", "Unsqueeze", "Transpose")
 # These load whatever they are given into float32 registers, so they are no quantised kernels.
 _ELEMENTWISE = ("Subgraph", "Eltwise", "FakeQuantize")
+_FOLDED = "OpenVINO folded the graph away, so no kernel ran"
 _CASTS = ("Cast", "CastLike")
 _QUANTISED_OPS = ("QLinearConv", "QLinearMatMul", "ConvInteger", "MatMulInteger")
 
@@ -99,8 +100,9 @@ class Runner:
         with _calling():
             compiled = self._core.compile_model(self._core.read_model(request.payload), self.device)
         layers = _working_layers(compiled)
-        if not (layers or request.meta.get("graph")):
-            raise Skip("OpenVINO folded the graph away, so no kernel ran")
+        no_kernel = "" if layers or request.meta.get("graph") else _FOLDED
+        if no_kernel and "float64" in _dtypes(request):  # no layer tells whether it was narrowed
+            raise Skip(no_kernel)
         if not self._judges_narrowed:
             _refuse_narrowed_floats(request, layers)
         note = _note(request, layers)
@@ -115,7 +117,7 @@ class Runner:
             feeds = [(port, _fed(inputs[at])) for port, at in places]
             with _calling():
                 inference = infer_request()
-            return Reply(_infer(inference, feeds), self.device, route, note)
+            return Reply(_infer(inference, feeds), self.device, route, note, no_kernel=no_kernel)
 
         return run
 

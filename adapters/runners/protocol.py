@@ -135,6 +135,7 @@ class Reply:
     route: str | None = None  # corrects the lowering's word
     note: str = ""  # what a reader of the result must know, such as that float16 was widened
     overwrote: str = ""  # what the runtime changed that it must not, such as "its input x"
+    no_kernel: str = ""  # why none ran, so that right outputs earn no pass
 
 
 # What a runner's `load` returns: it runs the loaded program on one set of inputs.

@@ -121,8 +121,7 @@ def _answer(runner: Any, work: Callable[[], Reply], number: int) -> bytes:
 def _packed(header: dict[str, Any], reply: Reply) -> bytes:
     try:
         about = {"device": reply.device, "route": reply.route, "note": getattr(reply, "note", "")}
-        if overwrote := getattr(reply, "overwrote", ""):
-            about["overwrote"] = overwrote
+        about |= {key: x for key in ("overwrote", "no_kernel") if (x := getattr(reply, key, ""))}
         return pack({**header, "status": "ok", **about}, tensors=reply.outputs)
     except (AttributeError, TypeError, ValueError) as error:
         raise BadOutputs(f"what it gave is not tensors: {described(error)}") from error

@@ -51,7 +51,10 @@ class Runner:
             with _calling():
                 outputs = runnable.run([tensor.array for tensor in inputs])
             tensors = [_fetched(each) for each in outputs]
-            return Reply(tensors, self.device, *_route_and_note(runnable, request))
+            nodes = json.loads(runnable.profile_json(None))["nodes"]
+            if all(node["op_name"] in _NO_WORK for node in nodes) and not request.meta.get("graph"):
+                return Reply(tensors, no_kernel="tract folded the graph away, so no kernel ran")
+            return Reply(tensors, self.device, *_route_and_note(nodes, request))
 
         return run
 
@@ -69,12 +72,9 @@ def _in_one_line(error: Exception) -> str:
     return " ".join(["TractError:", *str(error).split()])
 
 
-def _route_and_note(runnable: Any, request: Request) -> tuple[str, str]:
-    """Reads the optimised graph."""
-    nodes = json.loads(runnable.profile_json(None))["nodes"]
+def _route_and_note(nodes: list[dict[str, Any]], request: Request) -> tuple[str, str]:
+    """From the nodes of the optimised graph."""
     operators = [node["op_name"] for node in nodes if node["op_name"] not in _NO_WORK]
-    if not (operators or request.meta.get("graph")):
-        raise Skip("tract folded the graph away, so no kernel ran")
     if request.meta["quantised"] and any(name.startswith(_TO_OR_FROM_FLOAT) for name in operators):
         return "composed", "computed in float32, so no quantised kernel ran"
     if any(tensor.dtype == "float16" for tensor in request.inputs):

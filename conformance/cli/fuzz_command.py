@@ -23,9 +23,10 @@ from opconform.reports.console import Console, warn
 from opconform.reports.wording import count_of, shorten, verdict_of
 from opconform.running.execution import default_jobs
 from opconform.running.interrupts import termination_as_interrupt
-from opconform.running.settings import DEFAULT_TIMEOUT, Settings
+from opconform.running.settings import Settings
 
 _DEFAULT_SECONDS = 60
+_TIMEOUT = 10  # its cases are tiny, and shrinking a hang waits for it many times
 _LONGEST_MESSAGE = 300
 
 
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default=Path("opconform-fuzz"), metavar="DIR", help="for the findings")
     add("--baseline", type=Path, metavar="FILE", help="pass over the causes that this file knows")
     add("--jobs", "-j", type=positive_integer, metavar="N", help="default: the cores, up to 8")
-    add("--timeout", type=seconds, default=DEFAULT_TIMEOUT, metavar="S", help="for one case")
+    add("--timeout", type=seconds, default=_TIMEOUT, metavar="S", help="for one case; default: 10")
     add("--memory-limit", type=memory_size, metavar="SIZE", help="for one worker, such as 2G")
 
 

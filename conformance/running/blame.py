@@ -6,7 +6,7 @@ from dataclasses import replace
 from opconform.definitions import definition_of
 from opconform.judging.expectation import Unjudgeable
 from opconform.judging.verdict import Verdict
-from opconform.model.case import Case, GraphNode, Tensor
+from opconform.model.case import GRAPH, Case, GraphNode, Tensor
 from opconform.reference import ReferenceRefusal
 from opconform.reference.tracing import trace
 from opconform.running.prepared import Prepared
@@ -27,8 +27,31 @@ def with_blame(failure: Attempt, prepared: Prepared, attempt: Try) -> Attempt:
         nodes = list(nodes_alone(prepared.case))
     except ReferenceRefusal as cause:
         return _remarked(failure, f"its nodes can't be run alone: {cause}")
-    return _by_nodes(
-        failure, [(node, is_fed, _tried(Prepared(case), attempt)) for node, is_fed, case in nodes]
+    tried = []
+    for node, is_fed, case in nodes:
+        alone = _tried(Prepared(case), attempt)
+        if not (is_fed or alone.failed) and len(nodes) > 1:
+            folded = _tried(Prepared(_with_constant_inputs(node, case)), attempt)
+            alone = folded if folded.verdict.status == failure.verdict.status else alone
+        tried.append((node, is_fed, alone))
+    return _by_nodes(failure, tried)
+
+
+def _with_constant_inputs(node: GraphNode, alone: Case) -> Case:
+    """A case of one operator has a fed input, so it never reaches the code that folds constants."""
+    given = dict(zip(node.inputs, alone.inputs, strict=True))
+    inputs = (replace(x, name=name, const=True) for name, x in given.items() if x)
+    outputs = (
+        replace(x, name=name) for name, x in zip(node.outputs, alone.outputs, strict=True) if x
+    )
+    return replace(
+        alone,
+        op=GRAPH,
+        domain="",
+        attrs={},
+        graph=(node,),
+        inputs=tuple(inputs),
+        outputs=tuple(outputs),
     )
 
 

@@ -1,6 +1,8 @@
 """Keeps a backend's worker alive, and decides when a case is to blame for what happened to it."""
 
+import math
 import subprocess
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +17,7 @@ from opconform.running.settings import Settings
 from opconform.running.worker import Answer, Worker
 
 _RESET_SECONDS = 600
+_SET_UP_MARGIN = 4
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,15 @@ class Supervisor:
         self._worker: Worker | None = Worker(backend, settings)
         self._is_ready = False
         self._has_only_passed = True  # the present worker
-        self._has_lapsed = False
+        self._has_lapsed = self._has_hung = False
+        self._slowest = 0.0  # seconds, of the cases that gave outputs
         self.limits, self.version = backend.adapter.limits, ""  # the last worker's
 
     def worker(self) -> Worker:
         if self._worker is None:
-            self._worker, self._is_ready = Worker(self._backend, self._settings), False
+            # A hang is run again and again, and by then we know how long setting up can take.
+            extra = _SET_UP_MARGIN * self._slowest if self._has_hung and self._slowest else math.inf
+            self._worker, self._is_ready = Worker(self._backend, self._settings, extra), False
             self._has_only_passed = True
         if not self._is_ready:
             try:
@@ -138,10 +144,14 @@ class Supervisor:
             worker = self.worker()
         except BackendError as error:
             return [Answer("error", str(error), died=True)]
+        started = time.monotonic()
         answers = [worker.run(programs[0], keep=len(programs) > 1)]
+        if answers[0].status is None:
+            self._slowest = max(self._slowest, time.monotonic() - started)
         for program in programs[1:]:
             if answers[-1].status is None:
                 answers.append(worker.feed(program))
+        self._has_hung |= answers[-1].status == "timeout"
         if answers[-1].died:
             self.close()
         return answers

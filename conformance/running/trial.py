@@ -161,6 +161,8 @@ def _assess(case: Case, expectation: Expectation, answer: Answer) -> Verdict:
         verdict = judge_backend(answer.outputs, expectation)
         if answer.overwrote and verdict.status != "fail":
             return Verdict("fail", f"it changed {answer.overwrote}", "overwrite")
+        if answer.no_kernel and verdict.status != "fail":
+            return Verdict("skip", answer.no_kernel)
         return verdict
     if answer.status in ("error", "crash") and may_trap(case, expectation.outputs):
         cause = f"part of this integer {case.op} is undefined, so the runtime may give up"
@@ -170,6 +172,8 @@ def _assess(case: Case, expectation: Expectation, answer: Answer) -> Verdict:
 
 def _assess_refusal(answer: Answer) -> Verdict:
     _raise_own_fault(answer)
+    if answer.no_kernel:
+        return Verdict("skip", answer.no_kernel)
     if answer.status is None:
         return Verdict("fail", "took input that must be refused", "accepted")
     if answer.status != "error" or answer.died:

@@ -1,5 +1,6 @@
 """The host's side of the runner protocol."""
 
+import math
 import os
 import re
 import shutil
@@ -53,6 +54,7 @@ class Answer:
     origin: str = "runtime"  # of an error; docs/runner-protocol.md lists the others
     note: str = ""
     overwrote: str = ""  # what the runtime changed that it must not
+    no_kernel: str = ""  # why none ran
 
 
 def runner_environment(backend: Backend) -> dict[str, str]:
@@ -82,7 +84,9 @@ def _text(value: object) -> str:
 class Worker:
     """One runner process. It is launched at once, and `wait_until_ready` must come before `run`."""
 
-    def __init__(self, backend: Backend, settings: Settings) -> None:
+    def __init__(self, backend: Backend, settings: Settings, most_extra: float = math.inf) -> None:
+        """`most_extra` limits the further seconds that its first case gets."""
+        self._most_extra = min(most_extra, _FIRST_CASE_MOST_EXTRA)
         self._backend = backend
         self._timeout = settings.timeout
         self._requests = 0
@@ -166,7 +170,7 @@ class Worker:
     def _ask(self, request: dict[str, Any], payload: bytes, feeds: Feeds) -> Answer:
         seconds = self._timeout
         if self._requests == 0:
-            seconds += min(_FIRST_CASE_FACTOR * seconds, _FIRST_CASE_MOST_EXTRA)
+            seconds += min(_FIRST_CASE_FACTOR * seconds, self._most_extra)
         self._requests += 1
         inputs = [protocol.Tensor.of(values, name) for name, values in feeds]
         self._process.send(protocol.pack(request, payload, inputs))
@@ -199,6 +203,7 @@ class Worker:
             origin=origin,
             note=_text(header.get("note")),
             overwrote=_text(header.get("overwrote")),
+            no_kernel=_text(header.get("no_kernel")),
         )
 
     def close(self) -> None:

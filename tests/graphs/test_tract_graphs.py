@@ -1,10 +1,16 @@
 """tract's stated limits for graphs and symbolic lengths, and the faults beside them."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 import opconform
 from opconform import Case, Rerun, Tensor
+from opconform.backend import parse_backend
+from opconform.running.open_backends import OpenBackends
+from opconform.running.prepared import Prepared
+from opconform.running.settings import Settings
 from opconform.suites.selection import find_case
 
 pytestmark = pytest.mark.runtime("tract")
@@ -54,3 +60,20 @@ def test_a_fault_beside_a_limit_stays_an_error(run, case, words):
     result = run(case)
     assert result.status == "error"
     assert words in result.message
+
+
+@pytest.mark.runtime("tract")
+def test_a_wrong_result_fails_even_where_no_kernel_ran():
+    x, start = Tensor.of(np.float32([1, 2, 3, 4])), Tensor.of(np.int64([1]))
+    rest = [Tensor.of(np.int64([value]), const=True) for value in (4, 0, 2)]
+    dropped = Case(id="dropped", op="Slice", opset=18, inputs=(x, start, *rest))
+    idle = Case(id="idle", op="Identity", opset=18, inputs=(x,))
+    with closing(OpenBackends([parse_backend("tract")], Settings())) as opened:
+        statuses = [opened.result_of(Prepared(case), "tract").status for case in (dropped, idle)]
+    assert statuses == ["fail", "skip"]
+
+
+@pytest.mark.runtime("tract")
+def test_a_node_that_is_folded_wrongly_is_to_blame_by_itself():
+    (result,) = opconform.run([find_case("graphs/folding/generated/by=empty-Range")], "tract")
+    assert (result.blame, len(result.culprits)) == ("kernel", 1)
