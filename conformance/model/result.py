@@ -13,6 +13,8 @@ Route = Literal["native", "composed", "unknown"]
 Severity = Literal["ordinary", "special", "slight", "invalid"]
 # Where a failure of a graph or of several runs lies. docs/graphs.md defines them.
 Blame = Literal["kernel", "combination", "rerun"]
+# Why some nodes of a whole model are worth naming. docs/models.md defines them.
+Role = Literal["wrong", "stops", "lacking", "excused", "sensitive", "unjudged"]
 # How a result differs from the baseline's entry, or "expected" where a non-pass matches it.
 Change = Literal["expected", "new", "changed", "lost", "fixed"]
 
@@ -105,6 +107,43 @@ class Detail(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: int = 1  # the one that failed; `inputs` are its own
 
 
+class DepthPoint(Struct, frozen=True, kw_only=True):
+    """Relative L2 errors of one node's output, within a run of the whole model."""
+
+    position: int  # among the model's nodes, from 1
+    node: str
+    op: str
+    error: float | None  # the backend's; None if it gave none, or one that isn't finite
+    rounding: float | None  # how far rounding alone moved the reference; None if without bound
+
+
+class NotableNodes(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One node of a model, or a connected group."""
+
+    role: Role
+    position: int  # of the last
+    names: list[str]
+    ops: list[str]  # one for each name
+    message: str
+    case: str = ""  # the result of running them alone
+    file: str = ""  # a spec or a model that holds only them
+
+
+class ModelFacts(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the result of a whole model says beyond its verdict."""
+
+    file: str
+    nodes: int
+    precision: str  # in words, such as "float32" or "bfloat16, the runtime's default"
+    rounding: float | None = None  # how far rounding alone moves the outputs, as `relative_error`
+    remarks: list[str] = []  # such as that the inputs are made up
+    depth: list[DepthPoint] = []
+    notable: list[NotableNodes] = []
+    # For each operator, how many of its nodes have each status alone. The others count as
+    # "folded" if they only compute shapes or constants, or else as "ran" within the whole model.
+    operators: dict[str, dict[str, int]] = {}
+
+
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Fields without a default are on every line."""
 
@@ -139,6 +178,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ops: tuple[str, ...] = ()  # each of its operators once; `op` is "(graph)" for a graph
     blame: Blame | None = None
     culprits: list[list[str]] = []  # the names of the nodes that are to blame, in groups
+    model: ModelFacts | None = None  # only for a whole model, whose `op` is "(model)"
 
 
 def fails_run(result: Result, require_support: bool) -> bool:
