@@ -20,7 +20,7 @@ _LAST_REMARK = re.compile(r" \((?:[^()]|\([^()]*\))*\)\Z")
 
 def ops_of(result: Result) -> tuple[str, ...]:
     """The results of earlier releases have only `op`."""
-    return result.ops or (result.op,)
+    return result.ops if result.ops or result.model else (result.op,)
 
 
 def _place_in_the_suite(result: Result) -> re.Match[str] | None:
@@ -29,7 +29,9 @@ def _place_in_the_suite(result: Result) -> re.Match[str] | None:
 
 
 def family_of(result: Result) -> str:
-    """The row of a graph, which counts for none of its operators. Empty for any other case."""
+    """The row of a graph or a whole model, which counts for none of its operators. Else empty."""
+    if result.model:
+        return result.case
     if result.op != GRAPH:
         return ""
     place = _place_in_the_suite(result)
@@ -43,6 +45,8 @@ def culprits_of(result: Result) -> list[NodeSketch]:
 
 def suspect_of(result: Result) -> str:
     """The narrowest thing that a failure can be put down to: an operator, a pattern, or neither."""
+    if result.model:
+        return result.case
     if result.op != GRAPH:
         return result.op
     if result.blame == "kernel" and (culprits := culprits_of(result)):

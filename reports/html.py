@@ -30,7 +30,18 @@ from opconform.reports.output import replacing
 from opconform.reports.wording import CHANGES, SEVERITY_WORDS, repro_command
 
 _PAGE = Path(__file__).with_name("page")
-_SCRIPTS = ("dom", "data", "state", "overview", "lists", "operator", "case", "main")
+_SCRIPTS = (
+    "dom",
+    "data",
+    "state",
+    "overview",
+    "lists",
+    "operator",
+    "case",
+    "plot",
+    "model",
+    "main",
+)
 _RESULTS_PER_BLOCK = 4096
 _DETAILS_PER_BLOCK = 64
 _LONGEST_MESSAGE = 300  # in the searchable columns; a failure's details hold all of it
@@ -95,9 +106,7 @@ class _Writer:
         extras: dict[int, dict[str, object]] = {}
         for result in results:
             if result.case not in self._cases:
-                family, ops = family_of(result), ops_of(result)
-                facet = self._facets[family, ops, result.suite, result.dtypes, result.tags]
-                new_cases.append((result.case, facet))
+                new_cases.append((result.case, self._facets[self._facet(result)]))
             if extra := self._extra(result):
                 extras[len(rows)] = extra
             verdict = (
@@ -135,9 +144,18 @@ class _Writer:
             self._write_block("results", block)
         return bool(rows)
 
+    def _facet(self, result: Result) -> tuple[object, ...]:
+        """What filters choose a case by. A model's nodes are filed under the model's own file."""
+        model = self._run.model_of(result)
+        suite = self._run.models[model] if model else result.suite
+        place = "model" if result.model else "alone" if model else ""
+        return family_of(result), ops_of(result), suite, result.dtypes, result.tags, place
+
     def _extra(self, result: Result) -> dict[str, object]:
         """What only a few results have."""
         extra: dict[str, object] = {"incident": result.incident} if result.incident else {}
+        if result.model:
+            extra["model"] = {"message": result.message, "facts": result.model}
         if result.status not in FAILING:
             return extra
         cause = cause_of(result)

@@ -67,6 +67,7 @@ def _sections(run: StoredRun, tally: Tally) -> Iterator[str]:
         yield f"{_code(header.baseline)} expects {count_of(tally.expected, 'other result')}."
         for change, sample in tally.changes.items():
             yield from _sample(f"### {CHANGES[change].capitalize()}", sample)
+    yield from _sample("## Verdicts on whole models", tally.model_verdicts)
     yield "## Backends"
     yield _totals(run, tally)
     for label in run.labels:
@@ -124,11 +125,13 @@ def _failures(tally: Tally) -> Iterator[str]:
             yield f"And {count_of(len(samples) - _SHOWN, 'more cause')}."
 
 
-def _support_cell(cell: Cell, cases: int) -> str:
-    score = f"{cell.passed}/{cases}" + (" ◇" if cell.composed else "")
+def _support_cell(cell: Cell) -> str:
+    if not cell.cases:
+        return "not tried"
+    score = f"{cell.passed}/{cell.cases}" + (" ◇" if cell.composed else "")
     if cell.failed:
         return f"**✕{cell.failed}** {score}"
-    return f"{'✓' if cell.passed == cases else '◐' if cell.passed else '—'} {score}"
+    return f"{'✓' if cell.passed == cell.cases else '◐' if cell.passed else '—'} {score}"
 
 
 def _dtype_lists(cell: Cell) -> list[str]:
@@ -148,6 +151,8 @@ def _dtype_lists(cell: Cell) -> list[str]:
 
 
 def _support(tally: Tally) -> Iterator[str]:
+    if tally.models and not (tally.ops or tally.families):
+        return
     if tally.ops or not tally.families:
         yield "## Operator support"
         yield _support_table(tally, "Operator", tally.ops)
@@ -159,10 +164,7 @@ def _support(tally: Tally) -> Iterator[str]:
 
 def _support_table(tally: Tally, corner: str, names: Sequence[str]) -> str:
     heads = [corner, *map(_text, tally.labels)]
-    rows = [
-        [_text(name), *(_support_cell(cell, tally.cases_of(name)) for cell in tally.row(name))]
-        for name in names
-    ]
+    rows = [[_text(name), *map(_support_cell, tally.row(name))] for name in names]
     if len(tally.labels) == 1:
         # One backend leaves room for what a vendor's table lists: the dtypes.
         heads += ["All pass", "Some pass, rest not judged", "Some fail", "Unsupported", "Skipped"]

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from opconform.model.errors import UsageError, did_you_mean
 from opconform.model.result import BackendInfo, Header, Result
 from opconform.model.results_file import ResultsFile
-from opconform.reports.wording import count_of, plain
+from opconform.reports.wording import MODEL_PREFIX, count_of, plain
 
 _BEST_FIRST = ("pass", "skip", "unsupported", "fail", "error", "timeout", "crash")
 # These say how a backend is started, not what it computes.
@@ -50,6 +50,7 @@ class StoredRun:
     severities: frozenset[str] = frozenset()  # if any, failures of the others are not listed
     is_complete: bool = True  # no shard is missing, and none stopped early
     mark: Callable[[Result], Result] = lambda result: result  # as a baseline does
+    models: dict[str, str] = dataclasses.field(default_factory=dict)  # each one's file, by its id
 
     @property
     def labels(self) -> list[str]:
@@ -68,6 +69,13 @@ class StoredRun:
     def lists(self, result: Result) -> bool:
         return not self.severities or result.severity in self.severities
 
+    def model_of(self, result: Result) -> str:
+        """The id of the model whose nodes this result tries alone, or "".
+
+        Which nodes are tried differs between backends, so `header.cases` leaves them out.
+        """
+        return _model_of(result.case, self.models)
+
     def only(self, labels: Sequence[str]) -> "StoredRun":
         backends = [self.backend(label) for label in dict.fromkeys(labels)]
         return dataclasses.replace(self, header=replace(self.header, backends=backends))
@@ -79,6 +87,13 @@ class StoredRun:
                 if result.backend in labels and (result.backend, result.case) not in self._settled:
                     yield self.mark(result)
         yield from (self.mark(each) for each in self._settled.values() if each.backend in labels)
+
+
+def _model_of(case: str, models: Container[str]) -> str:
+    if not case.startswith(MODEL_PREFIX):
+        return ""
+    stem, _, nodes = case.removeprefix(MODEL_PREFIX).partition("/")
+    return MODEL_PREFIX + stem if nodes and MODEL_PREFIX + stem in models else ""
 
 
 def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> StoredRun:
@@ -95,11 +110,13 @@ def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> StoredRun:
     parts, backends, origins = _assign_columns(files, record)
     earlier = len(warnings)
     _check_shards(parts, record)
-    cases, repeated = _survey(parts, record)
+    cases, repeated, models = _survey(parts, record)
     is_complete = len(warnings) == earlier
     settled = _settle(parts, repeated, record) if repeated else {}
     header = _merge_headers([file.header for file in files], backends, cases)
-    return StoredRun(header, origins, warnings, parts, settled, is_complete=is_complete)
+    return StoredRun(
+        header, origins, warnings, parts, settled, is_complete=is_complete, models=models
+    )
 
 
 def _traits(backend: BackendInfo, header: Header) -> _Traits:
@@ -177,8 +194,8 @@ def _check_shards(parts: Sequence[_Part], warn: _Warn) -> None:
         warn("the shards do not all come from one selection of cases, split one way")
 
 
-def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int]]:
-    """The number of cases, and the hashes of (backend, case) that occur more than once.
+def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int], dict[str, str]]:
+    """The number of cases, the hashes of (backend, case) that recur, and the whole models.
 
     Hashes take a fraction of the ids' memory; `_settle` compares the ids themselves.
     """
@@ -186,6 +203,8 @@ def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int]]:
     repeated: set[int] = set()
     contents: dict[int, int] = {}
     differing: set[str] = set()
+    models: dict[str, str] = {}
+    maybe_nodes: set[str] = set()  # a user's folder called `model` gives such ids too
     for part in parts:
         counts: Counter[str] = Counter()
         for result in part:
@@ -195,6 +214,10 @@ def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int]]:
             digest = hash(result.digest)
             if contents.setdefault(hash(result.case), digest) != digest:
                 differing.add(result.case)
+            if result.model:
+                models.setdefault(result.case, result.suite)
+            elif result.case.startswith(MODEL_PREFIX):
+                maybe_nodes.add(result.case)
         planned = part.file.header.cases
         short = [column for column in part.columns.values() if counts[column] < planned]
         if short:
@@ -205,7 +228,8 @@ def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int]]:
             f"the content of {count_of(len(differing), 'case')} differs between the runs, "
             f"such as {min(differing)}"
         )
-    return len(contents), repeated
+    tried_alone = sum(1 for case in maybe_nodes if _model_of(case, models))
+    return len(contents) - tried_alone, repeated, models
 
 
 def _settle(

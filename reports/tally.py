@@ -38,8 +38,10 @@ class Sample:
 
 @dataclass
 class Cell:
-    """The results of one operator, or one family of graphs, on one backend."""
+    """The results of one operator, family of graphs or whole model, on one backend."""
 
+    cases: int = 0  # with those that have no result here
+    tried_alone: int = 0  # those that are nodes of a model, which other backends need not run
     statuses: Counter[str] = field(default_factory=Counter)
     composed: int = 0  # passes by way of several of the runtime's operators
     by_dtype: Counter[tuple[str, str]] = field(default_factory=Counter)  # (dtype, status)
@@ -55,7 +57,7 @@ class Cell:
 
 class Tally:
     def __init__(self, run: StoredRun, *, limit: int, require_support: bool = False) -> None:
-        self.cases = run.header.cases
+        self._planned = run.header.cases
         self.labels = run.labels
         self.cells: dict[tuple[str, str], Cell] = defaultdict(Cell)  # by (row, label)
         self.changes = {change: Sample(limit) for change in CHANGES}
@@ -64,6 +66,7 @@ class Tally:
         self.incidents = Sample(limit)
         self.flaky = Sample(limit)
         self.own_faults = Sample(limit)
+        self.model_verdicts = Sample(limit)
         self.expected = 0
         self._severities: Counter[tuple[str, str]] = Counter()  # by (label, severity)
         self._partly_judged: Counter[str] = Counter()  # passes, by label
@@ -71,17 +74,29 @@ class Tally:
         self._families: set[str] = set()
         for result in run:
             self._add(result, require_support, is_listed=run.lists(result))
+            if run.model_of(result):
+                self._cell_of(result).tried_alone += 1
         self.ops = sorted({row for row, _ in self.cells} - self._families, key=str.casefold)
-        self.families = sorted(self._families)
+        self.families = sorted(self._families - run.models.keys())
+        self.models = sorted(self._families & run.models.keys())
+        for row in map(self.row, [*self.ops, *self._families]):
+            shared = max(cell.statuses.total() - cell.tried_alone for cell in row)
+            for cell in row:
+                cell.cases = shared + cell.tried_alone
+
+    def _cell_of(self, result: Result) -> Cell:
+        return self.cells[family_of(result) or result.op, result.backend]
 
     def _add(self, result: Result, require_support: bool, *, is_listed: bool) -> None:
         if family := family_of(result):
             self._families.add(family)
-        cell = self.cells[family or result.op, result.backend]
+        cell = self._cell_of(result)
         cell.statuses[result.status] += 1
         cell.by_dtype[result.dtypes[0] if result.dtypes else "any", result.status] += 1
         if result.status == "pass" and result.route == "composed" and not family:
             cell.composed += 1
+        if result.model:
+            self.model_verdicts.add(result)
         if result.incident:
             self.incidents.add(result)
         if result.flaky:
@@ -104,19 +119,17 @@ class Tally:
             self.unjudged.add(result)
 
     def row(self, name: str) -> list[Cell]:
-        """`name` is one of `ops` or `families`."""
+        """`name` is one of `ops`, `families` or `models`."""
         return [self.cells[name, label] for label in self.labels]
 
-    def cases_of(self, name: str) -> int:
-        return max(cell.statuses.total() for cell in self.row(name))
-
     def totals(self, label: str) -> dict[str, int]:
-        """Every status, then the cases without a result; they add up to the run's cases."""
-        cells = [self.cells[name, label] for name in (*self.ops, *self.families)]
+        """Every status, then the cases without a result; they add up to the backend's cases."""
+        cells = [self.cells[name, label] for name in (*self.ops, *self._families)]
         totals: dict[str, int] = {
             status: sum(cell.statuses[status] for cell in cells) for status in STATUSES
         }
-        totals[NOT_RUN] = self.cases - sum(totals.values())
+        cases = self._planned + sum(cell.tried_alone for cell in cells)
+        totals[NOT_RUN] = cases - sum(totals.values())
         return totals
 
     def ranked_causes(self) -> list[Sample]:

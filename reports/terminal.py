@@ -68,13 +68,20 @@ def _style(status: str) -> str:
     return "red" if status in FAILING else "green" if status == "pass" else "yellow"
 
 
+def _describe_subject(result: Result) -> str:
+    if result.model:
+        return f"a model of {count_of(result.model.nodes, 'node')}"
+    return family_of(result) and shorten(f"a graph of {', '.join(ops_of(result))}", 120)
+
+
 def _print_result(console: Console, result: Result, message: str) -> None:
     style = _style(result.status)
     console.line(
         "  ", (verdict_of(result), style), f" {result.case} ", (f"on {result.backend}", "dim")
     )
-    graph = family_of(result) and shorten(f"a graph of {', '.join(ops_of(result))}", 120)
-    if about := "; ".join(filter(None, [graph, describe_severity(result), result.note])):
+    if about := "; ".join(
+        filter(None, [_describe_subject(result), describe_severity(result), result.note])
+    ):
         console.paragraph(about, indent=6, style="dim")
     if message == result.message and (place := describe_place(result)):
         # The message ends on this, where a long one is cut.
@@ -122,39 +129,42 @@ def _print_failures(console: Console, tally: Tally, run: StoredRun) -> None:
         console.line("  ", command)
 
 
-def _full_cell(cell: Cell, cases: int) -> _Text:
-    score = f"{cell.passed}/{cases}"
+def _full_cell(cell: Cell) -> _Text:
+    if not cell.cases:
+        return "-", "dim"
+    score = f"{cell.passed}/{cell.cases}"
     if cell.failed:
         return f"{score} {cell.failed}F", "red"
-    if cell.passed == cases:
+    if cell.passed == cell.cases:
         return f"{score} ok", "green"
     return (f"{score} ~", "yellow") if cell.passed else (f"{score} -", "dim")
 
 
-def _short_cell(cell: Cell, cases: int) -> _Text:
-    text, style = _full_cell(cell, cases)
-    return text.split()[1], style
+def _short_cell(cell: Cell) -> _Text:
+    text, style = _full_cell(cell)
+    return text.split()[-1], style
 
 
 def _fold(tally: Tally) -> tuple[list[str], dict[str, list[str]]]:
     """The operators that get a row, and the titled lists of those that don't."""
     rows = tally.ops
     folded: dict[str, list[str]] = {}
-    rules: dict[str, Callable[[str, Cell], bool]] = {
-        "Every case passes": lambda op, cell: cell.passed == tally.cases_of(op),
-        "Nothing fails, but not every case is judged": lambda _, cell: not cell.failed,
+    rules: dict[str, Callable[[Cell], bool]] = {
+        "Every case passes": lambda cell: cell.passed == cell.cases,
+        "Nothing fails, but not every case is judged": lambda cell: not cell.failed,
     }
     for title, holds in rules.items():
         if len(rows) > _ROWS:
-            folded[title] = [op for op in rows if all(holds(op, cell) for cell in tally.row(op))]
+            folded[title] = [op for op in rows if all(map(holds, tally.row(op)))]
             rows = [op for op in rows if op not in folded[title]]
     return rows, folded
 
 
 def _print_matrix(console: Console, tally: Tally) -> None:
     ops, folded = _fold(tally)
-    if rows := [*ops, *tally.families]:
-        _print_rows(console, tally, rows, "Operator" if ops else "Graphs")
+    if rows := [*ops, *tally.families, *tally.models]:
+        corner = "Operator" if ops else "Graphs" if tally.families else "Model"
+        _print_rows(console, tally, rows, corner)
     for title, names in folded.items():
         if names:
             console.heading(f"{title}: {count_of(len(names), 'operator')}")
@@ -171,7 +181,7 @@ def _print_rows(console: Console, tally: Tally, rows: Sequence[str], corner: str
     layouts = [(labels, _full_cell, 2), (numbers, _full_cell, 2), (numbers, _short_cell, 1)]
     for heads, render, gap in layouts:
         table = [[(head, "bold") for head in heads]]
-        table += [[render(cell, tally.cases_of(row)) for cell in tally.row(row)] for row in rows]
+        table += [[render(cell) for cell in tally.row(row)] for row in rows]
         widths = [gap + max(len(text) for text, _ in column) for column in zip(*table, strict=True)]
         if sum(widths) <= room:
             break
@@ -210,7 +220,7 @@ def _print_totals(console: Console, tally: Tally, run: StoredRun) -> None:
         console.line(
             (backend.label, "bold"),
             (f" ({describe_setup(backend)})", "dim"),
-            f": {count_of(tally.cases, 'case')}",
+            f": {count_of(sum(totals.values()), 'case')}",
         )
         spans: list[Span] = [" "]
         for status, count in totals.items():

@@ -5,6 +5,7 @@ import shlex
 from opconform.model.result import BackendInfo, Element, Header, Result, Severity
 
 BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx", "graphs"})
+MODEL_PREFIX = "model/"  # of the ids of whole models, and of their nodes that were tried alone
 
 CHANGES = {
     "new": "new failure",
@@ -76,15 +77,27 @@ def describe_setup(backend: BackendInfo) -> str:
 
 
 def repro_command(result: Result, backend: BackendInfo, run: Header) -> str:
-    words = ["-b", backend.spec or backend.label, "--out", "repro"]
+    target = ["-b", backend.spec or backend.label]
+    path = f"./{result.suite}" if result.suite.startswith("-") else result.suite
+    if result.model:
+        return _command("model", path, *target)
+    # An .onnx file that the run was given is an ordinary suite, not one cut out of a model.
+    is_cut_out = result.case.startswith(MODEL_PREFIX) and result.suite not in run.suites
+    if is_cut_out and path.endswith(".onnx"):
+        return _command("model", path, "--inputs", f"{path.removesuffix('.onnx')}.npz", *target)
+    words = [*target, "--out", "repro"]
     if result.suite and result.suite not in BUNDLED_SUITES:
-        words += ["--suite", f"./{result.suite}" if result.suite.startswith("-") else result.suite]
+        words += ["--suite", path]
     if run.seed:
         words += ["--seed", str(run.seed)]
     if run.strict:
         words.append("--strict")
     case = f"--case={result.case}" if result.case.startswith("-") else result.case
-    return " ".join(map(_shell_word, ["opconform", "repro", case, *words]))
+    return _command("repro", case, *words)
+
+
+def _command(*words: str) -> str:
+    return " ".join(map(_shell_word, ["opconform", *words]))
 
 
 def _shell_word(word: str) -> str:

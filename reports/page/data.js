@@ -16,9 +16,10 @@ const [index, ...resultBlocks] = await Promise.all(
 const header = index.header;
 const backends = header.backends;
 
-// A graph has a `family` and no `op`, since it counts for none of its operators.
-const facets = index.facets.map(([family, ops, suite, dtypes, tags]) => (
-  { op: family ? "" : ops[0], family, ops, suite, dtypes, tags, dtype: dtypes[0] ?? "any" }
+// A graph or a whole model has a `family` and no `op`, since it counts for none of its operators.
+// `place` is "model" for a whole model, and "alone" for nodes of one that were tried alone.
+const facets = index.facets.map(([family, ops, suite, dtypes, tags, place]) => (
+  { op: family ? "" : ops[0], family, ops, suite, dtypes, tags, place, dtype: dtypes[0] ?? "any" }
 ));
 const hasGraphs = facets.some((facet) => facet.family);
 const verdicts = index.verdicts.map(
@@ -56,8 +57,12 @@ rowCase.forEach((item, row) => { grid[item * backends.length + rowBackend[row]] 
 const rowAt = (item, column) => grid[item * backends.length + column];
 const facetOf = (row) => caseFacets[rowCase[row]];
 const isGraph = (item) => Boolean(caseFacets[item].family);
+const isModel = (item) => caseFacets[item].place === "model";
+const isTriedAlone = (item) => caseFacets[item].place === "alone";
 const rowsOf = (item) => backends.map((_, column) => rowAt(item, column)).filter((row) => row >= 0);
 const casesInOrder = caseIds.map((_, item) => item).sort((a, b) => (caseIds[a] < caseIds[b] ? -1 : 1));
+const models = casesInOrder.filter(isModel);
+const triedAlone = casesInOrder.filter(isTriedAlone).length; // header.cases leaves these out
 
 async function detailOf(row) {
   const position = rowExtra.get(row)?.detail;

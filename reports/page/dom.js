@@ -20,10 +20,13 @@ const distinct = (values) => [...new Set(values)];
 const present = (children) => children.flat(Infinity).filter(Boolean);
 
 /** h("a.big", {href}, "text", [more]): the attributes are optional; empty children are dropped. */
-function h(selector, ...children) {
+const h = (selector, ...children) => build("http://www.w3.org/1999/xhtml", selector, children);
+const svg = (selector, ...children) => build("http://www.w3.org/2000/svg", selector, children);
+
+function build(namespace, selector, children) {
   const [tag, ...classes] = selector.split(".");
-  const element = document.createElement(tag);
-  if (classes.length) element.className = classes.join(" ");
+  const element = document.createElementNS(namespace, tag);
+  if (classes.length) element.setAttribute("class", classes.join(" "));
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);

@@ -85,10 +85,11 @@ function changesPanel(selection) {
     pagedList(changes, draw, 5));
 }
 
-function verdictCell(row) {
-  if (row < 0) return h("td", badge(NOT_RUN));
+function verdictCell(item, column) {
+  const row = rowAt(item, column);
+  if (row < 0) return isTriedAlone(item) ? notTriedCell() : h("td", badge(NOT_RUN));
   const { status, text, route } = rowVerdict[row];
-  const composed = status === "pass" && route === "composed" && !isGraph(rowCase[row]);
+  const composed = status === "pass" && route === "composed" && !isGraph(item);
   const link = { href: linkToResult(row), title: rowMessage[row] || text };
   return h("td", h("a", link, badge(status, composed ? "pass ◇" : status)),
     status === "pass" && rowUnjudged[row] > 0 && h("small", ` ${number(rowUnjudged[row])} unjudged`));
@@ -98,7 +99,7 @@ function casesView(selection) {
   const body = h("tbody");
   const more = paged(body, selection.cases, (item) => h("tr",
     h("th", { scope: "row" }, h("a", { href: linkTo({ case: caseIds[item] }) }, h("code", caseIds[item]))),
-    selection.columns.map((column) => verdictCell(rowAt(item, column)))));
+    selection.columns.map((column) => verdictCell(item, column))));
   return [h("div.cases", backendTable("Case", selection.columns, body)), more];
 }
 
@@ -112,6 +113,7 @@ function runView(selection) {
       ["Started", header.started],
       ["Suites", header.suites.join(", ")],
       ["Cases", number(header.cases)],
+      ["Tried alone", triedAlone && `${number(triedAlone)} more, from the nodes of models`],
       ["Shard", header.shard?.join("/")],
       ["Seed", String(header.seed)],
       ["Baseline", header.baseline],

@@ -1,7 +1,8 @@
 // Draws the page from the URL, and turns the controls into changes of the URL.
 
 const VIEWS = new Map([
-  ["", ["Operators", operatorsView]],
+  ...(models.length ? [["model", ["Model", modelView]]] : []),
+  ["operators", ["Operators", operatorsView]],
   ["failures", ["Failures", failuresView]],
   ["cases", ["Cases", casesView]],
   ["run", ["About this run", runView]],
@@ -38,18 +39,18 @@ function buildFilters() {
     oninput: onTyping,
   });
   fill(filters, search, menus);
-  filters.elements.family.hidden = !hasGraphs;
   filters.addEventListener("submit", (event) => event.preventDefault());
   document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === search || dialog.open) return;
+    if (event.key !== "/" || event.target === search || search.hidden || dialog.open) return;
     event.preventDefault();
     search.focus();
   });
 }
 
-function showFilters(state) {
+function showFilters(state, view) {
   for (const key of FILTERS) {
     const control = filters.elements[key];
+    control.hidden = view === "model" ? key !== "backend" : key === "family" && !hasGraphs;
     // Setting the box that is being typed in could drop the latest keystrokes.
     if (key === "q" && control === document.activeElement) continue;
     if (control.options && ![...control.options].some((option) => option.value === state[key])) {
@@ -60,26 +61,32 @@ function showFilters(state) {
   }
 }
 
+function viewOf(state) {
+  if (VIEWS.has(state.view)) return state.view;
+  return models.length && !state.op && !state.family ? "model" : "operators";
+}
+
 function drawPage(state) {
   const selection = select(state);
-  const view = VIEWS.has(state.view) ? state.view : "";
+  const view = viewOf(state);
+  // The share of a model's nodes that pass says nothing of the model, and no filter cuts one up.
+  const scored = view !== "model";
   const counts = {
     failures: selection.rows.filter((row) => rowVerdict[row].failing).length,
     cases: selection.cases.length,
   };
   const focused = document.activeElement;
-  showFilters(state);
+  showFilters(state, view);
   fill(byId("changes"), changesPanel(selection));
-  fill(byId("backends"), scoreTable(selection));
+  fill(byId("backends"), scored && scoreTable(selection));
   fill(byId("views"), [...VIEWS].map(([name, [title]]) => h("a",
     { href: linkTo({ view: name }), "aria-current": name === view && "page" },
     title, name in counts && h("small", number(counts[name])))));
-  const cleared = linkTo(Object.fromEntries(FILTERS.map((key) => [key, ""])));
-  fill(byId("selection"), selection.filtered && [
-    `${number(selection.cases.length)} of ${countOf(header.cases, "case")} match. `,
-    h("a", { href: cleared }, "Clear filters"),
+  fill(byId("selection"), scored && selection.filtered && [
+    `${number(selection.cases.length)} of ${countOf(header.cases + triedAlone, "case")} match. `,
+    h("a", { href: linkTo(NO_FILTERS) }, "Clear filters"),
   ]);
-  const hasContent = selection.cases.length || view === "run";
+  const hasContent = selection.cases.length || view === "run" || view === "model";
   fill(byId("view"), hasContent ? VIEWS.get(view)[1](selection) : h("p.empty", "No case matches."));
   if (!focused.isConnected) byId("view").focus({ preventScroll: true });
 }
@@ -99,17 +106,21 @@ async function draw() {
 }
 
 function describeCases() {
-  const operators = countOf(distinct(present(facets.map((facet) => facet.op))).length, "operator");
-  const graphs = casesInOrder.filter(isGraph).length;
-  const cases = countOf(header.cases, "case");
+  const total = header.cases - models.length;
+  if (models.length && !total) return "";
+  const ordinary = caseFacets.filter((facet) => !facet.place);
+  const operators = countOf(distinct(present(ordinary.map((facet) => facet.op))).length, "operator");
+  const graphs = ordinary.filter((facet) => facet.family).length;
+  const cases = countOf(total, "case");
   if (!graphs) return `${cases} of ${operators}`;
-  if (graphs === header.cases) return countOf(graphs, "graph");
+  if (graphs === total) return countOf(graphs, "graph");
   return `${cases}: ${countOf(graphs, "graph")}, and the rest of ${operators}`;
 }
 
 function drawMasthead() {
   const suites = header.suites.join(", ");
   byId("facts").textContent = present([
+    models.length && countOf(models.length, "model"),
     describeCases(),
     suites,
     header.shard && `shard ${header.shard.join("/")}`,
@@ -138,6 +149,8 @@ dialog.addEventListener("click", (event) => {
   if (event.target === dialog) dialog.close();
 });
 addEventListener("hashchange", draw);
+// The Model view has no scores, and the tabs must not move when those come and go.
+if (models.length) byId("selection").before(byId("backends"));
 drawMasthead();
 buildFilters();
 await draw();

@@ -39,7 +39,7 @@ function accuracyTable({ cases, columns }) {
 const withoutGraphs = (selection) => ({ ...selection, cases: selection.cases.filter((item) => !isGraph(item)) });
 
 function graphsTable(selection, title) {
-  const cases = selection.cases.filter(isGraph);
+  const cases = selection.cases.filter((item) => isGraph(item) && !isModel(item));
   return cases.length && h("div", { id: "graphs" },
     h("h3", title), supportTable({ ...selection, cases }, "family", "Family"));
 }
@@ -61,5 +61,6 @@ function operatorsView(selection) {
   }
   const alone = withoutGraphs(selection);
   if (op) return subjectView(op, alone, graphsTable(selection, `Graphs with ${op}`), failuresView(selection));
+  if (selection.cases.every(isModel)) return h("p.empty", "Only whole models were run here.");
   return [legend(), supportTable(alone, "op", "Operator"), graphsTable(selection, "Graphs")];
 }

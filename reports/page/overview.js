@@ -36,7 +36,7 @@ function scoreRow(column, result, statuses) {
 }
 
 function scoreTable({ cases, columns, narrowed }) {
-  const total = narrowed ? cases.length : header.cases;
+  const total = narrowed ? cases.length : header.cases + triedAlone;
   const scores = columns.map((column) => score(cases, column, total));
   const statuses = scores.some((each) => each.counts[NOT_RUN]) ? [...STATUSES, NOT_RUN] : STATUSES;
   const scope = narrowed ? `The ${countOf(total, "matching case")}` : `All ${countOf(total, "case")}`;
@@ -52,9 +52,12 @@ function supportLevel({ counts, failed, total }) {
   return counts.pass ? ["partial", "◐"] : ["none", counts.unsupported ? "–" : "○"];
 }
 
+const notTriedCell = () => h("td.muted", "not tried");
+
 function supportCell(cases, column, filter, roomy) {
   const result = score(cases, column);
   const { counts, routes, failed, total } = result;
+  if (!total) return notTriedCell();
   const [level, mark] = supportLevel(result);
   const passes = occurring(routes).length ? `; passes by route: ${inWords(routes)}` : "";
   const title = `${backends[column].label}: ${inWords(counts)}${passes}`;

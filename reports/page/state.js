@@ -1,6 +1,7 @@
 // What is on show lives in the URL's fragment, so every view can be linked to.
 
 const FILTERS = ["q", "op", "family", "dtype", "suite", "tag", "status", "severity", "backend"];
+const NO_FILTERS = Object.fromEntries(FILTERS.map((key) => [key, ""]));
 const NO_GRAPHS = "no graphs"; // a choice of family
 
 function readState() {
@@ -81,13 +82,15 @@ function select(state) {
   return { state, columns, cases, rows, filtered, narrowed };
 }
 
-/** How one backend did on some cases, out of `total`. */
-function score(cases, column, total = cases.length) {
+/** How one backend did on some cases, out of `listed`. A model's nodes count only where they were tried. */
+function score(cases, column, listed = cases.length) {
   const counts = Object.fromEntries(STATUSES.map((status) => [status, 0]));
   const routes = { native: 0, composed: 0, unknown: 0 };
   let recorded = 0;
+  let total = listed;
   for (const item of cases) {
     const row = rowAt(item, column);
+    if (row < 0 && isTriedAlone(item)) total--;
     if (row < 0) continue;
     const verdict = rowVerdict[row];
     recorded++;
