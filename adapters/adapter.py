@@ -95,6 +95,9 @@ class Adapter:
     # Where `distributions` can't tell: gives the installed version, or None.
     probe: Callable[[], str | None] | None = None
     limits: Limits = field(default_factory=Limits)
+    # From its options, those with which its users get it, where our defaults are more exact.
+    # Whole models run so.
+    deployed: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda _: {}
 
 
 def takes_graphs(lowering: Lowering) -> Lowering:

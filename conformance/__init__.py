@@ -7,16 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from opconform.api import Session, cases, run, write_specs
+    from opconform.api import Session, cases, run, run_model, write_specs
     from opconform.model.case import Case, GraphNode, Quant, Rerun, Source, Tensor, Tolerance
     from opconform.model.errors import BackendError, SpecError, UsageError
     from opconform.model.result import (
         BackendInfo,
+        DepthPoint,
         Detail,
         Element,
         Header,
         Mismatch,
+        ModelFacts,
         NodeSketch,
+        NotableNodes,
         Result,
         TensorSketch,
     )
@@ -27,13 +30,16 @@ __all__ = [
     "BackendError",
     "BackendInfo",
     "Case",
+    "DepthPoint",
     "Detail",
     "Element",
     "Filter",
     "GraphNode",
     "Header",
     "Mismatch",
+    "ModelFacts",
     "NodeSketch",
+    "NotableNodes",
     "Quant",
     "Rerun",
     "Result",
@@ -47,20 +53,24 @@ __all__ = [
     "UsageError",
     "cases",
     "run",
+    "run_model",
     "write_specs",
 ]
 
 _HOMES = {
-    "api": ("Session", "cases", "run", "write_specs"),
+    "api": ("Session", "cases", "run", "run_model", "write_specs"),
     "model.case": ("Case", "GraphNode", "Quant", "Rerun", "Source", "Tensor", "Tolerance"),
     "model.errors": ("BackendError", "SpecError", "UsageError"),
     "model.result": (
         "BackendInfo",
+        "DepthPoint",
         "Detail",
         "Element",
         "Header",
         "Mismatch",
+        "ModelFacts",
         "NodeSketch",
+        "NotableNodes",
         "Result",
         "TensorSketch",
     ),

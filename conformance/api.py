@@ -1,13 +1,14 @@
 """The public Python API. The command line and the pytest plugin are shells over it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from opconform.backend import REFERENCE, parse_backends
+from opconform.backend import EVERY_INSTALLED, REFERENCE, parse_backend, parse_backends
 from opconform.model.case import Case
+from opconform.model.dtypes import Array
 from opconform.model.errors import UsageError, did_you_mean
 from opconform.model.result import BackendInfo, Result
 from opconform.recording.last_failed import LastRun
@@ -20,6 +21,8 @@ from opconform.suites.selection import Filter, Target, select
 from opconform.whole_run import OnResult, OnStart, Plan, Run, carry_out
 
 DEFAULT_BACKENDS = (REFERENCE, "onnxruntime")
+DEFAULT_DONOR = "onnxruntime"
+MODEL_TIMEOUT = 300.0
 
 
 def _targets(targets: Target | Iterable[Target]) -> Sequence[Target]:
@@ -111,6 +114,44 @@ def run(
         notes=notes,
     )
     return carry_out(plan, on_start, on_result)
+
+
+def run_model(
+    model: str | os.PathLike[str],
+    backends: str | Sequence[str] = (),
+    *,
+    inputs: str | os.PathLike[str] | Mapping[str, Array] | None = None,
+    dims: Mapping[str, int] | None = None,
+    seed: int = 0,
+    values_from: str = DEFAULT_DONOR,
+    out: str | os.PathLike[str] | None = None,
+    timeout: float = MODEL_TIMEOUT,
+    memory_limit: int | None = None,
+    require_support: bool = False,
+    on_progress: Callable[[str, int, int], None] | None = None,
+) -> Run:
+    """Does what `opconform model` does. Each backend's first result is that of the whole model.
+
+    Raises UsageError for bad input, or for a backend that can't start.
+    """
+    from opconform.whole_models import model_run
+
+    texts, donor = _words(backends) or [DEFAULT_DONOR], parse_backend(values_from)
+    named = parse_backends([text for text in texts if text != EVERY_INSTALLED] or [values_from])
+    if any(backend.name == REFERENCE for backend in (*named, donor)):
+        raise UsageError("a model is judged by the reference, so name a runtime")
+    plan = model_run.ModelPlan(
+        path=Path(model),
+        backends=[backend for backend in parse_backends(texts) if backend.name != REFERENCE],
+        donor=donor,
+        settings=Settings(timeout=timeout, memory_limit=memory_limit),
+        inputs=inputs,
+        dims=dims or {},
+        seed=seed,
+        out=None if out is None else Path(out),
+        require_support=require_support,
+    )
+    return model_run.carry_out(plan, on_progress or (lambda *_: None))
 
 
 def write_specs(

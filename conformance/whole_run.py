@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TextIO
 
+from msgspec.structs import replace
+
 from opconform.backend import Backend
 from opconform.baseline.entries import Baseline
 from opconform.model.errors import BackendError, UsageError
@@ -81,7 +83,8 @@ class Run:
         return 2 if self.stopped or self.own_faults else int(bool(self.failures or self.unjudged))
 
 
-def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
+def header_for(backends: list[BackendInfo]) -> Header:
+    """Of a run that starts here and now."""
     versions = {name: version(name) for name in ("opconform", "numpy", "onnx")}
     return Header(
         versions={**versions, "python": platform.python_version()},
@@ -92,6 +95,12 @@ def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
         },
         backends=backends,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+
+
+def _header(plan: Plan, backends: list[BackendInfo], cases: int) -> Header:
+    return replace(
+        header_for(backends),
         suites=plan.selection.suites,
         seed=plan.selection.wanted.seed,
         cases=cases,

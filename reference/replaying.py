@@ -95,7 +95,7 @@ def _replay(
         and _settled(
             step,
             base,
-            _own_move(step, at, base, narrowing),
+            own_move(step, at, base, narrowing),
             [outputs[at] for outputs in replayed],
             [outputs[at] for outputs in probed],
             turn + at,
@@ -117,7 +117,7 @@ def _on(step: TracedNode, inputs: Sequence[Array | None]) -> list[Expected]:
     return [output or next(filter(None, outputs)) for output in outputs]
 
 
-def _own_move(step: TracedNode, at: int, base: Expected, narrowing: Mapping[str, str]) -> Array:
+def own_move(step: TracedNode, at: int, base: Expected, narrowing: Mapping[str, str]) -> Array:
     """How far the node may be off on exact inputs, once an optimiser has merged it with others."""
     definition, dtype, move = step.definition, base.dtype, base.allowed
     if at or not is_float(dtype):

@@ -1,6 +1,8 @@
 """Bounds for sums and sums of products that hold for every order of summation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,24 @@ from opconform.reference.typical import colour, wants_typical
 
 # Up to this many terms, the typical error is no tighter than the worst.
 _SHORT_SUM = 32
+_ROUGH_ULPS = 4
+
+_is_rough = ContextVar("is_rough", default=False)
+
+
+@contextmanager
+def rough_sums() -> Iterator[None]:
+    """Within this block a sum's error is a guess and no bound, at a fraction of the work."""
+    token = _is_rough.set(True)
+    try:
+        yield
+    finally:
+        _is_rough.reset(token)
+
+
+def _roughly(value: Array, dtype: str, eps: float) -> Real:
+    sizes = np.where(np.isfinite(value), np.abs(value), 0.0)
+    return Real(value, _ROUGH_ULPS * eps * (sizes + sizes.mean() if sizes.size else sizes), dtype)
 
 
 def _quantum(values: Array) -> float:
@@ -44,6 +64,9 @@ def summed(form: Callable[..., Any], *factors: Real, addend: Real | None = None)
     n * u * (the same sum of absolute values); it is zero where every partial sum is representable.
     """
     dtype, limits = factors[0].dtype, factors[0].format
+    if _is_rough.get():
+        value = np.asarray(form(*(factor.value for factor in factors)), np.float64)
+        return _roughly(np.asarray(value + addend.value) if addend else value, dtype, limits.eps)
     parts = [part.as_operand() for part in (*factors, *([addend] if addend else []))]
     count = len(factors)
 

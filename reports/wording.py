@@ -80,7 +80,7 @@ def repro_command(result: Result, backend: BackendInfo, run: Header) -> str:
     target = ["-b", backend.spec or backend.label]
     path = f"./{result.suite}" if result.suite.startswith("-") else result.suite
     if result.model:
-        return _command("model", path, *target)
+        return _command("model", path, *result.model.arguments, *target)
     # An .onnx file that the run was given is an ordinary suite, not one cut out of a model.
     is_cut_out = result.case.startswith(MODEL_PREFIX) and result.suite not in run.suites
     if is_cut_out and path.endswith(".onnx"):

@@ -9,6 +9,7 @@ ADAPTER = Adapter(
     install="pip install openvino",
     distributions=("openvino",),
     limits=LIMITS,
+    deployed=lambda _: {"mode": "default"},
     options={
         "device": Option("one device, such as GPU, GPU.1 or NPU", default="CPU"),
         "mode": Option(

@@ -93,6 +93,9 @@ class Runner:
                 self._config[key[len("config.") :]] = value
         # A bad property is refused here, and not once for each case.
         self._core.set_property(self.device, self._config)
+        if options["mode"] == "default":
+            hint = self._core.get_property(self.device, "INFERENCE_PRECISION_HINT").to_string()
+            self.precision = {"f16": "float16", "bf16": "bfloat16"}.get(hint, "")
 
     def load(self, request: Request) -> Loaded:
         if self.device != "CPU":

@@ -132,6 +132,8 @@ def _ready(runner: Any, can_keep: bool) -> bytes:
     header["device"] = getattr(runner, "device", "")
     if hasattr(runner, "runtime"):
         header["runtime"] = runner.runtime
+    if getattr(runner, "precision", ""):
+        header["precision"] = runner.precision
     return pack({**header, "can_keep": True} if can_keep else header)
 
 

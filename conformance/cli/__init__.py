@@ -13,6 +13,7 @@ from opconform.model.errors import UsageError
 COMMANDS = {
     "run": "run cases on backends",
     "fuzz": "try random graphs on a backend, and keep one small case for each fault",
+    "model": "run a whole ONNX model, and find the nodes to blame if it is wrong or won't load",
     "list": "list the cases that a selection holds",
     "backends": "show which backends are installed, and how to install the others",
     "check": "validate specs, and hold their goldens against the reference",

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from opconform.model.result import FAILING, Header, Result
-from opconform.reports.wording import count_of
+from opconform.reports.wording import count_of, plain
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -24,13 +24,18 @@ class Gauge:
             self._bar = progress.Progress(
                 progress.BarColumn(),
                 getattr(progress, measure)(),
-                progress.TextColumn("{task.description}"),
+                progress.TextColumn("{task.description}", markup=False),
                 progress.TimeRemainingColumn(),
                 console=Console(stderr=True),
                 transient=True,
             )
             self._task = self._bar.add_task("", total=total, completed=done)
             self._bar.start()
+
+    def restart(self, total: float | None) -> None:
+        if self._bar:
+            self._bar.remove_task(self._task)
+            self._task = self._bar.add_task("", total=total)
 
     def show(self, done: float, in_words: str, remark: str) -> None:
         if self._bar:
@@ -68,3 +73,19 @@ class Progress:
     def close(self) -> None:
         if self._gauge:
             self._gauge.close()
+
+
+class Stages:
+    """Of `opconform model`, whose work is known one stage at a time. A total of 0 is unknown."""
+
+    def __init__(self) -> None:
+        self._stage, self._gauge = "", Gauge(1)
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        if stage != self._stage:
+            self._stage = stage
+            self._gauge.restart(total or None)
+        self._gauge.show(done, f"{done} of {total}" if total else f"{done} found", plain(stage))
+
+    def close(self) -> None:
+        self._gauge.close()

@@ -62,6 +62,11 @@ class Definition:
     decomposition: Callable[[Body, Node], str] | None = None  # into ONNX's operators
     only_converts: bool = False  # to its input's own dtype, it does nothing
 
+    # For whole models, in which these and the operator between them make one quantised unit.
+    dequantises: bool = False
+    clamps: bool = False
+    quantises: bool = False
+
     variants: Variants = field(default_factory=Variants)
 
     @cached_property

@@ -67,7 +67,7 @@ def compare(got: Array, expected: Expected) -> Comparison:
         return Comparison(wrong, apart, _worst_ulp(apart, wide, expected), "", error, exceeded)
 
 
-def _norm(sizes: Array) -> float:
+def norm(sizes: Array) -> float:
     """Scaled, since squares may overflow or vanish."""
     peak = float(sizes.max(initial=0))
     return peak * float(np.sqrt(np.square(sizes / peak).sum())) if 0 < peak < np.inf else peak
@@ -83,8 +83,8 @@ def _relative(errors: Array, expected: Expected) -> float | None:
         expected.want.astype(np.complex128 if is_complex(expected.dtype) else np.float64)
     )
     counted = expected.judged & np.isfinite(sizes)
-    whole = _norm(sizes[counted])
-    ratio = _norm(errors[counted]) / whole if whole else np.inf
+    whole = norm(sizes[counted])
+    ratio = norm(errors[counted]) / whole if whole else np.inf
     return ratio if np.isfinite(ratio) else None
 
 

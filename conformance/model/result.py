@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 RESULTS_FORMAT = 1
+MODEL = "(model)"  # stands for the operator of a whole model
 
 Status = Literal["pass", "fail", "error", "crash", "timeout", "unsupported", "skip"]
 Kind = Literal["shape", "dtype", "value", "precision", "accepted", "overwrite"]
@@ -135,6 +136,7 @@ class ModelFacts(Struct, frozen=True, kw_only=True, omit_defaults=True):
     file: str
     nodes: int
     precision: str  # in words, such as "float32" or "bfloat16, the runtime's default"
+    arguments: list[str] = []  # those of `opconform model` that chose the inputs
     rounding: float | None = None  # how far rounding alone moves the outputs, as `relative_error`
     remarks: list[str] = []  # such as that the inputs are made up
     depth: list[DepthPoint] = []
@@ -178,7 +180,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ops: tuple[str, ...] = ()  # each of its operators once; `op` is "(graph)" for a graph
     blame: Blame | None = None
     culprits: list[list[str]] = []  # the names of the nodes that are to blame, in groups
-    model: ModelFacts | None = None  # only for a whole model, whose `op` is "(model)"
+    model: ModelFacts | None = None  # only for a whole model
 
 
 def fails_run(result: Result, require_support: bool) -> bool:

@@ -12,6 +12,8 @@ from opconform.judging.verdict import Verdict
 from opconform.model.case import Case
 from opconform.model.result import FAILING, Status
 
+WHAT_HAPPENED = "what happened: "  # in the message of every excused failure
+
 # Runs a case on the same backend, unless it needs a later opset than the one given.
 RunWithin = Callable[[Case, int], Verdict]
 
@@ -42,7 +44,7 @@ def excused(
 
 
 def _instead(verdict: Verdict, status: Status, reason: str, source: str) -> Verdict:
-    return Verdict(status, f"{reason} ({source}); what happened: {verdict.message}")
+    return Verdict(status, f"{reason} ({source}); {WHAT_HAPPENED}{verdict.message}")
 
 
 def _as_defined_at(case: Case, opset: int) -> Case | None:

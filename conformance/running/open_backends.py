@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
+from opconform.adapters import Program
 from opconform.backend import REFERENCE, Backend
 from opconform.judging.expectation import Unjudgeable
 from opconform.judging.golden import has_goldens, lack_in_reference, reference_refusal
@@ -73,6 +74,13 @@ class OpenBackends:
 
     def lowerings(self, labels: Sequence[str]) -> set[str]:
         return {self._trials[label].lowering for label in labels if label in self._trials}
+
+    def stated_precision(self, label: str) -> str:
+        """What its runner says that it computes float32 in, if that is coarser."""
+        return self._trials[label].supervisor.worker().precision
+
+    def answer_to(self, program: Program, label: str, title: str) -> Answer:
+        return self._trials[label].answer_to(program, title)
 
     def cause_of_death(self, label: str) -> str | None:
         trials = self._trials.get(label)

@@ -68,6 +68,15 @@ class Trials:
             attempt = replace(attempt, verdict=replace(attempt.verdict, message=message))
         return attempt
 
+    def answer_to(self, program: Program, title: str) -> Answer:
+        """Whatever outputs it gives are for the caller to judge."""
+
+        def assess(_: int, answer: Answer) -> Verdict:
+            _raise_own_fault(answer)
+            return Verdict(answer.status or "pass", answer.message)
+
+        return self.supervisor.run(title, [program], assess).answer
+
     def _run(self, prepared: Prepared) -> Attempt:
         case, programs = prepared.case, prepared.programs(self.lowering)
         program = programs[0]

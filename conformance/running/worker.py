@@ -90,7 +90,7 @@ class Worker:
         self._backend = backend
         self._timeout = settings.timeout
         self._requests = 0
-        self.version = self.device = self.form = self.runtime = ""
+        self.version = self.device = self.form = self.runtime = self.precision = ""
         self.can_keep = False  # whether its runner can keep a program loaded for further feeds
         self._kept: Program | None = None
         self.limits = backend.adapter.limits
@@ -125,6 +125,7 @@ class Worker:
         self.version, self.device = _text(header.get("version")), _text(header.get("device"))
         self.form = self._settle_form(header.get("form"))
         self.runtime, self.can_keep = _text(header.get("runtime")), header.get("can_keep") is True
+        self.precision = _text(header.get("precision"))
         if self.runtime:
             self.limits = (find_adapter(self.runtime) or self._backend.adapter).limits
 

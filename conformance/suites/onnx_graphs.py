@@ -23,8 +23,8 @@ def graph_case(
     protos, opsets = model.graph.node, opsets_of(model.opset_import)
     given = {**fed, **weights}
     in_nodes = (name for proto in protos for name in (*proto.input, *proto.output))
-    values = _Names([*given, *in_nodes, *goldens])
-    labels = _Names([proto.name for proto in protos])
+    values = SpecNames([*given, *in_nodes, *goldens])
+    labels = SpecNames([proto.name for proto in protos])
     nodes = [_node(proto, opsets, values, labels) for proto in protos]
     outputs = []
     for stored_name, golden in goldens.items():
@@ -50,7 +50,7 @@ def graph_case(
 
 
 def _node(
-    proto: onnx.NodeProto, opsets: dict[str, int], values: "_Names", labels: "_Names"
+    proto: onnx.NodeProto, opsets: dict[str, int], values: "SpecNames", labels: "SpecNames"
 ) -> GraphNode:
     domain, opset = domain_of(proto.domain), opset_for(proto, opsets)
     return GraphNode(
@@ -64,7 +64,7 @@ def _node(
     )
 
 
-class _Names:
+class SpecNames:
     """A name is kept if a spec can hold it. Protobuf gives bytes for one that isn't UTF-8."""
 
     def __init__(self, stored: Sequence[str | bytes]) -> None:

@@ -15,6 +15,7 @@ from opconform.definitions.checks import first_valid_opset
 from opconform.model.case import MAX_TENSOR_BYTES, Case, Source, Tolerance
 from opconform.model.dtypes import BY_ONNX_NUMBER, Array, name_of
 from opconform.model.errors import Fault, SpecError
+from opconform.model.result import MODEL
 from opconform.spec.source_text import name_as_text, read_text
 from opconform.spec.tensor_files import from_raw_bits, read_proto
 from opconform.suites.folders import NODE_NAME, SETTINGS_NAME, OnnxTest
@@ -35,6 +36,9 @@ class _Limits(msgspec.Struct):
 
 def layout_cases(test: OnnxTest) -> Iterator[Case]:
     """A case for each data set. A test that no case can hold gives one that is skipped."""
+    if not (test.data_sets or test.problem):
+        cause = "has no test_data_set_0 folder beside it; to check a model, use `opconform model`"
+        raise SpecError([Fault(str(test.path), None, cause)])
     model = onnx.ModelProto()
     try:
         if test.problem:
@@ -42,7 +46,8 @@ def layout_cases(test: OnnxTest) -> Iterator[Case]:
         model = _read_model(test.path)
         if reason := unfit_reason(model) or unfit_reason(model := inlined(model)):
             raise ValueError(
-                f"a case holds operators on plain tensors, and this model has {reason}"
+                f"a case holds operators on plain tensors, and this model has {reason}; "
+                "`opconform model` takes those"
             )
         folder = test.folder or test.path.parent
         name = name_as_text(folder.resolve().name)
@@ -50,8 +55,6 @@ def layout_cases(test: OnnxTest) -> Iterator[Case]:
     except (Damaged, ValueError) as error:
         yield _skipped(test.id, model, error)
         return
-    if not test.data_sets:
-        raise SpecError([Fault(str(test.path), None, "has no test_data_set_0 folder beside it")])
     weights = Weights(model)
     for data_set in test.data_sets:
         case_id = f"{test.id}/{data_set.name}" if data_set.name else test.id
@@ -133,7 +136,7 @@ def _skipped(case_id: str, model: onnx.ModelProto, cause: Exception) -> Case:
     op = ops.pop() if len(ops) == 1 else ""
     return Case(
         id=name_as_text(case_id),
-        op=op if isinstance(op, str) and op else "(model)",
+        op=op if isinstance(op, str) and op else MODEL,
         opset=max((each.version for each in model.opset_import), default=1),
         inputs=(),
         skip=name_as_text(f"{DAMAGED}{cause}" if isinstance(cause, Damaged) else str(cause)),

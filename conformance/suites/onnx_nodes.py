@@ -50,13 +50,13 @@ def bound_case(
     source: Source,
 ) -> Case:
     """Like `node_case`, from tensors by name. One that is fed replaces a weight of its name."""
-    build = _one_node_case if len(model.graph.node) == 1 else graph_case
+    build = one_node_case if len(model.graph.node) == 1 else graph_case
     case = build(case_id, model, fed, weights.other_than(fed), goldens)
     source = _with_bfloat16_allowance(source, goldens)
     return dataclasses.replace(case, source=source, skip=skip_reason(case, model.graph.name))
 
 
-def _one_node_case(
+def one_node_case(
     case_id: str,
     model: onnx.ModelProto,
     fed: Mapping[str, Array],

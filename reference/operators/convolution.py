@@ -134,7 +134,7 @@ def _spread(window: Window, group: int, x: Array, w: Array) -> Array:
     return window.scatter(columns.reshape(shape))
 
 
-@operator("ConvTranspose", since=11)
+@operator("ConvTranspose", since=1)
 def conv_transpose(
     x: Array,
     w: Array,
@@ -148,7 +148,10 @@ def conv_transpose(
     group: int = 1,
     output_padding: Ints = None,
     output_shape: Ints = None,
+    opset: int,
 ) -> Real:
+    if opset < 11 and (output_shape or auto_pad.startswith("SAME")):
+        raise NoReference("before opset 11, the padding that ConvTranspose works out is unclear")
     require_one_padding(auto_pad, pads)
     layout = per_axis(x.shape[2:], kernel_of(w, kernel_shape), strides, dilations, pads)
     for name, values in (("output_shape", output_shape), ("output_padding", output_padding)):

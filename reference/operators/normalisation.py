@@ -79,7 +79,7 @@ def _trailing(axis: int, x: Array, *parameters: Array | None) -> Axes:
     return tuple(range(axis_of(axis, x.ndim), x.ndim))
 
 
-@operator("BatchNormalization", since=9)
+@operator("BatchNormalization", since=7)
 def batch_normalization(
     x: Array,
     scale: Array,
@@ -90,9 +90,12 @@ def batch_normalization(
     epsilon: float = _EPSILON,
     momentum: float = float(np.float32(0.9)),
     training_mode: int = 0,
+    spatial: int = 1,
     opset: int,
     outputs: int,
 ) -> list[Real]:
+    if not spatial:
+        raise NoReference("the reference lacks BatchNormalization with statistics for each element")
     if outputs > 1 and opset < 14:
         raise NoReference("before opset 14 the training outputs have no definition")
     require(training_mode or outputs == 1, "without training_mode, extra outputs are invalid")

@@ -57,3 +57,7 @@ define("QLinearConv", "QLinearMatMul", scales=[1, 4, 6])
 define("Div", "Reciprocal", "Pow", "Sqrt", "Log", "Log1p", "Tan", jumps="values")
 define("Acos", "Asin", "Acosh", "Atanh", jumps="values")
 define("Equal", jumps="equality")
+
+define("DequantizeLinear", dequantises=True)
+define("Relu", "Clip", clamps=True)
+define("QuantizeLinear", quantises=True)
