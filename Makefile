@@ -39,6 +39,7 @@ installed-layout:
 	ln -s $(addprefix $(CURDIR)/,$(wildcard conformance/*) adapters reference reports specs) build/typed/opconform
 
 bench: $(BIN)/installed
+	$(BIN)/pip install -q -c constraints.txt huggingface_hub
 	$(BIN)/python benchmarks/speed/measure.py
 
 $(BIN)/installed: pyproject.toml constraints.txt

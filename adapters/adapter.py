@@ -95,8 +95,8 @@ class Adapter:
     # Where `distributions` can't tell: gives the installed version, or None.
     probe: Callable[[], str | None] | None = None
     limits: Limits = field(default_factory=Limits)
-    # From its options, those with which its users get it, where our defaults are more exact.
-    # Whole models run so.
+    # From the options that were given, the defaults for a whole model: those with which the
+    # runtime's users get it, where ours are more exact.
     deployed: Callable[[Mapping[str, str]], Mapping[str, str]] = lambda _: {}
 
 

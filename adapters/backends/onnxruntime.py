@@ -1,5 +1,15 @@
+from collections.abc import Mapping
+
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
 from opconform.adapters.limits.onnxruntime import LIMITS
+
+
+def _deployed(given: Mapping[str, str]) -> dict[str, str]:
+    is_cuda = given.get("provider", "").casefold().removesuffix("executionprovider") == "cuda"
+    if is_cuda and given.get("provider.use_tf32") != "0":
+        return {"fallback": "true", "provider.use_tf32": "1", "precision": "tf32"}
+    return {"fallback": "true"}
+
 
 ADAPTER = Adapter(
     name="onnxruntime",
@@ -20,7 +30,13 @@ ADAPTER = Adapter(
             default="auto",
             choices=("auto", "none", "basic", "extended", "all"),
         ),
+        "fallback": Option(
+            "let the CPU run the nodes that the provider lacks, if it takes any other",
+            default="false",
+            choices=("false", "true"),
+        ),
         "threads": Option("threads within one operator", default="1"),
     },
     limits=LIMITS,
+    deployed=_deployed,
 )

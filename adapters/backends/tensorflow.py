@@ -1,7 +1,16 @@
+from collections.abc import Mapping
+
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
 from opconform.adapters.limits.tensorflow import LIMITS
 
 _SWITCH = ("false", "true")
+
+
+def _deployed(given: Mapping[str, str]) -> dict[str, str]:
+    if "gpu" in given.get("device", "").casefold() and given.get("tf32") != "false":
+        return {"onednn": "auto", "tf32": "true", "precision": "tf32"}
+    return {"onednn": "auto"}
+
 
 ADAPTER = Adapter(
     name="tensorflow",
@@ -23,4 +32,5 @@ ADAPTER = Adapter(
         "threads": Option("threads within one operator", default="1"),
     },
     limits=LIMITS,
+    deployed=_deployed,
 )

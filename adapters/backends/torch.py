@@ -1,5 +1,14 @@
+from collections.abc import Mapping
+
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
 from opconform.adapters.limits.torch import LIMITS
+
+
+def _deployed(given: Mapping[str, str]) -> dict[str, str]:
+    if given.get("device", "").startswith("cuda") and given.get("math") != "full":
+        return {"math": "default", "precision": "tf32"}
+    return {"math": "default"}
+
 
 ADAPTER = Adapter(
     name="torch",
@@ -18,4 +27,5 @@ ADAPTER = Adapter(
         "threads": Option("threads within one operator", default="1"),
     },
     limits=LIMITS,
+    deployed=_deployed,
 )

@@ -74,6 +74,7 @@ class Runner:
         self._config = _prefixed(options, "config.")
         self._config.update({k: v for k, v in options.items() if k.startswith("session.")})
         self._optimization = options["optimization"]
+        self._may_fall_back = options.get("fallback") == "true"
         self._threads = int(options["threads"])
         self._final_graph = os.path.join(tempfile.gettempdir(), f"final-{os.getpid()}.onnx")
         # A bad option must stop the backend, not be blamed on every case.
@@ -105,7 +106,8 @@ class Runner:
             level = "all" if request.meta["quantised"] or is_graph else "none"
         options = self._options(level)
         if self.device != _CPU:
-            options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+            if not self._may_fall_back:
+                options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
             options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         elif is_graph:
             options.optimized_model_filepath = self._final_graph if _half(request) else ""
@@ -114,8 +116,19 @@ class Runner:
         with _calling():
             session = self._session(request.payload, options)
         route, note = self._route(session, options, request)
+        if self._may_fall_back and self.device != _CPU:
+            note = self._left_to_the_cpu(session) or note
         about = {"no_kernel": note} if note == _FOLDED else {"note": note}
         return lambda inputs: Reply(_outputs(session, request, inputs), self.device, route, **about)
+
+    def _left_to_the_cpu(self, session: Any) -> str:
+        if not hasattr(session, "get_provider_graph_assignment_info"):
+            return "this release doesn't say which nodes ran on the CPU"
+        parts = session.get_provider_graph_assignment_info()
+        ops = [node.op_type for part in parts if part.ep_name == _CPU for node in part.get_nodes()]
+        if ops and all(part.ep_name == _CPU for part in parts):
+            raise Unsupported(f"{self.device} takes none of its nodes")
+        return f"the CPU ran {len(ops)} of the nodes: {', '.join(sorted(set(ops)))}" if ops else ""
 
     def _route(self, session: Any, options: Any, request: Request) -> tuple[str | None, str]:
         """The route and the note, from the graph that will really run."""

@@ -21,6 +21,7 @@ HERE = Path(__file__).parent
 OPCONFORM = str(Path(sys.executable).with_name("opconform"))
 ON_ORT = ("-b", "onnxruntime", "--exit-zero")
 FUZZED = 2000
+MINILM = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 
 
 @dataclass(frozen=True)
@@ -168,8 +169,17 @@ def fuzzing(rounds: int) -> None:
     row(f"fuzzing {FUZZED:,} cases", cost.seconds, "50 a second", FUZZED / 50, 1)
 
 
+def model(rounds: int) -> None:
+    download = f"import huggingface_hub as hub; print(hub.hf_hub_download(*{MINILM}))"
+    file = subprocess.check_output([sys.executable, "-c", download], text=True).strip()
+    (cost,) = medians(rounds, Job([OPCONFORM, "model", file, "--dim", "sequence_length=16"]))
+    row("`model`, MiniLM on 16 tokens", cost.seconds, "its target", 30, 1)
+    row("the same, peak of the largest process", cost.megabytes, "its target", 2048, 1, "MB")
+
+
 TOPICS = {
-    topic.__name__: topic for topic in (onnx_suite, jobs, start_up, scaling, loading, fuzzing)
+    topic.__name__: topic
+    for topic in (onnx_suite, jobs, start_up, scaling, loading, fuzzing, model)
 }
 
 

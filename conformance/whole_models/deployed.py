@@ -10,7 +10,7 @@ from opconform.running.settings import Settings
 
 def open_as_deployed(backend: Backend, settings: Settings) -> OpenBackends:
     """The user's own options win, and the label stays."""
-    backend = _with_defaults(backend, backend.adapter.deployed(backend.options))
+    backend = _with_defaults(backend, backend.adapter.deployed(backend.given))
     opened = OpenBackends([backend], settings)
     try:
         precision = opened.stated_precision(backend.label)

@@ -18,7 +18,7 @@ def read_model(path: Path) -> onnx.ModelProto:
     except OSError as error:
         raise UsageError(f"can't read {path}: {error.strerror}") from None
     try:
-        model = onnx.ModelProto.FromString(content)
+        model: onnx.ModelProto = onnx.ModelProto.FromString(content)
     except Exception:  # protobuf's errors share no base with Python's own
         is_pointer = content.startswith(b"version https://git-lfs")
         hint = "; it only points to one, so run `git lfs pull`" if is_pointer else ""
