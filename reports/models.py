@@ -30,6 +30,10 @@ def print_model_summary(
         console.line((facts[0].file, "bold"), f": {count_of(facts[0].nodes, 'node')}")
     for remark in shared:
         console.paragraph(shorten(remark, _LONGEST_MESSAGE))
+    # Backends of one precision share these, since they are the model's own.
+    sensitive = [[x for x in each.notable if x.role == "sensitive"] for each in facts]
+    told = [x for x in sensitive[0] if all(x in other for other in sensitive)] if facts else []
+    _print_nodes(console, told)
     for backend, whole in zip(header.backends, wholes, strict=True):
         if whole.model:
             console.heading(f"{backend.label} ({describe_setup(backend)})")
@@ -37,7 +41,7 @@ def print_model_summary(
             for remark in whole.model.remarks:
                 if remark not in shared:
                     console.paragraph(shorten(remark, _LONGEST_MESSAGE), indent=2)
-            _print_nodes(console, whole.model.notable)
+            _print_nodes(console, [x for x in whole.model.notable if x not in told])
     console.line()
     if report:
         console.line(f"Report: {report}")

@@ -9,7 +9,7 @@ from opconform.model.result import Kind, Status
 from opconform.reports.wording import count_of, shorten
 from opconform.whole_models.depth import growing_steps
 from opconform.whole_models.examination import TELLING, Examination
-from opconform.whole_models.findings import Finding
+from opconform.whole_models.findings import BREAKS_DEFINITION, Finding
 
 _MOST_LISTED = 3
 _LONGEST_QUOTE = 200
@@ -31,8 +31,13 @@ def conclusion_of(exam: Examination) -> Conclusion:
     if wrong := [finding for finding in exam.findings if finding.role == "wrong"]:
         kinds = {finding.result.kind for finding in wrong}
         kind = "precision" if kinds == {"precision"} else exam.outcome.kind
-        coarse = ", with errors as from a coarser float" if kind == "precision" else ""
-        message = f"It is wrong: {_difference(exam)}. To blame{coarse}: {_listed(wrong)}."
+        message = f"It is wrong: {_difference(exam)}. To blame: {_listed(wrong)}."
+        if kind == "precision":
+            message += " A coarser float would give errors of that size."
+        ops = {finding.result.ops for finding in wrong}
+        # A long sum's bound can admit the fault that shorter ones show.
+        if alike := [x for x in exam.findings if x.differs and x.result.ops in ops]:
+            message += f" Also off, but within bounds: {_listed(alike)}."
         return Conclusion("fail", message, wrong, kind)
     return _of_blameless(exam)
 
@@ -44,7 +49,10 @@ def _of_stopping(exam: Examination) -> Conclusion:
     stopping = [finding for finding in exam.findings if finding.role == "stops"]
     stopping.sort(key=lambda finding: not finding.part.is_symbolic)  # that one comes up first
     verb = {"crash": "crashes", "timeout": "hangs"}.get(status, "doesn't run")
-    causes = [f"The runtime doesn't support {_listed(lacking)}."] if lacking else []
+    invalid = [finding for finding in lacking if BREAKS_DEFINITION in finding.result.message]
+    valid = [finding for finding in lacking if BREAKS_DEFINITION not in finding.result.message]
+    causes = [f"The runtime doesn't support {_listed(valid)}."] if valid else []
+    causes += [f"It refuses {_listed(invalid)}, which {BREAKS_DEFINITION}."] if invalid else []
     causes += [f"To blame: {_listed(stopping)}."] if stopping else []
     if not (lacking or stopping):
         if status == "error" and (cause := exam.trace.network.irregularity()):

@@ -33,10 +33,10 @@ def growing_steps(exam: Examination) -> list[tuple[Step, float, float]]:
     return sorted(greatest, key=lambda growth: growth[0].at)
 
 
-def depth_of(exam: Examination) -> list[DepthPoint]:
-    """From one further run, with these values as outputs, which keeps them from being fused."""
+def depth_of(exam: Examination) -> tuple[list[DepthPoint], list[str]]:
+    """From one further run with these values as outputs, and a remark if that run gave none."""
     if exam.outcome.status:
-        return []
+        return [], []
     trace, stored = exam.trace, exam.trace.values.stored
     makers = {
         name: step
@@ -51,10 +51,10 @@ def depth_of(exam: Examination) -> list[DepthPoint]:
     stride = max(len(names) / _MOST_POINTS, sum(sizes.values()) / _MOST_FETCHED_ELEMENTS, 1)
     named = {name for step, _, _ in growing_steps(exam) for name in step.gives}
     taps = [name for name in makers if name in named or name in names[:: math.ceil(stride)]]
-    errors = exam.subject.run(cut(trace, exam.comparable.positions, taps=taps)).errors
-    errors = {**errors, **exam.outcome.errors}
+    tapped = exam.subject.run(cut(trace, exam.comparable.positions, taps=taps))
+    errors = {**tapped.errors, **exam.outcome.errors}
     steps = {name: trace.network.maker[name] for name in (*taps, *exam.comparable.outputs)}
-    return [
+    points = [
         DepthPoint(
             position=step.at + 1,
             node=step.name,
@@ -64,3 +64,5 @@ def depth_of(exam: Examination) -> list[DepthPoint]:
         )
         for name, step in sorted(steps.items(), key=lambda pair: pair[1].at)
     ]
+    remark = f"It gave no inner values for the plot: {tapped.message}"
+    return points, [remark] if tapped.status else []

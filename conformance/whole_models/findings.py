@@ -21,6 +21,7 @@ from opconform.whole_models.rounding import NO_GAP, WorstRounding
 from opconform.whole_models.subject import Outcome, Subject
 from opconform.whole_models.trace import Trace
 
+BREAKS_DEFINITION = "breaks ONNX's definition"
 TRIES = 8  # before a part that stopped the runtime once is taken to run
 _WORST_REPLAYS = 8
 # A rewrite that a runtime documents for quantised graphs stays below this.
@@ -89,7 +90,7 @@ class Judge:
                     return self.plain(part, case_id, outcome, "skip", message)
             elif why.kind == "invalid" and outcome.status == "error":
                 message = (
-                    f"{step.title} breaks ONNX's definition, so a runtime may refuse it: "
+                    f"{step.title} {BREAKS_DEFINITION}, so a runtime may refuse it: "
                     f"{why.cause}; {WHAT_HAPPENED}{outcome.message}"
                 )
                 return self._as_model(self.plain(part, case_id, outcome, "unsupported", message))

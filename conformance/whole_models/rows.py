@@ -29,6 +29,7 @@ def rows_of(exam: Examination, facts: ModelFacts, is_default_precision: bool) ->
     network, outcome, conclusion = exam.trace.network, exam.outcome, conclusion_of(exam)
     path, stored = facts.file, exam.trace.values.stored
     ends = (name for name in (*network.inputs, *network.outputs) if name in stored)
+    depth, on_depth = depth_of(exam)
     whole = Result(
         case=exam.case_id,
         op=MODEL,
@@ -53,8 +54,8 @@ def rows_of(exam: Examination, facts: ModelFacts, is_default_precision: bool) ->
             facts,
             precision=_precision(exam, is_default_precision),
             rounding=rounded(exam.moved_by_rounding) if outcome.errors else None,
-            remarks=[*facts.remarks, *_remarks(exam)],
-            depth=depth_of(exam),
+            remarks=[*facts.remarks, *_remarks(exam), *on_depth],
+            depth=depth,
             notable=sorted(_notable(exam), key=lambda nodes: nodes.position),
             operators=_operators(exam),
         ),

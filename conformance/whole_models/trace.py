@@ -103,7 +103,7 @@ class Trace:
         is_invalid = isinstance(refusal, Invalid) and self.guessed.isdisjoint(step.reads)
         kind: Literal["lacking", "random", "invalid"] = "invalid" if is_invalid else "lacking"
         if self._is_random(step):
-            kind, cause = "random", "it draws at random"
+            kind, cause = "random", "the result is random"
         if not any(map(self.network.is_tensor, step.gives)):
             self.borrowed[step.at] = Borrowed(kind, cause, self.donors.labels[0])
             return {}

@@ -54,8 +54,11 @@ def _rewrite(graph, fault):
         _scale(graph, (node for node in graph.node if node.op_type == words[0]), float(words[1]))
     elif kind == "fusion":
         _scale(graph, (last for _, last in _pairs(graph, *words[:2])), float(words[2]))
-    elif kind == "symbolic" and is_open and any(node.op_type == words[0] for node in graph.node):
-        raise RuntimeError("can't infer a shape")
+    elif kind == "single" and len(graph.output) > 1:
+        raise RuntimeError("only one output")
+    elif kind == "refuses" or (kind == "symbolic" and is_open):
+        if any(node.op_type == words[0] for node in graph.node):
+            raise RuntimeError("can't infer a shape")
     elif kind in ("raises", "dies", "flaky") and any(_pairs(graph, *words)):
         if kind == "dies":
             os.abort()

@@ -208,3 +208,34 @@ def test_other_runtimes_pass_a_healthy_model(net, backend):
     assert (whole.status, whole.culprits) == ("pass", [])
     is_lowered = backend in ("torch", "jax", "litert")
     assert any("not your converter" in remark for remark in whole.model.remarks) == is_lowered
+
+
+def test_refusing_a_node_that_breaks_the_definition_is_no_fault(file, miscompiling):
+    text = """g (float[N,32] x) => (float[N,7,5,2] y) {
+        [spectrum] y = STFT(x, step, window)
+    }"""
+    model = saved(file, text, step=np.int64(4), window=(8,))
+    whole = whole_of(opconform.run_model(model, miscompiling("refuses-STFT")))
+    assert (whole.status, whole.culprits) == ("unsupported", [["spectrum"]])
+    assert "It refuses the STFT 'spectrum', which breaks ONNX's definition" in whole.message
+
+
+def test_a_node_like_a_culprit_is_named_but_not_blamed_within_its_bounds(file, miscompiling):
+    text = """g (float[1,8,3,3] x, float[1,128,3,3] v) => (float[1,8,1,1] y) {
+        [short] a = Conv(x, w)
+        [long] b = Conv(v, u)
+        y = Add(a, b)
+    }"""
+    positive = np.random.default_rng(0).random((9, 128, 3, 3), np.float32)
+    model = saved(file, text, w=(8, 8, 3, 3), u=positive[1:])
+    inputs = {"x": np.ones((1, 8, 3, 3)), "v": positive[:1]}
+    whole = whole_of(opconform.run_model(model, miscompiling("tf32"), inputs=inputs))
+    assert whole.culprits == [["short"]]
+    assert whole.message.endswith("within bounds: the Conv 'long'.")
+
+
+def test_an_empty_plot_is_explained(net, miscompiling):
+    whole = whole_of(opconform.run_model(net, miscompiling("single")))
+    assert whole.status == "pass"
+    assert [point.node for point in whole.model.depth if point.error] == ["classify"]
+    assert whole.model.remarks[-1].endswith("only one output")
