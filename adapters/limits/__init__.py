@@ -76,6 +76,8 @@ class Excuse:
     covers: Callable[[Failure], bool]
     ops: tuple[str, ...] = ()  # empty for any
     through: str = ""  # the last release that it holds for, where a later one is known to differ
+    # Where `covers` can't tell the cause: the case without it, which must then pass.
+    twin: Callable[[Case], Case] | None = None
 
     def explains(self, failure: Failure, version: str) -> bool:
         if self.ops and (failure.case.domain or set(failure.case.ops).isdisjoint(self.ops)):
@@ -107,6 +109,12 @@ class Limits:
         known = (each for each in self.opsets if _is_within(version, each.through))
         return min(known, key=lambda each: _release(each.through), default=None)
 
-    def excuse_for(self, failure: Failure, version: str) -> Excuse | None:
-        excuses = self.graph_excuses if failure.case.graph else self.excuses
-        return next((excuse for excuse in excuses if excuse.explains(failure, version)), None)
+    def excuse_for(
+        self, failure: Failure, version: str, passes: Callable[[Case], bool] = lambda _: False
+    ) -> Excuse | None:
+        for excuse in self.graph_excuses if failure.case.graph else self.excuses:
+            if excuse.explains(failure, version) and (
+                excuse.twin is None or passes(excuse.twin(failure.case))
+            ):
+                return excuse
+        return None

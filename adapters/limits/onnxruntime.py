@@ -12,6 +12,7 @@ from opconform.adapters.limits.onnxruntime_rewrites import (
     quantised_weights,
     rounded_activations,
 )
+from opconform.adapters.limits.saturation import PRODUCTS, in_seven_bits, may_saturate
 
 _MARK = "[ONNXRuntimeError]"
 _TABLE = "the table in its docs/reference/compatibility.md"
@@ -140,6 +141,16 @@ NO_KERNEL = Lack(
     covers=_has_no_kernel_for_the_dtype,
 )
 
+SATURATION = OtherMeaning(
+    ops=PRODUCTS,
+    reason="on this CPU, which lacks VNNI, its sums of uint8 times int8 saturate in 16 bits; "
+    "with 7-bit values it is right",
+    source='its page on quantisation: VPMADDUBSW "might suffer from saturation issues", so try '
+    "reduce_range or U8U8",
+    covers=may_saturate,
+    twin=in_seven_bits,
+)
+
 LIMITS = Limits(
     refusals=REFUSALS,
     opsets=(
@@ -153,6 +164,7 @@ LIMITS = Limits(
     ),
     excuses=(
         NO_KERNEL,
+        SATURATION,
         Lack(
             ops=("ReduceMax", "ReduceMin"),
             through="1.17",
@@ -182,6 +194,7 @@ LIMITS = Limits(
         ),
     ),
     graph_excuses=(
+        SATURATION,
         OtherMeaning(
             reason="its DoubleQDQPairsRemover rounds once, on a new grid, for two Q/DQ pairs",
             source='onnxruntime_session_options_config_keys.h: by default "ORT does remove the '

@@ -14,6 +14,7 @@ from opconform.adapters.limits.openvino_rewrites import (
     is_explained_by,
     rounded_averages,
 )
+from opconform.adapters.limits.saturation import PRODUCTS, in_seven_bits, may_saturate
 from opconform.adapters.limits.wiring import Wiring
 from opconform.model.dtypes import Array
 from opconform.reference import ReferenceRefusal
@@ -125,6 +126,16 @@ def _took_longer_axis(failure: Failure) -> bool:
     return any(-len(dims) <= axis < len(dims) and dims[axis] != 1 for axis in axes)
 
 
+_SATURATION = OtherMeaning(
+    ops=PRODUCTS,
+    reason="on this CPU, which lacks VNNI, its sums of 8-bit products saturate in 16 bits; "
+    "with 7-bit values it is right",
+    source='Saturation (overflow) Issue Workaround: such CPUs "are prone to so-called saturation '
+    '(overflow) of the intermediate buffer when calculating the dot product"',
+    covers=may_saturate,
+    twin=in_seven_bits,
+)
+
 LIMITS = Limits(
     refusals=(
         Refusal(words="No conversion rule found", source="unconverted_ops_report.cpp"),
@@ -177,6 +188,7 @@ LIMITS = Limits(
         ),
     ),
     excuses=(
+        _SATURATION,
         OtherMeaning(
             ops=("Gather",),
             reason="OpenVINO gives zeros for an index out of range",
@@ -231,6 +243,7 @@ LIMITS = Limits(
         ),
     ),
     graph_excuses=(
+        _SATURATION,
         OtherMeaning(
             reason="OpenVINO rounds an AveragePool of dequantised data to that data's grid",
             source='Low Precision Transformations, step 2: it "mathematically should return an f32 '

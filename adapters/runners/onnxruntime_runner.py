@@ -32,8 +32,13 @@ _LEVELS = {
     "extended": "ORT_ENABLE_EXTENDED",
     "all": "ORT_ENABLE_ALL",
 }
-_ONNX_SPELLINGS = {"float": "float32", "double": "float64", "float8e8m0": "float8_e8m0fnu"} | {
-    name.replace("_", ""): name for name in onnx_bytes.DTYPES
+_ONNX_SPELLINGS = {name.replace("_", ""): name for name in onnx_bytes.DTYPES} | {
+    "float": "float32",
+    "double": "float64",
+    "float8e8m0": "float8_e8m0fnu",
+    "float6e2m3": "float6_e2m3fn",
+    "float6e3m2": "float6_e3m2fn",
+    "float4e2m1": "float4_e2m1fn",
 }
 _LAYOUT = {"Transpose", "ReorderInput", "ReorderOutput", "MemcpyFromHost", "MemcpyToHost"}
 _WRAPPING = {"QuantizeLinear", "DequantizeLinear", "Relu", "Clip", "Cast"}

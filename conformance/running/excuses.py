@@ -27,7 +27,11 @@ def excused(
     run_within: RunWithin,
 ) -> Verdict:
     """`opset` is that of the program, if it is an ONNX model."""
-    if excuse := limits.excuse_for(failure, version):
+
+    def passes(twin: Case) -> bool:
+        return run_within(twin, opset or twin.opset).status == "pass"
+
+    if excuse := limits.excuse_for(failure, version, passes):
         return _instead(verdict, excuse.status, excuse.reason, excuse.source)
     case, opsets = failure.case, limits.opsets_of(version)
     if opset is None or opsets is None or case.domain:

@@ -90,11 +90,11 @@ def batch_normalization(
     epsilon: float = _EPSILON,
     momentum: float = float(np.float32(0.9)),
     training_mode: int = 0,
-    spatial: int = 1,
+    spatial: int | None = None,  # before opset 9
     opset: int,
     outputs: int,
 ) -> list[Real]:
-    if not spatial:
+    if spatial == 0:
         raise NoReference("the reference lacks BatchNormalization with statistics for each element")
     if outputs > 1 and opset < 14:
         raise NoReference("before opset 14 the training outputs have no definition")

@@ -9,12 +9,13 @@ from compact_baselines import compact
 
 import opconform
 from opconform import Filter
+from opconform.adapters.limits.saturation import cpu_saturates
 from opconform.baseline.storage import read_baseline
 from opconform.model.result import FAILING
 
 BASELINES = Path(__file__).parents[1] / "baselines"
 # Runtimes choose kernels by the CPU's instructions, so elsewhere a few verdicts may differ.
-RECORDED_WITH = {"AVX512_ICL": True, "AVX512_SPR": False}
+RECORDED_WITH = {"AVX2": True, "AVX512F": False}
 SHARE_THAT_ANOTHER_CPU_MAY_CHANGE = 0.01
 # How much of `generated` each backend runs: the slow ones take a part.
 GENERATED = {
@@ -47,7 +48,7 @@ def is_as_unsteady_as_recorded(result, baseline):
 
 def is_cpu_like_the_recorded():
     features = np._core._multiarray_umath.__cpu_features__
-    return all(features.get(name) == has for name, has in RECORDED_WITH.items())
+    return cpu_saturates() and all(features.get(name) == has for name, has in RECORDED_WITH.items())
 
 
 def changes_in(run, path):

@@ -127,7 +127,47 @@ backends:
     - {case: "generated/Atan/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Atan/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Atanh/*", status: skip, reason: ""}
-    - {case: "generated/Attention/*", status: skip, reason: ""}
+    - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,lengths=1x1,past=0,is_causal=1", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=float,qk_matmul_output_mode=2", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=0,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=0,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x1,past=0,is_causal=1", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=1x6,past=0,is_causal=1", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=4x4,past=0,is_causal=1", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,lengths=5x3,past=0,is_causal=1", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=0,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_mode=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=inf,is_causal=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/empty,batch=0", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
     - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
@@ -270,7 +310,22 @@ backends:
     - {case: "generated/BitwiseXor/int8/2x0x3", status: skip, reason: ""}
     - {case: "generated/BitwiseXor/int8/scalar", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
-    - {case: "generated/CDist/*", status: skip, reason: ""}
+    - {case: "generated/CDist/bfloat16/p=0.5", status: skip, reason: ""}
+    - {case: "generated/CDist/bfloat16/p=1.5", status: skip, reason: ""}
+    - {case: "generated/CDist/bfloat16/p=3", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/defaults", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/p=0.5", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/p=1.5", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/p=3", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/0x4,3x4,*", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/27x3,33x3,p=2", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/2x0,3x0,*", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/2x1x3x4,3x5x4,*", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/2x1x3x4,3x5x4,p=1", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float32/2x1x3x4,3x5x4,p=inf", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float32/3x4,2x5x4,p=2", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/close-rows,p=2", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/defaults", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float8_*", status: skip, reason: ""}
@@ -361,7 +416,13 @@ backends:
     - {case: "generated/Ceil/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Ceil/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Celu/*", status: skip, reason: ""}
-    - {case: "generated/CenterCropPad/*", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/float32/*", status: pass, reason: ""}
+    - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/float32/8x5x3,to=5_8_3,fed", status: crash, severity: ordinary, digest: "43715edbf9a76479", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/CenterCropPad/int16/8x5x3,to=5_8_3", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/int8/*", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/uint8/8x5x3,to=5_8_3", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Clip/float32/*", status: pass, reason: ""}
@@ -407,6 +468,7 @@ backends:
     - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: pass, reason: ""}
     - {case: "generated/Concat/uint8/rescaled", status: pass, reason: ""}
     - {case: "generated/Concat/uint8/rescaled,saturating", status: pass, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/2x0x3,value=-2.5", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/scalar", status: skip, reason: ""}
@@ -718,7 +780,12 @@ backends:
     - {case: "generated/GatherND/int8/2x3x4x5,1,batch_dims=0,negative", status: unsupported, reason: ""}
     - {case: "generated/GatherND/int8/2x3x4x5,3,batch_dims=0", status: unsupported, reason: ""}
     - {case: "generated/GatherND/int8/2x3x4x5,6x4,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GeGLU/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float32/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float32/n=1", status: unsupported, reason: ""}
+    - {case: "generated/GeGLU/float32/nan", status: unsupported, reason: ""}
+    - {case: "generated/GeGLU/float64/*", status: skip, reason: ""}
     - {case: "generated/Gelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Gelu/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,alpha=-0.7,*", status: skip, reason: ""}
@@ -841,7 +908,12 @@ backends:
     - {case: "generated/GreaterOrEqual/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/typical", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
-    - {case: "generated/GroupNormalization/*", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float16/groups,1x12x2x1x2,num_groups=2", status: unsupported, reason: ""}
+    - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/HammingWindow/*", status: skip, reason: ""}
     - {case: "generated/HannWindow/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/*", status: pass, reason: ""}
@@ -909,7 +981,24 @@ backends:
     - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: skip, reason: ""}
     - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: skip, reason: ""}
     - {case: "generated/LSTM/*", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/basic,2x4x2x3", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/no-bias,3x8", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float16/no-bias,3x8", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float32/constant,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=2x3x4x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=4x1", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/mean=30,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/mean=3000,2x4x8", status: skip, reason: ""}
     - {case: "generated/LeakyRelu/float32/*", status: pass, reason: ""}
     - {case: "generated/LeakyRelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/LeakyRelu/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
@@ -1171,6 +1260,24 @@ backends:
     - {case: "generated/Mean/float32/scalar,scalar,3x19", status: skip, reason: ""}
     - {case: "generated/Mean/float32/tiny", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/axes,2x3x4x6,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x8", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/many-rows,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/mean=30,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/model,1x32x14x14,const=True", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/mean=1e8,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/mean=30,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/tiny,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Min/float32/1x3,0x3", status: skip, reason: ""}
@@ -1189,6 +1296,8 @@ backends:
     - {case: "generated/Min/uint8/*", status: skip, reason: ""}
     - {case: "generated/Min/uint8/quantised", status: pass, reason: ""}
     - {case: "generated/Mish/*", status: skip, reason: ""}
+    - {case: "generated/Mish/float32/n=1", status: unsupported, reason: ""}
+    - {case: "generated/Mish/float32/n=3", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/inf,fmod=1", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/large,fmod=1", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/large_quotient,fmod=1", status: skip, reason: ""}
@@ -1273,6 +1382,7 @@ backends:
     - {case: "generated/Neg/int8/quantised,saturating", status: pass, reason: ""}
     - {case: "generated/Neg/uint8/*", status: pass, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/*", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/*", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/2x0x3", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/all,0", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/scalar,*", status: skip, reason: ""}
@@ -1462,8 +1572,7 @@ backends:
     - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int8", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=uint8", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int8,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,const", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,no_zero_point", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int8,*", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=uint8,*", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int8", status: pass, reason: ""}
@@ -1473,8 +1582,11 @@ backends:
     - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=uint8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int8", status: pass, reason: ""}
@@ -1488,7 +1600,16 @@ backends:
     - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/RMSNormalization/*", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float16/length,2x2x7", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/length,2x2x1025", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/length,2x2x255", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/length,2x2x64", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/model,1x16x768,const=True", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/RNN/*", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_*", status: skip, reason: ""}
@@ -1590,7 +1711,43 @@ backends:
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSumExp/*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/only-inf,2x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/only-inf,2x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/only-inf,2x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/*", status: skip, reason: ""}
     - {case: "generated/ReduceMax/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
@@ -2022,6 +2179,7 @@ backends:
     - {case: "generated/Resize/uint8/*", status: skip, reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear", status: unsupported, reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,*", status: pass, reason: ""}
+    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
     - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
     - {case: "generated/Round/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Round/float32/scalar", status: skip, reason: ""}
@@ -2057,6 +2215,20 @@ backends:
     - {case: "generated/Shape/uint2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
     - {case: "generated/Shrink/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float16/large", status: skip, reason: ""}
+    - {case: "generated/Shrink/float16/tiny", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/2x3x1x2x3x2", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/large", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/tiny", status: skip, reason: ""}
+    - {case: "generated/Shrink/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float64/large", status: skip, reason: ""}
+    - {case: "generated/Shrink/float64/tiny", status: skip, reason: ""}
+    - {case: "generated/Shrink/int32/typical,lambd=3,bias=2", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/int64/typical,lambd=3,bias=2", status: unsupported, reason: ""}
     - {case: "generated/Sigmoid/float32/*", status: pass, reason: ""}
     - {case: "generated/Sigmoid/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Sigmoid/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
@@ -2112,6 +2284,7 @@ backends:
     - {case: "generated/Softmax/uint8/*", status: pass, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/*", status: skip, reason: ""}
     - {case: "generated/Softplus/*", status: skip, reason: ""}
+    - {case: "generated/Softplus/float32/n=1", status: unsupported, reason: ""}
     - {case: "generated/Softsign/*", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/*", status: unsupported, reason: ""}
     - {case: "generated/Softsign/float32/2x0x3", status: skip, reason: ""}
@@ -2367,6 +2540,26 @@ backends:
     - {case: "onnx/argmin_no_keepdims_random", status: unsupported, reason: ""}
     - {case: "onnx/atan", status: unsupported, reason: ""}
     - {case: "onnx/atan_example", status: unsupported, reason: ""}
+    - {case: "onnx/attention_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
+    - {case: "onnx/attention_24_*", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
     - {case: "onnx/averagepool_1d_default", status: pass, reason: ""}
     - {case: "onnx/averagepool_2d_*", status: pass, reason: ""}
     - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
@@ -2390,19 +2583,56 @@ backends:
     - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state_expanded", status: unsupported, reason: ""}
     - {case: "onnx/ceil", status: unsupported, reason: ""}
     - {case: "onnx/ceil_example", status: unsupported, reason: ""}
+    - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/celu_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/celu_float16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_*", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_and_pad_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_chw_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_hwc_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_negative_axes_hwc_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_pad_expanded", status: unsupported, reason: ""}
     - {case: "onnx/clip", status: pass, reason: ""}
     - {case: "onnx/clip_*", status: pass, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_*", status: skip, reason: ""}
+    - {case: "onnx/clip_default_max_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_default_min_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_inbounds_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_min_greater_than_max_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_outbounds_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_splitbounds_expanded", status: unsupported, reason: ""}
     - {case: "onnx/concat_*", status: pass, reason: ""}
     - {case: "onnx/constant_pad", status: unsupported, reason: ""}
     - {case: "onnx/constant_pad_axes", status: unsupported, reason: ""}
@@ -2414,11 +2644,11 @@ backends:
     - {case: "onnx/convtranspose_*", status: unsupported, reason: ""}
     - {case: "onnx/convtranspose_dilations", status: skip, reason: ""}
     - {case: "onnx/convtranspose_group_*", status: skip, reason: ""}
-    - {case: "onnx/convtranspose_output_shape", status: skip, reason: ""}
     - {case: "onnx/cos", status: unsupported, reason: ""}
     - {case: "onnx/cos_example", status: unsupported, reason: ""}
     - {case: "onnx/cumsum_*", status: unsupported, reason: ""}
-    - {case: "onnx/depthtospace_example", status: unsupported, reason: ""}
+    - {case: "onnx/depthtospace_*", status: unsupported, reason: ""}
+    - {case: "onnx/depthtospace_crd_mode_example", status: skip, reason: ""}
     - {case: "onnx/dequantizelinear", status: pass, reason: ""}
     - {case: "onnx/dequantizelinear_axis", status: unsupported, reason: ""}
     - {case: "onnx/dequantizelinear_uint16", status: unsupported, reason: ""}
@@ -2432,6 +2662,9 @@ backends:
     - {case: "onnx/edge_pad", status: unsupported, reason: ""}
     - {case: "onnx/elu", status: unsupported, reason: ""}
     - {case: "onnx/elu_*", status: unsupported, reason: ""}
+    - {case: "onnx/elu_default_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/elu_example_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/elu_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/equal", status: unsupported, reason: ""}
     - {case: "onnx/equal_*", status: unsupported, reason: ""}
     - {case: "onnx/equal_int8", status: skip, reason: ""}
@@ -2440,14 +2673,25 @@ backends:
     - {case: "onnx/exp_example", status: pass, reason: ""}
     - {case: "onnx/expand_dim_*", status: unsupported, reason: ""}
     - {case: "onnx/flatten_*", status: pass, reason: ""}
+    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
+    - {case: "onnx/flexattention_double", status: skip, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
     - {case: "onnx/floor", status: unsupported, reason: ""}
     - {case: "onnx/floor_example", status: unsupported, reason: ""}
     - {case: "onnx/gather_*", status: unsupported, reason: ""}
     - {case: "onnx/gather_elements_*", status: skip, reason: ""}
     - {case: "onnx/gathernd_example_float32", status: unsupported, reason: ""}
     - {case: "onnx/gathernd_example_int32", status: unsupported, reason: ""}
-    - {case: "onnx/gelu_*", status: unsupported, reason: ""}
+    - {case: "onnx/geglu", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/gelu_default_1", status: unsupported, reason: ""}
+    - {case: "onnx/gelu_default_2", status: unsupported, reason: ""}
+    - {case: "onnx/gelu_tanh_*", status: unsupported, reason: ""}
     - {case: "onnx/gemm_*", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_default_scalar_bias_expanded", status: skip, reason: ""}
     - {case: "onnx/gemm_linear_empty_*", status: skip, reason: ""}
     - {case: "onnx/globalaveragepool", status: pass, reason: ""}
     - {case: "onnx/globalaveragepool_precomputed", status: pass, reason: ""}
@@ -2456,33 +2700,76 @@ backends:
     - {case: "onnx/globalmaxpool_precomputed", status: pass, reason: ""}
     - {case: "onnx/greater", status: unsupported, reason: ""}
     - {case: "onnx/greater_*", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_int16_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_equal_int8", status: skip, reason: ""}
+    - {case: "onnx/greater_equal_int8_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_equal_uint8", status: skip, reason: ""}
+    - {case: "onnx/greater_equal_uint8_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_int16", status: skip, reason: ""}
     - {case: "onnx/greater_int8", status: skip, reason: ""}
     - {case: "onnx/greater_uint8", status: skip, reason: ""}
+    - {case: "onnx/group_normalization_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input_expanded", status: unsupported, reason: ""}
     - {case: "onnx/hardsigmoid", status: pass, reason: ""}
     - {case: "onnx/hardsigmoid_*", status: pass, reason: ""}
     - {case: "onnx/hardswish", status: pass, reason: ""}
+    - {case: "onnx/hardswish_expanded", status: pass, reason: ""}
     - {case: "onnx/identity", status: pass, reason: ""}
     - {case: "onnx/isinf", status: unsupported, reason: ""}
     - {case: "onnx/isinf_*", status: unsupported, reason: ""}
     - {case: "onnx/isnan", status: unsupported, reason: ""}
     - {case: "onnx/isnan_float16", status: unsupported, reason: ""}
     - {case: "onnx/l2normalization_axis_*", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_*", status: unsupported, reason: ""}
     - {case: "onnx/leakyrelu", status: pass, reason: ""}
-    - {case: "onnx/leakyrelu_*", status: pass, reason: ""}
+    - {case: "onnx/leakyrelu_*", status: unsupported, reason: ""}
+    - {case: "onnx/leakyrelu_default", status: pass, reason: ""}
+    - {case: "onnx/leakyrelu_example", status: pass, reason: ""}
     - {case: "onnx/less", status: unsupported, reason: ""}
     - {case: "onnx/less_*", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_int16", status: skip, reason: ""}
     - {case: "onnx/less_equal_int8", status: skip, reason: ""}
+    - {case: "onnx/less_equal_int8_expanded", status: skip, reason: ""}
     - {case: "onnx/less_equal_uint8", status: skip, reason: ""}
+    - {case: "onnx/less_equal_uint8_expanded", status: skip, reason: ""}
     - {case: "onnx/less_int8", status: skip, reason: ""}
     - {case: "onnx/less_uint8", status: skip, reason: ""}
     - {case: "onnx/log", status: unsupported, reason: ""}
     - {case: "onnx/log_example", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_*", status: unsupported, reason: ""}
-    - {case: "onnx/logsoftmax_empty_input", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_axis_2_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_default_axis_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_empty_*", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_example_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_large_number_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_negative_axis_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_single_class_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_-1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_-1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/lpnormalization_default", status: pass, reason: ""}
     - {case: "onnx/lrn", status: unsupported, reason: ""}
     - {case: "onnx/lrn_*", status: unsupported, reason: ""}
@@ -2524,6 +2811,8 @@ backends:
     - {case: "onnx/mul_uint16", status: unsupported, reason: ""}
     - {case: "onnx/mul_uint32", status: unsupported, reason: ""}
     - {case: "onnx/mul_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/mvn", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
     - {case: "onnx/neg", status: pass, reason: ""}
     - {case: "onnx/neg_example", status: pass, reason: ""}
     - {case: "onnx/nonzero_example", status: unsupported, reason: ""}
@@ -2551,18 +2840,28 @@ backends:
     - {case: "onnx/reciprocal", status: pass, reason: ""}
     - {case: "onnx/reciprocal_example", status: pass, reason: ""}
     - {case: "onnx/reduce_*", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_empty_set", status: skip, reason: ""}
-    - {case: "onnx/reduce_l2_empty_set", status: skip, reason: ""}
-    - {case: "onnx/reduce_log_sum_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_l1_empty_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_l2_empty_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_*", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_empty_*", status: skip, reason: ""}
     - {case: "onnx/reduce_mean_*", status: pass, reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
     - {case: "onnx/reduce_prod_empty_set", status: skip, reason: ""}
     - {case: "onnx/reduce_sum_empty_*", status: skip, reason: ""}
-    - {case: "onnx/reduce_sum_square_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_sum_square_empty_*", status: skip, reason: ""}
     - {case: "onnx/reflect_pad", status: unsupported, reason: ""}
     - {case: "onnx/relu", status: pass, reason: ""}
+    - {case: "onnx/relu_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/reshape_*", status: pass, reason: ""}
     - {case: "onnx/reshape_allowzero_reordered", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_nearest", status: pass, reason: ""}
@@ -2573,6 +2872,10 @@ backends:
     - {case: "onnx/resize_upsample_sizes_nearest", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest_axes_*", status: pass, reason: ""}
     - {case: "onnx/reversesequence_*", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_*", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim_expanded", status: pass, reason: ""}
+    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_with_rotary_dim_expanded", status: unsupported, reason: ""}
     - {case: "onnx/round", status: unsupported, reason: ""}
     - {case: "onnx/selu", status: unsupported, reason: ""}
     - {case: "onnx/selu_*", status: unsupported, reason: ""}
@@ -2580,6 +2883,7 @@ backends:
     - {case: "onnx/shape_*", status: unsupported, reason: ""}
     - {case: "onnx/shape_clip_end_negative", status: skip, reason: ""}
     - {case: "onnx/shape_start_greater_than_end", status: skip, reason: ""}
+    - {case: "onnx/shrink_*", status: unsupported, reason: ""}
     - {case: "onnx/sigmoid", status: pass, reason: ""}
     - {case: "onnx/sigmoid_example", status: pass, reason: ""}
     - {case: "onnx/sign", status: unsupported, reason: ""}
@@ -2589,11 +2893,20 @@ backends:
     - {case: "onnx/slice_*", status: pass, reason: ""}
     - {case: "onnx/slice_start_out_of_bounds", status: skip, reason: ""}
     - {case: "onnx/softmax_*", status: pass, reason: ""}
+    - {case: "onnx/softmax_axis_0_*", status: unsupported, reason: ""}
+    - {case: "onnx/softmax_axis_1_*", status: unsupported, reason: ""}
+    - {case: "onnx/softmax_axis_2_*", status: unsupported, reason: ""}
+    - {case: "onnx/softmax_default_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/softmax_example_*", status: unsupported, reason: ""}
+    - {case: "onnx/softmax_large_number_*", status: unsupported, reason: ""}
+    - {case: "onnx/softmax_negative_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/softplus_example_expanded_ver18", status: unsupported, reason: ""}
+    - {case: "onnx/softplus_expanded_ver18", status: unsupported, reason: ""}
     - {case: "onnx/softsign", status: unsupported, reason: ""}
-    - {case: "onnx/softsign_example", status: unsupported, reason: ""}
+    - {case: "onnx/softsign_*", status: unsupported, reason: ""}
     - {case: "onnx/spacetodepth", status: unsupported, reason: ""}
-    - {case: "onnx/spacetodepth_dcr_mode_example", status: unsupported, reason: ""}
-    - {case: "onnx/spacetodepth_example", status: unsupported, reason: ""}
+    - {case: "onnx/spacetodepth_*", status: unsupported, reason: ""}
+    - {case: "onnx/spacetodepth_crd_mode_example", status: skip, reason: ""}
     - {case: "onnx/split_*", status: pass, reason: ""}
     - {case: "onnx/split_zero_size_splits_*", status: skip, reason: ""}
     - {case: "onnx/sqrt", status: unsupported, reason: ""}
@@ -2608,7 +2921,12 @@ backends:
     - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
     - {case: "onnx/sum_example", status: unsupported, reason: ""}
     - {case: "onnx/sum_two_inputs", status: pass, reason: ""}
+    - {case: "onnx/swiglu", status: pass, reason: ""}
+    - {case: "onnx/swiglu_alpha", status: pass, reason: ""}
+    - {case: "onnx/swiglu_alpha_expanded", status: pass, reason: ""}
+    - {case: "onnx/swiglu_expanded", status: pass, reason: ""}
     - {case: "onnx/swish", status: pass, reason: ""}
+    - {case: "onnx/swish_expanded", status: pass, reason: ""}
     - {case: "onnx/tanh", status: pass, reason: ""}
     - {case: "onnx/tanh_example", status: pass, reason: ""}
     - {case: "onnx/thresholdedrelu", status: unsupported, reason: ""}
@@ -2633,6 +2951,8 @@ backends:
     - {case: "ops/and/*", status: unsupported, reason: ""}
     - {case: "ops/arg_min/axis_zero_by_default", status: unsupported, reason: ""}
     - {case: "ops/atan/*", status: unsupported, reason: ""}
+    - {case: "ops/attention/*", status: unsupported, reason: ""}
+    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
     - {case: "ops/average_pool/averagepool_24681", status: pass, reason: ""}
     - {case: "ops/average_pool/ceil_mode_averages_a_partial_window", status: pass, reason: ""}
     - {case: "ops/batch_gather/*", status: unsupported, reason: ""}
@@ -2640,10 +2960,12 @@ backends:
     - {case: "ops/bit_shift/unsigned_right", status: unsupported, reason: ""}
     - {case: "ops/bitwise_not/*", status: unsupported, reason: ""}
     - {case: "ops/bitwise_xor/*", status: unsupported, reason: ""}
+    - {case: "ops/c_dist/*", status: unsupported, reason: ""}
     - {case: "ops/cast/*", status: unsupported, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
     - {case: "ops/cast_like/*", status: unsupported, reason: ""}
     - {case: "ops/ceil/*", status: unsupported, reason: ""}
+    - {case: "ops/center_crop_pad/odd_*", status: pass, reason: ""}
     - {case: "ops/clip/*", status: pass, reason: ""}
     - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
     - {case: "ops/concat/last_axis", status: pass, reason: ""}
@@ -2664,17 +2986,22 @@ backends:
     - {case: "ops/floor/*", status: unsupported, reason: ""}
     - {case: "ops/gather/*", status: unsupported, reason: ""}
     - {case: "ops/gather_nd/elements", status: unsupported, reason: ""}
+    - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/gelu/*", status: unsupported, reason: ""}
     - {case: "ops/gemm/transposed_*", status: unsupported, reason: ""}
     - {case: "ops/global_average_pool/*", status: pass, reason: ""}
     - {case: "ops/global_max_pool/negative_channel", status: pass, reason: ""}
     - {case: "ops/global_max_pool/one_spatial_axis", status: unsupported, reason: ""}
+    - {case: "ops/graphs/*", status: unsupported, reason: ""}
+    - {case: "ops/graphs/zero_pad_before_maxpool", status: pass, reason: ""}
     - {case: "ops/greater/*", status: unsupported, reason: ""}
     - {case: "ops/greater_or_equal/*", status: unsupported, reason: ""}
+    - {case: "ops/group_normalization/*", status: unsupported, reason: ""}
     - {case: "ops/hard_*", status: pass, reason: ""}
     - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
     - {case: "ops/identity/special_values", status: pass, reason: ""}
     - {case: "ops/is_*", status: unsupported, reason: ""}
+    - {case: "ops/layer_normalization/*", status: unsupported, reason: ""}
     - {case: "ops/leaky_relu/*", status: pass, reason: ""}
     - {case: "ops/less/*", status: unsupported, reason: ""}
     - {case: "ops/less_or_equal/*", status: unsupported, reason: ""}
@@ -2688,6 +3015,7 @@ backends:
     - {case: "ops/max_pool/ceil_mode_keeps_a_partial_window", status: pass, reason: ""}
     - {case: "ops/max_pool/padding_never_wins", status: unsupported, reason: ""}
     - {case: "ops/mean/*", status: pass, reason: ""}
+    - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
     - {case: "ops/min/three_inputs", status: pass, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
     - {case: "ops/mod/*", status: unsupported, reason: ""}
@@ -2712,6 +3040,7 @@ backends:
     - {case: "ops/reduce_l1/last_axis", status: unsupported, reason: ""}
     - {case: "ops/reduce_l2/*", status: unsupported, reason: ""}
     - {case: "ops/reduce_log_sum/rows", status: unsupported, reason: ""}
+    - {case: "ops/reduce_log_sum_exp/exp_would_overflow", status: unsupported, reason: ""}
     - {case: "ops/reduce_max/*", status: unsupported, reason: ""}
     - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_mean/*", status: pass, reason: ""}
@@ -2728,9 +3057,11 @@ backends:
     - {case: "ops/resize/linear_half_pixel", status: unsupported, reason: ""}
     - {case: "ops/resize/nearest_ties_go_down", status: pass, reason: ""}
     - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
+    - {case: "ops/rms_normalization/*", status: unsupported, reason: ""}
     - {case: "ops/round/*", status: unsupported, reason: ""}
     - {case: "ops/selu/values", status: unsupported, reason: ""}
     - {case: "ops/shape/*", status: unsupported, reason: ""}
+    - {case: "ops/shrink/*", status: unsupported, reason: ""}
     - {case: "ops/sigmoid/*", status: pass, reason: ""}
     - {case: "ops/sign/*", status: unsupported, reason: ""}
     - {case: "ops/sin/*", status: unsupported, reason: ""}
@@ -2744,6 +3075,7 @@ backends:
     - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
     - {case: "ops/sub/scalar_first", status: pass, reason: ""}
     - {case: "ops/sum/three_shapes", status: pass, reason: ""}
+    - {case: "ops/swiglu/*", status: pass, reason: ""}
     - {case: "ops/swish/*", status: pass, reason: ""}
     - {case: "ops/tanh/*", status: pass, reason: ""}
     - {case: "ops/thresholded_relu/*", status: unsupported, reason: ""}
@@ -2754,4 +3086,6 @@ backends:
     - {case: "ops/where/*", status: unsupported, reason: ""}
     - {case: "ops/xor/*", status: unsupported, reason: ""}
     - {case: "upstream/*", status: unsupported, reason: ""}
-    - {case: "upstream/executorch/cdist/p_*", status: skip, reason: ""}
+    - {case: "upstream/executorch/cdist/p_0", status: skip, reason: ""}
+    - {case: "upstream/executorch/cdist/p_2", status: skip, reason: ""}
+    - {case: "upstream/executorch/cdist/p_3", status: skip, reason: ""}

@@ -15,8 +15,24 @@ backends:
     - {case: "generated/MatMul/float32/3x5,5x0,const", status: skip, reason: ""}
     - {case: "generated/MatMul/float32/mismatched,2x3,4x2", status: skip, reason: ""}
     - {case: "onnx/*", status: skip, reason: ""}
-    - {case: "onnx/gemm_*", status: pass, reason: ""}
-    - {case: "onnx/gemm_linear_empty_*", status: skip, reason: ""}
+    - {case: "onnx/gemm_all_attributes", status: pass, reason: ""}
+    - {case: "onnx/gemm_alpha", status: pass, reason: ""}
+    - {case: "onnx/gemm_beta", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_matrix_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_no_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_scalar_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_single_elem_vector_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_vector_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_zero_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_high_rank_transpose", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: pass, reason: ""}
+    - {case: "onnx/gemm_transposeA", status: pass, reason: ""}
+    - {case: "onnx/gemm_transposeB", status: pass, reason: ""}
     - {case: "onnx/matmul_*", status: pass, reason: ""}
     - {case: "ops/*", status: skip, reason: ""}
     - {case: "ops/gemm/*", status: pass, reason: ""}

@@ -47,6 +47,8 @@ backends:
     - {case: "generated/Attention/float16/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=-1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,mask=float", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,rank=3", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,rank=3,heads=3x1", status: pass, reason: ""}
@@ -56,19 +58,21 @@ backends:
     - {case: "generated/Attention/float16/optional,*", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,*", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,heads=3x1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=inf", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,past=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,qk_matmul_output_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,softcap=0.5", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,heads=6x2", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=inf", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,qk_matmul_output_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,softcap=0.5", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,lengths=1x1,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
@@ -81,10 +85,8 @@ backends:
     - {case: "generated/Attention/float32/attributes,mask=inf,scale=1.5", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,past=3", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,scale=1.5,defaults-stated", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,softcap=0.5", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,scale=1.5", status: pass, reason: ""}
     - {case: "generated/Attention/float32/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
@@ -168,7 +170,8 @@ backends:
     - {case: "generated/BatchNormalization/float16/basic,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float16/length,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,const=True", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/channels,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: pass, reason: ""}
@@ -204,7 +207,16 @@ backends:
     - {case: "generated/BitwiseXor/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseXor/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseXor/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=3", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=3,*", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=8", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=8,*", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/truncation,to=uint16", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/truncation,to=uint32", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/truncation,to=uint64", status: unsupported, reason: ""}
@@ -385,7 +397,12 @@ backends:
     - {case: "generated/CastLike/uint32/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint64/typical,to=float32", status: unsupported, reason: ""}
-    - {case: "generated/CenterCropPad/*", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/complex64/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/uint16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/uint32/8x5x3,to=5_8_*", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/uint64/8x5x3,to=5_8_*", status: unsupported, reason: ""}
     - {case: "generated/Clip/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Clip/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
@@ -433,6 +450,7 @@ backends:
     - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/rescaled", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/rescaled,saturating", status: skip, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float16/67,value=-0.0", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/67,value=-0.0", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
@@ -641,8 +659,15 @@ backends:
     - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: skip, reason: ""}
     - {case: "generated/GridSample/float64/*", status: pass, reason: ""}
     - {case: "generated/GroupNormalization/float64/stash,2x4x8,stash_type=11", status: fail, kind: precision, severity: slight, wrong: 64, digest: "3428e093960572cd", reason: ""}
-    - {case: "generated/HammingWindow/*", status: skip, reason: ""}
-    - {case: "generated/HannWindow/*", status: skip, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HammingWindow/uint16/size=9,output_datatype=4", status: unsupported, reason: ""}
+    - {case: "generated/HammingWindow/uint32/size=9,output_datatype=12", status: unsupported, reason: ""}
+    - {case: "generated/HammingWindow/uint64/size=9,output_datatype=13", status: unsupported, reason: ""}
+    - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/int8/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/uint8/*", status: skip, reason: ""}
     - {case: "generated/HardSwish/int8/*", status: skip, reason: ""}
@@ -693,7 +718,6 @@ backends:
     - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,defaults-stated", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
@@ -702,7 +726,6 @@ backends:
     - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=b,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=c,defaults-stated", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
@@ -814,7 +837,25 @@ backends:
     - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,const=True", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x8", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/sparse,1x2x4096,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/tiny,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/basic,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
     - {case: "generated/Min/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
@@ -905,6 +946,7 @@ backends:
     - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,*", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,weighted=True,index=int32", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,index=int32,ignore_index=-100", status: unsupported, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/*", status: skip, reason: ""}
     - {case: "generated/NonZero/complex128/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/complex64/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/string/3x23", status: skip, reason: ""}
@@ -1256,7 +1298,10 @@ backends:
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float64/basic,1x2x5x7,*", status: pass, reason: ""}
     - {case: "generated/ReverseSequence/*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
     - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
+    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
     - {case: "generated/STFT/*", status: skip, reason: ""}
     - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
@@ -1523,26 +1568,52 @@ backends:
     - {case: "onnx/attention_3d_gqa_with_past_and_present", status: skip, reason: ""}
     - {case: "onnx/attention_3d_local_window", status: skip, reason: ""}
     - {case: "onnx/attention_3d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_*", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softmax", status: skip, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_3d_causal", status: skip, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_4d_causal", status: skip, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_batch_prefill", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_continued_prefill", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
     - {case: "onnx/attention_4d_causal_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
     - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask3d", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask4d", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16", status: skip, reason: ""}
     - {case: "onnx/attention_4d_gqa_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_with_past_and_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_bf16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_with_past_and_present_fp16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
     - {case: "onnx/attention_4d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap_neginf_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask_poison", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_bias", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softmax", status: skip, reason: ""}
     - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_robustness", status: skip, reason: ""}
-    - {case: "onnx/attention_local_*", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_with_past", status: skip, reason: ""}
     - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
     - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
     - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
@@ -1570,8 +1641,6 @@ backends:
     - {case: "onnx/bitwise_not_3d", status: unsupported, reason: ""}
     - {case: "onnx/bitwise_or_ui64_bcast_3v1d", status: unsupported, reason: ""}
     - {case: "onnx/bitwise_xor_ui64_bcast_3v1d", status: unsupported, reason: ""}
-    - {case: "onnx/blackmanwindow", status: skip, reason: ""}
-    - {case: "onnx/blackmanwindow_symmetric", status: skip, reason: ""}
     - {case: "onnx/cast_*", status: skip, reason: ""}
     - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
     - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
@@ -1586,19 +1655,39 @@ backends:
     - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
     - {case: "onnx/cast_e8m0_FLOAT8E8M0_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_*", status: skip, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT8E5M2_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: skip, reason: ""}
-    - {case: "onnx/center_crop_pad_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state", status: skip, reason: ""}
     - {case: "onnx/col2im_5d", status: skip, reason: ""}
     - {case: "onnx/col2im_pads", status: unsupported, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
@@ -1631,38 +1720,74 @@ backends:
     - {case: "onnx/equal_uint64", status: unsupported, reason: ""}
     - {case: "onnx/eyelike_populate_off_main_diagonal", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: skip, reason: ""}
-    - {case: "onnx/flexattention_*", status: skip, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
+    - {case: "onnx/flexattention_double", status: skip, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
     - {case: "onnx/geglu_bfloat16", status: skip, reason: ""}
     - {case: "onnx/geglu_float16", status: skip, reason: ""}
     - {case: "onnx/gemm_high_rank_transpose", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_*", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/greater_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint32_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint64_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint16", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint32", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint64", status: unsupported, reason: ""}
     - {case: "onnx/gridsample_volumetric_*", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
-    - {case: "onnx/hannwindow", status: skip, reason: ""}
-    - {case: "onnx/hannwindow_symmetric", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/instancenorm_float16_large_values", status: fail, kind: value, severity: ordinary, wrong: 256, digest: "ab474294d74027c0", reason: ""}
     - {case: "onnx/l1normalization_*", status: skip, reason: ""}
     - {case: "onnx/l2normalization_axis_*", status: skip, reason: ""}
     - {case: "onnx/less_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint32_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint64_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_uint16", status: unsupported, reason: ""}
     - {case: "onnx/less_uint32", status: unsupported, reason: ""}
     - {case: "onnx/less_uint64", status: unsupported, reason: ""}
     - {case: "onnx/linear_attention_*", status: skip, reason: ""}
     - {case: "onnx/logcumsumexp_*", status: skip, reason: ""}
-    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded", status: crash, severity: special, blame: kernel, digest: "b8886210476b2884", message: "the runner was killed by SIGABRT (one kernel is wrong: run alone, the ReduceMax 'LogSoftmax_test_logsoftmax_empty_input_expanded_function_X_ReduceMax' fails too)", reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver18", status: crash, severity: special, blame: kernel, digest: "6967ef0ad401f9a0", message: "the runner was killed by SIGABRT (one kernel is wrong: run alone, the ReduceMax 'LogSoftmax_test_logsoftmax_empty_input_expanded_function_X_ReduceMax' fails too)", reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver29", status: crash, severity: special, blame: kernel, digest: "828e4fda1ec93b13", message: "the runner was killed by SIGABRT (one kernel is wrong: run alone, the ReduceMax 'LogSoftmax_test_logsoftmax_empty_input_expanded_function_MaxLogit' fails too)", reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_-1", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_tied_maxima", status: unsupported, reason: ""}
     - {case: "onnx/lpnormalization_default", status: skip, reason: ""}
     - {case: "onnx/lppool_*", status: skip, reason: ""}
@@ -1692,8 +1817,7 @@ backends:
     - {case: "onnx/mul_uint16", status: unsupported, reason: ""}
     - {case: "onnx/mul_uint32", status: unsupported, reason: ""}
     - {case: "onnx/mul_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/mvn", status: skip, reason: ""}
-    - {case: "onnx/mvn_*", status: skip, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
@@ -1708,6 +1832,8 @@ backends:
     - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
     - {case: "onnx/quantizelinear", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/reduce_max_empty_*", status: skip, reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
     - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
@@ -1720,7 +1846,14 @@ backends:
     - {case: "onnx/resize_upsample_sizes_cubic", status: pass, reason: ""}
     - {case: "onnx/reversesequence_*", status: skip, reason: ""}
     - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_*", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_with_reduction_*", status: unsupported, reason: ""}
@@ -1729,7 +1862,7 @@ backends:
     - {case: "onnx/scatternd_batched_token_add_int32_indices", status: pass, reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
     - {case: "onnx/sce_small_loss_float64_*", status: unsupported, reason: ""}
-    - {case: "onnx/sce_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/sce_tied_*", status: unsupported, reason: ""}
     - {case: "onnx/shape", status: skip, reason: ""}
     - {case: "onnx/shape_*", status: skip, reason: ""}
     - {case: "onnx/size", status: skip, reason: ""}
@@ -1754,10 +1887,9 @@ backends:
     - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
     - {case: "ops/bit_cast/*", status: skip, reason: ""}
     - {case: "ops/bit_shift/past_32_bits", status: unsupported, reason: ""}
-    - {case: "ops/blackman_window/*", status: skip, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/center_crop_pad/odd_*", status: skip, reason: ""}
     - {case: "ops/col2_im/pads_are_dropped", status: skip, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/cum_prod/*", status: skip, reason: ""}
     - {case: "ops/dequantize_linear/*", status: skip, reason: ""}
@@ -1769,8 +1901,6 @@ backends:
     - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/gemm/zero_beta_ignores_nan", status: fail, kind: value, severity: special, wrong: 1, digest: "4028009313c6bb0a", reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
-    - {case: "ops/hamming_window/*", status: skip, reason: ""}
-    - {case: "ops/hann_window/*", status: skip, reason: ""}
     - {case: "ops/instance_normalization/large_mean", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "3582140f45f05bf5", reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
     - {case: "ops/lp_*", status: skip, reason: ""}
@@ -1779,9 +1909,10 @@ backends:
     - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
-    - {case: "ops/mean_variance_normalization/*", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
     - {case: "ops/mod/sign_of_divisor", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "b2b45bb40f4a3996", reason: ""}
+    - {case: "ops/non_max_suppression/*", status: skip, reason: ""}
     - {case: "ops/one_hot/*", status: skip, reason: ""}
     - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
     - {case: "ops/q_linear_*", status: skip, reason: ""}
@@ -1791,7 +1922,7 @@ backends:
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
     - {case: "ops/resize/nearest_ties_go_down", status: skip, reason: ""}
     - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
-    - {case: "ops/rotary_embedding/*", status: skip, reason: ""}
+    - {case: "ops/roi_align/*", status: skip, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
     - {case: "ops/scatter_nd/max_includes_the_data", status: skip, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}

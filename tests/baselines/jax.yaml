@@ -8,7 +8,11 @@ backends:
     - {case: "generated/AffineGrid/*", status: skip, reason: ""}
     - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Attention/*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
     - {case: "generated/AveragePool/uint8/quantised,activation=relu6,2x17x9x11,kernel_shape=3_3,strides=2_2", status: skip, reason: ""}
     - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/bfloat16/epsilon,2x4x4,epsilon=0.5,training_mode=1", status: skip, reason: ""}
@@ -32,13 +36,13 @@ backends:
     - {case: "generated/Cast/uint64/typical,to=string", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float6_e3m2fn", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CenterCropPad/*", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/int64/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Col2Im/*", status: skip, reason: ""}
     - {case: "generated/Compress/*", status: skip, reason: ""}
     - {case: "generated/Concat/int64/3x3x4x5,axis=-4,lengths=3", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/scalar,value=-2.5", status: skip, reason: ""}
     - {case: "generated/Conv/int8/*", status: skip, reason: ""}
     - {case: "generated/Conv/uint8/*", status: skip, reason: ""}
@@ -47,7 +51,7 @@ backends:
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_e2m3fn,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_e3m2fn", status: unsupported, reason: ""}
     - {case: "generated/Dropout/*", status: skip, reason: ""}
-    - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/n=65795", status: skip, reason: ""}
     - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/*", status: skip, reason: ""}
     - {case: "generated/Flatten/string/3x5x7,axis=2", status: unsupported, reason: ""}
@@ -60,7 +64,6 @@ backends:
     - {case: "generated/GridSample/*", status: skip, reason: ""}
     - {case: "generated/HammingWindow/float16/size=9,output_datatype=10", status: skip, reason: ""}
     - {case: "generated/HannWindow/*", status: skip, reason: ""}
-    - {case: "generated/Hardmax/float32/0x5,axis=1", status: skip, reason: ""}
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/LRN/*", status: skip, reason: ""}
     - {case: "generated/LSTM/*", status: skip, reason: ""}
@@ -73,11 +76,15 @@ backends:
     - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/basic,2x4x2x3,const=True", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/length,2x2x7", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
     - {case: "generated/Mod/float16/negative-zero,opset=28", status: fail, kind: value, severity: special, wrong: 16, digest: "69587762bb9cea82", reason: ""}
     - {case: "generated/Mul/int8/quantised,2x5x7x15,const=0,saturating", status: skip, reason: ""}
     - {case: "generated/Neg/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,ignore_index=-1,reduction=none", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/*", status: skip, reason: ""}
     - {case: "generated/NonZero/*", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/indices=float32", status: skip, reason: ""}
     - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,mode=reflect", status: skip, reason: ""}
@@ -112,6 +119,7 @@ backends:
     - {case: "generated/Resize/float32/boundary,*", status: pass, reason: ""}
     - {case: "generated/Resize/uint64/integer-limits,1x2x5x7,scales,1_1_2_2", status: pass, reason: ""}
     - {case: "generated/ReverseSequence/*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
     - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
     - {case: "generated/STFT/float32/*", status: skip, reason: ""}
     - {case: "generated/Shape/*", status: skip, reason: ""}
@@ -119,7 +127,10 @@ backends:
     - {case: "generated/Shrink/uint8/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
     - {case: "generated/Size/*", status: skip, reason: ""}
     - {case: "generated/Softmax/uint8/128x5,scale=0.02", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=9,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,ignore_index=9", status: skip, reason: ""}
     - {case: "generated/Sqrt/uint8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
     - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
@@ -133,7 +144,25 @@ backends:
     - {case: "onnx/adam_multiple", status: skip, reason: ""}
     - {case: "onnx/affine_grid_*", status: skip, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
-    - {case: "onnx/attention_*", status: skip, reason: ""}
+    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
+    - {case: "onnx/attention_24_*", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
     - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
     - {case: "onnx/batchnorm_epsilon_training_mode", status: skip, reason: ""}
@@ -142,7 +171,7 @@ backends:
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
     - {case: "onnx/bitcast_bool_to_uint8", status: unsupported, reason: ""}
     - {case: "onnx/blackmanwindow", status: skip, reason: ""}
-    - {case: "onnx/blackmanwindow_symmetric", status: skip, reason: ""}
+    - {case: "onnx/blackmanwindow_*", status: skip, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FN", status: skip, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
@@ -157,47 +186,102 @@ backends:
     - {case: "onnx/cast_e8m0_FLOAT_to_FLOAT8E8M0", status: skip, reason: ""}
     - {case: "onnx/cast_no_saturate_*", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_no_saturate_*", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: skip, reason: ""}
-    - {case: "onnx/center_crop_pad_*", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state", status: skip, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
     - {case: "onnx/col2im", status: skip, reason: ""}
     - {case: "onnx/col2im_*", status: skip, reason: ""}
     - {case: "onnx/compress_*", status: skip, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
-    - {case: "onnx/convtranspose_output_shape", status: skip, reason: ""}
     - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
     - {case: "onnx/dropout_*", status: skip, reason: ""}
     - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_max_adjusted", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_min_adjusted", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
     - {case: "onnx/einsum_scalar", status: skip, reason: ""}
     - {case: "onnx/equal_string", status: unsupported, reason: ""}
     - {case: "onnx/equal_string_broadcast", status: unsupported, reason: ""}
     - {case: "onnx/eyelike_*", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: skip, reason: ""}
-    - {case: "onnx/flexattention_*", status: skip, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
+    - {case: "onnx/flexattention_double", status: skip, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
     - {case: "onnx/gemm_high_rank_transpose", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_*", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/gridsample", status: skip, reason: ""}
     - {case: "onnx/gridsample_*", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
     - {case: "onnx/hammingwindow", status: skip, reason: ""}
     - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
     - {case: "onnx/hannwindow", status: skip, reason: ""}
-    - {case: "onnx/hannwindow_symmetric", status: skip, reason: ""}
+    - {case: "onnx/hannwindow_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/linear_attention_*", status: skip, reason: ""}
     - {case: "onnx/lrn", status: skip, reason: ""}
@@ -210,11 +294,12 @@ backends:
     - {case: "onnx/min_one_input", status: skip, reason: ""}
     - {case: "onnx/momentum", status: skip, reason: ""}
     - {case: "onnx/momentum_multiple", status: skip, reason: ""}
-    - {case: "onnx/mvn", status: skip, reason: ""}
-    - {case: "onnx/mvn_*", status: skip, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
-    - {case: "onnx/nllloss_*", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1_ii", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight_reduction_mean", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
     - {case: "onnx/nonzero_example", status: skip, reason: ""}
     - {case: "onnx/onehot_with_axis", status: skip, reason: ""}
@@ -229,6 +314,8 @@ backends:
     - {case: "onnx/quantizelinear_e5m2", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_float4e2m1", status: skip, reason: ""}
     - {case: "onnx/range_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
     - {case: "onnx/resize_*", status: skip, reason: ""}
     - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
@@ -237,12 +324,25 @@ backends:
     - {case: "onnx/reversesequence_*", status: skip, reason: ""}
     - {case: "onnx/rnn_seq_length", status: skip, reason: ""}
     - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_*", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean_integer", status: skip, reason: ""}
-    - {case: "onnx/sce_*", status: skip, reason: ""}
+    - {case: "onnx/sce_NCd1d2d3_none_no_weight_negative_*", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_no_weight_ii_*", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_no_weight_ii_expanded", status: pass, reason: ""}
+    - {case: "onnx/sce_mean_no_weight_ii_log_*", status: pass, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii_log_prob", status: skip, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
     - {case: "onnx/shape", status: skip, reason: ""}
     - {case: "onnx/shape_*", status: skip, reason: ""}
     - {case: "onnx/simple_rnn_*", status: skip, reason: ""}
@@ -262,16 +362,16 @@ backends:
     - {case: "onnx/unpack_*", status: skip, reason: ""}
     - {case: "onnx/upsample_nearest", status: skip, reason: ""}
     - {case: "ops/affine_grid/*", status: skip, reason: ""}
-    - {case: "ops/attention/*", status: skip, reason: ""}
+    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
     - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
     - {case: "ops/blackman_window/*", status: skip, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/center_crop_pad/odd_*", status: skip, reason: ""}
     - {case: "ops/col2_im/*", status: skip, reason: ""}
     - {case: "ops/compress/*", status: skip, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
     - {case: "ops/dropout/*", status: skip, reason: ""}
-    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/dynamic_quantize_linear/ties", status: skip, reason: ""}
     - {case: "ops/expand/shape_of_lower_rank", status: skip, reason: ""}
     - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/grid_sample/*", status: skip, reason: ""}
@@ -282,20 +382,19 @@ backends:
     - {case: "ops/lstm/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
-    - {case: "ops/mean_variance_normalization/*", status: skip, reason: ""}
-    - {case: "ops/negative_log_likelihood_loss/*", status: skip, reason: ""}
-    - {case: "ops/non_zero/*", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/negative_log_likelihood_loss/ignored_target", status: skip, reason: ""}
+    - {case: "ops/non_*", status: skip, reason: ""}
     - {case: "ops/q_linear_*", status: skip, reason: ""}
     - {case: "ops/range/*", status: skip, reason: ""}
     - {case: "ops/resize/*", status: skip, reason: ""}
     - {case: "ops/resize/linear_half_pixel", status: pass, reason: ""}
     - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
     - {case: "ops/rnn/*", status: skip, reason: ""}
-    - {case: "ops/rotary_embedding/*", status: skip, reason: ""}
+    - {case: "ops/roi_align/*", status: skip, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}
     - {case: "ops/size/*", status: skip, reason: ""}
-    - {case: "ops/softmax_cross_entropy_loss/*", status: skip, reason: ""}
     - {case: "ops/stft/*", status: skip, reason: ""}
     - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/tensor_scatter/*", status: skip, reason: ""}

@@ -105,7 +105,41 @@ backends:
     - {case: "generated/Asin/*", status: skip, reason: ""}
     - {case: "generated/Asinh/*", status: skip, reason: ""}
     - {case: "generated/Atanh/*", status: skip, reason: ""}
-    - {case: "generated/Attention/*", status: skip, reason: ""}
+    - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=float,qk_matmul_output_mode=2", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=0,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=0,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=0,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_mode=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=inf,is_causal=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
     - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/*", status: pass, reason: ""}
     - {case: "generated/AveragePool/float16/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
@@ -242,8 +276,58 @@ backends:
     - {case: "generated/BitShift/uint8/typical,direction=RIGHT", status: unsupported, reason: ""}
     - {case: "generated/BitwiseAnd/*", status: skip, reason: ""}
     - {case: "generated/BitwiseOr/*", status: skip, reason: ""}
-    - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
-    - {case: "generated/CDist/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=1025", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=17", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=17,periodic=0", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=400", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=400,periodic=0", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=9,output_datatype=1", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
+    - {case: "generated/CDist/bfloat16/p=0.5", status: skip, reason: ""}
+    - {case: "generated/CDist/bfloat16/p=1.5", status: skip, reason: ""}
+    - {case: "generated/CDist/bfloat16/p=3", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/*", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/p=0", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float16/p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float16/p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float16/p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/1x1,1x1,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/1x1,1x1,p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/1x1,1x1,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/27x3,33x3,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/27x3,33x3,p=2", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/27x3,33x3,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x17,3x17,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x17,3x17,p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x17,3x17,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x1x3x4,3x5x4,*", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/2x1x3x4,3x5x4,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x1x3x4,3x5x4,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x259,3x259,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x259,3x259,p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/2x259,3x259,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/3x4,2x5x4,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/3x4,2x5x4,p=2", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/3x4,2x5x4,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/close-rows,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/close-rows,p=2", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/close-rows,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/defaults", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/defaults,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/equal-rows,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/equal-rows,p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/equal-rows,p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/inf,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/inf,p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/nan,p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/nan,p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/p=inf", status: pass, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float8_*", status: skip, reason: ""}
@@ -335,7 +419,12 @@ backends:
     - {case: "generated/Ceil/float32/*", status: pass, reason: ""}
     - {case: "generated/Ceil/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Celu/*", status: skip, reason: ""}
-    - {case: "generated/CenterCropPad/*", status: skip, reason: ""}
+    - {case: "generated/Celu/float32/2x0x3", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/float16/*", status: pass, reason: ""}
+    - {case: "generated/CenterCropPad/float32/*", status: pass, reason: ""}
+    - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/float32/8x5x3,to=5_8_3,fed", status: unsupported, reason: ""}
+    - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
     - {case: "generated/Clip/float16/*", status: pass, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
@@ -370,6 +459,7 @@ backends:
     - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: pass, reason: ""}
     - {case: "generated/Concat/uint8/rescaled", status: pass, reason: ""}
     - {case: "generated/Concat/uint8/rescaled,saturating", status: pass, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float8_*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
@@ -661,7 +751,14 @@ backends:
     - {case: "generated/GatherND/int8/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: skip, reason: ""}
     - {case: "generated/GatherND/int8/2x3x4x5,2x6x1,batch_*", status: skip, reason: ""}
     - {case: "generated/GatherND/int8/2x3x4x5,2x6x2,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GeGLU/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float32/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float32/2x0x3", status: unsupported, reason: ""}
+    - {case: "generated/GeGLU/float32/n=1", status: pass, reason: ""}
+    - {case: "generated/GeGLU/float32/nan", status: pass, reason: ""}
+    - {case: "generated/GeGLU/float32/scalar", status: pass, reason: ""}
+    - {case: "generated/GeGLU/float64/*", status: skip, reason: ""}
     - {case: "generated/Gelu/float16/*", status: pass, reason: ""}
     - {case: "generated/Gelu/float32/*", status: pass, reason: ""}
     - {case: "generated/Gelu/float32/2x0x3", status: unsupported, reason: ""}
@@ -772,9 +869,20 @@ backends:
     - {case: "generated/GreaterOrEqual/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/typical", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
-    - {case: "generated/GroupNormalization/*", status: skip, reason: ""}
-    - {case: "generated/HammingWindow/*", status: skip, reason: ""}
-    - {case: "generated/HannWindow/*", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float16/groups,1x12x2x1x2,num_groups=2", status: unsupported, reason: ""}
+    - {case: "generated/GroupNormalization/float32/*", status: pass, reason: ""}
+    - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
+    - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/*", status: pass, reason: ""}
     - {case: "generated/HardSigmoid/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float16/*", status: skip, reason: ""}
@@ -819,7 +927,26 @@ backends:
     - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: skip, reason: ""}
     - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: skip, reason: ""}
     - {case: "generated/LSTM/*", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/basic,2x4x2x3,const=True", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/epsilon,2x4x4,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/length,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,axis=-1", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float16/empty,0x4x3", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float16/no-bias,3x8", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float32/*", status: pass, reason: ""}
+    - {case: "generated/LayerNormalization/float32/constant,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/empty,0x4x3", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=2x3x4x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=4x1", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=5", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/mean=30,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float64/mean=3000,2x4x8", status: skip, reason: ""}
     - {case: "generated/LeakyRelu/*", status: pass, reason: ""}
     - {case: "generated/LeakyRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LeakyRelu/float16/kinks,alpha=0", status: unsupported, reason: ""}
@@ -846,7 +973,9 @@ backends:
     - {case: "generated/Log/float16/nan", status: skip, reason: ""}
     - {case: "generated/Log/float32/*", status: pass, reason: ""}
     - {case: "generated/Log/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Log/float32/large", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "7fd948d2f0da57df", reason: ""}
+    - {case: "generated/Log/float32/inf", status: fail, kind: value, severity: special, wrong: 2, digest: "b5c9801024cf6d95", reason: ""}
+    - {case: "generated/Log/float32/large", status: fail, kind: value, severity: slight, wrong: 2, digest: "7fd948d2f0da57df", reason: ""}
+    - {case: "generated/Log/float32/nan", status: skip, reason: ""}
     - {case: "generated/Log/uint8/*", status: pass, reason: ""}
     - {case: "generated/Log1p/*", status: skip, reason: ""}
     - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
@@ -996,7 +1125,25 @@ backends:
     - {case: "generated/Mean/float32/large", status: skip, reason: ""}
     - {case: "generated/Mean/float32/nan", status: skip, reason: ""}
     - {case: "generated/Mean/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,const=True", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x8", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/sparse,1x2x4096,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/tiny,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/basic,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
     - {case: "generated/Min/float16/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/0x3,1x3", status: unsupported, reason: ""}
@@ -1007,6 +1154,9 @@ backends:
     - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
     - {case: "generated/Min/int64/inputs=1", status: skip, reason: ""}
     - {case: "generated/Mish/*", status: skip, reason: ""}
+    - {case: "generated/Mish/float32/2x0x3", status: unsupported, reason: ""}
+    - {case: "generated/Mish/float32/n=1", status: pass, reason: ""}
+    - {case: "generated/Mish/float32/n=3", status: pass, reason: ""}
     - {case: "generated/Mod/bfloat16/inf,fmod=1", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/large,fmod=1", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/large_quotient,fmod=1", status: skip, reason: ""}
@@ -1075,6 +1225,10 @@ backends:
     - {case: "generated/Neg/int8/quantised,saturating", status: pass, reason: ""}
     - {case: "generated/Neg/uint8/*", status: pass, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/*", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/no-limit,*", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/nothing,0x2x5,limit=1000,iou=0.3", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/nothing,2x0x5,limit=1000,iou=0.3", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/pile,1x1x12,*", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/scalar,*", status: skip, reason: ""}
     - {case: "generated/NonZero/float32/scalar,*", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/fractions", status: skip, reason: ""}
@@ -1264,7 +1418,6 @@ backends:
     - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,no_zero_point,defaults-stated", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
@@ -1272,8 +1425,11 @@ backends:
     - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
@@ -1293,7 +1449,18 @@ backends:
     - {case: "generated/QuantizeLinear/float32/saturation,*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/ties,*", status: skip, reason: ""}
-    - {case: "generated/RMSNormalization/*", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/bfloat16/empty,0x4x3", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float16/empty,0x4x3", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float16/length,2x2x7", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float32/*", status: pass, reason: ""}
+    - {case: "generated/RMSNormalization/float32/empty,0x4x3", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float32/length,2x2x1025", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/length,2x2x255", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/length,2x2x64", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/model,1x16x768,const=True", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/nan,3x4x9", status: skip, reason: ""}
     - {case: "generated/RNN/*", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_1_1", status: skip, reason: ""}
@@ -1351,7 +1518,24 @@ backends:
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSumExp/*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/bfloat16/only-inf,2x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float16/only-inf,2x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/only-inf,2x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float16/*", status: pass, reason: ""}
     - {case: "generated/ReduceMax/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
@@ -1560,7 +1744,10 @@ backends:
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: pass, reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest", status: skip, reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest,*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
     - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
+    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: unsupported, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: unsupported, reason: ""}
     - {case: "generated/Round/float16/*", status: pass, reason: ""}
     - {case: "generated/Round/float32/*", status: pass, reason: ""}
     - {case: "generated/Round/float32/2x0x3", status: unsupported, reason: ""}
@@ -1581,10 +1768,21 @@ backends:
     - {case: "generated/Shape/uint2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
     - {case: "generated/Shrink/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float16/large", status: skip, reason: ""}
+    - {case: "generated/Shrink/float16/tiny", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float32/2x3x1x2x3x2", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/large", status: skip, reason: ""}
+    - {case: "generated/Shrink/float32/tiny", status: skip, reason: ""}
+    - {case: "generated/Shrink/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/float64/large", status: skip, reason: ""}
+    - {case: "generated/Shrink/float64/tiny", status: skip, reason: ""}
+    - {case: "generated/Shrink/int32/typical,lambd=3,bias=2", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/int64/typical,lambd=3,bias=2", status: unsupported, reason: ""}
     - {case: "generated/Sigmoid/*", status: pass, reason: ""}
     - {case: "generated/Sigmoid/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sigmoid/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Sigmoid/float32/large", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "1f2d403fb51099dc", reason: ""}
     - {case: "generated/Sigmoid/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sin/*", status: pass, reason: ""}
     - {case: "generated/Sin/bfloat16/*", status: unsupported, reason: ""}
@@ -1619,6 +1817,9 @@ backends:
     - {case: "generated/Softmax/float32/*", status: pass, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/*", status: skip, reason: ""}
     - {case: "generated/Softplus/*", status: skip, reason: ""}
+    - {case: "generated/Softplus/float32/2x0x3", status: unsupported, reason: ""}
+    - {case: "generated/Softplus/float32/n=1", status: pass, reason: ""}
+    - {case: "generated/Softplus/float32/scalar", status: pass, reason: ""}
     - {case: "generated/Softsign/*", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/*", status: pass, reason: ""}
     - {case: "generated/Softsign/float32/2x0x3", status: unsupported, reason: ""}
@@ -1718,6 +1919,8 @@ backends:
     - {case: "generated/Sum/float32/inputs=9", status: unsupported, reason: ""}
     - {case: "generated/Sum/float64/inputs=1", status: skip, reason: ""}
     - {case: "generated/SwiGLU/*", status: skip, reason: ""}
+    - {case: "generated/SwiGLU/float32/2x0x3", status: unsupported, reason: ""}
+    - {case: "generated/SwiGLU/float32/scalar", status: pass, reason: ""}
     - {case: "generated/Swish/*", status: pass, reason: ""}
     - {case: "generated/Swish/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/Swish/float16/*", status: skip, reason: ""}
@@ -1838,6 +2041,26 @@ backends:
     - {case: "onnx/argmin_no_keepdims_random", status: unsupported, reason: ""}
     - {case: "onnx/atan", status: unsupported, reason: ""}
     - {case: "onnx/atan_example", status: unsupported, reason: ""}
+    - {case: "onnx/attention_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
+    - {case: "onnx/attention_24_*", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
     - {case: "onnx/averagepool_1d_default", status: pass, reason: ""}
     - {case: "onnx/averagepool_2d_*", status: pass, reason: ""}
     - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
@@ -1853,6 +2076,8 @@ backends:
     - {case: "onnx/bitshift_right_int8_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitwise_not_*", status: unsupported, reason: ""}
     - {case: "onnx/bitwise_xor_*", status: unsupported, reason: ""}
+    - {case: "onnx/blackmanwindow", status: unsupported, reason: ""}
+    - {case: "onnx/blackmanwindow_*", status: unsupported, reason: ""}
     - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: unsupported, reason: ""}
     - {case: "onnx/cast_DOUBLE_to_*", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: unsupported, reason: ""}
@@ -1860,20 +2085,61 @@ backends:
     - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_one_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state_expanded", status: unsupported, reason: ""}
     - {case: "onnx/ceil", status: pass, reason: ""}
     - {case: "onnx/ceil_example", status: pass, reason: ""}
+    - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/celu_expanded", status: pass, reason: ""}
+    - {case: "onnx/celu_float16_expanded", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_*", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_and_pad_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_chw_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_hwc_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_negative_axes_hwc_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_pad_expanded", status: unsupported, reason: ""}
     - {case: "onnx/clip", status: pass, reason: ""}
-    - {case: "onnx/clip_*", status: pass, reason: ""}
+    - {case: "onnx/clip_*", status: unsupported, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
-    - {case: "onnx/clip_default_int8_*", status: unsupported, reason: ""}
+    - {case: "onnx/clip_default_inbounds_expanded", status: pass, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
+    - {case: "onnx/clip_default_int8_max_expanded", status: skip, reason: ""}
+    - {case: "onnx/clip_default_int8_min_expanded", status: skip, reason: ""}
+    - {case: "onnx/clip_default_max", status: pass, reason: ""}
+    - {case: "onnx/clip_default_min", status: pass, reason: ""}
+    - {case: "onnx/clip_example", status: pass, reason: ""}
+    - {case: "onnx/clip_inbounds", status: pass, reason: ""}
+    - {case: "onnx/clip_min_greater_than_max", status: pass, reason: ""}
+    - {case: "onnx/clip_outbounds", status: pass, reason: ""}
+    - {case: "onnx/clip_splitbounds", status: pass, reason: ""}
     - {case: "onnx/concat_*", status: pass, reason: ""}
     - {case: "onnx/constant_pad", status: unsupported, reason: ""}
     - {case: "onnx/constant_pad_axes", status: unsupported, reason: ""}
@@ -1884,11 +2150,11 @@ backends:
     - {case: "onnx/convtranspose_*", status: unsupported, reason: ""}
     - {case: "onnx/convtranspose_dilations", status: skip, reason: ""}
     - {case: "onnx/convtranspose_group_*", status: skip, reason: ""}
-    - {case: "onnx/convtranspose_output_shape", status: skip, reason: ""}
     - {case: "onnx/cos", status: pass, reason: ""}
     - {case: "onnx/cos_example", status: pass, reason: ""}
     - {case: "onnx/cumsum_*", status: unsupported, reason: ""}
-    - {case: "onnx/depthtospace_example", status: pass, reason: ""}
+    - {case: "onnx/depthtospace_*", status: pass, reason: ""}
+    - {case: "onnx/depthtospace_crd_mode_example", status: skip, reason: ""}
     - {case: "onnx/dequantizelinear", status: pass, reason: ""}
     - {case: "onnx/dequantizelinear_axis", status: unsupported, reason: ""}
     - {case: "onnx/dequantizelinear_uint16", status: unsupported, reason: ""}
@@ -1902,7 +2168,10 @@ backends:
     - {case: "onnx/edge_pad", status: unsupported, reason: ""}
     - {case: "onnx/elu", status: unsupported, reason: ""}
     - {case: "onnx/elu_default", status: pass, reason: ""}
+    - {case: "onnx/elu_default_expanded_ver18", status: unsupported, reason: ""}
     - {case: "onnx/elu_example", status: unsupported, reason: ""}
+    - {case: "onnx/elu_example_expanded_ver18", status: unsupported, reason: ""}
+    - {case: "onnx/elu_expanded_ver18", status: unsupported, reason: ""}
     - {case: "onnx/equal", status: unsupported, reason: ""}
     - {case: "onnx/equal_*", status: unsupported, reason: ""}
     - {case: "onnx/equal_int8", status: skip, reason: ""}
@@ -1911,46 +2180,168 @@ backends:
     - {case: "onnx/exp_example", status: pass, reason: ""}
     - {case: "onnx/expand_dim_*", status: unsupported, reason: ""}
     - {case: "onnx/flatten_*", status: pass, reason: ""}
+    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
+    - {case: "onnx/flexattention_double", status: skip, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
     - {case: "onnx/floor", status: pass, reason: ""}
     - {case: "onnx/floor_example", status: pass, reason: ""}
     - {case: "onnx/gather_*", status: unsupported, reason: ""}
     - {case: "onnx/gather_elements_*", status: skip, reason: ""}
     - {case: "onnx/gathernd_example_float32", status: unsupported, reason: ""}
     - {case: "onnx/gathernd_example_int32", status: unsupported, reason: ""}
-    - {case: "onnx/gelu_*", status: pass, reason: ""}
+    - {case: "onnx/geglu", status: pass, reason: ""}
+    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_approximate_*", status: pass, reason: ""}
+    - {case: "onnx/geglu_expanded", status: pass, reason: ""}
+    - {case: "onnx/geglu_tanh", status: pass, reason: ""}
+    - {case: "onnx/geglu_tanh_expanded", status: pass, reason: ""}
+    - {case: "onnx/gelu_default_1", status: pass, reason: ""}
+    - {case: "onnx/gelu_default_2", status: pass, reason: ""}
+    - {case: "onnx/gelu_tanh_*", status: pass, reason: ""}
+    - {case: "onnx/gelu_tanh_1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/gelu_tanh_2_expanded", status: unsupported, reason: ""}
     - {case: "onnx/gemm_*", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_all_attributes_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_alpha_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_beta_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_matrix_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_no_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_scalar_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_single_elem_vector_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_vector_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_default_zero_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_high_rank_transpose_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_transposeA_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_transposeB_expanded", status: pass, reason: ""}
     - {case: "onnx/globalaveragepool", status: pass, reason: ""}
     - {case: "onnx/globalaveragepool_precomputed", status: pass, reason: ""}
     - {case: "onnx/globalmaxpool", status: pass, reason: ""}
     - {case: "onnx/globalmaxpool_*", status: pass, reason: ""}
     - {case: "onnx/greater", status: unsupported, reason: ""}
     - {case: "onnx/greater_*", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_int16_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_equal_int8", status: skip, reason: ""}
+    - {case: "onnx/greater_equal_int8_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_equal_uint8", status: skip, reason: ""}
+    - {case: "onnx/greater_equal_uint8_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_int16", status: skip, reason: ""}
     - {case: "onnx/greater_int8", status: skip, reason: ""}
     - {case: "onnx/greater_uint8", status: skip, reason: ""}
+    - {case: "onnx/group_normalization_*", status: pass, reason: ""}
+    - {case: "onnx/group_normalization_epsilon_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/group_normalization_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_*", status: unsupported, reason: ""}
+    - {case: "onnx/hannwindow", status: unsupported, reason: ""}
+    - {case: "onnx/hannwindow_*", status: unsupported, reason: ""}
     - {case: "onnx/hardsigmoid", status: pass, reason: ""}
     - {case: "onnx/hardsigmoid_*", status: pass, reason: ""}
     - {case: "onnx/hardswish", status: pass, reason: ""}
+    - {case: "onnx/hardswish_expanded", status: pass, reason: ""}
     - {case: "onnx/identity", status: pass, reason: ""}
     - {case: "onnx/isinf", status: unsupported, reason: ""}
     - {case: "onnx/isinf_*", status: unsupported, reason: ""}
     - {case: "onnx/isnan", status: unsupported, reason: ""}
     - {case: "onnx/isnan_float16", status: unsupported, reason: ""}
     - {case: "onnx/l2normalization_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_*", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis0_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis1_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis_negative_1_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis_negative_2_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis0_epsilon_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis1_epsilon_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis2_epsilon_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis_negative_1_epsilon_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis_negative_2_epsilon_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis_negative_3_epsilon_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis0_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis1_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis2_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis3_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_1_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_2_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_3_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_4_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_default_axis_*", status: unsupported, reason: ""}
     - {case: "onnx/leakyrelu", status: pass, reason: ""}
-    - {case: "onnx/leakyrelu_*", status: pass, reason: ""}
+    - {case: "onnx/leakyrelu_*", status: unsupported, reason: ""}
+    - {case: "onnx/leakyrelu_default", status: pass, reason: ""}
+    - {case: "onnx/leakyrelu_example", status: pass, reason: ""}
     - {case: "onnx/less", status: unsupported, reason: ""}
     - {case: "onnx/less_*", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_int16", status: skip, reason: ""}
     - {case: "onnx/less_equal_int8", status: skip, reason: ""}
+    - {case: "onnx/less_equal_int8_expanded", status: skip, reason: ""}
     - {case: "onnx/less_equal_uint8", status: skip, reason: ""}
+    - {case: "onnx/less_equal_uint8_expanded", status: skip, reason: ""}
     - {case: "onnx/less_int8", status: skip, reason: ""}
     - {case: "onnx/less_uint8", status: skip, reason: ""}
     - {case: "onnx/log", status: pass, reason: ""}
     - {case: "onnx/log_example", status: pass, reason: ""}
     - {case: "onnx/logsoftmax_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_0_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_axis_1_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_axis_2_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_axis_2_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_default_axis_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_default_axis_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_example_1_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_example_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_large_number_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_large_number_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_negative_axis_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_negative_axis_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_single_class_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_single_class_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_-1_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_-1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_0_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_1_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_*", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_-1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/lpnormalization_default", status: unsupported, reason: ""}
     - {case: "onnx/lrn", status: unsupported, reason: ""}
     - {case: "onnx/lrn_*", status: unsupported, reason: ""}
@@ -1984,8 +2375,12 @@ backends:
     - {case: "onnx/mul_example", status: pass, reason: ""}
     - {case: "onnx/mul_int8", status: skip, reason: ""}
     - {case: "onnx/mul_uint8", status: skip, reason: ""}
+    - {case: "onnx/mvn", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
     - {case: "onnx/neg", status: pass, reason: ""}
     - {case: "onnx/neg_example", status: pass, reason: ""}
+    - {case: "onnx/nonmaxsuppression_*", status: unsupported, reason: ""}
+    - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
     - {case: "onnx/nonzero_example", status: unsupported, reason: ""}
     - {case: "onnx/not_*", status: unsupported, reason: ""}
     - {case: "onnx/onehot_with_bfloat16_values", status: unsupported, reason: ""}
@@ -2011,17 +2406,57 @@ backends:
     - {case: "onnx/reciprocal", status: pass, reason: ""}
     - {case: "onnx/reciprocal_example", status: pass, reason: ""}
     - {case: "onnx/reduce_*", status: pass, reason: ""}
-    - {case: "onnx/reduce_l1_empty_set", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_empty_set", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_empty_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_empty_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_asc_axes_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_default_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_desc_axes_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_negative_axes_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_bool_inputs", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_empty_set_bool", status: unsupported, reason: ""}
     - {case: "onnx/reduce_min_bool_inputs", status: unsupported, reason: ""}
     - {case: "onnx/reduce_prod_*", status: unsupported, reason: ""}
     - {case: "onnx/reduce_sum_empty_axes_input_*", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_sum_square_empty_set", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_empty_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_negative_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_negative_axes_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reflect_pad", status: unsupported, reason: ""}
     - {case: "onnx/relu", status: pass, reason: ""}
+    - {case: "onnx/relu_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/reshape_*", status: pass, reason: ""}
     - {case: "onnx/reshape_allowzero_reordered", status: unsupported, reason: ""}
     - {case: "onnx/resize_downsample_scales_nearest", status: unsupported, reason: ""}
@@ -2032,11 +2467,40 @@ backends:
     - {case: "onnx/resize_upsample_sizes_nearest", status: unsupported, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest_axes_*", status: unsupported, reason: ""}
     - {case: "onnx/reversesequence_*", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_*", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis0_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis_negative_1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis_negative_2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis0_epsilon_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis1_epsilon_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis2_epsilon_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis_negative_1_epsilon_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis_negative_2_epsilon_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis_negative_3_epsilon_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis0_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis3_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_1_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_3_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_4_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_default_axis_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_3d_input_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_interleaved_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_interleaved_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rotary_embedding_with_rotary_dim_expanded", status: unsupported, reason: ""}
     - {case: "onnx/round", status: pass, reason: ""}
     - {case: "onnx/selu", status: unsupported, reason: ""}
     - {case: "onnx/selu_*", status: unsupported, reason: ""}
     - {case: "onnx/shape", status: unsupported, reason: ""}
     - {case: "onnx/shape_*", status: unsupported, reason: ""}
+    - {case: "onnx/shrink_*", status: unsupported, reason: ""}
     - {case: "onnx/sigmoid", status: pass, reason: ""}
     - {case: "onnx/sigmoid_example", status: pass, reason: ""}
     - {case: "onnx/sign", status: unsupported, reason: ""}
@@ -2047,11 +2511,13 @@ backends:
     - {case: "onnx/slice_neg_steps", status: unsupported, reason: ""}
     - {case: "onnx/slice_start_out_of_bounds", status: unsupported, reason: ""}
     - {case: "onnx/softmax_*", status: pass, reason: ""}
+    - {case: "onnx/softplus_example_expanded_ver18", status: pass, reason: ""}
+    - {case: "onnx/softplus_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/softsign", status: pass, reason: ""}
-    - {case: "onnx/softsign_example", status: pass, reason: ""}
+    - {case: "onnx/softsign_*", status: pass, reason: ""}
     - {case: "onnx/spacetodepth", status: pass, reason: ""}
-    - {case: "onnx/spacetodepth_dcr_mode_example", status: pass, reason: ""}
-    - {case: "onnx/spacetodepth_example", status: pass, reason: ""}
+    - {case: "onnx/spacetodepth_*", status: pass, reason: ""}
+    - {case: "onnx/spacetodepth_crd_mode_example", status: skip, reason: ""}
     - {case: "onnx/split_*", status: unsupported, reason: ""}
     - {case: "onnx/split_equal_parts_*", status: pass, reason: ""}
     - {case: "onnx/sqrt", status: pass, reason: ""}
@@ -2066,7 +2532,12 @@ backends:
     - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
     - {case: "onnx/sum_example", status: unsupported, reason: ""}
     - {case: "onnx/sum_two_inputs", status: pass, reason: ""}
+    - {case: "onnx/swiglu", status: pass, reason: ""}
+    - {case: "onnx/swiglu_alpha", status: pass, reason: ""}
+    - {case: "onnx/swiglu_alpha_expanded", status: pass, reason: ""}
+    - {case: "onnx/swiglu_expanded", status: pass, reason: ""}
     - {case: "onnx/swish", status: pass, reason: ""}
+    - {case: "onnx/swish_expanded", status: pass, reason: ""}
     - {case: "onnx/tanh", status: pass, reason: ""}
     - {case: "onnx/tanh_example", status: pass, reason: ""}
     - {case: "onnx/thresholdedrelu", status: unsupported, reason: ""}
@@ -2082,138 +2553,158 @@ backends:
     - {case: "onnx/xor3d", status: unsupported, reason: ""}
     - {case: "onnx/xor4d", status: unsupported, reason: ""}
     - {case: "onnx/xor_*", status: unsupported, reason: ""}
-    - {case: "ops/*", status: skip, reason: ""}
-    - {case: "ops/abs/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/*", status: unsupported, reason: ""}
     - {case: "ops/abs/zeros", status: pass, reason: ""}
-    - {case: "ops/add/*", status: pass, reason: ""}
-    - {case: "ops/add/beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/and/*", status: unsupported, reason: ""}
-    - {case: "ops/arg_max/first_of_a_tie", status: unsupported, reason: ""}
-    - {case: "ops/arg_min/*", status: unsupported, reason: ""}
-    - {case: "ops/atan/*", status: unsupported, reason: ""}
-    - {case: "ops/average_pool/averagepool_24681", status: pass, reason: ""}
-    - {case: "ops/average_pool/ceil_mode_averages_a_partial_window", status: pass, reason: ""}
-    - {case: "ops/batch_gather/*", status: unsupported, reason: ""}
-    - {case: "ops/bit_cast/*", status: unsupported, reason: ""}
-    - {case: "ops/bit_shift/unsigned_right", status: unsupported, reason: ""}
-    - {case: "ops/bitwise_not/*", status: unsupported, reason: ""}
-    - {case: "ops/bitwise_xor/*", status: unsupported, reason: ""}
-    - {case: "ops/cast/*", status: unsupported, reason: ""}
+    - {case: "ops/acos/*", status: skip, reason: ""}
+    - {case: "ops/acosh/*", status: skip, reason: ""}
+    - {case: "ops/add/broadcast_both_ways", status: pass, reason: ""}
+    - {case: "ops/add/infinities", status: pass, reason: ""}
+    - {case: "ops/affine_grid/*", status: skip, reason: ""}
+    - {case: "ops/arg_max/last_of_a_tie", status: skip, reason: ""}
+    - {case: "ops/asin/*", status: skip, reason: ""}
+    - {case: "ops/asinh/*", status: skip, reason: ""}
+    - {case: "ops/atanh/*", status: skip, reason: ""}
+    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
+    - {case: "ops/average_pool/*", status: pass, reason: ""}
+    - {case: "ops/average_pool/pads_are_left_out_by_default", status: skip, reason: ""}
+    - {case: "ops/batch_normalization/*", status: skip, reason: ""}
+    - {case: "ops/bit_shift/past_32_bits", status: skip, reason: ""}
+    - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
+    - {case: "ops/bitwise_and/*", status: skip, reason: ""}
+    - {case: "ops/bitwise_or/*", status: skip, reason: ""}
+    - {case: "ops/c_dist/*", status: pass, reason: ""}
+    - {case: "ops/c_dist/p_0_counts_differences", status: unsupported, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/cast_like/*", status: unsupported, reason: ""}
     - {case: "ops/ceil/*", status: pass, reason: ""}
-    - {case: "ops/clip/*", status: pass, reason: ""}
-    - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
+    - {case: "ops/celu/*", status: skip, reason: ""}
+    - {case: "ops/center_crop_pad/odd_*", status: pass, reason: ""}
+    - {case: "ops/clip/min_above_max", status: pass, reason: ""}
+    - {case: "ops/clip/only_max", status: pass, reason: ""}
+    - {case: "ops/col2_im/*", status: skip, reason: ""}
+    - {case: "ops/compress/*", status: skip, reason: ""}
     - {case: "ops/concat/*", status: pass, reason: ""}
-    - {case: "ops/constant_of_shape/*", status: unsupported, reason: ""}
-    - {case: "ops/conv/*", status: unsupported, reason: ""}
-    - {case: "ops/conv_transpose/*", status: unsupported, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
+    - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/cos/*", status: pass, reason: ""}
-    - {case: "ops/cum_sum/*", status: unsupported, reason: ""}
+    - {case: "ops/cosh/*", status: skip, reason: ""}
+    - {case: "ops/cum_prod/*", status: skip, reason: ""}
+    - {case: "ops/depth_to_space/crd", status: skip, reason: ""}
     - {case: "ops/depth_to_space/dcr_by_default", status: pass, reason: ""}
-    - {case: "ops/dequantize_linear/per_axis", status: unsupported, reason: ""}
     - {case: "ops/dequantize_linear/wide_difference", status: pass, reason: ""}
+    - {case: "ops/det/*", status: skip, reason: ""}
+    - {case: "ops/dft/*", status: skip, reason: ""}
     - {case: "ops/div/by_zero", status: pass, reason: ""}
-    - {case: "ops/div/truncates", status: unsupported, reason: ""}
-    - {case: "ops/elu/*", status: pass, reason: ""}
-    - {case: "ops/elu/alpha", status: unsupported, reason: ""}
-    - {case: "ops/equal/*", status: unsupported, reason: ""}
+    - {case: "ops/dropout/*", status: skip, reason: ""}
+    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/einsum/*", status: skip, reason: ""}
+    - {case: "ops/elu/limits", status: pass, reason: ""}
+    - {case: "ops/elu/values", status: pass, reason: ""}
+    - {case: "ops/erf/*", status: skip, reason: ""}
     - {case: "ops/exp/*", status: pass, reason: ""}
-    - {case: "ops/expand/*", status: unsupported, reason: ""}
+    - {case: "ops/expm1/*", status: skip, reason: ""}
+    - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/flatten/axis_*", status: pass, reason: ""}
     - {case: "ops/floor/*", status: pass, reason: ""}
-    - {case: "ops/gather/*", status: unsupported, reason: ""}
-    - {case: "ops/gather_nd/elements", status: unsupported, reason: ""}
+    - {case: "ops/gather_elements/*", status: skip, reason: ""}
+    - {case: "ops/gather_nd/batched", status: skip, reason: ""}
+    - {case: "ops/geglu/*", status: pass, reason: ""}
     - {case: "ops/gelu/*", status: pass, reason: ""}
-    - {case: "ops/gemm/transposed_*", status: unsupported, reason: ""}
-    - {case: "ops/global_average_pool/*", status: pass, reason: ""}
-    - {case: "ops/global_max_pool/*", status: pass, reason: ""}
-    - {case: "ops/greater/*", status: unsupported, reason: ""}
-    - {case: "ops/greater_or_equal/*", status: unsupported, reason: ""}
+    - {case: "ops/gemm/zero_beta_ignores_nan", status: skip, reason: ""}
+    - {case: "ops/global_*", status: pass, reason: ""}
+    - {case: "ops/global_lp_pool/*", status: skip, reason: ""}
+    - {case: "ops/graphs/zero_pad_before_maxpool", status: pass, reason: ""}
+    - {case: "ops/grid_sample/*", status: skip, reason: ""}
+    - {case: "ops/group_normalization/*", status: pass, reason: ""}
+    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
     - {case: "ops/hard_*", status: pass, reason: ""}
-    - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
+    - {case: "ops/hardmax/*", status: skip, reason: ""}
     - {case: "ops/identity/special_values", status: pass, reason: ""}
-    - {case: "ops/is_*", status: unsupported, reason: ""}
+    - {case: "ops/instance_normalization/*", status: skip, reason: ""}
+    - {case: "ops/layer_normalization/*", status: pass, reason: ""}
     - {case: "ops/leaky_relu/*", status: pass, reason: ""}
-    - {case: "ops/less/*", status: unsupported, reason: ""}
-    - {case: "ops/less_or_equal/*", status: unsupported, reason: ""}
-    - {case: "ops/log/*", status: pass, reason: ""}
-    - {case: "ops/log_softmax/*", status: unsupported, reason: ""}
-    - {case: "ops/lp_normalization/l2_by_default", status: unsupported, reason: ""}
-    - {case: "ops/lrn/edges_still_divide_by_size", status: unsupported, reason: ""}
-    - {case: "ops/mat_mul/*", status: pass, reason: ""}
-    - {case: "ops/mat_mul/int64_beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/max/above_int32", status: unsupported, reason: ""}
+    - {case: "ops/log/limits", status: fail, kind: value, severity: special, wrong: 1, digest: "1471821772c90ff4", reason: ""}
+    - {case: "ops/log/values", status: pass, reason: ""}
+    - {case: "ops/log1p/*", status: skip, reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
+    - {case: "ops/lp_normalization/l1_with_zero_column", status: skip, reason: ""}
+    - {case: "ops/lp_pool/*", status: skip, reason: ""}
+    - {case: "ops/lrn/even_size_looks_ahead", status: skip, reason: ""}
+    - {case: "ops/lstm/*", status: skip, reason: ""}
+    - {case: "ops/mat_mul/two_by_two", status: pass, reason: ""}
+    - {case: "ops/mat_mul/vector_times_batch", status: pass, reason: ""}
+    - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
     - {case: "ops/max/all_negative", status: pass, reason: ""}
-    - {case: "ops/max_pool/ceil_mode_keeps_a_partial_window", status: pass, reason: ""}
-    - {case: "ops/max_pool/padding_never_wins", status: pass, reason: ""}
+    - {case: "ops/max_pool/*", status: pass, reason: ""}
+    - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
+    - {case: "ops/max_unpool/*", status: skip, reason: ""}
     - {case: "ops/mean/*", status: pass, reason: ""}
+    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/min/three_inputs", status: pass, reason: ""}
-    - {case: "ops/min/unsigned", status: unsupported, reason: ""}
-    - {case: "ops/mod/*", status: unsupported, reason: ""}
+    - {case: "ops/mish/*", status: skip, reason: ""}
     - {case: "ops/mod/sign_of_dividend", status: skip, reason: ""}
-    - {case: "ops/mul/*", status: pass, reason: ""}
-    - {case: "ops/mul/wide_product", status: unsupported, reason: ""}
-    - {case: "ops/neg/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/mul/per_row", status: pass, reason: ""}
+    - {case: "ops/mul/zero_times_infinity", status: pass, reason: ""}
     - {case: "ops/neg/zeros", status: fail, kind: value, flaky: true, digest: "f9be3db11a2cdabc", reason: "depends on the CPU's instructions"}
-    - {case: "ops/non_zero/*", status: unsupported, reason: ""}
-    - {case: "ops/not/*", status: unsupported, reason: ""}
-    - {case: "ops/one_hot/classes_first", status: unsupported, reason: ""}
-    - {case: "ops/or/*", status: unsupported, reason: ""}
-    - {case: "ops/pad/reflect_omits_the_edge", status: unsupported, reason: ""}
-    - {case: "ops/pow/*", status: unsupported, reason: ""}
-    - {case: "ops/prelu/*", status: unsupported, reason: ""}
-    - {case: "ops/q_linear_conv/padding_is_the_zero_point", status: unsupported, reason: ""}
-    - {case: "ops/q_linear_mat_mul/*", status: unsupported, reason: ""}
-    - {case: "ops/quantize_linear/per_axis", status: unsupported, reason: ""}
+    - {case: "ops/negative_log_likelihood_loss/*", status: skip, reason: ""}
+    - {case: "ops/one_hot/negative_and_out_of_range", status: skip, reason: ""}
+    - {case: "ops/pad/negative_pad_removes", status: skip, reason: ""}
+    - {case: "ops/pad/wrap", status: skip, reason: ""}
+    - {case: "ops/q_linear_conv/per_channel_scale_and_bias", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/quantizelinear_25045", status: skip, reason: ""}
     - {case: "ops/quantize_linear/saturates", status: pass, reason: ""}
-    - {case: "ops/range/*", status: unsupported, reason: ""}
+    - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
     - {case: "ops/reciprocal/*", status: pass, reason: ""}
-    - {case: "ops/reduce_*", status: pass, reason: ""}
-    - {case: "ops/reduce_l1/empty_set", status: unsupported, reason: ""}
-    - {case: "ops/reduce_l1/noop_still_takes_magnitudes", status: unsupported, reason: ""}
-    - {case: "ops/reduce_log_sum_exp/*", status: skip, reason: ""}
+    - {case: "ops/reduce_l1/last_axis", status: pass, reason: ""}
+    - {case: "ops/reduce_l2/*", status: pass, reason: ""}
+    - {case: "ops/reduce_log_sum/*", status: pass, reason: ""}
+    - {case: "ops/reduce_log_sum_exp/minus_infinity", status: skip, reason: ""}
+    - {case: "ops/reduce_max/*", status: pass, reason: ""}
     - {case: "ops/reduce_max/int64_neighbours", status: unsupported, reason: ""}
-    - {case: "ops/reduce_min/bool", status: unsupported, reason: ""}
-    - {case: "ops/reduce_prod/*", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum/int64_beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum/noop_with_empty_axes", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum_square/empty_set", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum_square/noop_still_squares", status: unsupported, reason: ""}
-    - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
+    - {case: "ops/reduce_mean/*", status: pass, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: pass, reason: ""}
+    - {case: "ops/reduce_min/last_axis", status: pass, reason: ""}
+    - {case: "ops/reduce_sum/empty_set", status: pass, reason: ""}
+    - {case: "ops/reduce_sum/last_axis", status: pass, reason: ""}
+    - {case: "ops/reduce_sum_square/last_axis", status: pass, reason: ""}
     - {case: "ops/relu/floats", status: pass, reason: ""}
-    - {case: "ops/reshape/allowzero", status: unsupported, reason: ""}
     - {case: "ops/reshape/zero_copies_and_minus_one_infers", status: pass, reason: ""}
     - {case: "ops/resize/align_corners", status: pass, reason: ""}
+    - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
     - {case: "ops/resize/linear_half_pixel", status: pass, reason: ""}
-    - {case: "ops/resize/nearest_ties_go_down", status: unsupported, reason: ""}
-    - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
+    - {case: "ops/rms_normalization/*", status: pass, reason: ""}
+    - {case: "ops/rnn/*", status: skip, reason: ""}
+    - {case: "ops/roi_align/*", status: skip, reason: ""}
     - {case: "ops/round/*", status: pass, reason: ""}
-    - {case: "ops/selu/values", status: unsupported, reason: ""}
-    - {case: "ops/shape/*", status: unsupported, reason: ""}
+    - {case: "ops/scatter_*", status: skip, reason: ""}
+    - {case: "ops/selu/limits", status: skip, reason: ""}
     - {case: "ops/sigmoid/*", status: pass, reason: ""}
-    - {case: "ops/sign/*", status: unsupported, reason: ""}
     - {case: "ops/sin/*", status: pass, reason: ""}
-    - {case: "ops/slice/backwards_to_the_beginning", status: unsupported, reason: ""}
+    - {case: "ops/sinh/*", status: skip, reason: ""}
+    - {case: "ops/size/*", status: skip, reason: ""}
     - {case: "ops/slice/end_is_clamped", status: pass, reason: ""}
     - {case: "ops/softmax/*", status: pass, reason: ""}
+    - {case: "ops/softmax_cross_entropy_loss/*", status: skip, reason: ""}
+    - {case: "ops/softplus/*", status: skip, reason: ""}
+    - {case: "ops/softsign/limits", status: skip, reason: ""}
     - {case: "ops/softsign/values", status: pass, reason: ""}
     - {case: "ops/space_to_depth/*", status: pass, reason: ""}
-    - {case: "ops/split/*", status: unsupported, reason: ""}
     - {case: "ops/sqrt/*", status: pass, reason: ""}
-    - {case: "ops/squeeze/*", status: unsupported, reason: ""}
-    - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
+    - {case: "ops/stft/*", status: skip, reason: ""}
     - {case: "ops/sub/scalar_first", status: pass, reason: ""}
+    - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/sum/three_shapes", status: pass, reason: ""}
+    - {case: "ops/swiglu/*", status: pass, reason: ""}
     - {case: "ops/swish/*", status: pass, reason: ""}
+    - {case: "ops/tan/*", status: skip, reason: ""}
     - {case: "ops/tanh/*", status: pass, reason: ""}
-    - {case: "ops/thresholded_relu/*", status: unsupported, reason: ""}
-    - {case: "ops/tile/*", status: unsupported, reason: ""}
-    - {case: "ops/top_k/topk_6593", status: unsupported, reason: ""}
+    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
+    - {case: "ops/top_k/smallest_down_columns", status: skip, reason: ""}
     - {case: "ops/transpose/*", status: pass, reason: ""}
+    - {case: "ops/trilu/*", status: skip, reason: ""}
+    - {case: "ops/unique/*", status: skip, reason: ""}
     - {case: "ops/unsqueeze/*", status: pass, reason: ""}
-    - {case: "ops/where/*", status: unsupported, reason: ""}
-    - {case: "ops/xor/*", status: unsupported, reason: ""}
     - {case: "upstream/*", status: unsupported, reason: ""}
     - {case: "upstream/executorch/cdist/p_*", status: skip, reason: ""}
+    - {case: "upstream/executorch/cdist/p_1", status: pass, reason: ""}
+    - {case: "upstream/executorch/cdist/p_inf", status: pass, reason: ""}
     - {case: "upstream/tensorflow-net/matmul/execute_matmul_cpu", status: pass, reason: ""}

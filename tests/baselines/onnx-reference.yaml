@@ -36,7 +36,9 @@ backends:
     - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: fail, kind: value, severity: ordinary, wrong: 512, digest: "6743cc1d340a71cf", reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,defaults-stated", status: error, severity: ordinary, digest: "55fc44a2bfe0be12", message: "TypeError: BatchNormalization_14._run() got an unexpected keyword argument 'spatial'", reason: ""}
     - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "d26e483a24b8f95d", reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: error, severity: ordinary, digest: "b9c134fc31016e7b", message: "TypeError: BatchNormalization_14._run() got an unexpected keyword argument 'spatial'", reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "d186b432675e110d", reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "e6c3d95eeaeecd5a", reason: ""}
@@ -815,6 +817,8 @@ backends:
     - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "2e05f863c7008082", message: "ValueError: could not convert string to float: 'a longer string than most buffers'", reason: ""}
     - {case: "generated/Resize/uint64/integer-limits,1x2x5x7,scales,1_1_2_2", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "741ccf6bab343900", reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: unsupported, reason: ""}
+    - {case: "generated/RoiAlign/float32/inside,2x3x9x12,opset=10,output_height=3,output_width=2,sampling_ratio=0", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "573fc32d25afa7dd", reason: ""}
+    - {case: "generated/RoiAlign/float32/inside,2x3x9x12,opset=10,output_height=3,output_width=2,sampling_ratio=2", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "575a3c109f1f9f64", reason: ""}
     - {case: "generated/Shrink/int64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "a6b5223b4227387b", reason: ""}
     - {case: "generated/Shrink/uint64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "865991740f306aa6", reason: ""}
     - {case: "generated/Sigmoid/int8/quantised", status: unsupported, reason: ""}
@@ -873,14 +877,29 @@ backends:
     - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: unsupported, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
     - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/bernoulli", status: skip, reason: ""}
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
-    - {case: "onnx/mvn_zero_variance", status: skip, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
     - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
@@ -899,4 +918,5 @@ backends:
     - {case: "ops/max_pool/padding_never_wins", status: error, severity: ordinary, digest: "4332adeeedebdda0", message: "IndexError: index 2 is out of bounds for axis 2 with size 2", reason: ""}
     - {case: "ops/quantize_linear/saturates", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "e7e3e99a98997634", reason: ""}
     - {case: "ops/rnn/reverse_keeps_time_order", status: unsupported, reason: ""}
+    - {case: "ops/roi_align/opset_10_does_not_shift", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "233a046f8b959b0c", reason: ""}
     - {case: "ops/softmax/rows_start_at_axis_before_13", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "b0022df60dbfe02e", reason: ""}

@@ -842,14 +842,29 @@ backends:
     - {case: "onnx/adagrad_multiple", status: unsupported, reason: ""}
     - {case: "onnx/adam", status: unsupported, reason: ""}
     - {case: "onnx/adam_multiple", status: unsupported, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_3d_causal_bf16", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_causal_bf16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_causal_*", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_bf16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: error, severity: ordinary, digest: "429a02652ffd0971", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Attention node. Name:'Attention_1' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/llm/attention_he...", reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: fail, kind: value, severity: special, wrong: 84, digest: "9aaed13c9f9db1ef", reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: fail, kind: value, severity: special, wrong: 84, digest: "ad878602760eae94", reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
     - {case: "onnx/averagepool_1d_dilations_same_lower", status: fail, kind: shape, severity: ordinary, digest: "0c27fb3cbf970949", reason: ""}
     - {case: "onnx/averagepool_1d_dilations_same_upper", status: fail, kind: shape, severity: ordinary, digest: "99db93e8ca444b06", reason: ""}
     - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
@@ -860,18 +875,30 @@ backends:
     - {case: "onnx/cast_FLOAT4E2M1_to_*", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT4E2M1_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: unsupported, reason: ""}
     - {case: "onnx/causal_conv_with_state_dilated_*", status: unsupported, reason: ""}
+    - {case: "onnx/celu_bfloat16_*", status: unsupported, reason: ""}
+    - {case: "onnx/celu_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/celu_float16_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/convinteger_with_padding", status: unsupported, reason: ""}
     - {case: "onnx/dequantizelinear", status: unsupported, reason: ""}
     - {case: "onnx/dequantizelinear_*", status: unsupported, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: unsupported, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
+    - {case: "onnx/elu_default_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/expm1_*", status: unsupported, reason: ""}
     - {case: "onnx/flexattention", status: unsupported, reason: ""}
-    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_double", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: unsupported, reason: ""}
     - {case: "onnx/gathernd_*", status: unsupported, reason: ""}
     - {case: "onnx/geglu", status: unsupported, reason: ""}
     - {case: "onnx/geglu_*", status: unsupported, reason: ""}
@@ -881,14 +908,34 @@ backends:
     - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
     - {case: "onnx/gru_batchwise", status: unsupported, reason: ""}
     - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
-    - {case: "onnx/hammingwindow_alpha_beta", status: unsupported, reason: ""}
-    - {case: "onnx/hammingwindow_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_*", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_v17_periodic_*", status: pass, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: unsupported, reason: ""}
     - {case: "onnx/image_decoder_decode_jpeg_*", status: skip, reason: ""}
     - {case: "onnx/linear_attention_compact_value_heads_factor_*", status: unsupported, reason: ""}
     - {case: "onnx/linear_attention_state_trajectory_*", status: unsupported, reason: ""}
     - {case: "onnx/log1p_*", status: unsupported, reason: ""}
     - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_2_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_default_axis_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_example_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_large_number_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_negative_axis_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_single_class_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/lstm_batchwise", status: unsupported, reason: ""}
     - {case: "onnx/max_int16", status: unsupported, reason: ""}
     - {case: "onnx/max_uint16", status: unsupported, reason: ""}
@@ -896,10 +943,13 @@ backends:
     - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/min_int16", status: unsupported, reason: ""}
     - {case: "onnx/min_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/mish_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/momentum", status: unsupported, reason: ""}
     - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
     - {case: "onnx/mvn", status: unsupported, reason: ""}
-    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_epsilon", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_zero_variance", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_zero_variance_expanded_*", status: skip, reason: ""}
     - {case: "onnx/negative_pad_axes", status: error, severity: ordinary, digest: "e2fdae856ac75a05", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Node (Pad_1) Op (Pad) [ShapeInferenceError] ParseData type mismatch for tensor: x3. Expected:int64 Actual:int32", reason: ""}
     - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
@@ -910,6 +960,18 @@ backends:
     - {case: "onnx/pow_types_float32_uint64", status: unsupported, reason: ""}
     - {case: "onnx/quantizelinear", status: unsupported, reason: ""}
     - {case: "onnx/quantizelinear_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_empty_set_bool", status: unsupported, reason: ""}
     - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
@@ -920,6 +982,8 @@ backends:
     - {case: "onnx/scatternd_*", status: unsupported, reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
     - {case: "onnx/simple_rnn_batchwise", status: unsupported, reason: ""}
+    - {case: "onnx/softplus_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/softplus_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/strnormalizer_export_monday_*", status: skip, reason: ""}
     - {case: "onnx/strnormalizer_export_monday_casesensintive_nochangecase", status: pass, reason: ""}
     - {case: "onnx/swiglu", status: unsupported, reason: ""}
@@ -928,13 +992,16 @@ backends:
     - {case: "onnx/training_*", status: skip, reason: ""}
     - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
     - {case: "onnx/unpack_*", status: unsupported, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/expm1/*", status: unsupported, reason: ""}
     - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/gemm/zero_beta_ignores_nan", status: unsupported, reason: ""}
+    - {case: "ops/graphs/layer_norm_without_keepdims", status: fail, kind: value, severity: ordinary, wrong: 9, blame: combination, digest: "c0272dbe8c820b91", reason: ""}
     - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
     - {case: "ops/log1p/*", status: unsupported, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
     - {case: "ops/lrn/even_size_looks_ahead", status: unsupported, reason: ""}
+    - {case: "ops/mat_mul_integer/pair_of_products_beyond_int16", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "ae96b0624b5bdc32", reason: ""}
     - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
     - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}

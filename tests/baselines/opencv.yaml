@@ -446,6 +446,15 @@ backends:
     - {case: "generated/Concat/complex128/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
+    - {case: "generated/Constant/complex128/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/complex64/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/float32/value_float", status: fail, kind: shape, severity: ordinary, digest: "be1feb294cd2fde3", reason: ""}
+    - {case: "generated/Constant/int2/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/int64/value_int", status: fail, kind: dtype, severity: ordinary, digest: "a17ea293adc1f5ef", reason: ""}
+    - {case: "generated/Constant/int64/value_ints", status: fail, kind: dtype, severity: ordinary, digest: "bf79f9f7e6823d8f", reason: ""}
+    - {case: "generated/Constant/string/*", status: unsupported, reason: ""}
+    - {case: "generated/Constant/uint2/value", status: unsupported, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float8_e5m2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float8_e5m2fnuz/3x23,value=1", status: skip, reason: ""}
@@ -654,7 +663,7 @@ backends:
     - {case: "generated/Einsum/float64/total", status: crash, severity: ordinary, digest: "d3c3d179f36d6632", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/Einsum/float64/trace", status: fail, kind: precision, flaky: true, digest: "79c98f04137e3b92", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Einsum/float64/two-contractions", status: fail, kind: precision, severity: slight, wrong: 8, digest: "a9a732bbf91b1399", reason: ""}
-    - {case: "generated/Einsum/int64/implicit-upper-case", status: crash, flaky: true, reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Einsum/int64/implicit-upper-case", status: unsupported, flaky: true, digest: "f74bff9f52d2edf1", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Elu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "11329cea98c43ef0", reason: ""}
     - {case: "generated/Elu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 109, digest: "5a573d6d8bcd0655", reason: ""}
     - {case: "generated/Elu/float64/large", status: fail, kind: value, severity: ordinary, wrong: 115, digest: "b427d9d1c864b891", reason: ""}
@@ -1138,6 +1147,12 @@ backends:
     - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,index=int32,ignore_index=-100", status: fail, kind: precision, severity: slight, wrong: 1, digest: "11c7be46291e523c", reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,weighted=True", status: fail, kind: precision, severity: slight, wrong: 1, digest: "1020e8163cbb42bc", reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,weighted=True,ignore_index=0", status: fail, kind: precision, severity: slight, wrong: 1, digest: "c4f65031e02fcf33", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/any-score,1x1x24,limit=1000,iou=0.3,score=-inf", status: unsupported, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/logits,1x1x24,limit=1000,iou=0.3", status: fail, kind: shape, severity: ordinary, digest: "86cec20cb671715b", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/logits,1x1x24,limit=1000,iou=0.3,score=-5", status: unsupported, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/no-limit,1x1x12", status: fail, kind: shape, severity: special, digest: "4843a6ee8e23590d", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/no-limit,1x1x12,defaults-stated", status: fail, kind: shape, severity: special, digest: "34fb7cbdaa9a566f", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/none-wanted,1x1x12,limit=0,iou=0.3", status: fail, kind: shape, severity: special, digest: "bfce4f24665fc520", reason: ""}
     - {case: "generated/NonZero/complex128/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/complex64/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/string/3x23", status: unsupported, reason: ""}
@@ -1876,6 +1891,29 @@ backends:
     - {case: "generated/Resize/uint8/defaults,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "db050831183eaf1f", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
     - {case: "generated/Resize/uint8/integer-limits,1x2x5x7,scales,1_1_2_2", status: error, severity: ordinary, digest: "a23c0fef3199d670", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
     - {case: "generated/ReverseSequence/*", status: unsupported, reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12", status: fail, kind: precision, severity: slight, wrong: 15, digest: "88869f2d62369ac3", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=0", status: fail, kind: precision, severity: slight, wrong: 90, digest: "54bdd3d649d8b9c4", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=0,spatial_scale=2", status: fail, kind: precision, severity: slight, wrong: 90, digest: "bba6173b9d4b6d20", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=1,spatial_scale=0.3", status: fail, kind: precision, severity: slight, wrong: 90, digest: "c6667548a77a5c90", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=2", status: fail, kind: precision, severity: slight, wrong: 90, digest: "f5307bbc772b8713", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=2,spatial_scale=0.25", status: fail, kind: precision, severity: slight, wrong: 90, digest: "d36fd1ca60b1dd3b", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=2,spatial_scale=2", status: fail, kind: precision, severity: slight, wrong: 90, digest: "7673a5f5ce310053", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=3", status: fail, kind: precision, severity: slight, wrong: 90, digest: "60b341ae7189b980", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=3,spatial_scale=0.25", status: fail, kind: precision, severity: slight, wrong: 90, digest: "d630f186e35d11c5", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=5,sampling_ratio=0", status: fail, kind: precision, severity: slight, wrong: 225, digest: "f09d84c1b0e2f2db", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=5,sampling_ratio=1", status: fail, kind: precision, severity: slight, wrong: 225, digest: "62914f85e8e8dbf6", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=5,sampling_ratio=2", status: fail, kind: precision, severity: slight, wrong: 225, digest: "69cd44f956b71c86", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=5,sampling_ratio=2,spatial_scale=0.25", status: fail, kind: precision, severity: slight, wrong: 225, digest: "5d04e734a7cd218c", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=5,sampling_ratio=2,spatial_scale=0.3", status: fail, kind: precision, severity: slight, wrong: 225, digest: "984a05409949df13", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=5,sampling_ratio=2,spatial_scale=2", status: fail, kind: precision, severity: slight, wrong: 225, digest: "807d62434c9f000d", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=5,sampling_ratio=3", status: fail, kind: precision, severity: slight, wrong: 225, digest: "3a95047f853b7631", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_width=2,sampling_ratio=1", status: fail, kind: precision, severity: slight, wrong: 30, digest: "a393f6c2457ff6c0", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_width=2,sampling_ratio=2", status: fail, kind: precision, severity: slight, wrong: 30, digest: "c583071149954429", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_width=5,sampling_ratio=2", status: fail, kind: precision, severity: slight, wrong: 75, digest: "89b8020c418445a5", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,shift_mode=output_half_pixel,output_height=3,output_width=2,sampling_ratio=3", status: fail, kind: precision, severity: slight, wrong: 90, digest: "1e8edd1ffe32b210", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,shift_mode=output_half_pixel,output_height=3,output_width=5,sampling_ratio=2", status: fail, kind: precision, severity: slight, wrong: 225, digest: "e7513fbb2a8e544c", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,shift_mode=output_half_pixel,output_width=2,sampling_ratio=2", status: fail, kind: precision, severity: slight, wrong: 30, digest: "5bd0f6364858bc8c", reason: ""}
+    - {case: "generated/RoiAlign/float64/plain,2x2x5x6,output_height=2,output_width=3,sampling_ratio=2", status: fail, kind: precision, severity: slight, wrong: 48, digest: "b46b9e78184a815e", reason: ""}
     - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: error, severity: special, digest: "6e9fb77c3fd44513", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
     - {case: "generated/Round/float64/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "bfaf95ce15afeaf2", reason: ""}
     - {case: "generated/Round/float64/near_whole", status: fail, kind: precision, severity: slight, wrong: 25, digest: "578c619ec11cd163", reason: ""}
@@ -2311,12 +2349,29 @@ backends:
     - {case: "onnx/adam", status: unsupported, reason: ""}
     - {case: "onnx/adam_multiple", status: unsupported, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_batch_prefill", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_continued_prefill", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_padded_kv_bf16", status: unsupported, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
     - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: unsupported, reason: ""}
     - {case: "onnx/batchnorm_epsilon_training_mode", status: unsupported, reason: ""}
@@ -2348,31 +2403,55 @@ backends:
     - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
     - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
     - {case: "onnx/castlike_*", status: skip, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT2_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT2_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_INT2_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_UINT2_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: unsupported, reason: ""}
     - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: unsupported, reason: ""}
+    - {case: "onnx/celu_bfloat16_expanded", status: crash, severity: ordinary, blame: kernel, digest: "cae43b3ccebd9ae8", message: "the runner was killed by SIGSEGV (it fails at opset 27 too) (one kernel is wrong: run alone, the Constant 'Celu_test_celu_bfloat16_expanded_function_Alpha' fails too)", reason: ""}
+    - {case: "onnx/celu_bfloat16_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/celu_expanded", status: crash, severity: ordinary, blame: kernel, digest: "bf66cbe7c4b99dd2", message: "the runner was killed by SIGSEGV (it fails at opset 27 too) (one kernel is wrong: run alone, the Constant 'Celu_test_celu_expanded_function_Alpha' fails too)", reason: ""}
+    - {case: "onnx/celu_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/celu_float16_expanded", status: crash, severity: ordinary, blame: kernel, digest: "fdb2ab8a48406cfc", message: "the runner was killed by SIGSEGV (it fails at opset 27 too) (one kernel is wrong: run alone, the Constant 'Celu_test_celu_float16_expanded_function_Alpha' fails too)", reason: ""}
+    - {case: "onnx/celu_float16_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/clip_min_greater_than_max", status: error, severity: ordinary, digest: "38ea5a2c7068f2c0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
     - {case: "onnx/col2im", status: unsupported, reason: ""}
     - {case: "onnx/col2im_*", status: unsupported, reason: ""}
@@ -2386,18 +2465,53 @@ backends:
     - {case: "onnx/dequantizelinear_uint2", status: unsupported, reason: ""}
     - {case: "onnx/dequantizelinear_uint4", status: skip, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: unsupported, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
+    - {case: "onnx/elu_default_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/equal_string", status: unsupported, reason: ""}
     - {case: "onnx/equal_string_broadcast", status: unsupported, reason: ""}
     - {case: "onnx/expm1_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_double_expanded_ver26", status: unsupported, reason: ""}
     - {case: "onnx/gathernd_selected_kv_int32_indices", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "6225d72370548a6a", reason: ""}
     - {case: "onnx/geglu", status: unsupported, reason: ""}
-    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_approximate_none", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_bfloat16", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_double", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_float16", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_tanh", status: unsupported, reason: ""}
     - {case: "onnx/gemm_high_rank_transpose", status: unsupported, reason: ""}
-    - {case: "onnx/gemm_linear_*", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: unsupported, reason: ""}
     - {case: "onnx/globallppool_*", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0_expanded", status: error, severity: special, blame: kernel, digest: "796a6f2c04b33091", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:543: error: (-5:Bad argument) reshape: the number of elements does not match: 2 vs 0 in function 'reshape' (it fails at opset 27 too) (one kerne...", reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections_expanded", status: error, severity: special, blame: kernel, digest: "cf42e8408d34b72f", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:543: error: (-5:Bad argument) reshape: the number of elements does not match: 2 vs 0 in function 'reshape' (it fails at opset 27 too) (one kerne...", reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens", status: unsupported, reason: ""}
     - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
     - {case: "onnx/hammingwindow_alpha_beta", status: unsupported, reason: ""}
     - {case: "onnx/hammingwindow_symmetric", status: unsupported, reason: ""}
@@ -2406,18 +2520,44 @@ backends:
     - {case: "onnx/linear_attention_state_trajectory_*", status: unsupported, reason: ""}
     - {case: "onnx/log1p_*", status: unsupported, reason: ""}
     - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_2_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_default_axis_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_empty_input", status: error, severity: special, digest: "399cae06b52eb63d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded", status: error, severity: special, blame: kernel, digest: "b8886210476b2884", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:890: error: (-2:Unspecified error) in function 'void cv::dnn::dnn5_v20261023::Net::Impl::allocateLayerOutputs(const cv::Ptr<cv::dnn::dnn5_v202...", reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver18", status: error, severity: special, blame: kernel, digest: "6967ef0ad401f9a0", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2119: error: (-215:Assertion failed) buf.shape() == m.shape() in function 'forwardGraph' (one kernel is wrong: run alone, the ReduceMax 'LogSo...", reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_example_1_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_large_finite_gap", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d82fc9eaa3b720a0", reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_expanded", status: fail, kind: value, severity: ordinary, wrong: 1, blame: combination, digest: "0ba99ea85217ea2c", reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_large_number_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_negative_axis_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_single_class_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_*", status: unsupported, reason: ""}
-    - {case: "onnx/logsoftmax_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_-1_expanded_ver18", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0_expanded_ver18", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver18", status: pass, reason: ""}
+    - {case: "onnx/logsoftmax_tied_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/maxunpool_export_1d", status: unsupported, reason: ""}
     - {case: "onnx/maxunpool_export_4d", status: unsupported, reason: ""}
     - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/melweightmatrix", status: unsupported, reason: ""}
+    - {case: "onnx/mish_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/momentum", status: unsupported, reason: ""}
     - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
     - {case: "onnx/mvn", status: unsupported, reason: ""}
-    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_epsilon", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_zero_variance", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_zero_variance_expanded_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
     - {case: "onnx/optional_*", status: unsupported, reason: ""}
@@ -2431,7 +2571,19 @@ backends:
     - {case: "onnx/reduce_l1_empty_set", status: error, severity: special, digest: "0f96a5bc672f0ec4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
     - {case: "onnx/reduce_l2_empty_set", status: error, severity: special, digest: "19e79e07b759bee4", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL2_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
     - {case: "onnx/reduce_log_sum_empty_set", status: error, severity: special, digest: "80554308dbe134a7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSum_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC...", reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_empty_set", status: error, severity: special, digest: "c6f5f998bbe68bc7", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceLogSumExp_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_empty_set", status: error, severity: special, digest: "a6e78e22cc2e7695", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
     - {case: "onnx/reduce_max_empty_set_bool", status: error, severity: special, digest: "17d6f234f168f3c5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMax_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_BoolC1,...", reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: error, severity: special, digest: "0748c2f7d3c079c8", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceMin_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, ...", reason: ""}
@@ -2461,14 +2613,22 @@ backends:
     - {case: "onnx/scatter_elements_mean_integer", status: unsupported, reason: ""}
     - {case: "onnx/scatternd_mean", status: unsupported, reason: ""}
     - {case: "onnx/scatternd_mean_integer", status: unsupported, reason: ""}
+    - {case: "onnx/sce_large_finite_gap_expanded", status: fail, kind: value, severity: ordinary, wrong: 1, blame: kernel, digest: "e0ecacf06383b1a0", reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
+    - {case: "onnx/sce_small_loss_float64_mean_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float64_none_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float64_sum_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/sce_tied_maxima_expanded", status: unsupported, reason: ""}
     - {case: "onnx/shape_start_greater_than_end", status: error, severity: special, digest: "622831949b5ad2a5", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/shape_layer.cpp:71: error: (-215:Assertion failed) start_ <= end_ in function 'getShapeRange'", reason: ""}
+    - {case: "onnx/softplus_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/softplus_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/stft", status: unsupported, reason: ""}
     - {case: "onnx/stft_with_window", status: unsupported, reason: ""}
     - {case: "onnx/string_*", status: unsupported, reason: ""}
     - {case: "onnx/strnormalizer_*", status: unsupported, reason: ""}
     - {case: "onnx/swiglu", status: unsupported, reason: ""}
-    - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_alpha", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_float16", status: unsupported, reason: ""}
     - {case: "onnx/tensorscatter", status: unsupported, reason: ""}
     - {case: "onnx/tensorscatter_*", status: unsupported, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: unsupported, reason: ""}
@@ -2479,12 +2639,16 @@ backends:
     - {case: "ops/cast/wraps", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "61f83d7632f85b27", reason: ""}
     - {case: "ops/clip/min_above_max", status: error, severity: ordinary, digest: "dc5afc3877cfa54e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
     - {case: "ops/col2_im/*", status: unsupported, reason: ""}
+    - {case: "ops/constant/one_float_is_a_scalar", status: fail, kind: shape, severity: ordinary, digest: "0a53d605dca80c9d", reason: ""}
+    - {case: "ops/constant/one_listed_integer_is_a_vector", status: fail, kind: dtype, severity: ordinary, digest: "9c9ce9bb46358b2a", reason: ""}
+    - {case: "ops/constant/tensor", status: skip, reason: ""}
     - {case: "ops/einsum/implicit_output_is_sorted", status: crash, severity: ordinary, digest: "309684ef6d4f5ac4", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "ops/expm1/*", status: unsupported, reason: ""}
     - {case: "ops/gather_elements/indices_narrower_than_data", status: error, severity: ordinary, digest: "146655e05bf963ed", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
     - {case: "ops/gather_nd/elements", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "1e5bd27e1d98fbc5", reason: ""}
     - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/global_lp_pool/*", status: unsupported, reason: ""}
+    - {case: "ops/graphs/layer_norm_without_keepdims", status: fail, kind: value, severity: ordinary, wrong: 9, blame: combination, digest: "c0272dbe8c820b91", reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: unsupported, reason: ""}
     - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
     - {case: "ops/log1p/*", status: unsupported, reason: ""}

@@ -45,6 +45,7 @@ backends:
     - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,*", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=24", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/tiny,to=float64", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=bfloat16", status: fail, kind: value, severity: slight, wrong: 14, digest: "860e53b7653a19a9", reason: ""}
     - {case: "generated/Cast/float16/typical,to=int2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/beyond,to=float8_*", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/inf,to=float8_e4m3fn,opset=24", status: unsupported, reason: ""}
@@ -78,6 +79,7 @@ backends:
     - {case: "generated/Col2Im/float32/pairs,5x6x7,*", status: unsupported, reason: ""}
     - {case: "generated/Col2Im/float64/pairs,5x6x7,dilations=2_1_2,strides=1_2_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/scalar,value=-2.5", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float64/67,*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
@@ -131,6 +133,11 @@ backends:
     - {case: "generated/GeGLU/*", status: unsupported, reason: ""}
     - {case: "generated/Gelu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Gemm/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,1x67x515,activation=relu", status: fail, kind: value, severity: ordinary, wrong: 144, digest: "b153f3f53f2c6485", reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,1x67x515,activation=relu6", status: fail, kind: value, severity: ordinary, wrong: 145, digest: "f132f63ab2758e06", reason: ""}
+    - {case: "generated/Gemm/int8/per-channel,1x67x515,activation=relu_n1_to_1", status: fail, kind: value, severity: ordinary, wrong: 103, digest: "281d07672a60f679", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,1x67x515,saturating", status: fail, kind: value, severity: ordinary, wrong: 200, digest: "53b5d62c766babb8", reason: ""}
+    - {case: "generated/Gemm/int8/per-tensor,24x19x33,saturating", status: fail, kind: value, severity: ordinary, wrong: 116, digest: "e14f6b9634cf45b9", reason: ""}
     - {case: "generated/Gemm/uint32/integer-limits", status: unsupported, reason: ""}
     - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalLpPool/float64/plain,*", status: unsupported, reason: ""}
@@ -140,7 +147,7 @@ backends:
     - {case: "generated/HardSigmoid/float64/*", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float64/tiny", status: unsupported, reason: ""}
     - {case: "generated/Hardmax/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Identity/float4_e2m1fn/3x23", status: crash, flaky: true, reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Identity/float4_e2m1fn/3x23", status: crash, flaky: true, digest: "39c86c9beee046d4", message: "the runner was killed by SIGSEGV", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Identity/float8_e5m2fnuz/3x23", status: unsupported, reason: ""}
     - {case: "generated/InstanceNormalization/float64/*", status: unsupported, reason: ""}
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_*", status: unsupported, reason: ""}
@@ -165,6 +172,9 @@ backends:
     - {case: "generated/MatMul/float32/3x0,0x4,const", status: error, severity: special, digest: "eafaba89a17fad06", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
     - {case: "generated/MatMul/float64/edge,*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/int64/integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/int8/per-channel,24x19x33", status: fail, kind: value, severity: ordinary, wrong: 224, digest: "f79d9a5dcbbd89dc", reason: ""}
+    - {case: "generated/MatMul/int8/per-channel,33x8x17,activation=relu6", status: fail, kind: value, severity: ordinary, wrong: 35, digest: "016ea4547cf5b141", reason: ""}
+    - {case: "generated/MatMul/int8/per-tensor,24x19x33,activation=relu", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "2ae5e84e105b63dc", reason: ""}
     - {case: "generated/MatMul/uint32/integer-limits", status: unsupported, reason: ""}
     - {case: "generated/Max/float64/*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: fail, kind: shape, severity: ordinary, digest: "fafc8d58ff2846b4", reason: ""}
@@ -300,6 +310,8 @@ backends:
     - {case: "generated/Resize/uint32/basic,1x2x5x7,*", status: unsupported, reason: ""}
     - {case: "generated/Resize/uint64/integer-limits,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
     - {case: "generated/ReverseSequence/float64/6x3x5,lengths=6_3_*", status: unsupported, reason: ""}
+    - {case: "generated/RoiAlign/float16/inside,2x3x9x12", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "c0874c1ed6c219df", reason: ""}
+    - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=3", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/int64/3x7x5,3x4x5,axis=1,integer-limits", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float64/*", status: unsupported, reason: ""}
@@ -348,13 +360,32 @@ backends:
     - {case: "onnx/adam", status: unsupported, reason: ""}
     - {case: "onnx/adam_multiple", status: unsupported, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness_expanded", status: fail, kind: value, severity: ordinary, wrong: 16, blame: kernel, digest: "937b7369dda53bb9", reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero_expanded", status: fail, kind: value, severity: ordinary, wrong: 16, blame: kernel, digest: "5def74e47a241bd6", reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_3d_local_window", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty_expanded", status: fail, kind: value, severity: ordinary, wrong: 32, blame: kernel, digest: "497b89bbb7b4c39f", reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "edc43a30e4c388ec", reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: fail, kind: value, severity: ordinary, wrong: 190, digest: "9aaed13c9f9db1ef", reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: fail, kind: value, severity: ordinary, wrong: 190, digest: "ad878602760eae94", reason: ""}
     - {case: "onnx/attention_bidirectional_window", status: unsupported, reason: ""}
-    - {case: "onnx/attention_local_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_local_window_default", status: pass, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
     - {case: "onnx/attention_local_window_ext_cache_float16_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_with_past", status: unsupported, reason: ""}
     - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/bernoulli", status: skip, reason: ""}
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
@@ -389,30 +420,64 @@ backends:
     - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E5M2", status: pass, reason: ""}
     - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
     - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
+    - {case: "onnx/castlike_DOUBLE_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_FLOAT", status: fail, kind: value, severity: special, wrong: 3, digest: "bc22c65939ee03ef", reason: ""}
-    - {case: "onnx/castlike_DOUBLE_to_FLOAT16", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_DOUBLE_to_FLOAT_expanded", status: fail, kind: value, severity: special, wrong: 3, digest: "2f0f5268906fcec1", reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_INT4", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT4_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_UINT4", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT4_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: fail, kind: value, severity: special, wrong: 3, digest: "eb296beed8e9c832", reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_INT2", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_UINT2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: fail, kind: value, severity: special, wrong: 3, digest: "b2c63ba8f8da897f", reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT4", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT4_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT4", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT4_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_INT2_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_UINT2_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state", status: unsupported, reason: ""}
     - {case: "onnx/celu_*", status: unsupported, reason: ""}
+    - {case: "onnx/celu_bfloat16_expanded", status: pass, reason: ""}
+    - {case: "onnx/celu_expanded", status: pass, reason: ""}
+    - {case: "onnx/celu_float16_expanded", status: pass, reason: ""}
     - {case: "onnx/col2im_5d", status: unsupported, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/constant_pad", status: fail, kind: value, severity: ordinary, wrong: 192, digest: "717488bdde166220", reason: ""}
@@ -433,23 +498,52 @@ backends:
     - {case: "onnx/dft_rfft", status: fail, kind: shape, severity: ordinary, digest: "b0a040a0b9e82318", reason: ""}
     - {case: "onnx/dft_rfft_opset19", status: fail, kind: shape, severity: ordinary, digest: "59c9ff02f9535fe2", reason: ""}
     - {case: "onnx/dropout_*", status: skip, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
     - {case: "onnx/einsum_*", status: unsupported, reason: ""}
     - {case: "onnx/einsum_batch_matmul_bfloat16", status: pass, reason: ""}
     - {case: "onnx/einsum_scalar", status: skip, reason: ""}
     - {case: "onnx/einsum_sum_bfloat16", status: pass, reason: ""}
     - {case: "onnx/einsum_transpose_bfloat16", status: pass, reason: ""}
+    - {case: "onnx/elu_default_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/equal_string", status: unsupported, reason: ""}
     - {case: "onnx/equal_string_broadcast", status: unsupported, reason: ""}
     - {case: "onnx/expm1_*", status: unsupported, reason: ""}
     - {case: "onnx/eyelike_*", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: unsupported, reason: ""}
-    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_double", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_double_expanded_ver26", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: unsupported, reason: ""}
     - {case: "onnx/geglu", status: unsupported, reason: ""}
-    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_approximate_none", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_bfloat16", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_double", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_double_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_float16", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_tanh", status: unsupported, reason: ""}
     - {case: "onnx/gridsample_volumetric_*", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0_expanded", status: error, severity: special, blame: kernel, digest: "796a6f2c04b33091", message: "Check 'backward_compatible_check || in_out_elements_equal' failed at src/core/shape_inference/include/reshape_shape_inference.hpp:360: While validating node 'opset1::Reshape Reshape_19 (opset1::Bro...", reason: ""}
+    - {case: "onnx/groupedmatmul_transB_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input_expanded", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections_expanded", status: error, severity: special, blame: kernel, digest: "cf42e8408d34b72f", message: "Check 'backward_compatible_check || in_out_elements_equal' failed at src/core/shape_inference/include/reshape_shape_inference.hpp:360: While validating node 'opset1::Reshape Reshape_18 (opset1::Bro...", reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens_expanded", status: pass, reason: ""}
     - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
     - {case: "onnx/hammingwindow_alpha_beta", status: unsupported, reason: ""}
     - {case: "onnx/hammingwindow_symmetric", status: unsupported, reason: ""}
@@ -458,8 +552,24 @@ backends:
     - {case: "onnx/linear_attention_*", status: unsupported, reason: ""}
     - {case: "onnx/log1p_*", status: unsupported, reason: ""}
     - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_2_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_default_axis_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_example_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_large_number_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_negative_axis_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_single_class_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_*", status: unsupported, reason: ""}
-    - {case: "onnx/logsoftmax_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_tied_*", status: unsupported, reason: ""}
     - {case: "onnx/lstm_with_peepholes", status: fail, kind: precision, severity: slight, wrong: 6, digest: "761b0d0d11fe5472", reason: ""}
     - {case: "onnx/max_float64", status: unsupported, reason: ""}
     - {case: "onnx/max_one_input", status: skip, reason: ""}
@@ -468,6 +578,7 @@ backends:
     - {case: "onnx/melweightmatrix", status: unsupported, reason: ""}
     - {case: "onnx/min_float64", status: unsupported, reason: ""}
     - {case: "onnx/min_one_input", status: skip, reason: ""}
+    - {case: "onnx/mish_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/mod_float16_mixed_sign_fmod_0", status: unsupported, reason: ""}
     - {case: "onnx/mod_float32_mixed_sign_fmod_0", status: unsupported, reason: ""}
     - {case: "onnx/mod_float64_mixed_sign_fmod_0", status: unsupported, reason: ""}
@@ -476,7 +587,8 @@ backends:
     - {case: "onnx/momentum", status: unsupported, reason: ""}
     - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
     - {case: "onnx/mvn_epsilon", status: unsupported, reason: ""}
-    - {case: "onnx/mvn_zero_variance", status: skip, reason: ""}
+    - {case: "onnx/mvn_epsilon_expanded_*", status: unsupported, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/negative_pad_wrap", status: unsupported, reason: ""}
     - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
@@ -487,9 +599,14 @@ backends:
     - {case: "onnx/quantizelinear_int2", status: unsupported, reason: ""}
     - {case: "onnx/quantizelinear_uint16", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "5e47ae49208429a6", reason: ""}
     - {case: "onnx/quantizelinear_uint2", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_asc_axes_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_desc_axes_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_*", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_empty_set", status: pass, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_expanded", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_float16_large_sum", status: pass, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum_expanded", status: pass, reason: ""}
     - {case: "onnx/reduce_max_empty_set", status: skip, reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
     - {case: "onnx/regex_full_match_*", status: unsupported, reason: ""}
@@ -513,17 +630,20 @@ backends:
     - {case: "onnx/scatternd_mean_integer", status: unsupported, reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
     - {case: "onnx/sce_small_loss_float64_*", status: unsupported, reason: ""}
-    - {case: "onnx/sce_tied_maxima", status: unsupported, reason: ""}
+    - {case: "onnx/sce_tied_*", status: unsupported, reason: ""}
     - {case: "onnx/shape", status: skip, reason: ""}
     - {case: "onnx/shape_*", status: skip, reason: ""}
     - {case: "onnx/size", status: skip, reason: ""}
     - {case: "onnx/size_example", status: skip, reason: ""}
+    - {case: "onnx/softplus_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/softplus_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/spacetodepth_crd_mode_example", status: unsupported, reason: ""}
     - {case: "onnx/string_*", status: unsupported, reason: ""}
     - {case: "onnx/strnormalizer_*", status: unsupported, reason: ""}
     - {case: "onnx/sum_one_input", status: skip, reason: ""}
     - {case: "onnx/swiglu", status: unsupported, reason: ""}
-    - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_alpha", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_float16", status: unsupported, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: unsupported, reason: ""}
     - {case: "onnx/training_*", status: skip, reason: ""}
     - {case: "onnx/training_dropout_zero_*", status: unsupported, reason: ""}
@@ -543,6 +663,7 @@ backends:
     - {case: "ops/cast/float8_saturates", status: unsupported, reason: ""}
     - {case: "ops/cast_like/to_bool", status: unsupported, reason: ""}
     - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
     - {case: "ops/cum_prod/*", status: unsupported, reason: ""}
     - {case: "ops/det/*", status: unsupported, reason: ""}
@@ -555,6 +676,7 @@ backends:
     - {case: "ops/gather_elements/indices_narrower_than_data", status: unsupported, reason: ""}
     - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/gemm/zero_beta_ignores_nan", status: unsupported, reason: ""}
+    - {case: "ops/graphs/layer_norm_without_keepdims", status: fail, kind: value, severity: ordinary, wrong: 9, blame: combination, digest: "c0272dbe8c820b91", reason: ""}
     - {case: "ops/greater/beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/greater/nan_and_zeros", status: fail, kind: value, flaky: true, digest: "90a526770c9614b4", reason: "depends on the CPU's instructions"}
     - {case: "ops/greater_or_equal/nan_and_zeros", status: fail, kind: value, flaky: true, digest: "dd08a4a22f092d18", reason: "depends on the CPU's instructions"}
@@ -587,6 +709,7 @@ backends:
     - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/relu/beyond_float32", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "3982beaad0faf949", reason: ""}
+    - {case: "ops/roi_align/adaptive_samples", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "f713d11c3718621e", reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}
     - {case: "ops/sign/low_bits_zero", status: unsupported, reason: ""}

@@ -21,7 +21,41 @@ backends:
     - {case: "generated/ArgMax/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMin/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Attention/*", status: skip, reason: ""}
+    - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=float,qk_matmul_output_mode=2", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=0,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=0,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=0,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_mode=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=inf,is_causal=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2", status: skip, reason: ""}
@@ -108,6 +142,7 @@ backends:
     - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float16/tiny,2x4x8,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float16/training,2x3x4,training_*", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,defaults-stated", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/constant,2x4x8,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/epsilon,2x4x4,*", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/large,2x4x8,training_mode=1", status: skip, reason: ""}
@@ -155,7 +190,16 @@ backends:
     - {case: "generated/BitwiseOr/int8/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/BitwiseXor/int8/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/BitwiseXor/int8/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=3", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=3,*", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=8", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=8,*", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
     - {case: "generated/CDist/float32/2x0,3x0,p=inf", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: unsupported, reason: ""}
@@ -337,6 +381,7 @@ backends:
     - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/rescaled", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/rescaled,saturating", status: skip, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: unsupported, reason: ""}
     - {case: "generated/ConstantOfShape/float8_*", status: unsupported, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: unsupported, reason: ""}
@@ -569,8 +614,12 @@ backends:
     - {case: "generated/GreaterOrEqual/int8/quantised", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
-    - {case: "generated/HammingWindow/*", status: skip, reason: ""}
-    - {case: "generated/HannWindow/*", status: skip, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/int8/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/uint8/*", status: skip, reason: ""}
     - {case: "generated/HardSwish/int8/*", status: skip, reason: ""}
@@ -659,7 +708,25 @@ backends:
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Mean/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,const=True", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x8", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/sparse,1x2x4096,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/tiny,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/basic,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
     - {case: "generated/Min/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
@@ -707,7 +774,22 @@ backends:
     - {case: "generated/Neg/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Neg/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Neg/uint8/*", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,2x3x2x1x3x2,ignore_index=0", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,3x4x5,ignore_index=9", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32,ignore_index=9", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,3x4x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,3x4x5,ignore_index=-100", status: pass, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,ignore_*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,ignore_index=9", status: pass, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,2x3x2x1x3x2,ignore_index=-100", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,3x4x5,ignore_index=-1", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,ignore_index=9", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,index=int32,ignore_index=-100", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/nothing,0x2x5,limit=1000,iou=0.3", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/nothing,2x0x5,limit=1000,iou=0.3", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/scalar,*", status: unsupported, reason: ""}
     - {case: "generated/NonZero/float16/*", status: unsupported, reason: ""}
     - {case: "generated/NonZero/float32/scalar,*", status: unsupported, reason: ""}
@@ -967,7 +1049,18 @@ backends:
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: skip, reason: ""}
     - {case: "generated/ReverseSequence/float32/4x5x2x1x3x2,lengths=5_1_2_4,batch_axis=0,time_axis=1", status: unsupported, reason: ""}
     - {case: "generated/ReverseSequence/float32/5x4x2x1x3x2,lengths=5_1_2_*", status: unsupported, reason: ""}
+    - {case: "generated/RoiAlign/bfloat16/plain,2x2x5x6,output_height=2,output_width=3,sampling_ratio=2", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/corners,2x3x8x12,output_height=2,output_width=4,sampling_*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/no-channels,2x0x6x7,output_height=2,output_width=3,sampling_ratio=2", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/no-regions,3x2x6x7,output_height=2,output_width=3,sampling_ratio=2", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/one-row,1x2x1x9,output_height=2,output_width=3,sampling_ratio=2", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/overhanging,2x3x8x12,output_height=2,output_width=4,sampling_*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/whole-image,2x3x8x12,output_height=2,output_width=4,sampling_*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/whole-image,2x3x8x12,output_height=2,output_width=4,sampling_ratio=2", status: pass, reason: ""}
+    - {case: "generated/RoiAlign/float64/*", status: skip, reason: ""}
     - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
+    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
     - {case: "generated/STFT/*", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mul,indices=int32", status: skip, reason: ""}
@@ -1039,7 +1132,25 @@ backends:
     - {case: "generated/Slice/uint8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
     - {case: "generated/Softmax/int8/*", status: skip, reason: ""}
     - {case: "generated/Softmax/uint8/*", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/log-prob,3x4x2,ignore_index=2", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,3x4x5,ignore_index=9", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32,ignore_index=9", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/empty,0x3,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=-1", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=9", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=9,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,3x4x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,index=int32,ignore_*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/log-prob,3x4x2,ignore_index=2", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,2x3x2x1x3x2,ignore_*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,ignore_index=9", status: skip, reason: ""}
     - {case: "generated/Softplus/int8/*", status: skip, reason: ""}
     - {case: "generated/Softplus/uint8/*", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/float16/*", status: skip, reason: ""}
@@ -1147,7 +1258,25 @@ backends:
     - {case: "onnx/adam_multiple", status: skip, reason: ""}
     - {case: "onnx/affine_grid_*", status: skip, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
-    - {case: "onnx/attention_*", status: skip, reason: ""}
+    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
+    - {case: "onnx/attention_24_*", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
     - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
     - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
     - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
@@ -1168,8 +1297,6 @@ backends:
     - {case: "onnx/bitshift_right_int32_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int8_negative_shift", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int8_shift_ge_width", status: skip, reason: ""}
-    - {case: "onnx/blackmanwindow", status: skip, reason: ""}
-    - {case: "onnx/blackmanwindow_symmetric", status: skip, reason: ""}
     - {case: "onnx/cast_*", status: unsupported, reason: ""}
     - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
     - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
@@ -1195,30 +1322,65 @@ backends:
     - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
     - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
     - {case: "onnx/castlike_*", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E5M2_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_INT4_to_INT8", status: pass, reason: ""}
+    - {case: "onnx/castlike_INT4_to_INT8_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_UINT4_to_UINT8", status: pass, reason: ""}
+    - {case: "onnx/castlike_UINT4_to_UINT8_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state", status: skip, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
     - {case: "onnx/col2im", status: skip, reason: ""}
@@ -1228,7 +1390,6 @@ backends:
     - {case: "onnx/convinteger_*", status: skip, reason: ""}
     - {case: "onnx/convtranspose_dilations", status: unsupported, reason: ""}
     - {case: "onnx/convtranspose_group_*", status: skip, reason: ""}
-    - {case: "onnx/convtranspose_output_shape", status: skip, reason: ""}
     - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
     - {case: "onnx/depthtospace_crd_mode_example", status: skip, reason: ""}
     - {case: "onnx/dequantizelinear_*", status: skip, reason: ""}
@@ -1238,17 +1399,34 @@ backends:
     - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
     - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: skip, reason: ""}
-    - {case: "onnx/flexattention_*", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_*", status: skip, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
+    - {case: "onnx/flexattention_double", status: skip, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/gridsample", status: skip, reason: ""}
     - {case: "onnx/gridsample_*", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
-    - {case: "onnx/hannwindow", status: skip, reason: ""}
-    - {case: "onnx/hannwindow_symmetric", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/linear_attention_*", status: skip, reason: ""}
     - {case: "onnx/logcumsumexp_special_values", status: fail, kind: value, severity: special, wrong: 5, digest: "d13f1d0665691c04", reason: ""}
@@ -1267,12 +1445,13 @@ backends:
     - {case: "onnx/mod_mixed_sign_float16", status: unsupported, reason: ""}
     - {case: "onnx/momentum", status: skip, reason: ""}
     - {case: "onnx/momentum_multiple", status: skip, reason: ""}
-    - {case: "onnx/mvn", status: skip, reason: ""}
-    - {case: "onnx/mvn_*", status: skip, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
-    - {case: "onnx/nllloss_*", status: skip, reason: ""}
-    - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1_ii", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight_reduction_mean", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii", status: skip, reason: ""}
+    - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
     - {case: "onnx/optional_*", status: skip, reason: ""}
     - {case: "onnx/pack_*", status: skip, reason: ""}
     - {case: "onnx/pow_types_float32_*", status: skip, reason: ""}
@@ -1284,6 +1463,8 @@ backends:
     - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
     - {case: "onnx/range_bfloat16_type_positive_delta", status: skip, reason: ""}
     - {case: "onnx/range_float16_type_positive_delta", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/resize_*", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_nearest", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
@@ -1293,15 +1474,29 @@ backends:
     - {case: "onnx/resize_upsample_sizes_nearest", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest_axes_*", status: pass, reason: ""}
     - {case: "onnx/rnn_seq_length", status: skip, reason: ""}
-    - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_*", status: skip, reason: ""}
+    - {case: "onnx/roialign_aligned_true", status: skip, reason: ""}
+    - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_with_reduction_mul", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatternd_multiply", status: skip, reason: ""}
-    - {case: "onnx/sce_*", status: skip, reason: ""}
+    - {case: "onnx/sce_NCd1d2d3_none_no_weight_negative_*", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_no_weight_ii_*", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_no_weight_ii_expanded", status: pass, reason: ""}
+    - {case: "onnx/sce_mean_no_weight_ii_log_*", status: pass, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii_log_prob", status: skip, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
     - {case: "onnx/simple_rnn_*", status: skip, reason: ""}
     - {case: "onnx/spacetodepth_crd_mode_example", status: skip, reason: ""}
     - {case: "onnx/stft", status: skip, reason: ""}
@@ -1318,13 +1513,13 @@ backends:
     - {case: "onnx/upsample_nearest", status: skip, reason: ""}
     - {case: "onnx/wrap_pad", status: skip, reason: ""}
     - {case: "ops/affine_grid/*", status: skip, reason: ""}
-    - {case: "ops/attention/*", status: skip, reason: ""}
+    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
     - {case: "ops/average_pool/pads_are_left_out_by_default", status: skip, reason: ""}
     - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
     - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
-    - {case: "ops/blackman_window/*", status: skip, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
     - {case: "ops/col2_im/*", status: skip, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/depth_to_space/crd", status: skip, reason: ""}
     - {case: "ops/dft/onesided_with_padding", status: skip, reason: ""}
@@ -1332,8 +1527,6 @@ backends:
     - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
     - {case: "ops/grid_sample/*", status: skip, reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
-    - {case: "ops/hamming_window/*", status: skip, reason: ""}
-    - {case: "ops/hann_window/*", status: skip, reason: ""}
     - {case: "ops/log_cum_sum_exp/special_values", status: fail, kind: value, severity: special, wrong: 2, digest: "3ffb25f4f24b97ed", reason: ""}
     - {case: "ops/lp_pool/*", status: skip, reason: ""}
     - {case: "ops/lrn/even_size_looks_ahead", status: skip, reason: ""}
@@ -1341,16 +1534,15 @@ backends:
     - {case: "ops/mat_mul_integer/zero_points", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
-    - {case: "ops/mean_variance_normalization/*", status: skip, reason: ""}
-    - {case: "ops/negative_log_likelihood_loss/*", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/negative_log_likelihood_loss/ignored_target", status: skip, reason: ""}
     - {case: "ops/pad/wrap", status: skip, reason: ""}
     - {case: "ops/q_linear_*", status: skip, reason: ""}
     - {case: "ops/quantize_linear/*", status: skip, reason: ""}
     - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
     - {case: "ops/rnn/*", status: skip, reason: ""}
-    - {case: "ops/rotary_embedding/*", status: skip, reason: ""}
+    - {case: "ops/roi_align/adaptive_samples", status: skip, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
-    - {case: "ops/softmax_cross_entropy_loss/*", status: skip, reason: ""}
     - {case: "ops/stft/*", status: skip, reason: ""}
     - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
     - {case: "ops/unique/ascending", status: skip, reason: ""}

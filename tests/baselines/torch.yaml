@@ -33,6 +33,8 @@ backends:
     - {case: "generated/Attention/float16/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=-1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,mask=float", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,rank=3", status: pass, reason: ""}
     - {case: "generated/Attention/float16/attributes,rank=3,heads=3x1", status: pass, reason: ""}
@@ -42,19 +44,21 @@ backends:
     - {case: "generated/Attention/float16/optional,*", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,*", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,heads=3x1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=inf", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,past=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,qk_matmul_output_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,softcap=0.5", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,heads=6x2", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=inf", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,qk_matmul_output_*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,softcap=0.5", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,lengths=1x1,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
@@ -67,10 +71,8 @@ backends:
     - {case: "generated/Attention/float32/attributes,mask=inf,scale=1.5", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3", status: pass, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,past=3", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,scale=1.5,defaults-stated", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,rank=3,softcap=0.5", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,scale=1.5", status: pass, reason: ""}
     - {case: "generated/Attention/float32/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
@@ -145,7 +147,8 @@ backends:
     - {case: "generated/BatchNormalization/float16/basic,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float16/length,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,const=True", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/channels,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: pass, reason: ""}
@@ -169,7 +172,16 @@ backends:
     - {case: "generated/BitwiseNot/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseNot/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseNot/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=3", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=3,*", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=8", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=8,*", status: pass, reason: ""}
+    - {case: "generated/BlackmanWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
     - {case: "generated/CDist/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/CDist/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
@@ -269,7 +281,7 @@ backends:
     - {case: "generated/CastLike/string/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CenterCropPad/*", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
     - {case: "generated/Clip/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Clip/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
@@ -308,6 +320,7 @@ backends:
     - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/rescaled", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/rescaled,saturating", status: skip, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
@@ -441,8 +454,12 @@ backends:
     - {case: "generated/GridSample/float32/*", status: pass, reason: ""}
     - {case: "generated/GridSample/float32/line,2x2x6,opset=20", status: skip, reason: ""}
     - {case: "generated/GridSample/float64/*", status: pass, reason: ""}
-    - {case: "generated/HammingWindow/*", status: skip, reason: ""}
-    - {case: "generated/HannWindow/*", status: skip, reason: ""}
+    - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
+    - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/int8/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/uint8/*", status: skip, reason: ""}
     - {case: "generated/HardSwish/int8/*", status: skip, reason: ""}
@@ -476,7 +493,6 @@ backends:
     - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,defaults-stated", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
@@ -485,7 +501,6 @@ backends:
     - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=b,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=c,defaults-stated", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
     - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
@@ -575,7 +590,25 @@ backends:
     - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,const=True", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,2x2x8", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/sparse,1x2x4096,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/tiny,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/basic,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
     - {case: "generated/Min/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
@@ -602,6 +635,7 @@ backends:
     - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,*", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,weighted=True,index=int32", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,index=int32,ignore_index=-100", status: unsupported, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/*", status: skip, reason: ""}
     - {case: "generated/NonZero/string/3x23", status: skip, reason: ""}
     - {case: "generated/NonZero/uint16/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/uint32/3x23", status: unsupported, reason: ""}
@@ -828,7 +862,10 @@ backends:
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float64/basic,1x2x5x7,*", status: pass, reason: ""}
     - {case: "generated/ReverseSequence/*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
     - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
+    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
     - {case: "generated/STFT/*", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
@@ -987,26 +1024,52 @@ backends:
     - {case: "onnx/attention_3d_gqa_with_past_and_present", status: skip, reason: ""}
     - {case: "onnx/attention_3d_local_window", status: skip, reason: ""}
     - {case: "onnx/attention_3d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_*", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softmax", status: skip, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_3d_causal", status: skip, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_4d_causal", status: skip, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_batch_prefill", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_continued_prefill", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
     - {case: "onnx/attention_4d_causal_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
     - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask3d", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask4d", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16", status: skip, reason: ""}
     - {case: "onnx/attention_4d_gqa_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_with_past_and_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_bf16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_gqa_with_past_and_present_fp16", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
     - {case: "onnx/attention_4d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap_neginf_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_*", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask_poison", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_bias", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softcap", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softmax", status: skip, reason: ""}
     - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_robustness", status: skip, reason: ""}
-    - {case: "onnx/attention_local_*", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_with_past", status: skip, reason: ""}
     - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
     - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
     - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
@@ -1025,8 +1088,6 @@ backends:
     - {case: "onnx/bitshift_right_uint32", status: unsupported, reason: ""}
     - {case: "onnx/bitshift_right_uint64", status: unsupported, reason: ""}
     - {case: "onnx/bitwise_not_3d", status: unsupported, reason: ""}
-    - {case: "onnx/blackmanwindow", status: skip, reason: ""}
-    - {case: "onnx/blackmanwindow_symmetric", status: skip, reason: ""}
     - {case: "onnx/cast_*", status: skip, reason: ""}
     - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
     - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
@@ -1041,19 +1102,39 @@ backends:
     - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
     - {case: "onnx/cast_e8m0_FLOAT8E8M0_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_*", status: skip, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_BFLOAT16_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E5M2_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: skip, reason: ""}
-    - {case: "onnx/center_crop_pad_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state", status: skip, reason: ""}
     - {case: "onnx/col2im_5d", status: skip, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/constant_pad_negative_pads", status: skip, reason: ""}
@@ -1072,30 +1153,61 @@ backends:
     - {case: "onnx/equal_string_broadcast", status: skip, reason: ""}
     - {case: "onnx/eyelike_populate_off_main_diagonal", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: skip, reason: ""}
-    - {case: "onnx/flexattention_*", status: skip, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
+    - {case: "onnx/flexattention_double", status: skip, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
     - {case: "onnx/geglu_bfloat16", status: skip, reason: ""}
     - {case: "onnx/geglu_float16", status: skip, reason: ""}
     - {case: "onnx/gemm_high_rank_transpose", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_*", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/greater_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint32_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint64_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint16", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint32", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint64", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
-    - {case: "onnx/hannwindow", status: skip, reason: ""}
-    - {case: "onnx/hannwindow_symmetric", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/l1normalization_*", status: skip, reason: ""}
     - {case: "onnx/l2normalization_axis_*", status: skip, reason: ""}
     - {case: "onnx/less_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint32_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint64_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_uint16", status: unsupported, reason: ""}
     - {case: "onnx/less_uint32", status: unsupported, reason: ""}
     - {case: "onnx/less_uint64", status: unsupported, reason: ""}
@@ -1120,8 +1232,7 @@ backends:
     - {case: "onnx/mod_uint64", status: unsupported, reason: ""}
     - {case: "onnx/momentum", status: skip, reason: ""}
     - {case: "onnx/momentum_multiple", status: skip, reason: ""}
-    - {case: "onnx/mvn", status: skip, reason: ""}
-    - {case: "onnx/mvn_*", status: skip, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
@@ -1134,6 +1245,8 @@ backends:
     - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
     - {case: "onnx/quantizelinear", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_float16_large_sum", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "0729bbddad5df4c8", reason: ""}
     - {case: "onnx/reduce_max_empty_*", status: skip, reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
@@ -1147,7 +1260,14 @@ backends:
     - {case: "onnx/resize_upsample_sizes_cubic", status: pass, reason: ""}
     - {case: "onnx/reversesequence_*", status: skip, reason: ""}
     - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_*", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatternd_*", status: skip, reason: ""}
@@ -1175,26 +1295,24 @@ backends:
     - {case: "onnx/upsample_nearest", status: skip, reason: ""}
     - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
     - {case: "ops/bit_shift/past_32_bits", status: unsupported, reason: ""}
-    - {case: "ops/blackman_window/*", status: skip, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/center_crop_pad/odd_*", status: skip, reason: ""}
     - {case: "ops/col2_im/pads_are_dropped", status: skip, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/dequantize_linear/*", status: skip, reason: ""}
     - {case: "ops/dropout/*", status: skip, reason: ""}
     - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
     - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
-    - {case: "ops/hamming_window/*", status: skip, reason: ""}
-    - {case: "ops/hann_window/*", status: skip, reason: ""}
     - {case: "ops/lp_*", status: skip, reason: ""}
     - {case: "ops/lrn/*", status: skip, reason: ""}
     - {case: "ops/lstm/gate_order_is_iofc", status: skip, reason: ""}
     - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
-    - {case: "ops/mean_variance_normalization/*", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
+    - {case: "ops/non_max_suppression/*", status: skip, reason: ""}
     - {case: "ops/one_hot/*", status: skip, reason: ""}
     - {case: "ops/q_linear_*", status: skip, reason: ""}
     - {case: "ops/quantize_linear/*", status: skip, reason: ""}
@@ -1202,7 +1320,7 @@ backends:
     - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
     - {case: "ops/resize/nearest_ties_go_down", status: skip, reason: ""}
     - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
-    - {case: "ops/rotary_embedding/*", status: skip, reason: ""}
+    - {case: "ops/roi_align/*", status: skip, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
     - {case: "ops/scatter_nd/max_includes_the_data", status: skip, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}

@@ -381,8 +381,18 @@ backends:
     - {case: "generated/Concat/int8/2x3x3x5,axis=2,lengths=3", status: skip, reason: ""}
     - {case: "generated/Concat/int8/2x3x4x3,axis=3,lengths=3", status: skip, reason: ""}
     - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: skip, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
+    - {case: "generated/Constant/bfloat16/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/complex128/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/complex64/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/float4_e2m1fn/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Constant/int2/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/int4/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/uint2/value", status: unsupported, reason: ""}
+    - {case: "generated/Constant/uint4/value", status: unsupported, reason: ""}
     - {case: "generated/ConstantOfShape/*", status: unsupported, reason: ""}
-    - {case: "generated/ConstantOfShape/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float32/scalar", status: fail, kind: dtype, severity: ordinary, digest: "18283ea67a386ecf", reason: ""}
     - {case: "generated/ConstantOfShape/float32/scalar,value=-2.5", status: skip, reason: ""}
     - {case: "generated/Conv/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/empty,0x2x4x4,3x2x2x2", status: skip, reason: ""}
@@ -1201,6 +1211,12 @@ backends:
     - {case: "generated/Neg/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Neg/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/*", status: unsupported, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/no-limit,1x1x12", status: fail, kind: shape, severity: special, digest: "4843a6ee8e23590d", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/no-limit,1x1x12,defaults-stated", status: fail, kind: shape, severity: special, digest: "34fb7cbdaa9a566f", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/none-wanted,1x1x12,limit=0,iou=0.3", status: fail, kind: shape, severity: special, digest: "bfce4f24665fc520", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/nothing,0x2x5,limit=1000,iou=0.3", status: error, severity: special, digest: "8df558962b5c0d4d", message: "TractError: Translating node #4 \"NonMaxSuppression_1\" NonMaxSuppression ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected x,3,I64 got 0,3,I64🟰 0,3,I64", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/nothing,1x1x0,limit=1000,iou=0.3", status: error, severity: special, digest: "92d90955edaf7d4b", message: "TractError: Translating node #4 \"NonMaxSuppression_1\" NonMaxSuppression ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected x,3,I64 got 0,3,I64🟰 0,3,I64", reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/scalar-limits", status: error, severity: ordinary, digest: "3a0e01d1b4d30e63", message: "TractError: Failed analyse for node #5 \"NonMaxSuppression_1\" NonMaxSuppression Caused by: 0: Infering facts 1: Applying rule inputs[2].rank == 1 2: Impossible to unify 0 with 1.", reason: ""}
     - {case: "generated/NonZero/bfloat16/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/bool/2x0x3", status: skip, reason: ""}
     - {case: "generated/NonZero/complex128/3x23", status: unsupported, reason: ""}
@@ -1467,14 +1483,15 @@ backends:
     - {case: "generated/ReduceMax/bool/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/bool/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/empty-set,2x0x3,axes=1", status: fail, kind: value, severity: special, wrong: 6, digest: "6aa21635a242cae8", reason: ""}
     - {case: "generated/ReduceMax/float16/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "423d4f3471a2a07a", reason: ""}
     - {case: "generated/ReduceMax/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float32/empty-set,0x3,keepdims=0", status: fail, kind: value, severity: special, wrong: 1, digest: "aa149c38339ae164", reason: ""}
+    - {case: "generated/ReduceMax/float32/empty-set,2x0x3,axes=1", status: fail, kind: value, severity: special, wrong: 6, digest: "c2903735ef13bb3f", reason: ""}
     - {case: "generated/ReduceMax/float32/fed-axes", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float32/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "6075b67369ee829d", reason: ""}
     - {case: "generated/ReduceMax/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float64/empty-set,2x0x3,axes=1", status: fail, kind: value, severity: special, wrong: 6, digest: "067fd6a5240060c5", reason: ""}
     - {case: "generated/ReduceMax/float64/fed-axes", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float64/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "5adf04d64025a8b2", reason: ""}
     - {case: "generated/ReduceMax/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
@@ -1508,14 +1525,15 @@ backends:
     - {case: "generated/ReduceMin/bool/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/bool/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/empty-set,2x0x3,axes=1", status: fail, kind: value, severity: special, wrong: 6, digest: "318fa3eee17a045d", reason: ""}
     - {case: "generated/ReduceMin/float16/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "43750da22f75e2c4", reason: ""}
     - {case: "generated/ReduceMin/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float32/empty-set,0x3,keepdims=0", status: fail, kind: value, severity: special, wrong: 1, digest: "d7e278ba76c7c2b4", reason: ""}
+    - {case: "generated/ReduceMin/float32/empty-set,2x0x3,axes=1", status: fail, kind: value, severity: special, wrong: 6, digest: "3cd26328b9632e12", reason: ""}
     - {case: "generated/ReduceMin/float32/fed-axes", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float32/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "65995ae41a595ae1", reason: ""}
     - {case: "generated/ReduceMin/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float64/empty-set,2x0x3,axes=1", status: fail, kind: value, severity: special, wrong: 6, digest: "bbee617c5a064712", reason: ""}
     - {case: "generated/ReduceMin/float64/fed-axes", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float64/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "aec468f352b5052f", reason: ""}
     - {case: "generated/ReduceMin/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
@@ -1645,6 +1663,7 @@ backends:
     - {case: "generated/Resize/float64/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: fail, kind: precision, severity: slight, wrong: 280, digest: "3d3acd2de5b4126d", reason: ""}
     - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: skip, reason: ""}
     - {case: "generated/ReverseSequence/*", status: unsupported, reason: ""}
+    - {case: "generated/RoiAlign/*", status: unsupported, reason: ""}
     - {case: "generated/RotaryEmbedding/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: skip, reason: ""}
     - {case: "generated/Round/bfloat16/*", status: unsupported, reason: ""}
@@ -1785,7 +1804,6 @@ backends:
     - {case: "generated/Shape/uint4/3x7", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Sigmoid/bfloat16/*", status: unsupported, reason: ""}
-    - {case: "generated/Sigmoid/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "1991186d101a6d3a", reason: ""}
     - {case: "generated/Sigmoid/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Sigmoid/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "4786f8d0780653e6", reason: ""}
     - {case: "generated/Sigmoid/float64/*", status: unsupported, reason: ""}
@@ -1813,7 +1831,7 @@ backends:
     - {case: "generated/Slice/float16/9x3,starts=2,ends=6,axes=0,steps=-1", status: error, severity: special, digest: "dac0b183861bd8b4", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
     - {case: "generated/Slice/float16/9x3,starts=6,ends=2,axes=0,steps=1", status: error, severity: special, digest: "4409ddf294f4a659", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
     - {case: "generated/Slice/float32/0x5,starts=1,ends=3,axes=1", status: skip, reason: ""}
-    - {case: "generated/Slice/float32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "a66aeafbf78f0ca3", reason: ""}
     - {case: "generated/Slice/float32/2x9,starts=2,ends=6,axes=-1,steps=-1", status: error, severity: special, digest: "07a050985c6cfe8b", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
     - {case: "generated/Slice/float32/2x9,starts=5,ends=-1,axes=-1,steps=-1", status: error, severity: special, digest: "0de8d9765f424649", message: "TractError: Translating node #3 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
     - {case: "generated/Slice/float32/2x9,starts=5,ends=max,axes=-1,steps=-1", status: fail, kind: shape, severity: special, digest: "963d5acc2d608b7c", reason: ""}
@@ -1822,15 +1840,15 @@ backends:
     - {case: "generated/Slice/float32/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,fed", status: unsupported, reason: ""}
     - {case: "generated/Slice/float32/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,fed", status: unsupported, reason: ""}
     - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: crash, severity: invalid, digest: "79a8c9b7d6e2c1a8", message: "the runner was killed by SIGABRT", reason: ""}
-    - {case: "generated/Slice/float32/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/float32/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "2b45f3a9c369bdf5", reason: ""}
     - {case: "generated/Slice/float32/9x3,starts=2,ends=6,axes=0,steps=-1", status: error, severity: special, digest: "7e5575079983f960", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
     - {case: "generated/Slice/float32/9x3,starts=5,ends=-1,axes=0,steps=-1", status: error, severity: special, digest: "900fbf5fbc1ae4a2", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
     - {case: "generated/Slice/float32/9x3,starts=5,ends=max,axes=0,steps=-1", status: fail, kind: shape, severity: special, digest: "7d7a9f95b48298c1", reason: ""}
     - {case: "generated/Slice/float32/9x3,starts=6,ends=2,axes=0,steps=1", status: error, severity: special, digest: "9b1cf0de3801a9de", message: "TractError: Translating node #5 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
-    - {case: "generated/Slice/int32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/int32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "9de2f94d2eb1181e", reason: ""}
     - {case: "generated/Slice/int32/2x9,starts=2,ends=6,axes=-1,steps=-1", status: error, severity: special, digest: "1edf2d3f5c2bdeb6", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-1: Sli...", reason: ""}
     - {case: "generated/Slice/int32/4x5x6,starts=0,ends=5,axes=1", status: skip, reason: ""}
-    - {case: "generated/Slice/int64/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/int64/9x3,starts=-100,ends=-100,axes=0,steps=-1", status: fail, kind: shape, severity: ordinary, digest: "4a6960518cdc79cf", reason: ""}
     - {case: "generated/Slice/int64/9x3,starts=5,ends=max,axes=0,steps=-1", status: fail, kind: shape, severity: special, digest: "7609f9c3a7a39fb2", reason: ""}
     - {case: "generated/Slice/int8/2x9,starts=5,ends=max,axes=-1,steps=-1", status: fail, kind: shape, severity: special, digest: "c925e40e2b54f171", reason: ""}
     - {case: "generated/Slice/int8/9x3,starts=5,ends=-1,axes=0,steps=-1", status: error, severity: special, digest: "54cce32a655c547b", message: "TractError: Translating node #4 \"Slice_1\" StridedSlice ToTypedTranslator Caused by: 0: in output_facts invocation for Slice_1: StridedSlice 1: in output_facts invocation for adhoc.slice-axis-0: Sli...", reason: ""}
@@ -1944,7 +1962,6 @@ backends:
     - {case: "generated/Swish/float16/kinks,alpha=-1", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "bbc3d35a6c6e66dc", reason: ""}
     - {case: "generated/Swish/float16/kinks,alpha=0.5", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "d06fec3f838e088d", reason: ""}
     - {case: "generated/Swish/float16/kinks,alpha=1.702", status: fail, kind: value, severity: ordinary, wrong: 121, digest: "017ec4dbfec24882", reason: ""}
-    - {case: "generated/Swish/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "c492caf37828c26b", reason: ""}
     - {case: "generated/Swish/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Swish/float32/kinks,alpha=-1", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "fd6a9195f292d761", reason: ""}
     - {case: "generated/Swish/float32/kinks,alpha=0.5", status: fail, kind: value, severity: ordinary, wrong: 123, digest: "57771247e986c9e2", reason: ""}
@@ -1954,7 +1971,6 @@ backends:
     - {case: "generated/Tan/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Tan/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Tanh/bfloat16/*", status: unsupported, reason: ""}
-    - {case: "generated/Tanh/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "bfd4cc426a1065c7", reason: ""}
     - {case: "generated/Tanh/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Tanh/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "ab6d91b8f3c418fc", reason: ""}
     - {case: "generated/TensorScatter/*", status: unsupported, reason: ""}
@@ -2024,32 +2040,69 @@ backends:
     - {case: "onnx/ai_onnx_ml_*", status: unsupported, reason: ""}
     - {case: "onnx/ai_onnx_ml_array_feature_extractor", status: pass, reason: ""}
     - {case: "onnx/attention_23_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_24_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness_expanded", status: fail, kind: value, severity: ordinary, wrong: 16, blame: kernel, digest: "937b7369dda53bb9", reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero_expanded", status: fail, kind: value, severity: ordinary, wrong: 16, blame: kernel, digest: "5def74e47a241bd6", reason: ""}
+    - {case: "onnx/attention_24_*", status: skip, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero", status: unsupported, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision", status: unsupported, reason: ""}
     - {case: "onnx/attention_3d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_causal_bf16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/attention_3d_diff_heads_sizes_softcap", status: unsupported, reason: ""}
     - {case: "onnx/attention_3d_gqa_softcap", status: unsupported, reason: ""}
     - {case: "onnx/attention_3d_local_window", status: unsupported, reason: ""}
     - {case: "onnx/attention_3d_softcap", status: unsupported, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_bias", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softmax", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_bool", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_attn_mask_bool_4d", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_causal_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_causal_fp16", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_causal_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_bf16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_batch_prefill_expanded", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_continued_prefill_expanded", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty_expanded", status: fail, kind: value, severity: ordinary, wrong: 32, blame: kernel, digest: "497b89bbb7b4c39f", reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_causal_with_past_and_present", status: fail, kind: value, severity: ordinary, wrong: 191, digest: "c3f8d8fdd3ad2ade", reason: ""}
     - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_gqa_softcap", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_padded_kv_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_softcap", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_softcap_neginf_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_*", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask_poison", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_bias", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softcap", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softmax", status: unsupported, reason: ""}
     - {case: "onnx/attention_bidirectional_window", status: unsupported, reason: ""}
     - {case: "onnx/attention_causal_boolmask_nan_robustness", status: error, severity: ordinary, digest: "1490d9359eccae4d", message: "TractError: Translating node #4 \"Attention_1\" OnnxAttention ToTypedTranslator Caused by: 0: in output_facts invocation for Attention_1.mask_combined: Add 1: No super type for Bool and F32", reason: ""}
-    - {case: "onnx/attention_local_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_local_window_default", status: pass, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask", status: unsupported, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_with_past", status: unsupported, reason: ""}
     - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: unsupported, reason: ""}
     - {case: "onnx/batchnorm_*", status: unsupported, reason: ""}
@@ -2075,14 +2128,38 @@ backends:
     - {case: "onnx/castlike_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_basic", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_decode_step", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_with_past_state", status: unsupported, reason: ""}
     - {case: "onnx/celu_*", status: unsupported, reason: ""}
+    - {case: "onnx/celu_expanded", status: pass, reason: ""}
+    - {case: "onnx/celu_float16_expanded", status: pass, reason: ""}
     - {case: "onnx/center_crop_pad_*", status: unsupported, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
+    - {case: "onnx/clip_default_inbounds_expanded", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
+    - {case: "onnx/clip_default_int8_inbounds_expanded", status: skip, reason: ""}
     - {case: "onnx/col2im", status: unsupported, reason: ""}
     - {case: "onnx/col2im_*", status: unsupported, reason: ""}
     - {case: "onnx/compress_*", status: unsupported, reason: ""}
@@ -2097,29 +2174,71 @@ backends:
     - {case: "onnx/dequantizepacked_*", status: unsupported, reason: ""}
     - {case: "onnx/det_*", status: unsupported, reason: ""}
     - {case: "onnx/dropout_*", status: skip, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_zero_input", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_max_adjusted_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_min_adjusted_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
     - {case: "onnx/einsum_batch_matmul_bfloat16", status: unsupported, reason: ""}
     - {case: "onnx/einsum_sum_bfloat16", status: unsupported, reason: ""}
     - {case: "onnx/einsum_transpose_bfloat16", status: unsupported, reason: ""}
+    - {case: "onnx/elu_default_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/elu_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/equal_string", status: skip, reason: ""}
     - {case: "onnx/equal_string_broadcast", status: skip, reason: ""}
     - {case: "onnx/expm1_*", status: unsupported, reason: ""}
     - {case: "onnx/eyelike_*", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: unsupported, reason: ""}
-    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_diff_head_sizes", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_double", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_gqa", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention_scaled", status: unsupported, reason: ""}
     - {case: "onnx/gathernd_selected_kv_int32_indices", status: unsupported, reason: ""}
     - {case: "onnx/geglu", status: unsupported, reason: ""}
     - {case: "onnx/geglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/geglu_approximate_none_expanded", status: pass, reason: ""}
+    - {case: "onnx/geglu_expanded", status: pass, reason: ""}
+    - {case: "onnx/geglu_float16_expanded", status: pass, reason: ""}
+    - {case: "onnx/geglu_tanh_expanded", status: pass, reason: ""}
     - {case: "onnx/gemm_high_rank_transpose", status: unsupported, reason: ""}
-    - {case: "onnx/gemm_linear_*", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_empty_features_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: unsupported, reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: unsupported, reason: ""}
     - {case: "onnx/globallppool_1d_p3", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "990c768a6035a872", reason: ""}
     - {case: "onnx/globallppool_3d", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "6bd20443f3c0fa89", reason: ""}
     - {case: "onnx/globallppool_default", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "e01c3ff53c826e93", reason: ""}
     - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_single_group", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_with_unused_group", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_selections", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_tokens", status: unsupported, reason: ""}
     - {case: "onnx/gru_reverse", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "c0cbc9de3eb64ef8", reason: ""}
     - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
-    - {case: "onnx/hammingwindow_*", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_alpha_beta", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_symmetric", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_v17_periodic_0", status: unsupported, reason: ""}
+    - {case: "onnx/hammingwindow_v17_periodic_1", status: unsupported, reason: ""}
     - {case: "onnx/hannwindow", status: unsupported, reason: ""}
     - {case: "onnx/hannwindow_symmetric", status: unsupported, reason: ""}
     - {case: "onnx/identity", status: skip, reason: ""}
@@ -2128,8 +2247,28 @@ backends:
     - {case: "onnx/linear_attention_*", status: unsupported, reason: ""}
     - {case: "onnx/log1p_*", status: unsupported, reason: ""}
     - {case: "onnx/logcumsumexp_*", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_axis_2_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_default_axis_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_empty_input", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_empty_input_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_example_1_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_large_finite_gap", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d82fc9eaa3b720a0", reason: ""}
+    - {case: "onnx/logsoftmax_large_finite_gap_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_large_number_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_negative_axis_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_single_class_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float16_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_-1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/logsoftmax_tied_maxima_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/lppool_*", status: unsupported, reason: ""}
     - {case: "onnx/lrn_float16_large_values", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e2aaefc50ffc8b48", reason: ""}
     - {case: "onnx/lstm_reverse", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "271252777301f6fc", reason: ""}
@@ -2141,15 +2280,33 @@ backends:
     - {case: "onnx/mean_one_input", status: skip, reason: ""}
     - {case: "onnx/melweightmatrix", status: unsupported, reason: ""}
     - {case: "onnx/min_one_input", status: skip, reason: ""}
+    - {case: "onnx/mish_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/momentum", status: unsupported, reason: ""}
     - {case: "onnx/momentum_multiple", status: unsupported, reason: ""}
     - {case: "onnx/mvn_epsilon", status: unsupported, reason: ""}
-    - {case: "onnx/mvn_zero_variance", status: skip, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/negative_pad_axes", status: crash, severity: ordinary, digest: "e2fdae856ac75a05", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "onnx/negative_pad_reflect", status: crash, severity: ordinary, digest: "48d16f7ac0c5299b", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "onnx/negative_pad_wrap", status: unsupported, reason: ""}
     - {case: "onnx/nesterov_momentum", status: unsupported, reason: ""}
-    - {case: "onnx/nllloss_*", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NC", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1_mean_weight_negative_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1_weight", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1_weight_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_no_weight_reduction_mean_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_reduction_mean", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_reduction_sum", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight_reduction_mean", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight_reduction_sum", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight_reduction_sum_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3_sum_weight_high_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3d4d5_mean_weight", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3d4d5_none_no_weight", status: unsupported, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_scalar_inputs", status: error, severity: ordinary, digest: "56c55246e392e4c3", message: "TractError: Failed analyse for node #5 \"NonMaxSuppression_1\" NonMaxSuppression Caused by: 0: Infering facts 1: Applying rule inputs[2].rank == 1 2: Impossible to unify 0 with 1.", reason: ""}
     - {case: "onnx/onehot_*", status: unsupported, reason: ""}
@@ -2162,20 +2319,55 @@ backends:
     - {case: "onnx/quantizelinear", status: unsupported, reason: ""}
     - {case: "onnx/quantizelinear_*", status: unsupported, reason: ""}
     - {case: "onnx/range_bfloat16_type_positive_delta", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_l1_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_l1_empty_set_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_l2_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_l2_empty_set_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_asc_axes_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_desc_axes_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_random_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_example_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_do_not_keepdims_random_*", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_float16_large_sum", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "0729bbddad5df4c8", reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_float16_large_sum_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_example_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_keepdims_random_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_example_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_random_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_negative_axes_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_bool_inputs", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_max_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_max_empty_set", status: fail, kind: value, severity: special, wrong: 8, digest: "a6e78e22cc2e7695", reason: ""}
     - {case: "onnx/reduce_max_empty_set_bool", status: unsupported, reason: ""}
     - {case: "onnx/reduce_min_bool_inputs", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_min_empty_set", status: fail, kind: value, severity: special, wrong: 8, digest: "0748c2f7d3c079c8", reason: ""}
     - {case: "onnx/reduce_prod_empty_set", status: skip, reason: ""}
     - {case: "onnx/reduce_sum_empty_set", status: skip, reason: ""}
     - {case: "onnx/reduce_sum_empty_set_non_reduced_axis_zero", status: skip, reason: ""}
+    - {case: "onnx/reduce_sum_square_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_sum_square_empty_set", status: skip, reason: ""}
+    - {case: "onnx/reduce_sum_square_empty_set_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_negative_axes_keepdims_example_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_negative_axes_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/regex_full_match_*", status: unsupported, reason: ""}
     - {case: "onnx/reshape_allowzero_reordered", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
@@ -2194,6 +2386,8 @@ backends:
     - {case: "onnx/simple_rnn_reverse", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "c40e8b8ad895f361", reason: ""}
     - {case: "onnx/size", status: skip, reason: ""}
     - {case: "onnx/size_example", status: skip, reason: ""}
+    - {case: "onnx/softplus_example_expanded_ver29", status: unsupported, reason: ""}
+    - {case: "onnx/softplus_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/spacetodepth_crd_mode_example", status: unsupported, reason: ""}
     - {case: "onnx/split_zero_size_splits_*", status: skip, reason: ""}
     - {case: "onnx/stft_with_window", status: unsupported, reason: ""}
@@ -2201,7 +2395,9 @@ backends:
     - {case: "onnx/strnormalizer_*", status: unsupported, reason: ""}
     - {case: "onnx/sum_one_input", status: skip, reason: ""}
     - {case: "onnx/swiglu", status: unsupported, reason: ""}
-    - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_alpha", status: unsupported, reason: ""}
+    - {case: "onnx/swiglu_alpha_expanded", status: fail, kind: value, severity: ordinary, wrong: 8, blame: kernel, digest: "03a9245596738b67", reason: ""}
+    - {case: "onnx/swiglu_float16", status: unsupported, reason: ""}
     - {case: "onnx/tensorscatter", status: unsupported, reason: ""}
     - {case: "onnx/tensorscatter_*", status: unsupported, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: unsupported, reason: ""}
@@ -2225,6 +2421,7 @@ backends:
     - {case: "ops/center_crop_pad/odd_*", status: unsupported, reason: ""}
     - {case: "ops/col2_im/*", status: unsupported, reason: ""}
     - {case: "ops/compress/*", status: unsupported, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/float_zero_by_default", status: unsupported, reason: ""}
     - {case: "ops/conv_transpose/output_shape_crops_the_start", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "2a4f2e2e466cd95e", reason: ""}
@@ -2262,9 +2459,9 @@ backends:
     - {case: "ops/reduce_l1/empty_set", status: crash, severity: special, digest: "ce2cff6a7e4d1a5b", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "ops/reduce_log_sum/empty_set", status: crash, severity: special, digest: "4944592049f51ed7", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "ops/reduce_log_sum_exp/exp_would_overflow", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "b1d0d4e69077aff0", reason: ""}
-    - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_max/empty_set", status: fail, kind: value, severity: special, wrong: 2, digest: "3b71d4c6436a1710", reason: ""}
     - {case: "ops/reduce_min/bool", status: unsupported, reason: ""}
-    - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: fail, kind: value, severity: special, wrong: 2, digest: "4442eafd6c7b560a", reason: ""}
     - {case: "ops/reduce_prod/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_sum/empty_set", status: crash, severity: special, digest: "25ddea51cca6ebe1", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
@@ -2272,6 +2469,7 @@ backends:
     - {case: "ops/reshape/allowzero", status: skip, reason: ""}
     - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
     - {case: "ops/rnn/reverse_keeps_time_order", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "dd27fbf396ae7939", reason: ""}
+    - {case: "ops/roi_align/*", status: unsupported, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
     - {case: "ops/scatter_nd/whole_row", status: error, severity: ordinary, digest: "f3c7eacab137f262", message: "TractError: Evaluating #3 \"ScatterND_1\" ScatterNd Caused by: ScatterND index -1 out of bounds for data shape [2, 2] (indices tensor [[-1]], shape=[1, 1], strides=[1, 1], layout=CFcf (0xf), dynamic ...", reason: ""}
     - {case: "ops/selu/limits", status: fail, kind: precision, severity: slight, wrong: 1, digest: "a511dcc20cbfd7e4", reason: ""}

@@ -1,7 +1,12 @@
 """Baselines hold ids and digests, so a generated case must stay what it was."""
 
+import hashlib
+from pathlib import Path
+
 import pytest
 
+import opconform
+from opconform.definitions.checks import case_faults
 from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import typical
 from opconform.reference.recipes.randomness import Random
@@ -38,3 +43,14 @@ def test_adding_a_draft_changes_no_variant_of_another():
         return {(each.dtype, each.name) for each in variants_of("ArgMax", own, {"axis": 0})}
 
     assert variants_among("bcdefg") < variants_among("abcdefgh")
+
+
+@pytest.mark.slow
+def test_every_released_case_is_unchanged_and_every_case_is_well_formed():
+    """The file has a mark for each case of the last release. Add those of the next one to it."""
+    marks = set()
+    for case in opconform.cases(["upstream", "ops", "generated"]):
+        assert case_faults(case) == [], case.id
+        marks.add(hashlib.sha256(f"{case.id} {case.digest()}".encode()).hexdigest()[:5])
+    released = Path(__file__).with_name("released_cases.txt").read_text().split()
+    assert set(released) - marks == set()
