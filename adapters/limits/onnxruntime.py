@@ -1,6 +1,7 @@
 """What ONNX Runtime says that it lacks, or means otherwise than ONNX."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,15 @@ from opconform.adapters.limits.onnxruntime_rewrites import (
     merged_pairs,
     quantised_weights,
     rounded_activations,
+    with_quantised_weights,
 )
-from opconform.adapters.limits.saturation import PRODUCTS, in_seven_bits, may_saturate
+from opconform.adapters.limits.saturation import (
+    PRODUCTS,
+    in_seven_bits,
+    is_wrong_where_sums_saturate,
+    may_saturate,
+)
+from opconform.model.case import Case
 
 _MARK = "[ONNXRuntimeError]"
 _TABLE = "the table in its docs/reference/compatibility.md"
@@ -135,6 +143,15 @@ def _rounds_activations(failure: Failure) -> bool:
     return level == "4" and is_fused and is_explained_by(rounded_activations, failure)
 
 
+def _may_saturate_on_its_own_weights(failure: Failure) -> bool:
+    return is_wrong_where_sums_saturate(failure) and bool(with_quantised_weights(failure.case))
+
+
+def _with_seven_bit_data(case: Case) -> Case:
+    """The weights that it makes always have eight."""
+    return in_seven_bits(with_quantised_weights(case) or case, "uint8")
+
+
 NO_KERNEL = Lack(
     reason="it has no kernel for this dtype, and ONNX's function body doesn't take it either",
     source="the types listed in its docs/OperatorKernels.md",
@@ -207,6 +224,7 @@ LIMITS = Limits(
             'weight and/or bias"',
             covers=partial(is_explained_by, quantised_weights),
         ),
+        replace(SATURATION, covers=_may_saturate_on_its_own_weights, twin=_with_seven_bit_data),
         OtherMeaning(
             reason="it makes MatMulNBits of a product with a quantised weight, and that rounds the "
             "float data to int8",

@@ -203,3 +203,12 @@ def is_explained_by(rewrite: Rewrite, failure: Failure) -> bool:
         tried = (x for order in orders for x in islice(_rewritten(wiring, order), _MOST_TRIED))
         return any(rewrite in used and is_right_for(graph, failure) for graph, used in tried)
     return False
+
+
+def with_quantised_weights(case: Case) -> Case | None:
+    """None if that rewrite has no place in it."""
+    with suppress(ReferenceRefusal), np.errstate(all="ignore"):
+        sites: list[tuple[Rewrite, str]] = [(quantised_weights, node.label) for node in case.graph]
+        graph, used = next(_rewritten(Wiring(case), sites))
+        return graph if used else None
+    return None

@@ -23,19 +23,23 @@ def cpu_saturates() -> bool:
     return "ssse3" in flags and flags.isdisjoint({"avx512_vnni", "avx_vnni"})
 
 
-def may_saturate(failure: Failure) -> bool:
+def is_wrong_where_sums_saturate(failure: Failure) -> bool:
     """Of a runner that `cmd=` starts, the CPU is not known."""
     is_here = "cmd" not in failure.options and failure.device in ("", "CPU", "CPUExecutionProvider")
+    return failure.kind == "value" and is_here and cpu_saturates()
+
+
+def may_saturate(failure: Failure) -> bool:
     signed = (each.values for each in failure.case.tensors if each.dtype == "int8")
     is_large = any((abs(values.astype(int)) > _MOST_HARMLESS).any() for values in signed)
-    return failure.kind == "value" and is_here and is_large and cpu_saturates()
+    return is_large and is_wrong_where_sums_saturate(failure)
 
 
-def in_seven_bits(case: Case) -> Case:
+def in_seven_bits(case: Case, dtype: str = "int8") -> Case:
     """The remedy that the runtimes give. Zero points are halved too, to keep results in range."""
 
     def halved(tensor: Tensor | None) -> Tensor | None:
-        if tensor is None or tensor.dtype != "int8":
+        if tensor is None or tensor.dtype != dtype:
             return tensor
         quant = tensor.quant and replace(
             tensor.quant, zero_point=tuple(zero // 2 for zero in tensor.quant.zero_point)

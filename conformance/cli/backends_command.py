@@ -33,7 +33,7 @@ def _print_limits(console: Console, limits: Limits) -> None:
         own = "".join(f", {op} {newest}" for op, newest in opsets.operators.items())
         follows = f"up to release {opsets.through} it follows opset {opsets.newest}{own}"
         console.line(f"    {follows} ", (f"({opsets.source})", "dim"))
-    for excuse in dict.fromkeys((*limits.excuses, *limits.graph_excuses)):
+    for excuse in {x.reason: x for x in (*limits.excuses, *limits.graph_excuses)}.values():
         console.line(f"    {excuse.status}: {excuse.reason} ", (f"({excuse.source})", "dim"))
     for refusal in limits.refusals:
         console.line(f"    refuses with: {refusal.words} ", (f"({refusal.source})", "dim"))

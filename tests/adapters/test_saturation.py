@@ -36,3 +36,11 @@ def test_the_limit_is_no_wider_than_its_source(
 def test_onnx_runtime_is_right_or_saturates_as_it_says():
     (result,) = opconform.run([find_case(PAIR)], "onnxruntime")
     assert result.status == ("skip" if saturation.cpu_saturates() else "pass")
+
+
+def test_weights_that_it_quantises_itself_may_saturate_but_a_lost_bias_is_a_fault():
+    names = ("plain", "weight=tiny")
+    cases = [find_case(f"graphs/quantised_products/float_weight/{name}") for name in names]
+    plain, tiny = opconform.run(cases, "onnxruntime", jobs=1)
+    assert ("VNNI" in plain.message, tiny.status) == (saturation.cpu_saturates(), "fail")
+    assert plain.status != "fail"

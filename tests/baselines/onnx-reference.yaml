@@ -36,9 +36,7 @@ backends:
     - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: fail, kind: value, severity: ordinary, wrong: 512, digest: "6743cc1d340a71cf", reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,defaults-stated", status: error, severity: ordinary, digest: "55fc44a2bfe0be12", message: "TypeError: BatchNormalization_14._run() got an unexpected keyword argument 'spatial'", reason: ""}
     - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "d26e483a24b8f95d", reason: ""}
-    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: error, severity: ordinary, digest: "b9c134fc31016e7b", message: "TypeError: BatchNormalization_14._run() got an unexpected keyword argument 'spatial'", reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "d186b432675e110d", reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "e6c3d95eeaeecd5a", reason: ""}

@@ -142,7 +142,6 @@ backends:
     - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float16/tiny,2x4x8,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float16/training,2x3x4,training_*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,defaults-stated", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/constant,2x4x8,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/epsilon,2x4x4,*", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/large,2x4x8,training_mode=1", status: skip, reason: ""}

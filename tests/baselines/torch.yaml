@@ -149,6 +149,7 @@ backends:
     - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/basic,2x4x2x3", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,const=True", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,defaults-stated", status: pass, digest: "7d5c6696a4d02974", reason: ""}
     - {case: "generated/BatchNormalization/float32/channels,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: pass, reason: ""}
