@@ -51,6 +51,8 @@ class Definition:
     # For a sum, which optimisers regroup: the operands on which it adds up its terms' sizes.
     term_sizes: Callable[[Sequence[Array | None], Mapping[str, Any]], Operands] | None = None
 
+    # Attributes that are optional only on paper: they have no default, and runtimes need them.
+    always_stated: Collection[str] = ()
     # An attribute that, when set, makes the optional outputs required.
     all_outputs_if: str = ""
     # The opset that an attribute's value needs, where ONNX's schema doesn't tell.

@@ -112,7 +112,10 @@ def _by_run(failure: Attempt, alone: Attempt) -> Attempt:
 def _by_nodes(failure: Attempt, nodes: list[tuple[GraphNode, bool, Attempt]]) -> Attempt:
     if wrong := [node for node, _, alone in nodes if alone.failed]:
         titles = " and ".join(f"the {node.op} {node.label!r}" for node in wrong[:3])
-        remarked = _remarked(failure, f"one kernel is wrong: run alone, {titles} fails too")
+        remark = f"one kernel is wrong: run alone, {titles} fails too"
+        if len(wrong) > 1:
+            remark = f"kernels are wrong: run alone, {titles} fail too"
+        remarked = _remarked(failure, remark)
         return replace(remarked, blame="kernel", culprits=[node.label for node in wrong])
     for node, is_fed, alone in nodes:
         # Alone, a constant node needs a kernel; in the graph it may be folded without one.

@@ -121,7 +121,8 @@ def with_stand_ins(case: Case) -> Iterator[Case]:
 
 
 def _barer_forms(node: GraphNode) -> Iterator[GraphNode]:
-    for dropped in node.attrs:
+    kept = definition_of(node.op, node.domain).always_stated
+    for dropped in (name for name in node.attrs if name not in kept):
         yield replace(node, attrs={key: node.attrs[key] for key in node.attrs if key != dropped})
     for at in range(1, len(node.inputs)):
         inputs = [*node.inputs[:at], "", *node.inputs[at + 1 :]]

@@ -93,7 +93,8 @@ def smaller(case: Case) -> Iterator[Case]:
 
 
 def barer(case: Case) -> Iterator[Case]:
-    for name in case.attrs:
+    kept = definition_of(case.op, case.domain).always_stated
+    for name in (name for name in case.attrs if name not in kept):
         yield replace(case, attrs={key: case.attrs[key] for key in case.attrs if key != name})
     for at, tensor in enumerate(case.inputs):
         if tensor and not case.graph:

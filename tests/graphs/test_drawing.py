@@ -6,6 +6,8 @@ from opconform.adapters import ONNX_LOWERING
 from opconform.graphs.drawing import drawable_ops, fuzzed_case, random_graph
 from opconform.judging.expectation import Unjudgeable
 from opconform.running.prepared import Prepared
+from opconform.shrinking import nodes, tensors
+from opconform.suites.selection import find_case
 
 
 def test_drawn_cases_are_valid_by_onnxs_own_checker():
@@ -41,3 +43,12 @@ def test_a_seed_changes_only_what_is_fed():
             assert old.dims == new.dims
             assert not old.const or (old.values == new.values).all()
     assert first.digest() != second.digest()
+
+
+def test_shrinking_keeps_an_attribute_that_runtimes_need():
+    single = find_case("generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu")
+    graph = find_case("graphs/reruns/recurrent/op=GRU")
+    forms = [case.attrs for case in tensors.barer(single)]
+    forms += [x.attrs for case in nodes.barer(graph) for x in case.graph if x.op == "GRU"]
+    assert all("hidden_size" in attrs for attrs in forms)
+    assert any("activations" not in attrs for attrs in forms)

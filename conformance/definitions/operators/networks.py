@@ -29,7 +29,8 @@ define(
     oldest_rewritten=7,  # until then it trains by default
     variants=FLOATING,
 )
-define("LRN", "Attention", "GRU", "LSTM", "RNN", variants=SAMPLED)
+define("LRN", "Attention", variants=SAMPLED)
+define("GRU", "LSTM", "RNN", always_stated=["hidden_size"], variants=SAMPLED)
 
 define("MatMul", "Gemm", "Einsum", term_sizes=magnitudes)
 define("BatchNormalization", term_sizes=_with_the_mean_added)
