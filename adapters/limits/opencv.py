@@ -52,6 +52,17 @@ def _clamped_a_shape(failure: Failure) -> bool:
     return failure.kind == "accepted" and "Clamping to" in failure.stderr
 
 
+def _gives_none_for_an_empty_output(failure: Failure) -> bool:
+    may_be_empty = failure.case.expect_error or not all(want.size for want in failure.wanted)
+    return may_be_empty and "it gave None for the output" in failure.message
+
+
+_HIDDEN_SHAPE = OtherMeaning(
+    reason="its Python API may give None for an empty tensor, which hides its shape",
+    source="modules/python/src2/cv2_convert.cpp, which returns None for an empty Mat",
+    covers=_gives_none_for_an_empty_output,
+)
+
 LIMITS = Limits(
     refusals=(
         Refusal(
@@ -118,6 +129,7 @@ LIMITS = Limits(
         ),
     ),
     excuses=(
+        _HIDDEN_SHAPE,
         OtherMeaning(
             reason="OpenCV cuts operands that don't broadcast to the shorter length, and warns",
             source='src/layers/nary_eltwise_layers.cpp, "Shape mismatch detected at dimension 0 '
@@ -168,4 +180,5 @@ LIMITS = Limits(
             covers=_resizes_a_line_without_fixed_sizes,
         ),
     ),
+    graph_excuses=(_HIDDEN_SHAPE,),
 )

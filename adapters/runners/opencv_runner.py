@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from .protocol import (
+    BadOutputs,
     Loaded,
     Raised,
     Reply,
@@ -81,8 +82,9 @@ class Runner:
             for name, values in feeds.items():
                 net.setInput(values, name)
             outputs = net.forward([name for name, _ in request.outputs])
-        if any(output is None for output in outputs):
-            raise Skip("OpenCV's Python API gives None for an empty tensor, which hides its shape")
+        for (name, _), output in zip(request.outputs, outputs):
+            if output is None:
+                raise BadOutputs(f"it gave None for the output {name}")
         tensors, layers = [Tensor.of(each) for each in outputs], _LAYER.findall(net.dump())
         if not (layers and feeds) and not request.meta.get("graph"):
             return Reply(tensors, no_kernel="OpenCV folded the graph away, so no kernel ran")

@@ -69,10 +69,17 @@ def _of_blameless(exam: Examination) -> Conclusion:
     difference, moved = _difference(exam), exam.moved_by_rounding
     if exam.trace.guessed.intersection(exam.outcome.errors):
         return Conclusion("skip", "It runs, but no backend gave values for some nodes to judge by.")
+    if excused := [finding for finding in exam.findings if finding.role]:
+        limit = excused[0].result.message.partition(" (")[0]
+        start = f"It runs, but {difference}, and a limit that the runtime states holds"
+        return Conclusion("skip", f"{start} for {_listed(excused)}: {limit}.")
     if exam.excess > 1:
         return _of_unusual(exam, difference)
     if moved <= TELLING:
-        return Conclusion("pass", f"It runs and is right: {difference}, which is only rounding.")
+        message = f"It runs and is right: {difference}, which is only rounding."
+        if unjudged := sum(why.kind != "random" for why in exam.trace.borrowed.values()):
+            message += f" That leaves {count_of(unjudged, 'node')} unjudged."
+        return Conclusion("pass", message)
     cause = "rounding decides their shape or whether they are finite"
     if math.isfinite(moved):
         cause = f"rounding alone moves them by {moved:.2g}"
@@ -88,8 +95,6 @@ def _of_blameless(exam: Examination) -> Conclusion:
 
 def _of_unusual(exam: Examination, difference: str) -> Conclusion:
     start = f"It runs, and no node is to blame, but {difference}"
-    if excused := [finding for finding in exam.findings if finding.role]:
-        return Conclusion("skip", f"{start}. The runtime states a limit for {_listed(excused)}.")
     differing = [finding for finding in exam.findings if finding.differs]
     loose = [finding for finding in differing if finding.result.status == "pass"]
     if loose and exam.is_within_the_worst_rounding() and exam.outcome.error < 0.1:

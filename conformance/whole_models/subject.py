@@ -110,6 +110,10 @@ class Subject:
         outcome = Outcome(
             answer.status, answer.message, stderr=answer.stderr, note=note, device=answer.device
         )
+        stored = self._trace.values.stored
+        if answer.origin == "outputs" and any(0 in stored[x].shape for x in names if x in stored):
+            message = f"an output is empty, which its API may not be able to give: {answer.message}"
+            return replace(outcome, status="skip", message=message)
         if answer.status:
             return outcome
         if len(answer.outputs) != len(names):

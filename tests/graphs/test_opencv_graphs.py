@@ -1,8 +1,11 @@
 """OpenCV's stated limits on graphs, beside true bugs of fusion that it must not excuse."""
 
+import numpy as np
 import pytest
 
 import opconform
+from opconform.adapters.limits import Failure
+from opconform.adapters.limits.opencv import LIMITS
 from opconform.suites.selection import find_case
 
 pytestmark = pytest.mark.runtime("opencv")
@@ -46,3 +49,18 @@ def test_the_same_assertion_for_two_spatial_axes_is_an_error(run):
 def test_a_wrong_fusion_is_not_excused(run, name, status):
     result = run(name)
     assert (result.status, result.blame) == (status, "combination")
+
+
+def test_an_output_that_a_fusion_loses_is_a_failure(run):
+    result = run("gelu/silu/shown=t1")
+    assert (result.status, result.blame) == ("error", "combination")
+    assert "it gave None for the output t1" in result.message
+
+
+@pytest.mark.parametrize(("shape", "is_excused"), [((2, 0), True), ((2, 1), False)])
+def test_none_is_excused_only_for_an_empty_output(shape, is_excused):
+    case, message = find_case("graphs/gelu/silu/shown=t1"), "it gave None for the output t1"
+    failure = Failure(
+        case=case, status="error", kind=None, message=message, wanted=[np.ones(shape)]
+    )
+    assert bool(LIMITS.excuse_for(failure, "5.1.0")) == is_excused

@@ -167,6 +167,7 @@ def test_a_rewrite_that_rounds_on_purpose_is_not_blamed(file):
     run = opconform.run_model(model)
     assert (whole_of(run).status, whole_of(run).culprits, run.exit_code) == ("skip", [], 0)
     assert notable(whole_of(run), "excused") == [["a", "b", "c", "y"]]
+    assert "DoubleQDQPairsRemover" in whole_of(run).message
 
 
 def test_the_terminal_ends_on_a_line_for_each_backend(net, tmp_path, miscompiling, capsys):
