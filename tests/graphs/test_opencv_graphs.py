@@ -43,7 +43,7 @@ def test_the_same_assertion_for_two_spatial_axes_is_an_error(run):
         ("convolution/conv_then_operand/Add,operand=higher-rank-scalar", "fail"),
         # These are worded like refusals, but of something that the fusion itself made.
         ("products/matmul_then_bias/bias=1x1x3", "error"),
-        ("attention/multi_head/plain", "error"),
+        ("attention/multi_head/mask=late", "error"),
     ],
 )
 def test_a_wrong_fusion_is_not_excused(run, name, status):
