@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,8 @@ pytest_plugins = ["pytester"]
 
 os.environ.update(TELEMETRY_OFF, JAX_PLATFORMS="cpu")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A job started with & ignores Ctrl-C, and so would every process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
