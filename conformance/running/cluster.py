@@ -1,5 +1,6 @@
 """Runs cases on an existing Dask cluster."""
 
+import logging
 import pickle
 import uuid
 from collections.abc import Iterator, Sequence
@@ -165,7 +166,21 @@ class Cluster:
             yield Stopped(stream.backend.label, cause)
 
     def close(self) -> None:
-        with suppress(Exception):
-            self._client.cancel([future for each in self._streams for future in each.sent])
-            self._client.run(cluster_node.end_run, self._token, on_error="ignore")
-        self._client.close()
+        if self._scheduler_answers():
+            with suppress(Exception):
+                self._client.cancel([future for each in self._streams for future in each.sent])
+                self._client.run(cluster_node.end_run, self._token, on_error="ignore")
+            self._client.close()
+            return
+        # A client without a scheduler is closing itself too, and logs the clash as tracebacks.
+        with _silenced(logging.getLogger("distributed.client")):
+            self._client.close()
+
+
+@contextmanager
+def _silenced(logger: logging.Logger) -> Iterator[None]:
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
