@@ -1,5 +1,6 @@
-"""Reads a backend as users type it: NAME[:key=value,...]."""
+"""Reads a backend as users type it: NAME[:key=value,...], or FILE.py in place of NAME."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from opconform.model.errors import UsageError, did_you_mean
 
 REFERENCE = "reference"
 EVERY_INSTALLED = "all"
+KERNELS = "kernels"  # `FILE.py` is short for `kernels:file=FILE.py`
 
 COMMON_OPTIONS: dict[str, Option] = {
     "label": Option("its column name and baseline key", in_label=False),
@@ -53,9 +55,21 @@ class Backend:
         return min(jobs, int(self.options.get("jobs", default)))
 
 
-def _settings(text: str) -> dict[str, re.Match[str]]:
+def _is_file(path: str) -> bool:
+    return os.path.isfile(os.path.expanduser(path))
+
+
+def _kernels_file(text: str) -> str | None:
+    """The path that the text starts with, which may hold colons and commas of its own."""
+    if text.partition(":")[0].strip() in (REFERENCE, *adapter_names()):
+        return None
+    paths = [text[: end.end()] for end in re.finditer(r"\.py(?=\s*(:|$))", text)]
+    found = next((path for path in paths if _is_file(path.strip())), None)
+    return found or next((path for path in paths if "=" not in path), None)
+
+
+def _settings(text: str, rest: str) -> dict[str, re.Match[str]]:
     settings: dict[str, re.Match[str]] = {}
-    rest = text.partition(":")[2]
     while rest.strip():
         match = _SETTING.match(rest)
         if match is None:
@@ -96,15 +110,20 @@ def _checked(name: str, key: str, value: str, option: Option) -> str:
 
 
 def parse_backend(text: str) -> Backend:
-    name = text.partition(":")[0].strip()
+    file = _kernels_file(text) if ".py" in text else None
+    name = KERNELS if file else text.partition(":")[0].strip()
     adapter = None if name == REFERENCE else find_adapter(name)
     if adapter is None and name != REFERENCE:
         hint = did_you_mean(name, [REFERENCE, *adapter_names()]) or "; see `opconform backends`"
+        hint = "; a file of kernels has a name that ends in .py" if os.sep in name else hint
         hint = "; write it as NAME:key=value,key=value" if "=" in name else hint
         raise UsageError(f"unknown backend {name!r}{hint}")
     known = {**COMMON_OPTIONS, **(adapter.options if adapter else {})}
-    given, shown = {}, []
-    for key, match in _settings(text).items():
+    settings = _settings(text, text.removeprefix(file or "").partition(":")[2])
+    if file and "file" in settings:
+        raise UsageError(f"backend {text!r} sets file twice")
+    given, shown = {"file": file.strip()} if file else {}, []
+    for key, match in settings.items():
         option = _option(name, key, known)
         value = match[3].strip() if match[2] is None else match[2].replace('""', '"')
         given[key] = _checked(name, key, value, option)
@@ -115,8 +134,13 @@ def parse_backend(text: str) -> Backend:
     for key, option in known.items():
         if option.required and key not in given:
             raise UsageError(f"backend {name} needs {key}= ({option.help})")
+    title = name
+    if name == KERNELS:
+        if not _is_file(given["file"]):
+            raise UsageError(f"there is no file of kernels at {given['file']}")
+        title = os.path.basename(given["file"])
     defaults = {key: each.default for key, each in known.items() if each.default is not None}
-    label = given.get("label") or (f"{name}:{','.join(shown)}" if shown else name)
+    label = given.get("label") or (f"{title}:{','.join(shown)}" if shown else title)
     options = {**defaults, **(adapter.defaults if adapter else {}), **given}
     return Backend(text, name, label, given, options)
 
