@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import Self
 
 from opconform.backend import EVERY_INSTALLED, REFERENCE, parse_backend, parse_backends
+from opconform.definitions.loading import load_operators, loaded_files
 from opconform.model.case import Case
 from opconform.model.dtypes import Array
 from opconform.model.errors import UsageError, did_you_mean
@@ -84,6 +85,8 @@ def run(
     notes = []
     if last:
         chosen = chosen or last.suites
+        for file in () if loaded_files() else last.header.operators:
+            load_operators(file)
         wanted, note = last.narrow(wanted, labels, require_support)
         notes.append(note)
         strict = strict or last.header.strict

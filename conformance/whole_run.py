@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from opconform.backend import Backend
 from opconform.baseline.entries import Baseline
+from opconform.definitions.loading import loaded_files
 from opconform.model.errors import BackendError, UsageError
 from opconform.model.result import BackendInfo, Header, Result, Status, fails_run
 from opconform.model.results_file import ResultsFile
@@ -95,6 +96,7 @@ def header_for(backends: list[BackendInfo]) -> Header:
         },
         backends=backends,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
+        operators={name_as_text(file.as_given): file.digest for file in loaded_files()},
     )
 
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from opconform.definitions import definition_of
+from opconform.definitions.names import full_name
+from opconform.definitions.operator_checks import signature_faults
 from opconform.model.case import ACTIVATION_RANGES, Case, Quant, Tensor, integer_activation_range
 from opconform.model.dtypes import Array, Shape, is_float, is_integer, name_of
 from opconform.reference.errors import NoReference, TooLarge, require, require_room
@@ -50,11 +52,14 @@ def _with_typical(worst: Expected | None, typical: Expected | None) -> Expected 
 
 
 def operator_for(case: Case) -> Operator:
-    operator = None if case.domain else operators().get(case.op)
+    operator = operators().get(name := full_name(case.op, case.domain))
     if operator is None:
-        raise NoReference(f"the reference lacks {case.op}")
-    if not operator.since <= case.opset <= NEWEST_OPSET:
-        raise NoReference(f"the reference lacks {case.op} at opset {case.opset}")
+        raise NoReference(f"the reference lacks {name}")
+    if case.opset < operator.since or (case.opset > NEWEST_OPSET and not case.domain):
+        raise NoReference(f"the reference lacks {name} at opset {case.opset}")
+    if case.domain and not case.expect_error:
+        for _, cause in signature_faults(replace(case, outputs=()), case.opset):
+            raise NoReference(f"the reference lacks this form: {cause}")
     if unknown := sorted(case.attrs.keys() - operator.keywords):
         raise NoReference(f"the reference lacks {case.op}'s attribute {unknown[0]}")
     return operator
@@ -81,7 +86,7 @@ def outputs_of(
 ) -> list[Expected | None]:
     context = {"opset": case.opset, "outputs": len(case.outputs) or 1}
     asked = {key: value for key, value in context.items() if key in operator.keywords}
-    returned = operator.function(*inputs, **case.attrs, **asked)
+    returned = operator.function(*inputs, **{**operator.signature_defaults, **case.attrs, **asked})
     outputs = list(returned) if isinstance(returned, Sequence) else [returned]
     if not case.outputs:
         return [None if output is None else _finish(case, output, None) for output in outputs]

@@ -1,10 +1,11 @@
 """Phrases that every format shares."""
 
 import shlex
+from collections.abc import Iterable
 
 from opconform.model.result import BackendInfo, Element, Header, Result, Severity
 
-BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx", "graphs"})
+BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx", "graphs", "contrib"})
 MODEL_PREFIX = "model/"  # of the ids of whole models, and of their nodes that were tried alone
 
 CHANGES = {
@@ -77,7 +78,7 @@ def describe_setup(backend: BackendInfo) -> str:
 
 
 def repro_command(result: Result, backend: BackendInfo, run: Header) -> str:
-    target = ["-b", backend.spec or backend.label]
+    target = ["-b", backend.spec or backend.label, *operator_flags(run.operators)]
     path = f"./{result.suite}" if result.suite.startswith("-") else result.suite
     if result.model:
         return _command("model", path, *result.model.arguments, *target)
@@ -94,6 +95,10 @@ def repro_command(result: Result, backend: BackendInfo, run: Header) -> str:
         words.append("--strict")
     case = f"--case={result.case}" if result.case.startswith("-") else result.case
     return _command("repro", case, *words)
+
+
+def operator_flags(files: Iterable[str]) -> list[str]:
+    return [f"--operators={file}" for file in files]
 
 
 def _command(*words: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from opconform.definitions.names import full_name
 from opconform.model.case import Case
 from opconform.model.dtypes import Array
 from opconform.model.result import Kind, Status
@@ -74,13 +75,14 @@ class Excuse:
     reason: str
     source: str
     covers: Callable[[Failure], bool]
-    ops: tuple[str, ...] = ()  # empty for any
+    ops: tuple[str, ...] = ()  # full names; empty for any
     through: str = ""  # the last release that it holds for, where a later one is known to differ
     # Where `covers` can't tell the cause: the case without it, which must then pass.
     twin: Callable[[Case], Case] | None = None
 
     def explains(self, failure: Failure, version: str) -> bool:
-        if self.ops and (failure.case.domain or set(failure.case.ops).isdisjoint(self.ops)):
+        nodes = failure.case.graph or [failure.case]
+        if self.ops and not any(full_name(node.op, node.domain) in self.ops for node in nodes):
             return False
         return (not self.through or _is_within(version, self.through)) and self.covers(failure)
 

@@ -4,6 +4,7 @@ Ids don't tell: two folders of one name give ids alike. So an entry records its 
 """
 
 import os
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,12 @@ from opconform.baseline.entries import Entry, folder_of
 from opconform.model.result import Header, Result
 from opconform.spec.source_text import name_as_text
 from opconform.suites.selection import FROM_PYTHON, SUITES
+
+
+def _users_operator_in(case_id: str) -> str:
+    """Its full name, or "". Of the operators in these suites, only users' have a domain."""
+    match = re.match(r"(?:generated|graphs/again|graphs/around)/([^/]+\.[^/]+)", case_id)
+    return match[1] if match else ""
 
 
 class Coverage:
@@ -32,8 +39,9 @@ class Coverage:
         self._paths = [Path(each).resolve() for each in given if self._is_whole]
         self._roots = tuple(f"{each}/" for each in run.suites if each in SUITES and self._is_whole)
         if is_complete and run.filters and run.filters.keys() == {"ops"}:
-            ops = {each.op for each in results if each.suite == "generated"}
+            ops = {each.case.split("/")[1] for each in results if each.suite == "generated"}
             self._roots = tuple(f"generated/{op}/" for op in ops)
+        self._users_operators = {_users_operator_in(each.case) for each in results} | {""}
         seen = {folder_of(each.case) for each in results if self.source_of(each.suite)}
         shared = {folder_of(each.fixed_part) for each in entries if self._is_elsewhere(each)}
         # A folder of tests that is called `onnx` doesn't hold all of that suite.
@@ -64,7 +72,8 @@ class Coverage:
             return False
         start = entry.fixed_part
         if not entry.source and start.startswith(self._roots):
-            return True
+            # A run without `--operators` says nothing of a user's operator.
+            return _users_operator_in(start) in self._users_operators
         return folder_of(start) in self._folders and "/" not in entry.case[len(start) :]
 
     def may_span(self, entry: Entry) -> bool:

@@ -24,6 +24,7 @@ COMMANDS = {
     "import": "turn another project's operator tests into specs",
     "export": "freeze a suite as YAML specs, or in ONNX's test layout",
 }
+_MEET_OPERATORS = ("run", "fuzz", "model", "list", "backends", "check", "repro", "export")
 
 
 def _top_parser() -> argparse.ArgumentParser:
@@ -47,7 +48,15 @@ def _dispatch(argv: Sequence[str]) -> int:
             prog=f"opconform {argv[0]}", description=COMMANDS[argv[0]], allow_abbrev=False
         )
         command.configure(parser)
-        status: int = command.main(parser.parse_intermixed_args(argv[1:]))
+        if argv[0] in _MEET_OPERATORS:
+            about = "a Python file that defines operators of your own; repeatable"
+            parser.add_argument("--operators", action="append", metavar="FILE", help=about)
+        args = parser.parse_intermixed_args(argv[1:])
+        for file in vars(args).get("operators") or ():
+            from opconform.definitions.loading import load_operators
+
+            load_operators(file)
+        status: int = command.main(args)
         return status
     parser = _top_parser()
     if parser.parse_args(argv).version:

@@ -12,6 +12,7 @@ from opconform.baseline.storage import baseline_for
 from opconform.cli.arguments import memory_size, positive_integer, seconds
 from opconform.cli.own_faults import print_own_faults
 from opconform.cli.progress import Gauge
+from opconform.definitions.loading import loaded_files
 from opconform.fuzzing.campaign import Campaign
 from opconform.fuzzing.findings import Findings
 from opconform.fuzzing.hunting import Hunt
@@ -20,7 +21,7 @@ from opconform.graphs.drawing import drawable_op
 from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, STATUSES
 from opconform.reports.console import Console, warn
-from opconform.reports.wording import count_of, shorten, verdict_of
+from opconform.reports.wording import count_of, operator_flags, shorten, verdict_of
 from opconform.running.execution import default_jobs
 from opconform.running.interrupts import termination_as_interrupt
 from opconform.running.settings import Settings
@@ -97,6 +98,7 @@ def _print_summary(campaign: Campaign, backend: Backend) -> None:
     console.line(f"{count_of(len(findings.by_cause), 'finding')} in {findings.folder}")
     if findings.by_cause:
         again = ["opconform", "run", str(findings.folder), "-b", backend.text]
+        again += operator_flags(file.as_given for file in loaded_files())
         console.line(f"To run them again: {shlex.join(again)}")
     sys.stdout.flush()
 

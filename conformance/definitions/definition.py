@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from opconform.definitions.body import Body
+from opconform.definitions.loading import Origin
 from opconform.definitions.schemas import Schema, onnx_history
 from opconform.model.case import Case
 from opconform.model.dtypes import Array, is_float, name_of
@@ -34,6 +35,7 @@ class Definition:
     name: str
     domain: str = ""
     signature: Schema | None = None  # for an operator that ONNX lacks
+    origin: Origin = "bundled"
 
     # Its inputs, by position.
     steering: Collection[int] = ()  # they set shape or layout, so models hold them as weights

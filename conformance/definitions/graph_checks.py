@@ -4,8 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from opconform.definitions.operator_checks import PlacedFault, operator_faults, output_dtype
-from opconform.definitions.schemas import latest_opsets
+from opconform.definitions.operator_checks import (
+    PlacedFault,
+    is_held_to_signature,
+    lacks_goldens,
+    no_reference,
+    operator_faults,
+    output_dtype,
+)
 from opconform.model.case import GRAPH, Case, GraphNode, Tensor, position_among
 from opconform.model.errors import did_you_mean
 
@@ -78,10 +84,10 @@ def _node_faults(case: Case, node: GraphNode, dtypes: dict[str, str]) -> Iterato
         yield ("opset",), "a node has an 'opset' of its own if, and only if, it has a 'domain'"
     elif not any(node.outputs):
         yield ("outputs",), "a node needs an output"
-    elif node.domain in latest_opsets():
+    elif is_held_to_signature(node.op, node.domain, lacks_goldens(case)):
         yield from operator_faults(alone, alone.opset)
-    elif any(tensor.data is None for tensor in case.outputs if tensor):
-        yield ("domain",), f"domain {node.domain!r} has no reference, so every output needs values"
+    elif lacks_goldens(case):
+        yield ("domain",), no_reference(node.op, node.domain)
     for at, name in enumerate(node.outputs):
         if name in dtypes:
             yield ("outputs",), f"the name {name!r} is taken by an input or an earlier output"

@@ -40,12 +40,33 @@ _KIND_WORDS = {
 
 def operator_faults(case: Case, opset: int) -> Iterator[PlacedFault]:
     yield from _format_faults(case)
-    if case.domain not in latest_opsets():
-        outputs = [tensor for tensor in case.outputs if tensor]
-        if not case.expect_error and (not outputs or any(t.data is None for t in outputs)):
-            cause = f"domain {case.domain!r} has no reference, so every output needs values"
-            yield ("outputs",), cause + did_you_mean(case.domain, latest_opsets())
-        return
+    needs_reference = not case.expect_error and lacks_goldens(case)
+    if is_held_to_signature(case.op, case.domain, needs_reference):
+        yield from signature_faults(case, opset)
+    elif needs_reference:
+        yield ("outputs",), no_reference(case.op, case.domain)
+
+
+def lacks_goldens(case: Case) -> bool:
+    outputs = [tensor for tensor in case.outputs if tensor]
+    return not outputs or any(tensor.data is None for tensor in outputs)
+
+
+def is_held_to_signature(op: str, domain: str, needs_reference: bool) -> bool:
+    """ONNX Runtime adds to its operators without a new opset, so a spec may know more than we."""
+    if domain in latest_opsets():
+        return True
+    definition = definition_of(op, domain)
+    return bool(definition.signature) and (needs_reference or definition.origin == "user")
+
+
+def no_reference(op: str, domain: str) -> str:
+    hint = did_you_mean(domain, latest_opsets()) or did_you_mean(op, operator_names(domain))
+    cause = f"{op} of domain {domain!r} has no reference, so every output needs values"
+    return cause + (hint or "; or name the file that defines it, with --operators")
+
+
+def signature_faults(case: Case, opset: int) -> Iterator[PlacedFault]:
     if fault := operator_fault(case.op, opset, case.domain):
         yield fault
         return
@@ -62,13 +83,13 @@ def operator_faults(case: Case, opset: int) -> Iterator[PlacedFault]:
 
 
 def operator_fault(op: str, opset: int, domain: str) -> PlacedFault | None:
-    """Why a domain that ONNX knows lacks `op` at `opset`, if it does."""
+    """Why the domain lacks `op` at `opset`, if it does."""
     versions = definition_of(op, domain).history
     if not versions:
         homes = [each for each in latest_opsets() if op in operator_names(each)]
         hint = f"; it is in domain {homes[0]!r}" if homes else ""
         return ("op",), f"unknown operator {op!r}{hint or did_you_mean(op, operator_names(domain))}"
-    latest = latest_opsets()[domain]
+    latest = latest_opsets().get(domain, max(opset, 1))
     if not 1 <= opset <= latest:
         return ("opset",), f"opset {opset} is not among the installed onnx's, 1 to {latest}"
     schema = definition_of(op, domain).schema_at(opset)

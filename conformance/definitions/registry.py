@@ -1,50 +1,65 @@
 """Keeps the definitions, by domain and name."""
 
-import pkgutil
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from opconform.definitions.definition import Definition
+from opconform.definitions.loading import callers_origin, load_entry_points, load_package
+from opconform.definitions.names import full_name, split_name
 from opconform.definitions.schemas import onnx_operator_names
 from opconform.model.case import Case, GraphNode
 
-_written: dict[tuple[str, str], Definition] = {}
-_stated: dict[tuple[str, str], set[str]] = {}
+# Loading `contrib` loads the reference, so it waits until one of these is met.
+_CONTRIB_DOMAIN = "com.microsoft"
+_CONTRIB_WITHOUT_DOMAIN = ("SimplifiedLayerNormalization",)
+
+# The facts that were stated, by an operator's full name.
+_ours: dict[str, dict[str, Any]] = {}
+_users: dict[str, dict[str, Any]] = {}
 
 
 def define(*names: str, **facts: Any) -> None:
     """Gives each of these operators these fields of `Definition`. None may be stated twice."""
+    origin = callers_origin()
     for name in names:
-        key = facts.get("domain", ""), name
-        if twice := _stated.setdefault(key, set()) & facts.keys() - {"domain"}:
+        Definition(name=name, **facts)  # refuses a misspelt field
+        stated = (_users if origin == "user" else _ours).setdefault(name, {})
+        if twice := stated.keys() & facts.keys():
             raise ValueError(f"{name}'s {min(twice)} is defined twice")
-        _stated[key] |= facts.keys()
-        _written[key] = replace(_written.get(key, Definition(name=name)), **facts)
+        stated |= facts | ({"origin": origin} if "signature" in facts else {})
+    definition_of.cache_clear()
 
 
-@cache
-def _all_written() -> dict[tuple[str, str], Definition]:
-    package = import_module("opconform.definitions.operators")
-    for module in pkgutil.iter_modules(package.__path__):
-        import_module(f"{package.__name__}.{module.name}")
-    return _written
+def _load(op: str, domain: str) -> None:
+    load_package("opconform.definitions.operators")
+    load_entry_points()
+    if domain == _CONTRIB_DOMAIN or op in _CONTRIB_WITHOUT_DOMAIN:
+        load_package("opconform.contrib")
 
 
 @cache
 def definition_of(op: str, domain: str = "") -> Definition:
     """There is one for any name. That of an unknown operator has no `history`."""
-    if written := _all_written().get((domain, op)):
-        return written
-    # Which inputs default to const is part of a case's digest, in other domains too.
-    steering = definition_of(op).steering if domain else ()
-    return Definition(name=op, domain=domain, steering=steering)
+    _load(op, domain)
+    name = full_name(op, domain)
+    users = _users.get(name, {})
+    facts = users if "signature" in users else _ours.get(name, {}) | users
+    if domain and "signature" not in users:
+        # Which inputs default to const is part of a case's digest, in other domains too.
+        facts = {"steering": definition_of(op).steering} | facts
+    return Definition(name=op, domain=domain, **facts)
 
 
 def operator_names(domain: str) -> frozenset[str]:
-    return onnx_operator_names(domain) | {op for home, op in _all_written() if home == domain}
+    _load("", domain)
+    written = map(split_name, _ours | _users)
+    return onnx_operator_names(domain) | {op for op, home in written if home == domain}
+
+
+def shown_name(op: str, domain: str) -> str:
+    """With its domain only where reports would otherwise mix it up with one of ONNX's."""
+    return full_name(op, domain) if domain and op in onnx_operator_names("") else op
 
 
 def steering_names(graph: Iterable[GraphNode]) -> set[str]:

@@ -1,19 +1,31 @@
 """Operator signatures as plain Python: ONNX's schemas, and others in the same form."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import starmap
+from types import GenericAlias
 from typing import Any
 
 import numpy as np
 
-from opconform.model.dtypes import BY_ONNX_NUMBER
+from opconform.model.dtypes import BY_ONNX_NUMBER, NAMES
+from opconform.model.errors import did_you_mean
 
 # Integer attributes that hold a dtype's ONNX number. The first ones set the first output's dtype.
 OUTPUT_DTYPE_ATTRIBUTES = frozenset(
     {"to", "dtype", "output_dtype", "output_datatype", "output_type"}
 )
 DTYPE_ATTRIBUTES = OUTPUT_DTYPE_ATTRIBUTES | {"stash_type", "precision", "softmax_precision"}
+_ATTRIBUTE_KINDS: dict[Any, str] = {
+    int: "INT",
+    float: "FLOAT",
+    str: "STRING",
+    list[int]: "INTS",
+    list[float]: "FLOATS",
+    list[str]: "STRINGS",
+    np.ndarray: "TENSOR",
+}
 
 
 @dataclass(frozen=True)
@@ -84,26 +96,71 @@ def is_worded_alike(op: str, first: int, second: int) -> bool:
 def signature(
     *,
     inputs: Mapping[str, str],
-    types: Mapping[str, Collection[str]],
-    attrs: Mapping[str, int | float],
+    outputs: Mapping[str, str] | None = None,
+    types: Mapping[str, Collection[str]] | None = None,
+    attrs: Mapping[str, Any] | None = None,
+    optional: Collection[str] = (),
+    variadic: Collection[str] = (),
+    required_attrs: Collection[str] = (),
+    since: int = 1,
 ) -> Schema:
-    """Of an operator with one output, which has its first input's dtype.
+    """Of an operator that ONNX lacks. By default its one output has its first input's dtype.
 
-    `inputs` maps each name to a type variable, `types` those to dtypes, and `attrs` to defaults.
+    `inputs` and `outputs` map each name to a dtype or a type variable, and `types` those variables
+    to their dtypes. `attrs` maps each name to its default or, if it has none, to its type.
+    `optional` and `variadic` name inputs and outputs.
     """
-    formals = tuple(Parameter(name, frozenset(types[each]), each) for name, each in inputs.items())
+    types, attrs = types or {}, attrs or {}
+    outputs = outputs or {"output": next(iter(inputs.values()))}
+    for given, known in ((optional, [*inputs, *outputs]), (variadic, [*inputs, *outputs])):
+        _require_among(given, known, "input or output")
+    _require_among(required_attrs, attrs, "attribute")
+
+    def formal(name: str, kind: str) -> Parameter:
+        dtypes = types.get(kind, [kind])
+        _require_among(dtypes, NAMES, "dtype or type variable")
+        variable = kind if kind in types else None
+        return Parameter(name, frozenset(dtypes), variable, name in optional, name in variadic)
+
+    given, made = (tuple(starmap(formal, side.items())) for side in (inputs, outputs))
     return Schema(
-        since=1,
-        inputs=formals,
-        outputs=(Parameter("output", formals[0].dtypes, formals[0].variable),),
-        input_counts=range(len(formals), len(formals) + 1),
-        output_counts=range(1, 2),
-        attributes={
-            name: "FLOAT" if isinstance(default, float) else "INT"
-            for name, default in attrs.items()
+        since=since,
+        inputs=given,
+        outputs=made,
+        input_counts=_counts(given),
+        output_counts=_counts(made),
+        attributes={name: _attribute_kind(name, stated) for name, stated in attrs.items()},
+        required_attributes=frozenset(required_attrs),
+        defaults={
+            # ONNX holds a float attribute in 32 bits.
+            name: float(np.float32(stated)) if isinstance(stated, float) else stated
+            for name, stated in attrs.items()
+            if not isinstance(stated, type | GenericAlias)
         },
-        defaults=attrs,
     )
+
+
+def _require_among(names: Collection[str], known: Collection[str], what: str) -> None:
+    if isinstance(names, str):
+        raise TypeError(f"give a list of names, such as [{names!r}]")
+    for name in names:
+        if name not in known:
+            raise ValueError(f"no {what} is called {name!r}{did_you_mean(name, known)}")
+
+
+def _counts(formals: Sequence[Parameter]) -> range:
+    least = max((at + 1 for at, formal in enumerate(formals) if not formal.optional), default=0)
+    return range(least, 2**31 if formals and formals[-1].variadic else len(formals) + 1)
+
+
+def _attribute_kind(name: str, stated: Any) -> str:
+    kind = stated if isinstance(stated, type | GenericAlias) else type(stated)
+    if kind is list and isinstance(stated, list) and stated:
+        kind = GenericAlias(list, type(stated[0]))
+    if kind not in _ATTRIBUTE_KINDS:
+        kinds = "int, float, str, list[int], list[float], list[str] or numpy.ndarray"
+        raise TypeError(f"the attribute {name!r} needs a default or a type of {kinds}")
+    return _ATTRIBUTE_KINDS[kind]
 
 
 def attribute_value(proto: Any) -> Any:

@@ -1,11 +1,11 @@
 """The tags that follow from a case's inputs, so that no author has to remember them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
 
-from opconform.definitions import definition_of, steering_inputs
+from opconform.definitions import steering_inputs
 from opconform.model.case import Case
 from opconform.model.dtypes import Array, Shape, is_float
 
@@ -25,9 +25,7 @@ class Described(Protocol):
 
 def tags_of(case: Case) -> tuple[str, ...]:
     """Its own, then those that follow from its inputs."""
-    steering = steering_inputs(case)
-    data = [None if at in steering else tensor for at, tensor in enumerate(case.inputs)]
-    tags = [*case.tags, *form_tags(case.op, data, case.expect_error)]
+    tags = [*case.tags, *form_tags(case.inputs, steering_inputs(case), case.expect_error)]
     tags += ["graph"] * bool(case.graph) + ["rerun"] * bool(case.then)
     for tensor in case.inputs:
         if tensor and tensor.data is not None:
@@ -35,9 +33,10 @@ def tags_of(case: Case) -> tuple[str, ...]:
     return tuple(dict.fromkeys(tags))
 
 
-def form_tags(op: str, inputs: Sequence[Described | None], is_invalid: bool) -> Iterator[str]:
+def form_tags(
+    inputs: Sequence[Described | None], steering: Collection[int], is_invalid: bool
+) -> Iterator[str]:
     """An input that steers shape says nothing: empty `axes` make no empty case."""
-    steering = definition_of(op).steering
     data = [each for at, each in enumerate(inputs) if each and at not in steering]
     shapes = [each.shape for each in data if each.shape is not None]
     holds = {

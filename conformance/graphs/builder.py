@@ -9,7 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from opconform.definitions import definition_of
-from opconform.definitions.checks import DEFAULT_OPSET
+from opconform.definitions.checks import DEFAULT_OPSET, default_opset
+from opconform.definitions.names import split_name
 from opconform.definitions.schemas import DTYPE_ATTRIBUTES
 from opconform.graphs.editing import pruned
 from opconform.model.case import Case, GraphNode, Tensor
@@ -168,8 +169,10 @@ class Builder:
         return self.several(op, 1, *operands, **keywords)[0]
 
     def several(self, op: str, outputs: int, *operands: Operand, **keywords: Any) -> list[Wire]:
-        """Adds a node with that many outputs."""
-        schema = definition_of(op).schema_at(self.opset)
+        """Adds a node with that many outputs. `op` is a full name."""
+        op, domain = split_name(op)
+        opset = default_opset(op, domain) if domain else None
+        schema = definition_of(op, domain).schema_at(opset or self.opset)
         if schema is None:
             raise Invalid(f"opset {self.opset} has no {op}")
         formals, given, attrs = [formal.name for formal in schema.inputs], list(operands), {}
@@ -187,7 +190,8 @@ class Builder:
         )
         wires = [self._wire(operand, dtype) for operand in given]
         names = [self._name("t") for _ in range(outputs)]
-        node = GraphNode(op, [wire.name if wire else "" for wire in wires], names, attrs)
+        sources = [wire.name if wire else "" for wire in wires]
+        node = GraphNode(op, sources, names, attrs, domain=domain, opset=opset)
         with computing():
             values = {wire.name: wire.values for wire in wires if wire}
             results = traced_node(self._case, node, values, {}).outputs

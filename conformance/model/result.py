@@ -52,6 +52,7 @@ class Header(Struct, frozen=True, kw_only=True):
     strict: bool = False  # whether written goldens were judged where the result is undefined
     # What narrowed the suites, a shard aside. None where the release that ran didn't record it.
     filters: dict[str, list[str]] | None = None
+    operators: dict[str, str] = {}  # the files that defined some, as given, each with a digest
 
 
 class Element(Struct, frozen=True, kw_only=True):

@@ -19,6 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     repeatable: dict[str, Any] = {"action": "append", "default": []}
     add("--opconform", metavar="SUITE_OR_PATH", help="a test for each of its cases", **repeatable)
     add("--opconform-backend", metavar="BACKEND", help="as for `opconform run -b`", **repeatable)
+    add("--opconform-operators", metavar="FILE", help="defines operators of yours", **repeatable)
     add("--opconform-op", metavar="OP", help="only this operator", **repeatable)
     add("--opconform-dtype", metavar="DTYPE", help="only cases with such a tensor", **repeatable)
     add("--opconform-tag", metavar="TAG", help="only cases with this tag", **repeatable)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from opconform.api import DEFAULT_BACKENDS, Session
 from opconform.backend import Backend, parse_backend, parse_backends
 from opconform.baseline.storage import baseline_for
+from opconform.definitions.loading import load_operators
 from opconform.model.case import Case
 from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, UNJUDGED, Result
@@ -27,6 +28,8 @@ _SECONDS_BETWEEN_TRIES = 0.02
 class CaseRunner:
     def __init__(self, config: pytest.Config) -> None:
         self._options = options = config.option
+        for file in options.opconform_operators:
+            load_operators(file)
         self.backends = parse_backends(options.opconform_backend or DEFAULT_BACKENDS)
         self._baseline = None
         if options.opconform_baseline:

@@ -35,6 +35,7 @@ def check_same_run(stored: Header, current: Header) -> None:
         ("the selected cases", stored.selection == current.selection),
         ("the seed", stored.seed == current.seed),
         ("the shard", stored.shard == current.shard),
+        ("--operators", stored.operators == current.operators),
         ("--strict", stored.strict == current.strict),
         ("the baseline", stored.baseline == current.baseline),
         ("the versions of opconform or its libraries", stored.versions == current.versions),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
+from opconform.definitions.loading import has_users_operators
 from opconform.model.errors import BackendError
 from opconform.model.result import BackendInfo, Result
 from opconform.running.open_backends import OpenBackends
@@ -58,8 +59,10 @@ def work_through(batch: Batch, opened: OpenBackends) -> Iterator[Result | Stoppe
     for pickled, labels in batch:
         selected: Selected = pickle.loads(pickled)
         prepared = Prepared(selected.ref.load(), selected.ref.digest)
-        # Generated cases, which have no digest yet, are too many and too large to keep.
-        cache, lowerings = opened.cache, opened.lowerings(labels if selected.ref.digest else ())
+        # Generated cases, which have no digest yet, are too many and too large to keep. Nor can
+        # the cache tell when a user's operator changes.
+        is_kept = selected.ref.digest and not has_users_operators()
+        cache, lowerings = opened.cache, opened.lowerings(labels if is_kept else ())
         missed = [name for name in lowerings if not cache.recall(prepared, pickled, name)]
         for label in labels:
             try:

@@ -9,6 +9,8 @@ from importlib.metadata import version
 
 from opconform.adapters import Program
 from opconform.backend import REFERENCE, Backend
+from opconform.definitions.loading import has_users_operators, load_operators
+from opconform.definitions.registry import shown_name
 from opconform.judging.expectation import Unjudgeable
 from opconform.judging.golden import has_goldens, lack_in_reference, reference_refusal
 from opconform.judging.mismatch import detail_of
@@ -32,6 +34,8 @@ class OpenBackends:
     """Holds one worker for each backend. They all start at once, and `close` ends them."""
 
     def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
+        for file in settings.operator_files:
+            load_operators(file.path)
         self._folder = tempfile.TemporaryDirectory(prefix="opconform-", dir=settings.shared_folder)
         self._settings = replace(
             settings, shared_folder=settings.shared_folder or self._folder.name
@@ -111,7 +115,7 @@ class OpenBackends:
         has_failed = verdict.status in FAILING or is_own_fault
         return Result(
             case=case.id,
-            op=case.op,
+            op=shown_name(case.op, case.domain),
             opset=opset,
             digest=prepared.digest,
             backend=label,
@@ -144,7 +148,8 @@ class OpenBackends:
 
 def _own_fault(error: Exception) -> Attempt:
     cause = f"{type(error).__name__}: {error}".partition("\n")[0]
-    verdict = Verdict("skip", f"a fault in opconform or the adapter, not in the runtime: {cause}")
+    where = ", the adapter or your operator" if has_users_operators() else " or the adapter"
+    verdict = Verdict("skip", f"a fault in opconform{where}, not in the runtime: {cause}")
     trace = "".join(traceback.format_exception(error))
     return Attempt(verdict, Answer("skip", stderr=trace[-_TRACE_LIMIT:]))
 

@@ -1,5 +1,6 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from opconform.definitions.loading import OperatorFile, loaded_files
 from opconform.model.errors import UsageError
 
 DEFAULT_TIMEOUT = 60.0
@@ -16,6 +17,8 @@ class Settings:
     strict: bool = False  # judge written goldens where the result is undefined, too
     jobs: int = 1  # how many sessions run at once
     shared_folder: str | None = None  # where those sessions tell each other about a device
+    # For processes that don't inherit them, as on a cluster.
+    operator_files: tuple[OperatorFile, ...] = field(default_factory=loaded_files)
 
     def __post_init__(self) -> None:
         for name in ("timeout", "repeat", "jobs"):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opconform.definitions.checks import case_faults
+from opconform.definitions.names import full_name
 from opconform.model.case import Case
 from opconform.suites.case_ref import CaseRef
 
@@ -14,11 +15,12 @@ def _input_dtypes(case: Case) -> list[str | None]:
     return [tensor and tensor.dtype for tensor in case.inputs]
 
 
-def _refs(op: str) -> Iterator[CaseRef]:
+def _refs(op: str, domain: str) -> Iterator[CaseRef]:
     from opconform.suites.generated import generated_cases
     from opconform.suites.onnx_tests import onnx_cases
 
-    refs = list(generated_cases(ops=[op])) or [ref for ref in onnx_cases()[0] if ref.op == op]
+    refs = list(generated_cases(ops=[full_name(op, domain)]))
+    refs = refs or [ref for ref in onnx_cases()[0] if ref.op == op]
     unusual = {"invalid", "model-size", "long", "empty", "quantised"}
     return (ref for ref in refs if unusual.isdisjoint(ref.tags))
 
@@ -43,7 +45,7 @@ def find_twin(case: Case) -> Case | None:
         # The dtypes are what is invalid.
         wanted = set()
     candidates: list[Case] = []
-    for ref in _refs(case.op):
+    for ref in _refs(case.op, case.domain):
         if wanted <= set(ref.dtypes):
             twin = replace(ref.load(), opset=case.opset)
             is_alike = twin.domain == case.domain and wanted <= set(_input_dtypes(twin))

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from opconform.definitions.schemas import DTYPE_ATTRIBUTES, Schema
+from opconform.definitions import definition_of
+from opconform.definitions.schemas import DTYPE_ATTRIBUTES, Schema, latest_opsets
 from opconform.model.dtypes import ONNX_NUMBERS
 from opconform.spec import fields as read
 from opconform.spec.fields import Fields
@@ -13,6 +14,11 @@ from opconform.spec.tensors import ATTRIBUTE_KEYS, read_tensor
 
 _DTYPES = {"FLOAT": "float32", "INT": "int64", "STRING": "string"}
 _FLAGS = {"true": 1, "false": 0}
+
+
+def attribute_schema(op: str, opset: int, domain: str) -> Schema | None:
+    """Only in ONNX's domains, so that no digest depends on which other operators are known."""
+    return definition_of(op, domain).schema_at(opset) if domain in latest_opsets() else None
 
 
 def read_attributes(

@@ -8,7 +8,7 @@ from opconform.definitions.checks import DEFAULT_OPSET, default_opset
 from opconform.definitions.schemas import latest_opsets
 from opconform.model.case import GraphNode
 from opconform.spec import fields as read
-from opconform.spec.attributes import read_attributes
+from opconform.spec.attributes import attribute_schema, read_attributes
 from opconform.spec.fields import Fields
 from opconform.spec.nodes import Items, Mistake, Node, Scalar, Table, is_null
 
@@ -36,9 +36,13 @@ def read_graph(
 def _node(fields: Fields, graph_opset: int, folder: Path) -> GraphNode:
     op, domain = fields.need("op", read.word) or "", _domain(fields)
     opset = fields.get("opset", read.integer)
-    if opset is None and domain and domain in latest_opsets():
+    if (
+        opset is None
+        and domain
+        and (domain in latest_opsets() or definition_of(op, domain).history)
+    ):
         opset = default_opset(op, domain)
-    schema = definition_of(op, domain).schema_at(opset or graph_opset)
+    schema = attribute_schema(op, opset or graph_opset, domain)
     attrs = fields.get("attrs", read.table) or Table(0)
     return GraphNode(
         op,

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from opconform.definitions import definition_of
 from opconform.definitions.checks import default_opset, placed_faults
 from opconform.definitions.operator_checks import operator_fault
 from opconform.definitions.schemas import latest_opsets
 from opconform.model.case import ACTIVATION_RANGES, GRAPH, Case, Rerun, Source, Tensor
 from opconform.model.errors import Fault, SpecError
 from opconform.spec import fields as read
-from opconform.spec.attributes import read_attributes
+from opconform.spec.attributes import attribute_schema, read_attributes
 from opconform.spec.built_cases import with_const_settled
 from opconform.spec.document import split_document
 from opconform.spec.fields import Fields
@@ -218,7 +217,7 @@ class _SpecFile:
         merged = Table(0)
         for table in filter(None, tables):
             merged.values |= table.values
-        schema = definition_of(op, domain).schema_at(opset)
+        schema = attribute_schema(op, opset, domain)
         return read_attributes(merged, schema, self.folder, self.mistakes)
 
     def _inputs(

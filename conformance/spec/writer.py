@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from opconform.definitions import definition_of, steering_inputs
+from opconform.definitions import steering_inputs
 from opconform.definitions.schemas import DTYPE_ATTRIBUTES
 from opconform.model.case import Case, GraphNode, Quant, Source, Tensor, Tolerance
 from opconform.model.dtypes import BY_ONNX_NUMBER, Array, is_complex, is_float
+from opconform.spec.attributes import attribute_schema
 from opconform.spec.fields import SOURCE_KEYS, TOLERANCE_KEYS
 from opconform.spec.numbers import parse_elements
 from opconform.spec.reader import FORMAT
@@ -232,7 +233,7 @@ def _node_entries(case: Case, node: GraphNode, store: _Store | None) -> dict[str
 
 
 def _attributes(case: Case, store: _Store | None) -> dict[str, str]:
-    schema = definition_of(case.op, case.domain).schema_at(case.opset)
+    schema = attribute_schema(case.op, case.opset, case.domain)
     kinds = schema.attributes if schema else {}
     return {
         spell_text(name): _attribute(name, value, kinds.get(name), store)

@@ -1,4 +1,4 @@
-"""The suite `generated`: cases made on demand from the recipes beside the reference's operators."""
+"""Cases made on demand from operators' recipes: the suite `generated`, and most of `contrib`."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -6,44 +6,54 @@ from functools import lru_cache, partial
 
 from opconform.definitions import definition_of
 from opconform.definitions.checks import default_opset, first_valid_opset
+from opconform.definitions.names import split_name
 from opconform.definitions.tags import form_tags
 from opconform.model.case import Case, Tensor
+from opconform.model.errors import UsageError
 from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import converted
 from opconform.reference.recipes.randomness import Random
-from opconform.reference.registry import drafts, operators
+from opconform.reference.registry import drafts, operators, operators_from
 from opconform.spec.built_cases import as_stored
 from opconform.suites.case_ref import CaseRef
 
 
 @lru_cache(maxsize=4)
-def _drafts_by_id(op: str) -> dict[str, Draft]:
+def _drafts_by_id(name: str) -> dict[str, Draft]:
+    is_contrib = operators()[name].origin == "contrib"
+    start = f"contrib/{split_name(name)[0]}" if is_contrib else f"generated/{name}"
     by_id: dict[str, Draft] = {}
-    for draft in drafts(op):
-        case_id = f"generated/{op}/{draft.dtype}/{draft.name}"
+    for draft in drafts(name):
+        case_id = f"{start}/{draft.dtype}/{draft.name}"
         if by_id.setdefault(case_id, draft) is not draft:
-            raise ValueError(f"two drafts are named {case_id}")
+            raise UsageError(f"two drafts are named {case_id}")
     return by_id
 
 
-def _tags(op: str, draft: Draft) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((*draft.tags, *form_tags(op, draft.inputs, draft.expect_error))))
+def _tags(draft: Draft, steering: Collection[int]) -> tuple[str, ...]:
+    implied = form_tags(draft.inputs, steering, draft.expect_error)
+    return tuple(dict.fromkeys((*draft.tags, *implied)))
 
 
 def generated_cases(seed: int = 0, ops: Collection[str] | None = None) -> Iterator[CaseRef]:
-    """Their tags may lack those that follow from values, which aren't drawn until `load`."""
-    for op in operators():
-        if ops is not None and op not in ops:
-            continue
-        for case_id, draft in _drafts_by_id(op).items():
+    """Of the operators with these full names, or else the suite `generated`.
+
+    Their tags may lack those that follow from values, which aren't drawn until `load`.
+    """
+    wanted = operators_from("bundled", "user") if ops is None else ops
+    for name in (known for known in operators() if known in wanted):
+        op, domain = split_name(name)
+        steering = definition_of(op, domain).steering
+        for case_id, draft in _drafts_by_id(name).items():
             fed = (fill.dtype for fill in draft.inputs if fill)
             dtypes = tuple(dict.fromkeys((*fed, *filter(None, draft.gives or [draft.dtype]))))
-            yield CaseRef(case_id, op, dtypes, _tags(op, draft), partial(_build, op, case_id, seed))
+            load = partial(_build, name, case_id, seed)
+            yield CaseRef(case_id, op, dtypes, _tags(draft, steering), load)
 
 
-def _build(op: str, case_id: str, seed: int) -> Case:
-    draft = _drafts_by_id(op)[case_id]
-    steering = definition_of(op).steering
+def _build(name: str, case_id: str, seed: int) -> Case:
+    draft, (op, domain) = _drafts_by_id(name)[case_id], split_name(name)
+    steering = definition_of(op, domain).steering
     inputs: list[Tensor | None] = []
     for position, fill in enumerate(draft.inputs):
         if fill is None:
@@ -58,8 +68,9 @@ def _build(op: str, case_id: str, seed: int) -> Case:
     case = Case(
         id=case_id,
         op=op,
-        opset=draft.opset or default_opset(op),
-        attrs=draft.attrs and {name: as_stored(value) for name, value in draft.attrs.items()},
+        domain=domain,
+        opset=draft.opset or default_opset(op, domain),
+        attrs=draft.attrs and {key: as_stored(value) for key, value in draft.attrs.items()},
         inputs=tuple(inputs),
         outputs=tuple(
             None if dtype is None else Tensor(dtype, None, quant=None if at else draft.quant)
@@ -67,7 +78,7 @@ def _build(op: str, case_id: str, seed: int) -> Case:
         ),
         activation=draft.activation,
         expect_error=draft.expect_error,
-        tags=_tags(op, draft),
+        tags=_tags(draft, steering),
         golden_from_reference=True,
     )
     opset = first_valid_opset(case) or case.opset

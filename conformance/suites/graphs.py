@@ -3,14 +3,16 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
-from opconform.graphs.drawing import drawable_ops, random_graph
+from opconform.graphs.drawing import random_graph
 from opconform.graphs.drawing.from_recipes import drafts_to_run_again, run_again
 from opconform.graphs.pattern import patterns
 from opconform.graphs.variants import variants_of
 from opconform.model.case import GRAPH, Case
+from opconform.reference.registry import operators_from
 from opconform.suites.case_ref import CaseRef
 
 RANDOM_GRAPHS = 500
+_GRAPHS_AROUND = 12
 
 
 def graph_cases(seed: int = 0, ids: Collection[str] | None = None) -> Iterator[CaseRef]:
@@ -26,10 +28,24 @@ def graph_cases(seed: int = 0, ids: Collection[str] | None = None) -> Iterator[C
     for number in range(RANDOM_GRAPHS):
         case_id = f"graphs/random/{number}"
         yield _ref(case_id, partial(random_graph, case_id, case_id, seed=seed))
-    for op in drawable_ops():
-        case_id = f"graphs/again/{op}"
-        if is_wanted(case_id) and next(drafts_to_run_again(op), None):
-            yield _ref(case_id, partial(_again, case_id, op, seed))
+    for op in operators_from("bundled", "user"):
+        if is_wanted(case_id := f"graphs/again/{op}"):
+            yield from run_again_cases(case_id, op, seed)
+    for op in operators_from("user"):
+        yield from surrounded_cases(f"graphs/around/{op}", op, seed)
+
+
+def run_again_cases(case_id: str, op: str, seed: int) -> Iterator[CaseRef]:
+    """One, if the operator's recipe allows it."""
+    if next(drafts_to_run_again(op), None):
+        yield _ref(case_id, partial(_again, case_id, op, seed))
+
+
+def surrounded_cases(start_of_id: str, op: str, seed: int) -> Iterator[CaseRef]:
+    """For an operator that no pattern holds: random nodes before and after it."""
+    for number in range(_GRAPHS_AROUND if next(drafts_to_run_again(op), None) else 0):
+        case_id = f"{start_of_id}/{number}"
+        yield _ref(case_id, partial(random_graph, case_id, f"{seed}/{case_id}", [op]))
 
 
 def _ref(case_id: str, load: Callable[[], Case]) -> CaseRef:

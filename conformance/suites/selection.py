@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from opconform.definitions.loading import Origin
+from opconform.definitions.names import split_name
 from opconform.definitions.tags import VALUE_TAGS
 from opconform.model.case import Case
 from opconform.model.dtypes import NAMES, dtype_hint
@@ -15,7 +17,9 @@ from opconform.spec.source_text import name_as_text
 from opconform.suites.case_ref import CaseRef
 from opconform.suites.keywords import Keyword
 
-SUITES = ("upstream", "ops", "generated", "onnx", "graphs")
+SUITES = ("upstream", "ops", "generated", "onnx", "graphs", "contrib")
+# Users had folders of these names before the suites did.
+_LATER_SUITES = SUITES[4:]
 DEFAULT_SUITES = ("upstream", "ops")
 FROM_PYTHON = "(cases built in Python)"  # stands where a suite's name or a path would
 
@@ -62,6 +66,10 @@ def _folded(words: Iterable[str]) -> set[str]:
     return {word.casefold() for word in words}
 
 
+def _bare(ops: Iterable[str]) -> list[str]:
+    return [split_name(name)[0] for name in ops]
+
+
 def _any_matches(keywords: Sequence[Keyword], case_id: str) -> bool:
     """Tries them all, so that each learns whether it ever matched."""
     return sum(keyword.matches(case_id) for keyword in keywords) > 0
@@ -83,6 +91,15 @@ def _check_target(target: object) -> None:
         raise UsageError(f"no suite, file or folder is called {str(target)!r}{hint}")
 
 
+def _users_first(target: Target) -> Target:
+    """Their folder called `contrib` is still what that word means, if it holds cases."""
+    if isinstance(target, str) and target in _LATER_SUITES and os.path.isdir(target):
+        from opconform.suites.folders import Search
+
+        return Path(target) if Search(Path(target), target).found else target
+    return target
+
+
 def _suite_name(target: Target) -> str:
     if isinstance(target, Case):
         return FROM_PYTHON
@@ -100,7 +117,7 @@ class Selection:
     def __init__(self, targets: Sequence[Target], wanted: Filter) -> None:
         for target in targets:
             _check_target(target)
-        self._targets = list(dict.fromkeys(targets or DEFAULT_SUITES))
+        self._targets = list(dict.fromkeys(map(_users_first, targets or DEFAULT_SUITES)))
         self.wanted = wanted
         self.suites = list(dict.fromkeys(map(_suite_name, self._targets)))
         self.notes: list[str] = []
@@ -122,18 +139,25 @@ class Selection:
         }
         return {name: values for name, values in fields.items() if values}
 
+    def _wanted_ops(self, *origins: Origin) -> Collection[str]:
+        from opconform.reference.registry import names_meant_by, operators_from
+
+        offered = set(operators_from(*origins))
+        return offered & set(names_meant_by(self.wanted.ops)) if self.wanted.ops else offered
+
     def _refs(self, target: Target) -> Iterable[CaseRef]:
         if isinstance(target, Case):
             from opconform.spec.built_cases import as_if_read
 
             return [CaseRef.of(as_if_read(target))]
         if target == "generated":
-            from opconform.reference.registry import operators
             from opconform.suites.generated import generated_cases
 
-            ops = _folded(self.wanted.ops)
-            named = [op for op in operators() if op.casefold() in ops] if ops else None
-            return generated_cases(self.wanted.seed, named)
+            return generated_cases(self.wanted.seed, self._wanted_ops("bundled", "user"))
+        if target == "contrib":
+            from opconform.suites.contrib import contrib_cases
+
+            return contrib_cases(self.wanted.seed, self._wanted_ops("contrib"))
         if target == "graphs":
             from opconform.suites.graphs import graph_cases
 
@@ -168,7 +192,7 @@ class Selection:
 
     def __iter__(self) -> Iterator[Selected]:
         wanted, filters = self.wanted, self.filters
-        ops, dtypes, tags = map(_folded, (wanted.ops, wanted.dtypes, wanted.tags))
+        ops, dtypes, tags = map(_folded, (_bare(wanted.ops), wanted.dtypes, wanted.tags))
         keywords = list(map(Keyword, filters.get("keyword", ())))
         exclusions = list(map(Keyword, filters.get("exclude", ())))
         ids = None if wanted.ids is None else frozenset(wanted.ids)
@@ -213,16 +237,17 @@ class Selection:
     def _refuse_misspelt(self, ops: set[str], tags: set[str]) -> None:
         """One misspelt value among several would otherwise drop its cases in silence."""
         wanted = self.wanted
-        if not _folded(wanted.ops) <= _folded(ops):
+        if not _folded(_bare(wanted.ops)) <= _folded(ops):
             from opconform.definitions import operator_names
+            from opconform.reference.registry import operators
 
-            ops |= operator_names("")
+            ops |= {*operator_names(""), *_bare(operators())}
         if wanted.tags:
             from opconform.reference.recipes.draft import TAGS
 
             tags.update(TAGS)
         for kind, values, known in (
-            ("operator", wanted.ops, ops),
+            ("operator", _bare(wanted.ops), ops),
             ("dtype", wanted.dtypes, set(NAMES)),
             ("tag", wanted.tags, tags),
         ):
@@ -238,7 +263,11 @@ def find_case(case_id: str, targets: Sequence[Target] = (), seed: int = 0) -> Ca
     suite, _, rest = case_id.partition("/")
     if not targets and suite not in SUITES:
         raise UsageError(f"{case_id} is in no bundled suite; name the spec file or its folder too")
-    ops = [rest.partition("/")[0]] if suite == "generated" and rest and not targets else []
+    ops = (
+        [rest.partition("/")[0]]
+        if suite in ("generated", "contrib") and rest and not targets
+        else []
+    )
     if suite == "graphs" and not targets:
         from opconform.suites.graphs import graph_cases
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from opconform.definitions import Definition, definition_of
+from opconform.definitions.names import split_name
 from opconform.model.dtypes import Array, is_float
 from opconform.reference.recipes.draft import Draft, Fill, words
 
@@ -24,7 +25,7 @@ _STATED_ONE_IN = 8
 
 def variants_of(op: str, own: Sequence[Draft], defaults: Mapping[str, Any]) -> Iterator[Draft]:
     """`defaults` are those of the operator's attributes."""
-    definition = definition_of(op)
+    definition = definition_of(*split_name(op))
     taken = {(draft.dtype, draft.name) for draft in own}
     for draft in own:
         if definition.variants.saturates:

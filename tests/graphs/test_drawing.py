@@ -3,8 +3,10 @@ import pytest
 
 import opconform
 from opconform.adapters import ONNX_LOWERING
-from opconform.graphs.drawing import drawable_ops, fuzzed_case, random_graph
+from opconform.graphs.drawing import fuzzed_case, random_graph
+from opconform.graphs.drawing.from_recipes import ordinary_drafts
 from opconform.judging.expectation import Unjudgeable
+from opconform.reference.registry import operators
 from opconform.running.prepared import Prepared
 from opconform.shrinking import nodes, tensors
 from opconform.suites.selection import find_case
@@ -31,8 +33,9 @@ def test_drawn_cases_read_back_from_specs(tmp_path):
 
 @pytest.mark.slow
 def test_every_operator_of_the_reference_can_be_asked_for():
-    for op in drawable_ops():
-        assert op in fuzzed_case("drawn", "key", [op]).ops
+    for name in operators():
+        if ordinary_drafts(name):
+            assert name.rpartition(".")[2] in fuzzed_case("drawn", "key", [name]).ops
 
 
 def test_a_seed_changes_only_what_is_fed():

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from opconform.definitions import definition_of
-from opconform.definitions.checks import default_opset
+from opconform.definitions.checks import DEFAULT_OPSET, default_opset
 from opconform.definitions.definition import const_positions
+from opconform.definitions.names import split_name
 from opconform.graphs.builder import Builder, Setting, Wire
 from opconform.graphs.drawing.dice import Dice
 from opconform.graphs.drawing.openings import opened_with
@@ -44,12 +45,17 @@ def _is_ordinary(draft: Draft) -> bool:
     )
 
 
+def _setting(key: str, name: str, draft: Draft) -> Setting:
+    op, domain = split_name(name)
+    return Setting(key=key, opset=DEFAULT_OPSET if domain else draft.opset or default_opset(op))
+
+
 def around_draft(case_id: str, key: str, op: str) -> Case:
     """Raises a `ReferenceRefusal` if this draw is not valid."""
     dice = Dice(f"{key}/draft")
     require(ordinary_drafts(op), "its recipe has no case that a graph can hold")
     draft = dice.among(ordinary_drafts(op))
-    setting = Setting(key=key, opset=draft.opset or default_opset(op))
+    setting = _setting(key, op, draft)
     opening = partial(_node, op=op, draft=draft, detour=dice.maybe("Transpose", "Reshape", "Neg"))
     runs = _RUNS if dice.chance(0.2) else 1
     return opened_with(opening, case_id, setting, runs=runs, further_nodes=dice.between(0, 3))
@@ -57,7 +63,7 @@ def around_draft(case_id: str, key: str, op: str) -> Case:
 
 def run_again(case_id: str, key: str, op: str, draft: Draft) -> Case:
     """One node, run three times. Raises a `ReferenceRefusal` unless what is fed varies."""
-    setting = Setting(key=key, opset=draft.opset or default_opset(op))
+    setting = _setting(key, op, draft)
     case = opened_with(partial(_node, op=op, draft=draft), case_id, setting, runs=_RUNS)
     if len({run.digest() for run in case.runs()}) == 1:
         raise Invalid("its runs are all alike")
@@ -78,7 +84,7 @@ def drafts_to_run_again(op: str) -> Iterator[Draft]:
 
 
 def _node(g: Builder, op: str, draft: Draft, detour: str | None = None) -> list[Wire]:
-    steering = definition_of(op).steering
+    steering = definition_of(*split_name(op)).steering
     present = [fill is not None for fill in draft.inputs]
     const = const_positions(present, steering, [f.const if f else None for f in draft.inputs])
     operands: list[Wire | None] = [None] * len(present)
