@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+from opconform.adapters.limits import onnxruntime_contrib as contrib
 from opconform.adapters.limits.onnxruntime_rewrites import (
     is_explained_by,
     merged_pairs,
@@ -169,7 +170,7 @@ SATURATION = OtherMeaning(
 )
 
 LIMITS = Limits(
-    refusals=REFUSALS,
+    refusals=(*REFUSALS, *contrib.REFUSALS),
     opsets=(
         Opsets(through="1.13", newest=17, source=_TABLE),
         Opsets(through="1.14", newest=18, source=_TABLE),
@@ -182,6 +183,7 @@ LIMITS = Limits(
     excuses=(
         NO_KERNEL,
         SATURATION,
+        *contrib.EXCUSES,
         Lack(
             ops=("ReduceMax", "ReduceMin"),
             through="1.17",
