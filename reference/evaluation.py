@@ -55,7 +55,8 @@ def operator_for(case: Case) -> Operator:
     operator = operators().get(name := full_name(case.op, case.domain))
     if operator is None:
         raise NoReference(f"the reference lacks {name}")
-    if case.opset < operator.since or (case.opset > NEWEST_OPSET and not case.domain):
+    is_too_old = case.opset < operator.since and not operator.definition.predates_onnx
+    if is_too_old or (case.opset > NEWEST_OPSET and not case.domain):
         raise NoReference(f"the reference lacks {name} at opset {case.opset}")
     if case.domain and not case.expect_error:
         for _, cause in signature_faults(replace(case, outputs=()), case.opset):

@@ -36,6 +36,9 @@ class Definition:
     domain: str = ""
     signature: Schema | None = None  # for an operator that ONNX lacks
     origin: Origin = "bundled"
+    # ONNX Runtime had it first, and its optimiser writes it into models of older opsets. There it
+    # means what ONNX's first version does. No case is ever moved to such an opset.
+    predates_onnx: bool = False
 
     # Its inputs, by position.
     steering: Collection[int] = ()  # they set shape or layout, so models hold them as weights

@@ -67,10 +67,13 @@ def no_reference(op: str, domain: str) -> str:
 
 
 def signature_faults(case: Case, opset: int) -> Iterator[PlacedFault]:
+    definition = definition_of(case.op, case.domain)
+    if definition.predates_onnx and opset >= 1:
+        opset = max(opset, definition.history[0].since)
     if fault := operator_fault(case.op, opset, case.domain):
         yield fault
         return
-    schema = definition_of(case.op, case.domain).schema_at(opset)
+    schema = definition.schema_at(opset)
     assert schema is not None
     title = f"{case.op} at opset {opset}"
     yield from _attribute_faults(case, schema, title)

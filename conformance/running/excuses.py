@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from opconform.adapters.limits import Failure, Limits
+from opconform.definitions import definition_of
 from opconform.definitions.checks import case_faults
 from opconform.definitions.schemas import is_worded_alike
 from opconform.judging.expectation import Unjudgeable, expect
@@ -54,7 +55,8 @@ def _instead(verdict: Verdict, status: Status, reason: str, source: str) -> Verd
 def _as_defined_at(case: Case, opset: int) -> Case | None:
     """The same inputs under an older definition, with what that one makes of them."""
     older = replace(case, opset=opset)
-    if case_faults(older):
+    ops = [node.op for node in case.graph or [case] if not node.domain]
+    if case_faults(older) or not all(definition_of(op).schema_at(opset) for op in ops):
         return None
     if case.expect_error:
         return older if reference_refusal(older).status == "pass" else None

@@ -21,7 +21,7 @@ define("Gemm", modernise=lambda node: [without_attributes(node, "broadcast")])
 
 define("InstanceNormalization", "RMSNormalization", variants=FLOATING)
 define("LpNormalization", variants=replace(FLOATING, saturates=False))
-define("LayerNormalization", variants=replace(FLOATING, float32_outputs=[1, 2]))
+define("LayerNormalization", predates_onnx=True, variants=replace(FLOATING, float32_outputs=[1, 2]))
 define("GroupNormalization", oldest_rewritten=21, variants=FLOATING)  # opset 18's is withdrawn
 define(
     "BatchNormalization",
