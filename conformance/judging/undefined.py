@@ -16,7 +16,7 @@ def is_random(case: Case) -> bool:
     if not case.graph:
         return definition_of(case.op, case.domain).is_random(case)
     known = {tensor.name: tensor for tensor in case.inputs if tensor} | {"": None}
-    computed = Tensor.of(np.ones(()))  # it may well switch the drawing on
+    computed = Tensor.of(np.array(0.5))  # it may well switch the drawing on
     return any(
         is_random(case.of_node(node, [known.get(name, computed) for name in node.inputs]))
         for node in case.graph

@@ -24,7 +24,7 @@ from opconform.reference.indexing import (
     listed,
 )
 from opconform.reference.real import real
-from opconform.reference.recipes.coverage import COMMON, FLOATS, NUMBERS, special_values
+from opconform.reference.recipes.coverage import COMMON, FLOATS, NUMBERS, SHAPES, special_values
 from opconform.reference.recipes.draft import Draft, Fill, Tag, words
 from opconform.reference.recipes.fills import choice, converted, integers, literal, typical
 from opconform.reference.recipes.movement import STORABLE, given, ints, tag_for
@@ -92,6 +92,28 @@ def constant_cases(_: str) -> Iterator[Draft]:
     ):
         yield Draft(dtype, f"value_{kind}", [], {f"value_{kind}": one}, tags=["attributes"])
         yield Draft(dtype, f"value_{kind}s", [], {f"value_{kind}s": [one] * 2}, tags=["attributes"])
+        yield Draft(dtype, f"value_{kind}s,none", [], {f"value_{kind}s": []}, tags=["empty"])
+    for tag, shape in SHAPES:
+        values = converted(typical("float32", shape).draw(Random(tag)), "float32")
+        yield Draft("float32", words("value", shape), [], {"value": values}, tags=[tag])
+    for dtype in ("float32", "float16", "float64", "int64", "uint64"):
+        for tag, special in special_values(dtype):
+            attrs = {"value": converted(special, dtype)}
+            yield Draft(dtype, words("value", tag), [], attrs, tags=[tag])
+    for dtype, name in (("float32", "value_floats"), ("int64", "value_ints")):
+        for tag, special in special_values(dtype):
+            yield Draft(dtype, words(name, tag), [], {name: special}, tags=[tag])
+    # A kernel that tests the attribute's value, and not its presence, misses these.
+    for dtype, kind, zero in (
+        ("float32", "float", 0.0),
+        ("int64", "int", 0),
+        ("string", "string", ""),
+    ):
+        yield Draft(dtype, f"value_{kind},zero", [], {f"value_{kind}": zero}, tags=["attributes"])
+    yield Draft("int64", "value_int,wide", [], {"value_int": 2**53 + 1}, tags=["integer-limits"])
+    yield Draft("string", "value_strings,beyond-ascii", [], {"value_strings": ["naïve", "日本語"]})
+    both = {"value_int": 1, "value_ints": [2]}
+    yield Draft("int64", "two-values", [], both, tags=["invalid"], expect_error=True)
 
 
 @operator("ConstantOfShape", since=9)

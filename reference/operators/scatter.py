@@ -167,7 +167,7 @@ def _scatter_move(
     return move.variant("negative", "negative-index") if negative else move
 
 
-def _elements(
+def element_move(
     shape: Shape,
     picks: Shape,
     axis: int | None,
@@ -253,32 +253,32 @@ def _small_integers(dtype: str, shape: Shape) -> Fill:
 
 @recipe("ScatterElements")
 def scatter_elements_cases(_: str) -> Iterator[Draft]:
-    main = _elements((3, 7, 5), (3, 4, 5), 1)
+    main = element_move((3, 7, 5), (3, 4, 5), 1)
     yield from on_every_payload(main)
     moves = [
-        _elements((4, 5, 6), picks, axis, None, negative, index)
+        element_move((4, 5, 6), picks, axis, None, negative, index)
         for axis in (None, 1, 2, -2)
         for picks in ((4, 5, 6), (2, 3, 4))
         for negative, index in ((False, "int64"), (True, "int64"), (True, "int32"))
     ]
     moves += [
         main.with_const(True),
-        _elements((9,), (4,), 0, "none"),
-        _elements((4, 5), (4, 0), 1),
-        _elements((2, 3, 2, 4, 2, 3), (2, 2, 2, 3, 1, 3), 3),
-        _elements((2, 70_000), (2, 50), -1),
+        element_move((9,), (4,), 0, "none"),
+        element_move((4, 5), (4, 0), 1),
+        element_move((2, 3, 2, 4, 2, 3), (2, 2, 2, 3, 1, 3), 3),
+        element_move((2, 70_000), (2, 50), -1),
         Move("index-past-end", [(3,), ints([0, 3]), (2,)], tag="invalid"),
     ]
     yield from on_dtypes(moves)
-    yield from on_dtypes((_elements((3, 70), (3, n), -1) for n in (17, 67)), WIDTHS)
+    yield from on_dtypes((element_move((3, 70), (3, n), -1) for n in (17, 67)), WIDTHS)
     yield from _reduction_cases(
-        lambda how: _elements((3, 7, 5), (3, 9, 5), 1, how),
+        lambda how: element_move((3, 7, 5), (3, 9, 5), 1, how),
         lambda how: [
-            _elements((4, 5), (6, 3), None, how, True),
-            _elements((3, 17), (2, 33), -1, how, index="int32"),
+            element_move((4, 5), (6, 3), None, how, True),
+            element_move((3, 17), (2, 33), -1, how, index="int32"),
         ],
     )
-    contended = _elements((3, 2), (3, 4099), 1, "add").variant("contended", "long")
+    contended = element_move((3, 2), (3, 4099), 1, "add").variant("contended", "long")
     yield from (contended.draft(dtype, _small_integers) for dtype in ("float32", "int32"))
 
 

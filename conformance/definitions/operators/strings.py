@@ -1,0 +1,5 @@
+"""Operators on strings."""
+
+from opconform.definitions.registry import define
+
+define("RegexFullMatch", always_stated=["pattern"])
