@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from opconform.model.result import BackendInfo, Element, Header, Result, Severity
 
-BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx", "graphs", "contrib"})
+BUNDLED_SUITES = frozenset({"upstream", "ops", "generated", "onnx", "graphs", "contrib", "quick"})
 MODEL_PREFIX = "model/"  # of the ids of whole models, and of their nodes that were tried alone
 
 CHANGES = {

@@ -74,6 +74,7 @@ class Definition:
     clamps: bool = False
     quantises: bool = False
 
+    is_common: bool = False  # in real models, so the suite `quick` gives it more cases
     variants: Variants = field(default_factory=Variants)
 
     @cached_property

@@ -6,7 +6,7 @@ from functools import partial
 from opconform.graphs.drawing import random_graph
 from opconform.graphs.drawing.from_recipes import drafts_to_run_again, run_again
 from opconform.graphs.pattern import patterns
-from opconform.graphs.variants import variants_of
+from opconform.graphs.variants import Variant, variants_of
 from opconform.model.case import GRAPH, Case
 from opconform.reference.registry import operators_from
 from opconform.suites.case_ref import CaseRef
@@ -23,8 +23,8 @@ def graph_cases(seed: int = 0, ids: Collection[str] | None = None) -> Iterator[C
 
     for pattern in patterns():
         if is_wanted(f"graphs/{pattern.name}/"):
-            for case_id, variant in {found.id: found for found in variants_of(pattern)}.items():
-                yield _ref(case_id, partial(variant.case, seed))
+            for variant in {found.id: found for found in variants_of(pattern)}.values():
+                yield variant_ref(variant, seed)
     for number in range(RANDOM_GRAPHS):
         case_id = f"graphs/random/{number}"
         yield _ref(case_id, partial(random_graph, case_id, case_id, seed=seed))
@@ -33,6 +33,10 @@ def graph_cases(seed: int = 0, ids: Collection[str] | None = None) -> Iterator[C
             yield from run_again_cases(case_id, op, seed)
     for op in operators_from("user"):
         yield from surrounded_cases(f"graphs/around/{op}", op, seed)
+
+
+def variant_ref(variant: Variant, seed: int) -> CaseRef:
+    return _ref(variant.id, partial(variant.case, seed))
 
 
 def run_again_cases(case_id: str, op: str, seed: int) -> Iterator[CaseRef]:

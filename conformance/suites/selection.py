@@ -17,7 +17,7 @@ from opconform.spec.source_text import name_as_text
 from opconform.suites.case_ref import CaseRef
 from opconform.suites.keywords import Keyword
 
-SUITES = ("upstream", "ops", "generated", "onnx", "graphs", "contrib")
+SUITES = ("upstream", "ops", "generated", "onnx", "graphs", "contrib", "quick")
 # Users had folders of these names before the suites did.
 _LATER_SUITES = SUITES[4:]
 DEFAULT_SUITES = ("upstream", "ops")
@@ -145,6 +145,15 @@ class Selection:
         offered = set(operators_from(*origins))
         return offered & set(names_meant_by(self.wanted.ops)) if self.wanted.ops else offered
 
+    def _quick_refs(self) -> Iterator[CaseRef]:
+        """Its cases keep their ids, so those of a suite that is named as well come from there."""
+        from opconform.suites.quick import quick_generated_cases, quick_graph_cases
+
+        if "generated" not in self._targets:
+            yield from quick_generated_cases(self.wanted.seed, self._wanted_ops("bundled"))
+        if "graphs" not in self._targets:
+            yield from quick_graph_cases(self.wanted.seed)
+
     def _refs(self, target: Target) -> Iterable[CaseRef]:
         if isinstance(target, Case):
             from opconform.spec.built_cases import as_if_read
@@ -158,6 +167,8 @@ class Selection:
             from opconform.suites.contrib import contrib_cases
 
             return contrib_cases(self.wanted.seed, self._wanted_ops("contrib"))
+        if target == "quick":
+            return self._quick_refs()
         if target == "graphs":
             from opconform.suites.graphs import graph_cases
 
