@@ -1,6 +1,7 @@
 """Counts the planted kernel faults that our suites catch, beside ONNX's node tests.
 
-    python benchmarks/fault_detection.py [--batch common|subtle] [-k TEXT] [--precision float16]
+    python benchmarks/fault_detection.py [--quick] [--batch common|subtle] [-k TEXT]
+                                         [--precision float16]
 
 Needs onnxruntime. docs/fault-detection.md has the method and the figures.
 """
@@ -24,7 +25,7 @@ from opconform.adapters.lowerings.onnx_model import lower
 from opconform.suites.case_ref import CaseRef
 from opconform.suites.selection import select
 
-TARGET = 0.95
+TARGET, QUICK_TARGET = 0.95, 0.85
 
 Status = Callable[[Case, str], str]  # of a case on a device
 
@@ -95,6 +96,7 @@ def onnx_catches(refs: list[CaseRef], device: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--quick", action="store_true", help="with the suite `quick`")
     parser.add_argument("--batch", choices=BATCHES)
     parser.add_argument("-k", default="", help="only the faults whose name holds this text")
     parser.add_argument("--precision", choices=("float16", "bfloat16", "tf32"))
@@ -112,7 +114,8 @@ def main() -> int:
     paths = [str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
-    ours, theirs = by_operator(["ops", "generated"], args.seed), by_operator(["onnx"], 0)
+    suites, target = (["quick"], QUICK_TARGET) if args.quick else (["ops", "generated"], TARGET)
+    ours, theirs = by_operator(suites, args.seed), by_operator(["onnx"], 0)
     tally: dict[str, Counter[str]] = defaultdict(Counter)
     with switchable_backend(args.precision) as status:
         for kind, fault in chosen:
@@ -123,10 +126,10 @@ def main() -> int:
             print(f"{fault.name:46} onnx: {onnx_word}  ours: {caught_by or 'MISSED'}", flush=True)
 
     total = sum(tally.values(), Counter())
-    print("\n| Kind | Faults | `ops` + `generated` | ONNX's node tests |\n|---|--:|--:|--:|")
+    print(f"\n| Kind | Faults | {' + '.join(suites)} | ONNX's node tests |\n|---|--:|--:|--:|")
     for kind, counts in {**tally, "all": total}.items():
         print(f"| {kind} | {counts['faults']} | {counts['ours']} | {counts['onnx']} |")
-    return int(not args.precision and total["ours"] < TARGET * total["faults"])
+    return int(not args.precision and total["ours"] < target * total["faults"])
 
 
 if __name__ == "__main__":

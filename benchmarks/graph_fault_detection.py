@@ -1,6 +1,6 @@
 """Counts the planted optimiser and state faults that the suite `graphs` catches.
 
-    python benchmarks/graph_fault_detection.py [-k TEXT] [--seed N]
+    python benchmarks/graph_fault_detection.py [--quick] [-k TEXT] [--seed N]
 
 Needs onnxruntime. docs/fault-detection.md has the method and the figures.
 """
@@ -28,7 +28,7 @@ from opconform.running.settings import Settings
 TARGET = 0.9
 
 
-def first_catches(faults: list[str], seed: int, switch: Path) -> dict[str, str]:
+def first_catches(faults: list[str], suite: str, seed: int, switch: Path) -> dict[str, str]:
     """For each fault, the first case that it turns from a pass into a wrong answer."""
     device = parse_backend(f"onnx-backend:module={backend.__name__},device=file:{switch}")
     catches: dict[str, str] = {}
@@ -39,7 +39,7 @@ def first_catches(faults: list[str], seed: int, switch: Path) -> dict[str, str]:
             switch.write_text(fault)
             return opened.result_of(prepared, device.label).status
 
-        for case in opconform.cases("graphs", opconform.Filter(seed=seed)):
+        for case in opconform.cases(suite, opconform.Filter(seed=seed, keyword="graphs/")):
             prepared = Prepared(case)
             try:
                 model = onnx.load_from_string(prepared.program(ONNX_LOWERING).payload)
@@ -57,6 +57,7 @@ def first_catches(faults: list[str], seed: int, switch: Path) -> dict[str, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--quick", action="store_true", help="with the graphs of that suite")
     parser.add_argument("-k", default="", help="only the faults whose name holds this text")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
@@ -66,7 +67,8 @@ def main() -> int:
     paths = [str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     with TemporaryDirectory() as folder:
-        catches = first_catches(chosen, args.seed, Path(folder, "device"))
+        suite = "quick" if args.quick else "graphs"
+        catches = first_catches(chosen, suite, args.seed, Path(folder, "device"))
 
     tally: dict[str, Counter[str]] = defaultdict(Counter)
     for name in chosen:
@@ -77,7 +79,7 @@ def main() -> int:
     print("\n| Kind | Faults | Caught |\n|---|--:|--:|")
     for kind, counts in {**tally, "all": sum(tally.values(), Counter())}.items():
         print(f"| {kind} | {counts['faults']} | {counts['caught']} |")
-    return int(len(catches) < TARGET * len(chosen))
+    return int(not args.quick and len(catches) < TARGET * len(chosen))
 
 
 if __name__ == "__main__":
