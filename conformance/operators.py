@@ -27,7 +27,13 @@ from opconform.reference.recipes.fills import (
 )
 from opconform.reference.registry import operator, recipe, reference_of
 from opconform.reference.shapes import require_shape
-from opconform.reference.statistics import coefficient, mean_over, softmax_over
+from opconform.reference.statistics import (
+    coefficient,
+    mean_over,
+    normalised_over,
+    rms_normalised_over,
+    softmax_over,
+)
 from opconform.reference.sums import sum_over, summed
 
 __all__ = [
@@ -57,6 +63,7 @@ __all__ = [
     "load_operators",
     "log",
     "mean_over",
+    "normalised_over",
     "operator",
     "planted",
     "quantise",
@@ -66,6 +73,7 @@ __all__ = [
     "require",
     "require_room",
     "require_shape",
+    "rms_normalised_over",
     "sigmoid",
     "signature",
     "softmax_over",

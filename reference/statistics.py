@@ -1,4 +1,4 @@
-"""Means and normalised exponentials, which reductions, normalisations and attention share."""
+"""Means, variances and softmax, which reductions, normalisations and attention share."""
 
 import math
 from collections.abc import Callable
@@ -15,6 +15,8 @@ Axes = tuple[int, ...]
 
 _SINGLE = format_named("float32")
 _EXP_IS_ZERO_BELOW = -1000.0
+# Up to this mean^2 / variance, E[x^2] - E[x]^2 loses only a few bits, so any kernel may use it.
+_MILD_CANCELLATION = 16
 
 
 def coefficient(value: float, dtype: str) -> Real:
@@ -39,6 +41,47 @@ def mean_over(x: Real, axes: Axes, keepdims: bool = True) -> Real:
     if count == 0:
         return mean.undefined_where(np.ones(mean.shape, bool))
     return either(mean, sum_over(x * (1 / count), axes, keepdims))
+
+
+def moments(x: Real, axes: Axes, *, one_pass: bool = False) -> tuple[Real, Real]:
+    """Mean and variance. The two-pass bound covers Welford's method too."""
+    mean = mean_over(x, axes)
+    deviation = x - mean
+    variance = mean_over(deviation * deviation, axes)
+    admitted = one_pass | (mean.value**2 <= _MILD_CANCELLATION * variance.value)
+    from_squares = either(variance, mean_over(x * x, axes) - mean * mean)
+    return mean, where(admitted, from_squares, variance)
+
+
+def inverse_root(variance: Real, epsilon: float) -> Real:
+    return 1.0 / (variance + coefficient(epsilon, variance.dtype)).sqrt()
+
+
+def affine(x: Real, mean: Real, inverse: Real, scale: Real, bias: Real | None) -> Real:
+    """(x - mean) * inverse * scale + bias, which kernels also fold into x * a + b."""
+    result = ((x - mean) * inverse).cast(scale.dtype) * scale
+    folded = (np.abs(x.value) + np.abs(mean.value)) * np.abs(inverse.value * scale.value)
+    if bias is not None:
+        result = (result + bias).widened(min(x.format.eps, bias.format.eps) * np.abs(bias.value))
+    return result.widened(2 * x.format.eps * folded)
+
+
+def normalised_over(
+    x: Real, axes: Axes, scale: Real, bias: Real | None, epsilon: float, *, one_pass: bool = False
+) -> tuple[Real, Real, Real]:
+    """Layer normalisation in `scale`'s dtype; then the mean and 1 / sqrt(variance + epsilon).
+
+    `one_pass` admits a variance of E[x^2] - E[x]^2, however much that cancels.
+    """
+    mean, variance = moments(x, axes, one_pass=one_pass)
+    inverse = inverse_root(variance, epsilon)
+    return affine(x, mean, inverse, scale, bias), mean, inverse
+
+
+def rms_normalised_over(x: Real, axes: Axes, scale: Real, epsilon: float) -> tuple[Real, Real]:
+    """RMS normalisation in `scale`'s dtype; then 1 / sqrt(mean square + epsilon)."""
+    inverse = inverse_root(mean_over(x * x, axes), epsilon)
+    return (x * inverse).cast(scale.dtype) * scale, inverse
 
 
 def _below_greatest(x: Real, axes: Axes) -> tuple[Real, Array]:

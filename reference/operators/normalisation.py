@@ -8,21 +8,23 @@ from opconform.model.dtypes import BY_ONNX_NUMBER, Array, is_float, name_of
 from opconform.reference.errors import NoReference, require, require_room
 from opconform.reference.formats import format_named
 from opconform.reference.indexing import axis_of, distinct_axes
-from opconform.reference.real import Accuracy, Real, either, real, where
+from opconform.reference.real import Accuracy, Real, real, where
 from opconform.reference.recipes import normalisation as cases
 from opconform.reference.registry import operator, recipe
 from opconform.reference.shapes import require_broadcast_to, require_least_rank, require_shape
 from opconform.reference.statistics import (
     Axes,
+    affine,
     coefficient,
-    mean_over,
+    inverse_root,
+    moments,
+    normalised_over,
     outgrowing_float16,
+    rms_normalised_over,
 )
 from opconform.reference.sums import sum_over, summed
 
 _EPSILON = float(np.float32(1e-5))
-# Up to this mean^2 / variance, E[x^2] - E[x]^2 loses only a few bits, so any kernel may use it.
-_MILD_CANCELLATION = 16
 _POWER = Accuracy(32, 3)
 
 recipe(*cases.STANDARDISING)(cases.standardising_drafts)
@@ -32,29 +34,6 @@ recipe("GroupNormalization")(cases.group_drafts)
 recipe("MeanVarianceNormalization")(cases.mean_variance_drafts)
 recipe("LpNormalization")(cases.lp_drafts)
 recipe("LRN")(cases.lrn_drafts)
-
-
-def _moments(x: Real, axes: Axes, *, one_pass: bool = False) -> tuple[Real, Real]:
-    """Mean and variance. The two-pass bound covers Welford's method too."""
-    mean = mean_over(x, axes)
-    deviation = x - mean
-    variance = mean_over(deviation * deviation, axes)
-    admitted = one_pass | (mean.value**2 <= _MILD_CANCELLATION * variance.value)
-    from_squares = either(variance, mean_over(x * x, axes) - mean * mean)
-    return mean, where(admitted, from_squares, variance)
-
-
-def _inverse_root(variance: Real, epsilon: float) -> Real:
-    return 1.0 / (variance + coefficient(epsilon, variance.dtype)).sqrt()
-
-
-def _affine(x: Real, mean: Real, inverse: Real, scale: Real, bias: Real | None) -> Real:
-    """(x - mean) * inverse * scale + bias, which kernels also fold into x * a + b."""
-    result = ((x - mean) * inverse).cast(scale.dtype) * scale
-    folded = (np.abs(x.value) + np.abs(mean.value)) * np.abs(inverse.value * scale.value)
-    if bias is not None:
-        result = (result + bias).widened(min(x.format.eps, bias.format.eps) * np.abs(bias.value))
-    return result.widened(2 * x.format.eps * folded)
 
 
 def _per_channel(values: Array, x: Array, dtype: str | None = None) -> Real:
@@ -110,12 +89,12 @@ def batch_normalization(
     if training_mode:
         axes = tuple(axis for axis in range(x.ndim) if axis != 1)
         wide = data.cast("float32") if coarsest == "float16" else data
-        current = [each.cast(coarsest) for each in _moments(wide, axes)]
+        current = [each.cast(coarsest) for each in moments(wide, axes)]
         kept = coefficient(momentum, coarsest)
         for old, new in zip((mean, variance), current, strict=True):
             running.append((old * kept + new * (1.0 - kept)).reshape([-1]).cast(statistic))
         mean, variance = current
-    return [_affine(data, mean, _inverse_root(variance, epsilon), gain, shift).cast(own), *running]
+    return [affine(data, mean, inverse_root(variance, epsilon), gain, shift).cast(own), *running]
 
 
 @operator("InstanceNormalization", since=6)
@@ -125,9 +104,9 @@ def instance_normalization(
     require_least_rank(x, 2, "the input")
 
     def normalise(data: Real) -> Real:
-        mean, variance = _moments(data, tuple(range(2, x.ndim)))
-        inverse = _inverse_root(variance, epsilon)
-        return _affine(data, mean, inverse, _per_channel(scale, x), _per_channel(bias, x))
+        mean, variance = moments(data, tuple(range(2, x.ndim)))
+        inverse = inverse_root(variance, epsilon)
+        return affine(data, mean, inverse, _per_channel(scale, x), _per_channel(bias, x))
 
     return outgrowing_float16(normalise, real(x))
 
@@ -143,10 +122,8 @@ def layer_normalization(
     stash_type: int = 1,
 ) -> tuple[Real, Real, Real]:
     data = _stashed(x, stash_type)
-    mean, variance = _moments(data, _trailing(axis, x, scale, bias))
-    inverse = _inverse_root(variance, epsilon)
     shift = None if bias is None else real(bias)
-    return _affine(data, mean, inverse, real(scale), shift), mean, inverse
+    return normalised_over(data, _trailing(axis, x, scale, bias), real(scale), shift, epsilon)
 
 
 @operator("GroupNormalization", since=18)
@@ -174,19 +151,18 @@ def group_normalization(
     # Only the function body says how the variance is computed, and it takes one pass.
     mean, variance = (
         each[:, :, 0].moved(lambda array: np.repeat(array, size, 1))
-        for each in _moments(groups, tuple(range(2, groups.ndim)), one_pass=True)
+        for each in moments(groups, tuple(range(2, groups.ndim)), one_pass=True)
     )
-    inverse = _inverse_root(variance, epsilon)
-    return _affine(data, mean, inverse, _per_channel(scale, x), _per_channel(bias, x))
+    inverse = inverse_root(variance, epsilon)
+    return affine(data, mean, inverse, _per_channel(scale, x), _per_channel(bias, x))
 
 
 @operator("RMSNormalization", since=23)
 def rms_normalization(
     x: Array, scale: Array, *, axis: int = -1, epsilon: float = _EPSILON, stash_type: int = 1
 ) -> Real:
-    data, gain = _stashed(x, stash_type), real(scale)
-    inverse = _inverse_root(mean_over(data * data, _trailing(axis, x, scale)), epsilon)
-    return (data * inverse).cast(gain.dtype) * gain
+    data = _stashed(x, stash_type)
+    return rms_normalised_over(data, _trailing(axis, x, scale), real(scale), epsilon)[0]
 
 
 @operator("MeanVarianceNormalization", since=9)
@@ -199,9 +175,9 @@ def mean_variance_normalization(
 ) -> Real:
     data = _at_least_single(real(x)) if opset >= 29 else real(x)
     chosen = distinct_axes(axes, x.ndim) or tuple(range(x.ndim))
-    mean, variance = _moments(data, chosen, one_pass=opset < 29)
+    mean, variance = moments(data, chosen, one_pass=opset < 29)
     inverse = 1.0 / (variance.sqrt() + coefficient(epsilon, data.dtype))
-    return _affine(data, mean, inverse, real(1.0, data.dtype), None).cast(name_of(x.dtype))
+    return affine(data, mean, inverse, real(1.0, data.dtype), None).cast(name_of(x.dtype))
 
 
 @operator("LpNormalization", since=1)
