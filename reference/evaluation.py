@@ -89,6 +89,8 @@ def outputs_of(
     asked = {key: value for key, value in context.items() if key in operator.keywords}
     returned = operator.function(*inputs, **{**operator.signature_defaults, **case.attrs, **asked})
     outputs = list(returned) if isinstance(returned, Sequence) else [returned]
+    if operator.origin == "user":
+        _refuse_plain_floats(operator, outputs)
     if not case.outputs:
         return [None if output is None else _finish(case, output, None) for output in outputs]
     if len(outputs) != len(case.outputs):
@@ -102,6 +104,16 @@ def outputs_of(
             raise NoReference(f"the reference lacks output {position} of {case.op}")
         finished.append(_finish(case, output, tensor) if tensor and output is not None else None)
     return finished
+
+
+def _refuse_plain_floats(operator: Operator, outputs: Sequence[Output | None]) -> None:
+    """NumPy's own rounding would be taken for the one right answer, and fail honest kernels."""
+    for output in outputs:
+        if isinstance(output, np.ndarray | np.generic) and is_float(name_of(output.dtype)):
+            raise TypeError(
+                f"the function of {operator.name} returned floats without a bound; "
+                "compute on real(x), or return exact(values) if no kernel may round them"
+            )
 
 
 def _finish(case: Case, output: Output, declared: Tensor | None) -> Expected:

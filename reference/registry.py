@@ -7,11 +7,17 @@ from functools import cache, cached_property
 from typing import Any, TypeAlias, TypeVar
 
 from opconform.definitions import Definition, definition_of
-from opconform.definitions.loading import Origin, callers_origin, load_entry_points, load_package
+from opconform.definitions.loading import (
+    Origin,
+    callers_origin,
+    fault_in,
+    load_entry_points,
+    load_package,
+)
 from opconform.definitions.names import split_name
 from opconform.model.errors import UsageError, did_you_mean
 from opconform.reference.expected import Output
-from opconform.reference.recipes.draft import Draft
+from opconform.reference.recipes.draft import Draft, check_draft
 from opconform.reference.recipes.variants import variants_of
 
 NEWEST_OPSET = 29  # the last whose definitions the operators were written against
@@ -126,10 +132,25 @@ def names_meant_by(words: Iterable[str]) -> list[str]:
     ]
 
 
+def _users_drafts(made: Recipe, name: str) -> list[Draft]:
+    try:
+        own = list(made(name))
+        for draft in own:
+            check_draft(draft)
+    except Exception as error:
+        file = inspect.getfile(made)
+        raise fault_in(file, file, error) from error
+    return own
+
+
 def drafts(name: str) -> Iterator[Draft]:
     """Our recipes go with our function, and a user's with any."""
     found = operators()[name]
-    recipes = [made for origin, made in _recipes.get(name, ()) if origin in (found.origin, "user")]
-    own = [draft for made in recipes for draft in made(name)]
+    own: list[Draft] = []
+    for origin, made in _recipes.get(name, ()):
+        if origin == "user":
+            own += _users_drafts(made, name)
+        elif origin == found.origin:
+            own += made(name)
     yield from own
     yield from variants_of(name, own, found.defaults)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from opconform.definitions import definition_of
 from opconform.definitions.graph_checks import graph_faults, rerun_faults
 from opconform.definitions.operator_checks import PlacedFault, operator_faults
+from opconform.definitions.schemas import latest_opsets
 from opconform.model.case import GRAPH, Case
 
 DEFAULT_OPSET = 18
@@ -20,6 +21,10 @@ def default_opset(op: str, domain: str = "") -> int:
         if schema and not schema.deprecated:
             return opset
     return start
+
+
+def has_default_opset(op: str, domain: str) -> bool:
+    return domain in latest_opsets() or bool(definition_of(op, domain).history)
 
 
 def case_faults(case: Case) -> list[str]:

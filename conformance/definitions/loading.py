@@ -74,13 +74,19 @@ def load_operators(path: str | os.PathLike[str]) -> None:
     try:
         runpy.run_path(str(file), run_name=f"opconform_operators_{len(_files)}")
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(file)]
-        line = lines[-1] if lines else getattr(error, "lineno", None)
-        cause = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
-        raise SpecError([Fault(os.fspath(path), line, cause)]) from error
+        raise fault_in(os.fspath(path), str(file), error) from error
     digest = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
     _files[file] = OperatorFile(file, os.fspath(path), digest)
+
+
+def fault_in(shown: str, file: str, error: Exception) -> SpecError:
+    """For an exception in a user's Python file: its last line that was reached, and the cause."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == file]
+    line = lines[-1] if lines else getattr(error, "lineno", None)
+    return SpecError(
+        [Fault(shown, line, f"{type(error).__name__}: {getattr(error, 'msg', error)}")]
+    )
 
 
 def loaded_files() -> tuple[OperatorFile, ...]:

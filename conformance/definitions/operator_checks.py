@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from opconform.definitions import definition_of
-from opconform.definitions.registry import operator_names
+from opconform.definitions.names import split_name
+from opconform.definitions.registry import known_domains, operator_names
 from opconform.definitions.schemas import (
     DTYPE_ATTRIBUTES,
     OUTPUT_DTYPE_ATTRIBUTES,
@@ -89,8 +90,10 @@ def operator_fault(op: str, opset: int, domain: str) -> PlacedFault | None:
     """Why the domain lacks `op` at `opset`, if it does."""
     versions = definition_of(op, domain).history
     if not versions:
-        homes = [each for each in latest_opsets() if op in operator_names(each)]
+        bare, prefix = split_name(op)
+        homes = [each for each in known_domains() if op in operator_names(each)]
         hint = f"; it is in domain {homes[0]!r}" if homes else ""
+        hint = f"; write op {bare!r} and domain {prefix!r} apart" if prefix else hint
         return ("op",), f"unknown operator {op!r}{hint or did_you_mean(op, operator_names(domain))}"
     latest = latest_opsets().get(domain, max(opset, 1))
     if not 1 <= opset <= latest:

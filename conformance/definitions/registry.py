@@ -7,7 +7,7 @@ from typing import Any
 from opconform.definitions.definition import Definition
 from opconform.definitions.loading import callers_origin, load_entry_points, load_package
 from opconform.definitions.names import full_name, split_name
-from opconform.definitions.schemas import onnx_operator_names
+from opconform.definitions.schemas import latest_opsets, onnx_operator_names
 from opconform.model.case import Case, GraphNode
 
 # Loading `contrib` loads the reference, so it waits until one of these is met.
@@ -55,6 +55,11 @@ def operator_names(domain: str) -> frozenset[str]:
     _load("", domain)
     written = map(split_name, _ours | _users)
     return onnx_operator_names(domain) | {op for op, home in written if home == domain}
+
+
+def known_domains() -> list[str]:
+    _load("", _CONTRIB_DOMAIN)
+    return [*latest_opsets(), *(split_name(name)[1] for name in _users | _ours)]
 
 
 def shown_name(op: str, domain: str) -> str:

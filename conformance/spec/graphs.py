@@ -3,9 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from opconform.definitions import definition_of
-from opconform.definitions.checks import DEFAULT_OPSET, default_opset
-from opconform.definitions.schemas import latest_opsets
+from opconform.definitions.checks import DEFAULT_OPSET, default_opset, has_default_opset
 from opconform.model.case import GraphNode
 from opconform.spec import fields as read
 from opconform.spec.attributes import attribute_schema, read_attributes
@@ -36,11 +34,7 @@ def read_graph(
 def _node(fields: Fields, graph_opset: int, folder: Path) -> GraphNode:
     op, domain = fields.need("op", read.word) or "", _domain(fields)
     opset = fields.get("opset", read.integer)
-    if (
-        opset is None
-        and domain
-        and (domain in latest_opsets() or definition_of(op, domain).history)
-    ):
+    if opset is None and domain and has_default_opset(op, domain):
         opset = default_opset(op, domain)
     schema = attribute_schema(op, opset or graph_opset, domain)
     attrs = fields.get("attrs", read.table) or Table(0)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from opconform.definitions.checks import default_opset, placed_faults
+from opconform.definitions.checks import default_opset, has_default_opset, placed_faults
 from opconform.definitions.operator_checks import operator_fault
 from opconform.definitions.schemas import latest_opsets
 from opconform.model.case import ACTIVATION_RANGES, GRAPH, Case, Rerun, Source, Tensor
@@ -184,8 +184,9 @@ class _SpecFile:
         opset = given.get("opset")
         if opset is None:
             opset = default_opset(op or "", domain)
-            if domain not in latest_opsets() and "opset" not in given:
+            if not has_default_opset(op or "", domain) and "opset" not in given:
                 cause = f"ONNX doesn't define domain {domain!r}, so the case needs an 'opset'"
+                cause += ", or --operators with the file that defines the operator"
                 self._note(fields, ("domain",), cause)
         if (
             is_checked

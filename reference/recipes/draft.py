@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from opconform.model.case import Activation, Quant
-from opconform.model.dtypes import Array, Shape
+from opconform.model.dtypes import NAMES, Array, Shape, dtype_hint
 from opconform.reference.recipes.randomness import Random
 
 Tag = Literal[
@@ -74,6 +74,18 @@ class Draft:
     quant: Quant | None = field(default=None, kw_only=True)  # of the first output
     activation: Activation | None = field(default=None, kw_only=True)
     expect_error: bool = field(default=False, kw_only=True)
+
+
+def check_draft(draft: object) -> None:
+    """For users' drafts, whose slips would otherwise show far from their cause."""
+    if not isinstance(draft, Draft):
+        raise TypeError("a recipe yields one Draft at a time; use `yield from` for several")
+    if not all(isinstance(fill, Fill | None) for fill in draft.inputs):
+        raise TypeError(f"each input of the draft {draft.name!r} must be a Fill, or None")
+    fed = (fill.dtype for fill in draft.inputs if fill)
+    for dtype in (draft.dtype, *fed, *filter(None, draft.gives or ())):
+        if dtype not in NAMES:
+            raise ValueError(f"no dtype is called {dtype!r}{dtype_hint(str(dtype))}")
 
 
 def words(*parts: object, **parameters: object) -> str:
