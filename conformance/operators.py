@@ -3,6 +3,7 @@
 docs/own-operators.md describes each name.
 """
 
+from opconform.definitions.definition import magnitudes
 from opconform.definitions.loading import load_operators
 from opconform.definitions.registry import define
 from opconform.definitions.schemas import signature
@@ -35,6 +36,7 @@ from opconform.reference.statistics import (
     softmax_over,
 )
 from opconform.reference.sums import sum_over, summed
+from opconform.reference.typical import wants_typical
 
 __all__ = [
     "FLOATS",
@@ -62,6 +64,7 @@ __all__ = [
     "literal",
     "load_operators",
     "log",
+    "magnitudes",
     "mean_over",
     "normalised_over",
     "operator",
@@ -83,6 +86,7 @@ __all__ = [
     "tanh",
     "typical",
     "uniform",
+    "wants_typical",
     "where",
     "words",
 ]
