@@ -1,0 +1,25 @@
+"""Weights of a few bits, which share a scale and a zero point in each block."""
+
+import numpy as np
+
+from opconform.operators import Array, NoReference, require
+
+BITS = (2, 4, 8)
+
+
+def count_of(length: int, each: int) -> int:
+    """How many blocks or bytes hold `length` values, with `each` in one."""
+    return -(-length // each)
+
+
+def require_block_size(block_size: int) -> None:
+    is_valid = block_size >= 16 and block_size.bit_count() == 1
+    require(is_valid, "block_size must be a power of 2, and 16 or more")
+
+
+def unpacked(packed: Array, bits: int) -> Array:
+    """The values in each byte, the lowest bits first, along the last axis."""
+    if bits not in BITS:
+        raise NoReference(f"how values of {bits} bits are packed is left open")
+    parts = packed[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & (2**bits - 1)
+    return np.asarray(parts).reshape(*packed.shape[:-1], packed.shape[-1] * 8 // bits)

@@ -1,0 +1,173 @@
+"""QLinearAdd and QLinearMul: arithmetic from 8 bits to 8 bits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from opconform.operators import (
+    Array,
+    Draft,
+    Expected,
+    Fill,
+    Real,
+    Tag,
+    define,
+    either,
+    integers,
+    literal,
+    operator,
+    quantise,
+    real,
+    recipe,
+    require,
+    signature,
+    words,
+)
+
+_ADD, _MUL = "com.microsoft.QLinearAdd", "com.microsoft.QLinearMul"
+_BYTES = ("uint8", "int8")
+
+define(
+    _ADD,
+    _MUL,
+    signature=signature(
+        inputs={
+            "A": "T",
+            "A_scale": "float32",
+            "A_zero_point": "T",
+            "B": "T",
+            "B_scale": "float32",
+            "B_zero_point": "T",
+            "C_scale": "float32",
+            "C_zero_point": "T",
+        },
+        outputs={"C": "T"},
+        types={"T": _BYTES},
+        optional=["A_zero_point", "B_zero_point", "C_zero_point"],
+    ),
+    scales=[1, 4, 6],
+)
+
+
+def _scalar(values: Array | None) -> Array:
+    if values is None:
+        return np.zeros((), np.int64)
+    require(values.size == 1, "scales and zero points must be scalars")
+    return values.reshape(())
+
+
+def _dequantised(stored: Array, scale: Array, zero_point: Array | None) -> Real:
+    step, whole, zero = real(_scalar(scale)), stored.astype(np.float64), _scalar(zero_point)
+    # Kernels also fold the zero points into one constant.
+    return either(step * (whole - zero), step * whole - step * zero)
+
+
+def _operands(a: Real, b: Real) -> tuple[Real, Real]:
+    pairs = zip(reversed(a.shape), reversed(b.shape), strict=False)
+    require(all(1 in pair or pair[0] == pair[1] for pair in pairs), "A and B must broadcast")
+    return a, b
+
+
+def _quantised(result: Real, scale: Array, zero_point: Array | None, like: Array) -> Expected:
+    steps = result / real(_scalar(scale))
+    # Converting a float that int32 can't hold is undefined, and every kernel does convert.
+    steps = steps.undefined_where(~(np.abs(steps.value) < 2**31))
+    return quantise(steps.value, steps.error, _scalar(zero_point), like.dtype.name)
+
+
+@operator(_ADD)
+def qlinear_add(
+    a: Array,
+    a_scale: Array,
+    a_zero_point: Array | None,
+    b: Array,
+    b_scale: Array,
+    b_zero_point: Array | None,
+    c_scale: Array,
+    c_zero_point: Array | None = None,
+) -> Expected:
+    x, y = _operands(_dequantised(a, a_scale, a_zero_point), _dequantised(b, b_scale, b_zero_point))
+    return _quantised(x + y, c_scale, c_zero_point, a)
+
+
+@operator(_MUL)
+def qlinear_mul(
+    a: Array,
+    a_scale: Array,
+    a_zero_point: Array | None,
+    b: Array,
+    b_scale: Array,
+    b_zero_point: Array | None,
+    c_scale: Array,
+    c_zero_point: Array | None = None,
+) -> Expected:
+    x, y = _operands(_dequantised(a, a_scale, a_zero_point), _dequantised(b, b_scale, b_zero_point))
+    return _quantised(x * y, c_scale, c_zero_point, a)
+
+
+def _bytes(dtype: str, shape: tuple[int, ...]) -> Fill:
+    return integers(dtype, shape, -128, 255)
+
+
+def _draft(
+    op: str,
+    tag: Tag,
+    a: Fill,
+    b: Fill,
+    *form: str,
+    scales: tuple[float, float] = (0.023, 0.041),
+    gain: float = 1,
+) -> Draft:
+    """With a `gain` of 1, few results saturate."""
+    middle = 128 * (a.dtype == "uint8")
+    c_scale = (0.8 * sum(scales) if op == _ADD else 90 * scales[0] * scales[1]) / gain
+    inputs: list[Fill | None] = []
+    for name, scale, offset in zip("abc", (*scales, c_scale), (-9, 14, 5), strict=True):
+        for word, dtype, value in (("scale", "float32", scale), ("zero", a.dtype, middle + offset)):
+            fill = literal(dtype, [value] if "vectors" in form else value)
+            is_left_out = f"no-{name}-{word}" in form
+            inputs.append(None if is_left_out else fill.as_const("fed" not in form))
+    inputs = [a, *inputs[:2], b, *inputs[2 : 6 if inputs[5] else 5]]
+    return Draft(a.dtype, words(a.shape, b.shape, *form), inputs, tags=[tag])
+
+
+_BROADCASTS = [
+    ((3, 19), ()),
+    ((3, 19), (19,)),
+    ((3, 19), (3, 1)),
+    ((2, 3, 4, 5), (3, 1, 1)),
+    ((4, 1, 5), (3, 1)),
+    ((2, 1, 3, 1, 2, 1), (2, 1, 2, 1, 3)),
+    ((0, 3), (1, 3)),
+]
+
+
+@recipe(_ADD, _MUL)
+def qlinear_cases(op: str) -> Iterator[Draft]:
+    for dtype in _BYTES:
+        x = _bytes(dtype, (9, 67))
+        for form in ((), ("fed",), ("vectors",)):
+            yield _draft(op, "basic", x, x, *form)
+        yield _draft(op, "basic", _bytes(dtype, (3, 5)), _bytes(dtype, (3, 5)))
+        yield _draft(op, "const", x, x.as_const(), "const")
+        left_out = ("no-a-zero", "no-b-zero", "no-c-zero")
+        for omitted in (*zip(left_out), left_out):
+            yield _draft(op, "optional", x, x, *omitted, gain=0.5)
+        yield _draft(op, "saturation", x, x, "saturating", gain=4)
+        yield _draft(op, "large", x, x, "far-out-of-range", gain=1000)
+        yield _draft(op, "basic", x, x, "unlike-scales", scales=(0.0004, 0.3))
+        yield _draft(op, "tiny", x, x, "tiny-scales", scales=(2e-9, 3e-9))
+        for pair, turn in product(_BROADCASTS, (1, -1)):
+            a, b = (_bytes(dtype, shape) for shape in pair[::turn])
+            yield _draft(op, "broadcast", a, b)
+        for length in (7, 8, 9, 15, 16, 17, 31, 33, 65, 1025):
+            yield _draft(op, "boundary", _bytes(dtype, (length,)), _bytes(dtype, (length,)))
+        yield _draft(op, "scalar", literal(dtype, 100), literal(dtype, 60))
+        every = np.arange(256) - 128 * (dtype == "int8")
+        yield _draft(op, "integer-limits", literal(dtype, every[:, None]), literal(dtype, every))
+        image = _bytes(dtype, (1, 64, 28, 28))
+        yield _draft(op, "model-size", image, image)
+        mismatched = _draft(op, "invalid", _bytes(dtype, (2, 3)), _bytes(dtype, (2, 4)))
+        yield replace(mismatched, expect_error=True)
