@@ -8,16 +8,27 @@ from importlib.metadata import version
 from opconform.adapters import Option
 from opconform.adapters.limits import Limits
 from opconform.adapters.registry import adapter_names, find_adapter, installed_version
-from opconform.backend import COMMON_OPTIONS, REFERENCE
-from opconform.model.errors import BackendError, UsageError, did_you_mean
+from opconform.backend import COMMON_OPTIONS, KERNELS, REFERENCE, Backend, parse_backend
+from opconform.cli.arguments import seconds
+from opconform.model.errors import BackendError
 from opconform.reports.console import Console
+from opconform.running.settings import DEFAULT_TIMEOUT
 
 _STATE_WIDTH = 24
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="show these with their options and limits"
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="as after -b; shows its options and limits, or the kernels in FILE.py",
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="try their adapters' plumbing, and say what is wrong"
+    )
+    parser.add_argument(
+        "--timeout", type=seconds, default=DEFAULT_TIMEOUT, metavar="S", help="for one trial"
     )
 
 
@@ -68,14 +79,29 @@ def _print_backend(console: Console, name: str, width: int, with_options: bool) 
             _print_limits(console, adapter.limits)
 
 
+def _print_kernels(console: Console, backend: Backend) -> None:
+    from opconform.running.kernel_questions import kernels_in
+
+    found, lines = kernels_in(backend)
+    console.line((backend.label, "bold"), f" (a file of kernels, version {found})")
+    for line in lines:
+        console.line(f"    {line}")
+
+
 def main(args: argparse.Namespace) -> int:
-    known = [REFERENCE, *adapter_names()]
-    for name in args.names:
-        if name not in known:
-            raise UsageError(f"unknown backend {name!r}{did_you_mean(name, known)}")
-    console = Console(sys.stdout)
-    for name in args.names or known:
-        _print_backend(console, name, max(map(len, known)) + 2, with_options=bool(args.names))
+    known, console = [REFERENCE, *adapter_names()], Console(sys.stdout)
+    if args.check:
+        from opconform.cli.plumbing_report import check_backends
+
+        return check_backends(console, args.names, args.timeout)
+    # A bare name needs no options here, and may be that of a broken adapter.
+    parsed = {text: parse_backend(text) for text in args.names if text not in known}
+    for text in args.names or known:
+        name = parsed[text].name if text in parsed else text
+        if name == KERNELS and text in parsed:
+            _print_kernels(console, parsed[text])
+        else:
+            _print_backend(console, name, max(map(len, known)) + 2, with_options=bool(args.names))
     if args.names:
         console.line("Every backend also takes:")
         _print_options(console, COMMON_OPTIONS)

@@ -15,7 +15,7 @@ import numpy as np
 from opconform.adapters import Feeds, Program
 from opconform.adapters.adapter import RUNNERS
 from opconform.adapters.runners import protocol
-from opconform.backend import Backend
+from opconform.backend import KERNELS, Backend
 from opconform.judging.compare import BIAS_LIMIT, relative_limit, telling_of_bias
 from opconform.judging.golden import has_goldens
 from opconform.model.case import Case, Rerun, Tensor
@@ -28,6 +28,7 @@ from opconform.repro.plain.writing import PlainScript, try_script, write_script
 from opconform.repro.runtime import Runtime, describe_runtime
 from opconform.repro.summary import bug_report
 from opconform.running import worker
+from opconform.running.kernel_questions import with_signatures_met
 from opconform.running.prepared import Prepared, lowering_name
 from opconform.running.settings import Settings
 from opconform.spec.writer import write_spec
@@ -163,6 +164,8 @@ def _write_plain_script(folder: Path, subject: _Subject) -> PlainScript | NoScri
     (program, *later), prepared, result, runtime, settings = subject
     backend, feeds = runtime.backend, [run.inputs for run in later]
     wanted = [list(filter(None, outputs)) for outputs in _wanted(subject)]
+    if backend.name == KERNELS:
+        program = with_signatures_met(backend, program)
     draft = Draft(program, backend.runner_options, runtime.about.device, runtime.python, feeds)
     try:
         write_script(

@@ -10,7 +10,7 @@ from opconform.adapters import Program
 from opconform.adapters.adapter import RUNNERS
 from opconform.adapters.limits import Limits
 from opconform.adapters.registry import find_adapter
-from opconform.backend import Backend
+from opconform.backend import KERNELS, Backend
 from opconform.model.dtypes import name_of
 from opconform.model.result import BackendInfo
 from opconform.repro.plain.literals import numpy_has
@@ -46,6 +46,9 @@ def describe_runtime(backend: Backend, about: BackendInfo, program: Program) -> 
         if backend.name == "command":
             name = about.runtime or backend.given.get("label") or options["cmd"]
         needs = [name] if runner else [f"the program `{shlex.join(command)}`"]
+    elif backend.name == KERNELS:
+        file = backend.runner_options["file"]
+        name, needs = os.path.basename(file), [f"the file {file}, and what it imports"]
     elif backend.name == "onnx-backend":
         name = options["module"]
         needs = [f"the module {name} (installed, on PYTHONPATH or in the working folder)"]

@@ -8,11 +8,13 @@ import sys
 import textwrap
 from importlib.metadata import version
 
+from opconform.definitions.loading import loaded_files
+from opconform.definitions.names import full_name
 from opconform.judging.mismatch import detail_of
 from opconform.model.case import Case
 from opconform.model.result import FAILING, Result, TensorSketch
 from opconform.reports.graphs import culprits_of, explain_blame, graph_lines
-from opconform.reports.wording import describe_severity, plain, verdict_of
+from opconform.reports.wording import describe_severity, operator_flags, plain, verdict_of
 from opconform.repro.plain.draft import NoScript
 from opconform.repro.plain.writing import SCRIPT_NAME, PlainScript
 from opconform.repro.runtime import Runtime
@@ -96,6 +98,27 @@ def _title(case: Case) -> str:
     return ", ".join(ops[:_OPS_IN_A_TITLE]) + (f" and {rest} more" if rest > 0 else "")
 
 
+def _operators(case: Case, opset: int) -> str:
+    nodes = case.graph or (case,)
+    standard = list(dict.fromkeys(node.op for node in nodes if not node.domain))
+    others = dict.fromkeys(full_name(node.op, node.domain) for node in nodes if node.domain)
+    them = "them" if len(standard) > 1 else "it"
+    ours = f"{', '.join(standard)}, as ONNX defines {them} at opset {opset}" if standard else ""
+    return "; ".join(filter(None, [ours, ", ".join(others)]))
+
+
+def _own_operators_section(runtime: Runtime) -> list[str]:
+    flags = operator_flags(file.as_given for file in loaded_files())
+    if not flags:
+        return []
+    command = ["opconform", "run", "case.yaml", "-b", runtime.backend.text, *flags]
+    return [
+        "The scripts need no file of operators, but `case.yaml` takes its bounds from one. "
+        "From the folder where this report was made, and with the path to `case.yaml` filled in:",
+        _block(shlex.join(command)),
+    ]
+
+
 def bug_report(
     case: Case,
     result: Result,
@@ -105,10 +128,9 @@ def bug_report(
     was_shrunk: bool,
 ) -> str:
     backend = runtime.about
-    noun, them = ("operators", "them") if len(case.ops) > 1 else ("operator", "it")
     facts = {
         "case": result.case + (" (shrunk)" if was_shrunk else ""),
-        noun: f"{', '.join(case.ops)}, as ONNX defines {them} at opset {result.opset}",
+        "operators" if len(case.ops) > 1 else "operator": _operators(case, result.opset),
         "runtime": runtime.title,
         "device": result.device or backend.device,
         "severity": describe_severity(result),
@@ -137,5 +159,6 @@ def bug_report(
         *_checker_section(runtime),
         "## The case",
         _block(spec, "yaml") if len(spec) <= _SPEC_SHOWN else "See `case.yaml`.",
+        *_own_operators_section(runtime),
     ]
     return "\n\n".join(parts) + "\n"

@@ -20,6 +20,7 @@ _ARGUMENTS_OF_SAVEZ = ("file", "allow_pickle")
 _IMPORTS = {
     "base64": "import base64",
     "ctypes": "import ctypes",
+    "importlib": "import importlib.util",
     "os": "import os",
     "pkgutil": "import pkgutil",
     "sys": "import sys",
