@@ -118,7 +118,7 @@ def _flat_channels(dtype: str, shape: Shape) -> Fill:
 @recipe("Upsample")
 def upsample_cases(_: str) -> Iterator[Draft]:
     image, whole = (2, 3, 4, 5), [1.0, 1.0, 2.0, 3.0]
-    main = _upsampling(image, whole, "defaults")
+    main = _upsampling(image, whole, "basic", "nearest")
     yield from on_every_payload(main, _DTYPES)
     moves = [
         _upsampling(shape, [*map(float, scales)], tag_for(shape), "nearest")
@@ -137,11 +137,12 @@ def upsample_cases(_: str) -> Iterator[Draft]:
     ]
     moves += [
         main.with_const(False),
-        _upsampling((1, 17, 3, 67), whole, "boundary"),
-        _upsampling((1, 16, 40, 40), [1.0, 1.0, 2.0, 2.0], "model-size"),
-        _upsampling(image, whole, "attributes", opset=7),
-        _upsampling(image, whole, "attributes", opset=1),
-        _upsampling(image, [1.0, 1.0, 0.5, 1.0], "invalid"),
+        _upsampling(image, whole, "defaults"),
+        _upsampling((1, 17, 3, 67), whole, "boundary", "nearest"),
+        _upsampling((1, 16, 40, 40), [1.0, 1.0, 2.0, 2.0], "model-size", "nearest"),
+        _upsampling(image, whole, "attributes", "nearest", 7),
+        _upsampling(image, whole, "attributes", "nearest", 1),
+        _upsampling(image, [1.0, 1.0, 0.5, 1.0], "invalid", "nearest"),
     ]
     yield from on_dtypes(moves)
     # These show the output's shape, and that channels stay apart.

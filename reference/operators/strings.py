@@ -179,7 +179,7 @@ def string_normalizer_cases(_: str) -> Iterator[Draft]:
 
     stopwords = ["the", "AND"]
     for action, sensitive, stops in product(
-        (None, "NONE", "LOWER", "UPPER"), (None, 0, 1), (None, stopwords)
+        (None, "NONE", "LOWER", "UPPER"), (1, 0, None), (None, stopwords)
     ):
         yield draft(
             words("sentence", action=action, sensitive=sensitive, stopwords=stops),
