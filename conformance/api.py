@@ -80,13 +80,13 @@ def run(
         raise UsageError("--max-failures must be positive, and can't go with --update-baseline")
     named, chosen, wanted = _words(backends), _targets(targets), where or Filter()
     last = LastRun(None if out is None else Path(out)) if last_failed else None
+    for file in last.header.operators if last and not loaded_files() else ():
+        load_operators(file)  # before a profile names them
     parsed = parse_backends(named or (last.backends if last else DEFAULT_BACKENDS))
     labels = [backend.label for backend in parsed]
     notes = []
     if last:
         chosen = chosen or last.suites
-        for file in () if loaded_files() else last.header.operators:
-            load_operators(file)
         wanted, note = last.narrow(wanted, labels, require_support)
         notes.append(note)
         strict = strict or last.header.strict

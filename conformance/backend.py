@@ -3,11 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from opconform.adapters import Adapter, Option
+from opconform.adapters import ONNX_LOWERING, Adapter, Option
+from opconform.adapters.limits import Limits
 from opconform.adapters.registry import adapter_names, find_adapter, installed_version
 from opconform.model.errors import UsageError, did_you_mean
+
+if TYPE_CHECKING:
+    from opconform.profiles.statements import Profile
 
 REFERENCE = "reference"
 EVERY_INSTALLED = "all"
@@ -17,10 +22,14 @@ COMMON_OPTIONS: dict[str, Option] = {
     "label": Option("its column name and baseline key", in_label=False),
     "python": Option("its runner's interpreter", in_label=False),
     "precision": Option("what it computes float32 in", choices=("float16", "bfloat16", "tf32")),
+    "profile": Option("a file that states what its device takes; the rest is unsupported"),
+    "opset": Option("the opset of the ONNX models that it is given"),
     "jobs": Option("how many workers may share it", in_label=False),
     "reset": Option("a shell command that revives its device", in_label=False),
     "unsupported": Option("a regular expression for errors that mean unsupported", in_label=False),
 }
+# An adapter from before these were common may have its own of the same name, which then holds.
+_YIELDING = ("profile", "opset")
 
 _SETTING = re.compile(r'\s*([^=,\s]+)\s*=\s*(?:"((?:[^"]|"")*)"\s*|([^,"][^,]*|))(?:,|$)')
 
@@ -32,6 +41,8 @@ class Backend:
     label: str
     given: Mapping[str, str]
     options: Mapping[str, str]  # with defaults
+    profile: "Profile | None" = None
+    opset: int | None = None
 
     @property
     def adapter(self) -> Adapter:
@@ -42,8 +53,28 @@ class Backend:
 
     @property
     def runner_options(self) -> dict[str, str]:
-        own = {key: value for key, value in self.options.items() if key not in COMMON_OPTIONS}
+        common = _common_options(self.adapter)
+        own = {key: value for key, value in self.options.items() if key not in common}
         return dict(self.adapter.runner_options(own))
+
+    @property
+    def limits(self) -> Limits:
+        """Its runtime's own, and those that its profile declares."""
+        own = Limits() if self.name == REFERENCE else self.adapter.limits
+        if self.profile is None:
+            return own
+        from opconform.profiles.exclusions import exclusions_of
+
+        return replace(own, exclusions=tuple(exclusions_of(self.profile)))
+
+    def lowering(self, form: str = "") -> str:
+        """`form` is the one that was settled with the runner, if any."""
+        lowering = "" if self.name == REFERENCE else self.adapter.lowering
+        options = {**self.options, "form": form} if form else self.options
+        name = lowering if isinstance(lowering, str) else lowering(options)
+        if self.opset and name != ONNX_LOWERING:
+            raise UsageError(f"{self.label} isn't given ONNX models, so it takes no opset=")
+        return name
 
     @property
     def narrowing(self) -> dict[str, str]:
@@ -53,6 +84,11 @@ class Backend:
         # A device that needs resetting is one device.
         default = 1 if "reset" in self.options else jobs
         return min(jobs, int(self.options.get("jobs", default)))
+
+
+def _common_options(adapter: Adapter | None) -> list[str]:
+    own = adapter.options if adapter else {}
+    return [key for key in COMMON_OPTIONS if not (key in _YIELDING and key in own)]
 
 
 def _is_file(path: str) -> bool:
@@ -129,7 +165,9 @@ def parse_backend(text: str) -> Backend:
         given[key] = _checked(name, key, value, option)
         # A declared option says for itself whether it is a path: `/GPU:0` is none.
         looks_like_path = key not in known and value.startswith(("/", "./", "../", "~"))
-        if option.in_label and not looks_like_path:
+        if option is COMMON_OPTIONS["profile"]:
+            shown.append(f"{key}={os.path.basename(value)}")
+        elif option.in_label and not looks_like_path:
             shown.append(match[0].strip().removesuffix(","))
     for key, option in known.items():
         if option.required and key not in given:
@@ -142,7 +180,29 @@ def parse_backend(text: str) -> Backend:
     defaults = {key: each.default for key, each in known.items() if each.default is not None}
     label = given.get("label") or (f"{title}:{','.join(shown)}" if shown else title)
     options = {**defaults, **(adapter.defaults if adapter else {}), **given}
-    return Backend(text, name, label, given, options)
+    common = {key: options[key] for key in _common_options(adapter) if key in options}
+    backend = Backend(text, name, label, given, options)
+    backend = _with_profile(backend, common["profile"]) if "profile" in common else backend
+    return _with_opset(backend, common["opset"]) if "opset" in common else backend
+
+
+def _with_profile(backend: Backend, path: str) -> Backend:
+    from opconform.profiles.reader import read_profile
+
+    return replace(backend, profile=read_profile(path))
+
+
+def _with_opset(backend: Backend, text: str) -> Backend:
+    from opconform.definitions.schemas import latest_opsets
+
+    latest = latest_opsets()[""]
+    if text not in map(str, range(1, latest + 1)):
+        known = f"one of the installed onnx's, 1 to {latest}"
+        raise UsageError(f"{backend.name}: opset is {text!r}, not {known}")
+    backend = replace(backend, opset=int(text))
+    if backend.name == REFERENCE or "form" in backend.given or "form" not in backend.options:
+        backend.lowering()  # otherwise only its runner can tell
+    return backend
 
 
 def installed_backends() -> list[str]:

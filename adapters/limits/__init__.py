@@ -1,7 +1,8 @@
 """The form in which a backend states what its runtime doesn't promise. One module holds each's.
 
 Every entry has a `source`: where the runtime itself says so. A limit only ever excuses a failure.
-The case is still run, so a pass stays a pass.
+The case is still run, so a pass stays a pass. Only the exclusions of a user's device profile keep a
+case from running.
 """
 
 import re
@@ -14,6 +15,7 @@ import numpy as np
 from opconform.definitions.names import full_name
 from opconform.model.case import Case
 from opconform.model.dtypes import Array
+from opconform.model.graph import Node
 from opconform.model.result import Kind, Status
 
 
@@ -100,11 +102,24 @@ class OtherMeaning(Excuse):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Exclusion:
+    """The user declares that the device doesn't take this, so it is never lowered or compiled."""
+
+    status: ClassVar[Status] = "unsupported"
+
+    reason: str
+    source: str
+    # What in a node breaks it, as words that follow the node's name; or None.
+    objection: Callable[[Node], str | None]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Limits:
     refusals: tuple[Refusal, ...] = ()
     opsets: tuple[Opsets, ...] = ()
     excuses: tuple[Excuse, ...] = ()  # for a case of one operator, and so for a graph's nodes
     graph_excuses: tuple[Excuse, ...] = ()  # for a whole graph, such as a rewrite that may round
+    exclusions: tuple[Exclusion, ...] = ()
 
     def opsets_of(self, version: str) -> Opsets | None:
         """None for a release that is newer than any whose words we have read."""

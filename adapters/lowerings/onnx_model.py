@@ -7,8 +7,9 @@ import numpy as np
 
 from opconform.adapters.adapter import Feeds, NoLowering, Program, takes_graphs
 from opconform.adapters.lowerings.onnx_graph import Dimensions, ModelWriter
+from opconform.adapters.lowerings.onnx_opsets import opset_among, usual_opset
 from opconform.definitions import definition_of
-from opconform.definitions.bodies import DECOMPOSITION_OPSET, decomposition_of
+from opconform.definitions.bodies import decomposition_of
 from opconform.definitions.body import Body, NoBody
 from opconform.model.case import (
     ACTIVATION_RANGES,
@@ -20,20 +21,14 @@ from opconform.model.case import (
 from opconform.model.dtypes import is_integer, to_numpy
 from opconform.model.graph import Graph, Node, Value, without_trailing_gaps
 
-_QUANTISING_SINCE = {"int8": 13, "uint8": 13, "int32": 13} | dict.fromkeys(
-    ("int16", "uint16", "int4", "uint4"), 21
-)
-_CLIP_WITH_INPUTS = 12
-# ONNX Runtime promises nothing below this, and the Casts that it inserts there are invalid.
-_OLDEST_IN_USE = 7
-
 
 @takes_graphs
-def lower(case: Case) -> Program:
+def lower(case: Case, opsets: Sequence[int] = ()) -> Program:
+    """With `opsets`, at one of those for ONNX's own domain."""
     if case.graph:
-        return _of_graph(case)
+        return _of_graph(replace(case, opset=opset_among(case, opsets)) if opsets else case)
     (node,) = Graph.of(case).nodes
-    opset = _opset(node)
+    opset = opset_among(case, opsets) if opsets and not node.domain else usual_opset(node)
     model = ModelWriter({node.domain: opset})
     names = ([value and value.name for value in side] for side in (node.inputs, node.outputs))
     feeds, outputs = _declare(model, case, *names)
@@ -164,34 +159,6 @@ def _add_body(
         names |= {name: model.fresh_name() for name in step.outputs if name not in names}
         given, made = ([names[name] for name in side] for side in (step.inputs, step.outputs))
         model.node(step.op, given, made, step.attrs)
-
-
-def _since(node: Node, opset: int) -> int:
-    """The opset that introduced the definition in force at `opset`."""
-    schema = definition_of(node.op, node.domain).schema_at(opset)
-    return schema.since if schema else opset
-
-
-def _opset(node: Node) -> int:
-    """The opset that introduced the definition in force, or the first that has our wrapping."""
-    definition = definition_of(node.op, node.domain)
-    own = DECOMPOSITION_OPSET if definition.decomposition else _since(node, node.opset)
-    for (attribute, word), opset in definition.opsets_of_values.items():
-        if node.attrs.get(attribute) == word:
-            own = max(own, opset)
-    needed = [_CLIP_WITH_INPUTS] if node.activation else []
-    for value in node.values:
-        if value.quant:
-            if value.dtype not in _QUANTISING_SINCE:
-                raise NoLowering(f"ONNX can't quantise {value.dtype}")
-            needed.append(_QUANTISING_SINCE[value.dtype])
-    if needed and node.domain:
-        raise NoLowering(f"no quantised or fused form in the domain {node.domain}")
-    oldest = 1 if node.domain else min(node.opset, _OLDEST_IN_USE)
-    opset = max([own, oldest, *needed])
-    if opset != own and (definition.decomposition or _since(node, opset) != own):
-        raise NoLowering(f"its wrapping needs opset {opset}, where {node.op} is defined anew")
-    return opset
 
 
 def _requantise(model: ModelWriter, op: str, source: str, stored: Value, to_name: str = "") -> str:

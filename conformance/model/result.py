@@ -34,6 +34,7 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
     spec: str = ""  # what to type after -b to get this backend again
     form: str = ""  # of its programs, for a backend that takes several
     runtime: str = ""  # the name that its runner gave, which picks the stated limits
+    profile: str = ""  # a digest of the statements in its profile
 
 
 class Header(Struct, frozen=True, kw_only=True):

@@ -25,6 +25,10 @@ def _backends(header: Header) -> dict[str, object]:
     }
 
 
+def _profiles(header: Header) -> dict[str, str]:
+    return {each.label: each.profile for each in header.backends}
+
+
 def _refusal(what: str) -> UsageError:
     return UsageError(f"can't resume: {what} changed since that run; run without --resume")
 
@@ -32,6 +36,7 @@ def _refusal(what: str) -> UsageError:
 def check_same_run(stored: Header, current: Header) -> None:
     for what, same in (
         ("the backends", _backends(stored) == _backends(current)),
+        ("a backend's profile", _profiles(stored) == _profiles(current)),
         ("the selected cases", stored.selection == current.selection),
         ("the seed", stored.seed == current.seed),
         ("the shard", stored.shard == current.shard),

@@ -213,7 +213,7 @@ def write_bundle(
 ) -> PlainScript | NoScript:
     """Over an earlier reproducer, it replaces that one's files and leaves any others."""
     prepared = Prepared(case)
-    programs = prepared.programs(lowering_name(backend, about.form))
+    programs = prepared.programs(lowering_name(backend, about.form, case))
     runtime = describe_runtime(backend, about, programs[0])
     subject = _Subject(programs, prepared, result, runtime, settings)
     with tempfile.TemporaryDirectory() as scratch:

@@ -62,7 +62,7 @@ def work_through(batch: Batch, opened: OpenBackends) -> Iterator[Result | Stoppe
         # Generated cases, which have no digest yet, are too many and too large to keep. Nor can
         # the cache tell when a user's operator changes.
         is_kept = selected.ref.digest and not has_users_operators()
-        cache, lowerings = opened.cache, opened.lowerings(labels if is_kept else ())
+        cache, lowerings = opened.cache, opened.lowerings(labels if is_kept else (), prepared.case)
         missed = [name for name in lowerings if not cache.recall(prepared, pickled, name)]
         for label in labels:
             try:

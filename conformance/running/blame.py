@@ -7,6 +7,7 @@ from opconform.definitions import definition_of
 from opconform.judging.expectation import Unjudgeable
 from opconform.judging.verdict import Verdict
 from opconform.model.case import GRAPH, Case, GraphNode, Tensor
+from opconform.profiles.cases import nodes_of_graph, quantised_operators_alone
 from opconform.reference import ReferenceRefusal
 from opconform.reference.tracing import trace
 from opconform.running.prepared import Prepared
@@ -17,20 +18,20 @@ from opconform.spec.built_cases import with_const_settled
 Try = Callable[[Prepared], Attempt]
 
 
-def with_blame(failure: Attempt, prepared: Prepared, attempt: Try) -> Attempt:
+def with_blame(failure: Attempt, prepared: Prepared, attempt: Try, has_profile: bool) -> Attempt:
     """It may turn out to be within the runtime's limits, since those are stated for one node."""
     if prepared.case.then:
         return _by_run(failure, _tried(prepared.runs[failure.run - 1], attempt))
     if not prepared.case.graph:
         return failure
     try:
-        nodes = list(nodes_alone(prepared.case))
+        nodes = list((_as_a_profile_sees if has_profile else nodes_alone)(prepared.case))
     except ReferenceRefusal as cause:
         return _remarked(failure, f"its nodes can't be run alone: {cause}")
     tried = []
     for node, is_fed, case in nodes:
         alone = _tried(Prepared(case), attempt)
-        if not (is_fed or alone.failed) and len(nodes) > 1:
+        if not (is_fed or alone.failed or case.is_quantised) and len(nodes) > 1:
             folded = _tried(Prepared(_with_constant_inputs(node, case)), attempt)
             alone = folded if folded.verdict.status == failure.verdict.status else alone
         tried.append((node, is_fed, alone))
@@ -68,6 +69,14 @@ def nodes_alone(case: Case) -> Iterator[tuple[GraphNode, bool, Case]]:
         outputs = tuple(output and Tensor(output.dtype, None) for output in step.outputs)
         yield node, is_fed, with_const_settled(replace(step.alone, outputs=outputs), stated)
         fed.update(filter(None, node.outputs) if is_fed else ())
+
+
+def _as_a_profile_sees(case: Case) -> Iterator[tuple[GraphNode, bool, Case]]:
+    """A device may take a quantised operator, and none of the nodes that spell it out."""
+    quantised, seen = dict(quantised_operators_alone(case)), nodes_of_graph(case)
+    for at, (node, is_fed, alone) in enumerate(nodes_alone(case)):
+        if at in seen:
+            yield node, is_fed, quantised.get(node, alone)
 
 
 def _tried(prepared: Prepared, attempt: Try) -> Attempt:

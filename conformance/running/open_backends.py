@@ -16,10 +16,11 @@ from opconform.judging.golden import has_goldens, lack_in_reference, reference_r
 from opconform.judging.mismatch import detail_of
 from opconform.judging.severity import severity_of
 from opconform.judging.verdict import Verdict, judge_backend
-from opconform.model.case import GRAPH
+from opconform.model.case import GRAPH, Case
 from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, BackendInfo, Detail, Result
 from opconform.reference import Invalid, NoReference
+from opconform.running.declarations import Declarations, OutsideProfile
 from opconform.running.prepared import Prepared
 from opconform.running.prepared_cache import PreparedCache
 from opconform.running.settings import Settings
@@ -62,6 +63,7 @@ class OpenBackends:
         described = []
         for label, backend in self.backends.items():
             worker = self._trials[label].supervisor.worker() if label in self._trials else None
+            self.lowerings([label])  # refuses opset= for a runner that asks for another form
             described.append(
                 BackendInfo(
                     label=label,
@@ -72,12 +74,15 @@ class OpenBackends:
                     spec=backend.text,
                     form=worker.form if worker else "",
                     runtime=worker.runtime if worker else "",
+                    profile=backend.profile.digest if backend.profile else "",
                 )
             )
         return described
 
-    def lowerings(self, labels: Sequence[str]) -> set[str]:
-        return {self._trials[label].lowering for label in labels if label in self._trials}
+    def lowerings(self, labels: Sequence[str], case: Case | None = None) -> set[str]:
+        """For a case, as `lowering_name` gives them."""
+        trials = (self._trials[label] for label in labels if label in self._trials)
+        return {each.lowering_of(case) if case else each.lowering for each in trials}
 
     def stated_precision(self, label: str) -> str:
         """What its runner says that it computes float32 in, if that is coarser."""
@@ -99,11 +104,14 @@ class OpenBackends:
             if case.skip and not (self._settings.run_skipped and case.tensors):
                 raise Unjudgeable(case.skip)
             if backend.name == REFERENCE:
+                Declarations(backend).check(prepared, is_onnx=False)
                 attempts = [_on_reference(prepared, backend, self._settings.strict)]
             else:
                 trials = self._trials[label]
                 opset = trials.program(prepared).opset or opset
                 attempts = [trials.attempt(prepared) for _ in range(self._settings.repeat)]
+        except OutsideProfile as reason:
+            attempts = [Attempt(Verdict("unsupported", str(reason)), Answer("unsupported"))]
         except Unjudgeable as reason:
             attempts = [Attempt(Verdict("skip", str(reason)), Answer("skip"))]
         except (UsageError, OSError):

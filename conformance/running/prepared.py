@@ -3,33 +3,38 @@
 import pkgutil
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
-from opconform.adapters import NoLowering, Program
+from opconform.adapters import ONNX_LOWERING, NoLowering, Program, takes_graphs
 from opconform.adapters.adapter import Lowering
 from opconform.backend import Backend
 from opconform.definitions.tags import tags_of
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
 from opconform.judging.undefined import is_random
 from opconform.model.case import Case, Rerun, Tensor
+from opconform.profiles.statements import ops_at_onnx_opset, opsets_allowed_by
 from opconform.running.refusals import declared_outputs
 
 T = TypeVar("T")
 _PLAIN = (None, False)  # no precision, and not strict
 
 
-def lowering_name(backend: Backend, form: str = "") -> str:
-    """`form` is the one that was settled with the runner, if any."""
-    lowering = backend.adapter.lowering
-    options = {**backend.options, "form": form} if form else backend.options
-    return lowering if isinstance(lowering, str) else lowering(options)
+def lowering_name(backend: Backend, form: str = "", case: Case | None = None) -> str:
+    """Programs are shared and cached by it, so it names the opsets that they may have too."""
+    name, opsets = backend.lowering(form), [backend.opset] if backend.opset else []
+    if name == ONNX_LOWERING and backend.profile and case and not opsets:
+        statements = backend.profile.on_opsets(ops_at_onnx_opset(case))
+        opsets = list(opsets_allowed_by(statements)) if statements else []
+    return "@".join([name, *map(str, opsets)])
 
 
 @cache
 def load_lowering(name: str) -> Lowering:
-    lowering: Lowering = pkgutil.resolve_name(name)
-    return lowering
+    name, *opsets = name.split("@")
+    lowering = pkgutil.resolve_name(name)
+    chosen: Lowering = partial(lowering, opsets=list(map(int, opsets))) if opsets else lowering
+    return takes_graphs(chosen) if opsets else chosen
 
 
 class Prepared:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from opconform.adapters import Program
+from opconform.adapters import ONNX_LOWERING, Program
 from opconform.adapters.limits import Failure
 from opconform.backend import Backend
 from opconform.judging.expectation import Expectation, Unjudgeable
@@ -14,11 +14,13 @@ from opconform.judging.verdict import Verdict, judge_backend
 from opconform.model.case import Case
 from opconform.model.result import FAILING, Severity
 from opconform.running.blame import with_blame
+from opconform.running.declarations import Declarations
 from opconform.running.device_board import PassedCase
 from opconform.running.excuses import excused
 from opconform.running.prepared import Prepared, lowering_name
 from opconform.running.settings import Settings
 from opconform.running.supervisor import Attempt, Supervisor
+from opconform.running.twins import find_twin
 from opconform.running.worker import Answer
 
 TWIN_DID_NOT_PASS = "refused, but did not pass its valid twin"
@@ -33,15 +35,27 @@ class Trials:
     def __init__(self, backend: Backend, settings: Settings) -> None:
         self._backend = backend
         self._strict = settings.strict
+        self._declarations = Declarations(backend)
+        self._is_narrowed = bool(backend.profile or backend.opset)
         self.supervisor = Supervisor(backend, settings)
 
     @cached_property
+    def _form(self) -> str:
+        return self.supervisor.worker().form if "form" in self._backend.adapter.options else ""
+
+    @cached_property
     def lowering(self) -> str:
-        chooses = "form" in self._backend.adapter.options
-        return lowering_name(self._backend, self.supervisor.worker().form if chooses else "")
+        return self._backend.lowering(self._form)
+
+    def lowering_of(self, case: Case) -> str:
+        return (
+            lowering_name(self._backend, self._form, case) if self._is_narrowed else self.lowering
+        )
 
     def program(self, prepared: Prepared) -> Program:
-        return prepared.program(self.lowering)
+        """Raises Unjudgeable, which may be OutsideProfile."""
+        self._declarations.check(prepared, is_onnx=self.lowering == ONNX_LOWERING)
+        return prepared.program(self.lowering_of(prepared.case))
 
     def _expectation(self, prepared: Prepared) -> Expectation:
         return prepared.expectation(self._backend, self._strict)
@@ -60,7 +74,7 @@ class Trials:
             verdict = diagnose_precision(attempt.verdict, run.case, outputs, expectation)
             attempt = replace(attempt, verdict=verdict)
         if attempt.failed and not attempt.after_earlier_work:
-            attempt = with_blame(attempt, prepared, self.attempt)
+            attempt = with_blame(attempt, prepared, self.attempt, bool(self._backend.profile))
         if attempt.failed:
             attempt = replace(attempt, severity=self._severity(run, attempt))
         if prepared.case.then and attempt.verdict.status != "pass":
@@ -78,8 +92,8 @@ class Trials:
         return self.supervisor.run(title, [program], assess).answer
 
     def _run(self, prepared: Prepared) -> Attempt:
-        case, programs = prepared.case, prepared.programs(self.lowering)
-        program = programs[0]
+        case, program = prepared.case, self.program(prepared)
+        programs = prepared.programs(self.lowering_of(case))
         if case.then and not self.supervisor.worker().can_keep:
             raise Unjudgeable("the runner can't keep a program loaded for further runs")
         if case.expect_error:
@@ -144,15 +158,26 @@ class Trials:
 
         return severity_of(prepared.case, attempt.verdict, self._expectation(prepared), rerun)
 
+    def _takes(self, case: Case) -> bool:
+        try:
+            self.program(Prepared(case))
+        except Unjudgeable:
+            return False
+        return True
+
     def _with_twin(self, prepared: Prepared, refusal: Attempt) -> Attempt:
         """A runtime that refuses everything, or gets the operator wrong, has not earned a pass."""
-        if prepared.twin is None:
+        valid = prepared.twin
+        if valid and self._is_narrowed and not self._takes(valid.case):
+            other = find_twin(prepared.case, self._takes)
+            valid = other and Prepared(other)
+        if valid is None:
             cause = "refused, but there is no valid twin to show that it knew why"
             return replace(refusal, verdict=Verdict("skip", cause))
-        twin = self.attempt(prepared.twin)
+        twin = self.attempt(valid)
         if twin.verdict.status == "pass":
             return refusal
-        about = f"{TWIN_DID_NOT_PASS} {prepared.twin.case.id}: {twin.verdict.message}"
+        about = f"{TWIN_DID_NOT_PASS} {valid.case.id}: {twin.verdict.message}"
         verdict = Verdict(twin.verdict.status, about, twin.verdict.kind)
         return replace(
             twin, verdict=verdict, answer=replace(refusal.answer, stderr=twin.answer.stderr)

@@ -1,6 +1,6 @@
 """Finds a valid case that is as like an invalid one as can be had."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from opconform.definitions.checks import case_faults
@@ -38,7 +38,7 @@ def _difference(case: Case, twin: Case) -> tuple[int, ...]:
     )
 
 
-def find_twin(case: Case) -> Case | None:
+def find_twin(case: Case, is_usable: Callable[[Case], bool] = lambda _: True) -> Case | None:
     """It has the same operator, opset and dtypes, so a runtime that lacks those can't run it."""
     wanted = set(filter(None, _input_dtypes(case)))
     if case.inputs and case.inputs[0] and case_faults(replace(case, expect_error=False)):
@@ -49,7 +49,7 @@ def find_twin(case: Case) -> Case | None:
         if wanted <= set(ref.dtypes):
             twin = replace(ref.load(), opset=case.opset)
             is_alike = twin.domain == case.domain and wanted <= set(_input_dtypes(twin))
-            if is_alike and not twin.skip and not case_faults(twin):
+            if is_alike and not twin.skip and not case_faults(twin) and is_usable(twin):
                 candidates.append(twin)
         if len(candidates) == _ENOUGH_CANDIDATES:
             break

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from opconform.model.case import Case
+from opconform.profiles.cases import quantised_operators_alone
 from opconform.reference import ReferenceRefusal
 from opconform.running.blame import nodes_alone
 from opconform.shrinking.search import Failure, Run
@@ -26,6 +27,9 @@ def culprits_alone(failure: Failure) -> Iterator[Case]:
         return
     with suppress(ReferenceRefusal):
         for node, _, alone in nodes_alone(case):
+            if node.label in labels:
+                yield replace(alone, id=case.id)
+        for node, alone in quantised_operators_alone(case):  # all that a profile may allow
             if node.label in labels:
                 yield replace(alone, id=case.id)
 

@@ -25,6 +25,21 @@ def split_document(data: bytes, mistakes: list[Mistake]) -> tuple[Table, Iterato
     return header, _cases(data, mistakes)
 
 
+def read_mapping(data: bytes, what: str, mistakes: list[Mistake]) -> Table:
+    """The whole of a small file of another kind, such as "a profile"."""
+    with _syntax_errors(data):
+        composer = Composer(data)
+        composer.mistakes = mistakes
+        composer.next_event()
+        if type(composer.next_event()) is not DocumentStartEvent:
+            raise Mistake(1, f"the file is empty; {what} starts with 'format: 1'")
+        table = composer.compose(composer.next_event(), 0)
+        if not isinstance(table, Table):
+            raise Mistake(table.line, f"{what} is a mapping that starts with 'format: 1'")
+        _require_no_more(composer, what)
+    return table
+
+
 def _header_around_cases(data: bytes) -> Table | None:
     """Reads the header without parsing the cases, when the indentation shows where they lie."""
     start = _CASES_LINE.search(data)
@@ -72,10 +87,15 @@ def _walk(composer: Composer, header: Table) -> Iterator[Node]:
                 raise Mistake(cases.line, "'cases' must be a list; start each case with '- '")
         else:
             header.values[key] = composer.compose(event, 1)
+    _require_no_more(composer, "a spec")
+
+
+def _require_no_more(composer: Composer, what: str) -> None:
+    next_event = composer.next_event
     next_event()
     while type(event := next_event()) is DocumentStartEvent:
         if not is_null(composer.compose(next_event(), 0)):
-            raise Mistake(line_of(event), "a second YAML document starts here; a spec is only one")
+            raise Mistake(line_of(event), f"a second YAML document starts here; {what} is only one")
         next_event()
 
 

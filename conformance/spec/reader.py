@@ -47,17 +47,21 @@ def read_spec_lines(path: Path, prefix: str = "") -> Iterator[tuple[int, Case]]:
     """Like `read_spec`, with the line on which each case starts."""
     mistakes: list[Mistake] = []
     try:
-        header, nodes = split_document(_read_bytes(path), mistakes)
+        header, nodes = split_document(read_bytes(path), mistakes)
         yield from _SpecFile(path, prefix, header, mistakes).cases(nodes)
     except Mistake as fatal:
         mistakes.append(fatal)
     if mistakes:
-        # A mistake in what cases share comes up once for each of them.
-        faults = dict.fromkeys(Fault(str(path), each.line, each.cause) for each in mistakes)
-        raise SpecError(sorted(faults, key=lambda fault: fault.line or 0))
+        raise SpecError(faults_in(path, mistakes))
 
 
-def _read_bytes(path: Path) -> bytes:
+def faults_in(path: Path, mistakes: list[Mistake]) -> list[Fault]:
+    # A mistake in what cases share comes up once for each of them.
+    faults = dict.fromkeys(Fault(str(path), each.line, each.cause) for each in mistakes)
+    return sorted(faults, key=lambda fault: fault.line or 0)
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         return read_text(path).encode()
     except OSError as error:

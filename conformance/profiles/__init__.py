@@ -1,0 +1,1 @@
+"""Device profiles: files in which users state what their device takes."""
