@@ -202,7 +202,7 @@ def codebook(name: str) -> Array:
 
 def _signed(name: str, indices: Array, sign_bytes: Array) -> Array:
     """No entry is zero, so it makes no difference that the sign comes before the scale."""
-    return _rows(codebook(name)[indices]) * (1 - 2 * _split(sign_bytes, 1, 8))
+    return np.asarray(_rows(codebook(name)[indices]) * (1 - 2 * _split(sign_bytes, 1, 8)))
 
 
 def _with_parity(seven_bits: Array) -> Array:
@@ -210,7 +210,7 @@ def _with_parity(seven_bits: Array) -> Array:
 
 
 def _odd(steps: Array) -> Array:
-    return 2 * steps + 1
+    return np.asarray(2 * steps + 1)
 
 
 # The definition scales by (0.5 + step), and then by a power of two. With a float16 scale, both

@@ -106,6 +106,7 @@ def string_split_cases(_: str) -> Iterator[Draft]:
     def draft(name: str, x: Fill, tag: Tag, **attrs: Any) -> Draft:
         return Draft("string", name, [x], given(**attrs), tags=[tag], gives=["string", "int64"])
 
+    tag: Tag
     for (name, (delimiter, texts)), most in product(_SPLITS.items(), (None, 1)):
         x, tag = literal("string", texts), "defaults" if delimiter is None else "attributes"
         yield draft(words(name, maxsplit=most), x, tag, delimiter=delimiter, maxsplit=most)
@@ -184,7 +185,7 @@ def string_normalizer_cases(_: str) -> Iterator[Draft]:
         yield draft(
             words("sentence", action=action, sensitive=sensitive, stopwords=stops),
             _SENTENCE,
-            "defaults" if action is sensitive is None else "attributes",
+            "defaults" if action is None and sensitive is None else "attributes",
             case_change_action=action,
             is_case_sensitive=sensitive,
             stopwords=stops,

@@ -143,6 +143,7 @@ def tf_idf_vectorizer_cases(_: str) -> Iterator[Draft]:
     yield _draft("int64", "attributes", "no-2-grams", pool=_POOL[:3] + _POOL[7:])
     yield _draft("int64", "attributes", "gaps", indexes=range(1, 21, 2))
     yield _draft("string", "basic", "empty-token", tokens=("", " ", "a", "b"))
+    shape: Shape
     for shape in ((9, 1), (9, 2), (1, 17), (131, 5)):
         yield _draft("int64", "boundary", shape=shape, skip=7)
     for shape in ((0,), (2, 0), (0, 5)):

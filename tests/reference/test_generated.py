@@ -9,13 +9,12 @@ import numpy as np
 import onnx
 import pytest
 
-from opconform.definitions import definition_of
 from opconform.definitions.checks import case_faults
 from opconform.judging.expectation import expect
 from opconform.judging.golden import check_golden
 from opconform.judging.verdict import judge
 from opconform.model.dtypes import BY_ONNX_NUMBER, float_info, is_float, is_integer
-from opconform.reference.registry import NEWEST_OPSET, operators
+from opconform.reference.registry import NEWEST_OPSET, operators, operators_from
 from opconform.spec.reader import read_spec
 from opconform.suites.generated import generated_cases
 
@@ -77,7 +76,9 @@ def test_every_case_is_valid_and_sharp(op):
     assert_sound(generated_cases(ops=[op]))
 
 
-@pytest.mark.parametrize("op", [op for op in operators() if not definition_of(op).signature])
+@pytest.mark.parametrize(
+    "op", [op for op, found in operators().items() if not found.definition.signature]
+)
 def test_every_dtype_that_the_schema_allows_has_a_case(op):
     names = {
         f"tensor({onnx.TensorProto.DataType.Name(number).lower()})": name
@@ -98,4 +99,4 @@ def test_the_reference_meets_the_written_goldens(path):
 
 def test_every_operator_has_written_cases():
     written = {case.op for path in OPS.glob("*.yaml") for case in read_spec(path)}
-    assert operators().keys() - written == set()
+    assert set(operators_from("bundled")) - written == set()
