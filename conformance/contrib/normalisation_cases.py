@@ -46,6 +46,11 @@ def _widths(dtypes: Sequence[str]) -> Iterator[tuple[str, int]]:
             yield dtype, width
 
 
+def _with_epsilon(attrs: dict[str, Any], tag: Tag) -> dict[str, Any]:
+    """Models state it. So do we, and a wrong default fails only the cases that are about defaults."""
+    return attrs if tag == "defaults" else {"epsilon": 1e-6} | attrs
+
+
 def _with_row_zeroed(fill: Fill) -> Fill:
     return fill.then(lambda values: values * (np.arange(fill.shape[-2]) != 1)[:, None])
 
@@ -71,7 +76,7 @@ def _skip_draft(
     name = words(label, x.shape, *optional, const=int(const) or None, **attrs)
     tags: list[Tag] = [tag, "const"] if const else [tag]
     inputs = _trimmed([x, skip or x, *weights])
-    return Draft(dtype, name, inputs, attrs, tags=tags, gives=_trimmed(gives))
+    return Draft(dtype, name, inputs, _with_epsilon(attrs, tag), tags=tags, gives=_trimmed(gives))
 
 
 def _trimmed(parts: list[Any]) -> list[Any]:
@@ -139,7 +144,7 @@ def _simplified_draft(
     scale = away_from_zero(x.dtype, x.shape[attrs.get("axis", -1) :]).as_const(const)
     name = words(label, x.shape, const=int(const) or None, opset=opset, **attrs)
     tags: list[Tag] = [tag, "const"] if const else [tag]
-    return Draft(x.dtype, name, [x, scale], attrs, tags=tags, opset=opset)
+    return Draft(x.dtype, name, [x, scale], _with_epsilon(attrs, tag), tags=tags, opset=opset)
 
 
 @recipe(SIMPLIFIED)
@@ -159,7 +164,7 @@ def simplified_cases(_: str) -> Iterator[Draft]:
             tag: Tag = "negative-axis" if axis < 0 else "attributes"
             yield _simplified_draft("axis", _zigzag(dtype, (2, 3, 4, 5)), tag, axis=axis)
         wide = _zigzag(dtype, (1, 4, 4096))
-        yield _simplified_draft("model", wide, "model-size", const=True, epsilon=1e-6)
+        yield _simplified_draft("model", wide, "model-size", const=True)
     for dtype, width in _widths(FLOATS):
         yield _simplified_draft("width", _zigzag(dtype, (3, width)), "boundary")
     for own, other in (("float16", "float32"), ("float32", "float16")):
@@ -228,6 +233,7 @@ def _embed_draft(
     if "index" not in optional:
         attrs["mask_index_type"] = 0
     tags: list[Tag] = [tag, "const"] if const else [tag]
+    attrs = _with_epsilon(attrs, tag)
     return Draft(dtype, name, _trimmed(inputs), attrs, tags=tags, gives=_trimmed(gives))
 
 
@@ -258,7 +264,7 @@ def embed_cases(_: str) -> Iterator[Draft]:
     yield _embed_draft("empty", "float32", (0, 5, 8), "empty", "segments")
     yield _embed_draft("tiny", "float32", shape, "defaults", *bert, size=3e-7)
     yield _embed_draft("squares-overflow", "float16", (2, 3, 64), "large", *bert, size=300)
-    yield replace(_embed_draft("type-and-index-omitted", "float32", shape, "defaults"), attrs={})
+    yield replace(_embed_draft("type-and-index-omitted", "float32", shape, "optional"), attrs={})
     draft = _embed_draft("no-words", "float32", (3, 4, 8), "ties", *bert)
     mask = literal("int32", [[1, 1, 1, 0], [0, 0, 0, 0], [1, 0, 0, 0]])
     yield replace(draft, inputs=[*draft.inputs[:7], mask])
