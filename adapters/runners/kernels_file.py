@@ -60,9 +60,12 @@ class KernelsFile:
         sys.modules.setdefault(module.__name__, module)
         sys.path.insert(0, os.path.dirname(os.path.realpath(self._path)))
         sys.argv = [module.__file__]
+        # Not from a cache, which misses an edit within the same second.
+        source = self._path.read_bytes()
+        if b"\0" in source:
+            raise Unsupported(f"{self.name} is not Python in UTF-8; was it saved as UTF-16?")
         try:
-            # Not from a cache, which misses an edit within the same second.
-            code = compile(self._path.read_bytes(), module.__file__, "exec", dont_inherit=True)
+            code = compile(source, module.__file__, "exec", dont_inherit=True)
             exec(code, vars(module))
         except (Exception, SystemExit) as error:
             if isinstance(error, SyntaxError) and error.filename == module.__file__:

@@ -86,7 +86,7 @@ class _Call:
     def run(self, values: dict[str, Any]) -> None:
         """Adds its outputs to `values`."""
         # An earlier function may have returned a view, which C code would misread.
-        inputs = [name and np.require(values[name], None, "CAW") for name in self._call["inputs"]]
+        inputs = [x and np.require(values[x], None, ("C", "A", "W")) for x in self._call["inputs"]]
         keywords = {
             key: values[value["tensor"]] if isinstance(value, dict) else copy.copy(value)
             for key, value in self._keywords.items()

@@ -117,7 +117,8 @@ class PlumbingCheck:
         for dtype, outcomes in by_dtype.items():
             outcomes += map(self._try, self._of_others(dtype))
             yield from self._found(dtype, outcomes)
-        working = [dtype for dtype in _PLAIN_DTYPES if any(x.is_right for x in by_dtype[dtype])]
+        passing = {case.dtypes[0] for case in self._passed}
+        working = [dtype for dtype in _PLAIN_DTYPES if dtype in passing]
         if working:
             # An operator that is wrong on plain tensors would be wrong again in every check.
             wrong = {outcome.op for outcome in by_dtype[working[0]] if outcome.symptom}
