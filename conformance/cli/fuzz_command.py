@@ -13,7 +13,9 @@ from opconform.cli.arguments import memory_size, positive_integer, seconds
 from opconform.cli.own_faults import print_own_faults
 from opconform.cli.progress import Gauge
 from opconform.definitions.loading import loaded_files
+from opconform.definitions.names import split_name
 from opconform.fuzzing.campaign import Campaign
+from opconform.fuzzing.confinement import Confinement
 from opconform.fuzzing.findings import Findings
 from opconform.fuzzing.hunting import Hunt
 from opconform.fuzzing.known import KnownFailures
@@ -107,8 +109,9 @@ def main(args: argparse.Namespace) -> int:
     backend = _the_backend(args.backend)
     ops = [drawable_op(name) for name in args.op]
     baseline = args.baseline and baseline_for(args.baseline, [backend.label])
+    confinement = Confinement(backend, ops) if backend.profile or backend.opset else None
     campaign = Campaign(Findings(args.out, backend.label))
-    hunt = Hunt(args.seed, ops, KnownFailures(baseline, backend.label))
+    hunt = Hunt(args.seed, ops, KnownFailures(baseline, backend.label), confinement)
     try:
         with termination_as_interrupt():
             _carry_on(campaign, hunt, backend, args)
@@ -123,4 +126,7 @@ def main(args: argparse.Namespace) -> int:
     if campaign.statuses.keys().isdisjoint({"pass", *FAILING}):
         warn(f"no case was judged on {backend.label}")
         return 1
+    listed = confinement.listed if confinement and not ops else ()
+    if missed := [op for op in listed if split_name(op)[0] not in campaign.judged_ops]:
+        warn(f"no judged case held these operators of the profile: {', '.join(missed)}")
     return int(bool(campaign.findings.by_cause))

@@ -10,7 +10,7 @@ from opconform.backend import Backend
 from opconform.fuzzing.causes import Cause
 from opconform.fuzzing.findings import Findings
 from opconform.fuzzing.hunting import Draw, Found, Hunt
-from opconform.model.result import Result, Status
+from opconform.model.result import UNJUDGED, Result, Status
 from opconform.running.jobs import Jobs
 from opconform.running.settings import Settings
 
@@ -24,6 +24,7 @@ class Campaign:
     findings: Findings
     statuses: Counter[Status] = field(default_factory=Counter)
     known: set[Cause] = field(default_factory=set)  # met, and passed over for the baseline
+    judged_ops: set[str] = field(default_factory=set)
     own_faults: list[Result] = field(default_factory=list)
     _first_shown_by: dict[Cause, int] = field(default_factory=dict)
     _started: float | None = None
@@ -55,6 +56,7 @@ class Campaign:
     def _take(self, event: Result | Found) -> None:
         if isinstance(event, Result):
             self.statuses[event.status] += 1
+            self.judged_ops.update(() if event.status in UNJUDGED else event.ops)
             self.own_faults += [event] if event.own_fault else []
         elif event.failure is None:
             self.known.add(event.cause)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from opconform.fuzzing.causes import Cause, evident_cause, reduced
+from opconform.fuzzing.confinement import Confinement
 from opconform.fuzzing.known import KnownFailures
 from opconform.graphs.drawing import fuzzed_case
 from opconform.model.case import Case
@@ -41,6 +42,7 @@ class Hunt:
     seed: int
     ops: Collection[str]
     known: KnownFailures
+    confinement: Confinement | None = None
 
     def __call__(self, draw: Draw, opened: OpenBackends) -> Iterator[Result | Found]:
         (label,), seen = opened.backends, set(draw.seen)
@@ -53,7 +55,8 @@ class Hunt:
                 return
             case_id = f"fuzz/{self.seed}/{number}"
             try:
-                case = fuzzed_case(case_id, case_id, self.ops)
+                if (case := self._drawn(case_id)) is None:
+                    continue
                 failure = Failure(case, run(case))
                 yield failure.result
                 if failure.result.status in FAILING and evident_cause(failure) not in seen:
@@ -62,6 +65,11 @@ class Hunt:
                 raise
             except Exception as error:  # it fails the run, but needn't end a long one
                 yield own_fault_result(case_id, label, error)
+
+    def _drawn(self, case_id: str) -> Case | None:
+        if self.confinement:
+            return self.confinement.case(case_id, case_id)
+        return fuzzed_case(case_id, case_id, self.ops)
 
     def _looked_into(
         self, failure: Failure, number: int, run: Run, seen: set[Cause], deadline: float

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from opconform.definitions import definition_of
 from opconform.definitions.operator_checks import output_dtype
@@ -13,6 +14,9 @@ from opconform.profiles.quantised_nodes import as_a_device_sees
 from opconform.reference import ReferenceRefusal
 from opconform.reference.tracing import trace, values_of
 from opconform.spec.built_cases import with_const_settled
+
+# Each costs a run of the reference.
+_known: WeakKeyDictionary[Case, Mapping[int, Node]] = WeakKeyDictionary()
 
 
 def wired(nodes: Iterable[tuple[GraphNode, int]], values: Mapping[str, Value]) -> list[Node]:
@@ -49,10 +53,12 @@ def _values_in(run: Case) -> dict[str, Value]:
 
 def nodes_of_graph(run: Case) -> Mapping[int, Node]:
     """By position. A node that only holds a constant is none of a device's work."""
-    values = _values_in(run)
-    nodes = wired(((node, node.opset or run.opset) for node in run.graph), values)
-    seen = as_a_device_sees(nodes, {values[y.name] for y in run.outputs if y})
-    return {at: node for at, node in seen.items() if node.inputs or len(nodes) == 1}
+    if run not in _known:
+        values = _values_in(run)
+        nodes = wired(((node, node.opset or run.opset) for node in run.graph), values)
+        seen = as_a_device_sees(nodes, {values[y.name] for y in run.outputs if y})
+        _known[run] = {at: node for at, node in seen.items() if node.inputs or len(nodes) == 1}
+    return _known[run]
 
 
 def titled_nodes(run: Case) -> Iterator[tuple[str, Node]]:

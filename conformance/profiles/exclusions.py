@@ -12,7 +12,7 @@ from opconform.definitions.names import full_name
 from opconform.definitions.schemas import DTYPE_ATTRIBUTES
 from opconform.model.dtypes import BY_ONNX_NUMBER, integer_range
 from opconform.model.graph import Node
-from opconform.profiles.operands import GROUPS, Operand, operands_of
+from opconform.profiles.operands import Operand, operands_of
 from opconform.profiles.statements import Numbers, Profile, Statement
 
 BY_DECLARATION = "unsupported by declaration"
@@ -70,8 +70,7 @@ def _quantised(statement: Statement, x: Operand, is_stated: Callable[..., bool])
 
 
 def _constant(statement: Statement, x: Operand, _: object) -> str | None:
-    applies = x.name in statement.value or x.role in map(GROUPS.get, statement.value)
-    return "is fed" if applies and x.at is not None and not x.value.const else None
+    return "is fed" if x.is_among(statement.value) and not x.value.const else None
 
 
 def _symmetric(statement: Statement, x: Operand, _: object) -> str | None:

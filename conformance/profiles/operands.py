@@ -1,6 +1,6 @@
 """The part that each tensor plays for its operator, which decides the statements that it meets."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 from weakref import WeakKeyDictionary
@@ -33,6 +33,11 @@ class Operand:
     role: Role
     quant: Quant | None  # its own, or that which the operator's other inputs give it
     has_set_dtype: bool  # the operator leaves no real choice, as for a comparison's result
+    is_optional: bool
+
+    def is_among(self, names: Collection[str]) -> bool:
+        """Formal names of inputs, or those of `GROUPS`."""
+        return self.at is not None and (self.name in names or self.role in map(GROUPS.get, names))
 
     @property
     def title(self) -> str:
@@ -119,6 +124,7 @@ def _operands(node: Node) -> list[Operand]:
             _quant(formal.name, value, inputs),
             (has_choice and (_is_index(formal) or formal.dtypes == {"bool"}))
             or (converts and value.dtype == "float32"),
+            formal.optional,
         )
         for at, formal, value in (*placed, *made)
     ]

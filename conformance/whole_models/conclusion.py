@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opconform.model.result import Kind, Status
+from opconform.model.result import FAILING, Kind, Status
+from opconform.profiles.exclusions import BY_DECLARATION
 from opconform.reports.wording import count_of, shorten
 from opconform.whole_models.depth import growing_steps
 from opconform.whole_models.examination import TELLING, Examination
@@ -24,6 +25,8 @@ class Conclusion:
 
 
 def conclusion_of(exam: Examination) -> Conclusion:
+    if exam.outside:
+        return _of_excluded(exam)
     if exam.outcome.stops:
         return _of_stopping(exam)
     if exam.outcome.status:
@@ -40,6 +43,20 @@ def conclusion_of(exam: Examination) -> Conclusion:
             message += f" Also off, but within bounds: {_listed(alike)}."
         return Conclusion("fail", message, wrong, kind)
     return _of_blameless(exam)
+
+
+def _of_excluded(exam: Examination) -> Conclusion:
+    outside = [x for x in exam.alone if not exam.outside.keys().isdisjoint(x.part.positions)]
+    inside = [x for x in exam.alone if exam.outside.keys().isdisjoint(x.part.positions)]
+    message = (
+        f"It is {BY_DECLARATION}, and wasn't compiled. Its profile excludes {_listed(outside)}."
+    )
+    if inside:
+        passed = sum(finding.result.status == "pass" for finding in inside)
+        message += f" Of {count_of(len(inside), 'other node')} tried alone, {passed} passed."
+    if failing := [finding for finding in inside if finding.result.status in FAILING]:
+        message += f" These fail: {_listed(failing)}."
+    return Conclusion("unsupported", message, outside)
 
 
 def _of_stopping(exam: Examination) -> Conclusion:

@@ -1,8 +1,11 @@
 """Runs a model on one backend and, unless it is plainly right, looks for the nodes to blame."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from opconform.whole_models.findings import Finding, Judge
+from opconform.whole_models.network import Step
+from opconform.whole_models.outside_profile import steps_outside
 from opconform.whole_models.parts import SLICE, Part, cut, slices, units
 from opconform.whole_models.rounding import NO_GAP, WorstRounding, usual_loss
 from opconform.whole_models.searching import Search
@@ -29,6 +32,7 @@ class Examination:
         self.outcome = Outcome("skip", "all that it computes is constant or random")
         self.alone: list[Finding] = []  # each node or quantised unit
         self.search: Search | None = None
+        self.outside = dict(steps_outside(trace, subject.backend))  # the reasons, by position
         self.excess = 0.0  # of the outputs' errors over usual rounding
         self.is_accounted_for = True  # whether the rest is right, without the nodes found
 
@@ -43,7 +47,7 @@ class Examination:
 
     def carry_out(self) -> None:
         self._progress("the whole model", 0, 1)
-        self.outcome = self._run_whole()
+        self.outcome = Outcome("unsupported") if self.outside else self._run_whole()
         if self.outcome.status is None:
             while self.rounding.replays < _LEAST_REPLAYS:
                 self.rounding.replay(self._on_progress)
@@ -55,6 +59,13 @@ class Examination:
         for done, unit in enumerate(found):
             self._progress("nodes alone", done, len(found))
             self.alone.append(self._try_alone(unit))
+        if self.outside:
+            tried = {at for unit in found for at in unit.positions}
+            left = (at for at in self.outside if at not in tried)
+            self.alone += [
+                self._try_alone(Part((self.trace.network.steps[at],), ())) for at in left
+            ]
+            return
         self.search = Search(
             self.subject, self._judge, self.trace, self.case_id, self._excess_of, self._progress
         )
@@ -78,6 +89,8 @@ class Examination:
 
     def _try_alone(self, part: Part) -> Finding:
         working = [step for step in part.steps if step.at not in self.trace.fixed_steps]
+        if outside := [step for step in part.steps if step.at in self.outside]:
+            return self._excluded(part, outside[0])
         main = next((x for x in working if not x.definition.dequantises), working[0])
         case_id, outcome = f"{self.case_id}/{main.name}", self.subject.run(part)
         if outcome.stops and self.outcome.status is None:
@@ -92,6 +105,10 @@ class Examination:
         if self._excess_of(part, outcome) > 1:
             return self._judge.of_differing(part, case_id, outcome)
         return self._judge.plain(part, case_id, outcome, "pass")
+
+    def _excluded(self, part: Part, step: Step) -> Finding:
+        case_id, outcome = f"{self.case_id}/{step.name}", Outcome(None, self.outside[step.at])
+        return replace(self._judge.plain(part, case_id, outcome, "unsupported"), role="lacking")
 
     def _excess_of(self, part: Part, outcome: Outcome) -> float:
         """A large part is held to the whole model's replays, which move it at least as far."""

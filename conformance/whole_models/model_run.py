@@ -56,6 +56,10 @@ class ModelPlan:
 
 
 def carry_out(plan: ModelPlan, on_progress: OnProgress) -> Run:
+    if asking := next((x for x in (plan.donor, *plan.backends) if x.opset), None):
+        raise UsageError(
+            f"a model is run at the opset in its file, so drop opset= from {asking.text}"
+        )
     network = Network(plan.path)
     check_dims(network, plan.dims)
     given = None if plan.inputs is None else given_inputs(network, plan.inputs, plan.dims)
@@ -67,8 +71,9 @@ def carry_out(plan: ModelPlan, on_progress: OnProgress) -> Run:
             for backend in plan.backends
         ]
         described = [each.describe()[0] for each in opened]
+        unconfined = [backend for backend in plan.backends if not backend.profile]
         donors = stack.enter_context(
-            closing(Donors(network, [plan.donor, *plan.backends], plan.settings))
+            closing(Donors(network, [plan.donor, *unconfined], plan.settings))
         )
         trace = stack.enter_context(closing(Trace(network, donors)))
         remarks = _compute(trace, given, plan, on_progress)

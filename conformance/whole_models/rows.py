@@ -84,7 +84,7 @@ def _remarks(exam: Examination) -> Iterator[str]:
     label = exam.subject.backend.label
     if not exam.subject.takes_onnx:
         yield f"{label} doesn't take ONNX, so this tests our lowering and not your converter."
-    if exam.outcome.stops:
+    if exam.outcome.stops and not exam.outside:
         yield f"On the whole model, {label} says: {exam.outcome.message}"
     if exam.outcome.note:
         yield f"On {label}: {exam.outcome.note}."

@@ -45,7 +45,7 @@ def _is_ordinary(draft: Draft) -> bool:
     )
 
 
-def _setting(key: str, name: str, draft: Draft) -> Setting:
+def setting_for(key: str, name: str, draft: Draft) -> Setting:
     op, domain = split_name(name)
     return Setting(key=key, opset=DEFAULT_OPSET if domain else draft.opset or default_opset(op))
 
@@ -55,16 +55,18 @@ def around_draft(case_id: str, key: str, op: str) -> Case:
     dice = Dice(f"{key}/draft")
     require(ordinary_drafts(op), "its recipe has no case that a graph can hold")
     draft = dice.among(ordinary_drafts(op))
-    setting = _setting(key, op, draft)
-    opening = partial(_node, op=op, draft=draft, detour=dice.maybe("Transpose", "Reshape", "Neg"))
+    setting = setting_for(key, op, draft)
+    opening = partial(
+        draft_node, op=op, draft=draft, detour=dice.maybe("Transpose", "Reshape", "Neg")
+    )
     runs = _RUNS if dice.chance(0.2) else 1
     return opened_with(opening, case_id, setting, runs=runs, further_nodes=dice.between(0, 3))
 
 
 def run_again(case_id: str, key: str, op: str, draft: Draft) -> Case:
     """One node, run three times. Raises a `ReferenceRefusal` unless what is fed varies."""
-    setting = _setting(key, op, draft)
-    case = opened_with(partial(_node, op=op, draft=draft), case_id, setting, runs=_RUNS)
+    setting = setting_for(key, op, draft)
+    case = opened_with(partial(draft_node, op=op, draft=draft), case_id, setting, runs=_RUNS)
     if len({run.digest() for run in case.runs()}) == 1:
         raise Invalid("its runs are all alike")
     return case
@@ -83,7 +85,7 @@ def drafts_to_run_again(op: str) -> Iterator[Draft]:
         yield draft
 
 
-def _node(g: Builder, op: str, draft: Draft, detour: str | None = None) -> list[Wire]:
+def draft_node(g: Builder, op: str, draft: Draft, detour: str | None = None) -> list[Wire]:
     steering = definition_of(*split_name(op)).steering
     present = [fill is not None for fill in draft.inputs]
     const = const_positions(present, steering, [f.const if f else None for f in draft.inputs])

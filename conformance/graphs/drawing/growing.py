@@ -1,6 +1,8 @@
 """Starts a sketch, adds random steps to it, and chooses its outputs."""
 
 import math
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 from opconform.graphs.builder import Wire
 from opconform.graphs.drawing.dice import Dice
@@ -9,7 +11,10 @@ from opconform.graphs.drawing.sketch import Sketch
 from opconform.graphs.drawing.step import Step, steps, steps_for
 from opconform.model.case import Case
 
-_DTYPES = {
+# The steps for a dtype, a rank and an opset, with their weights.
+Choices: TypeAlias = Callable[[str, int, int], Mapping[Step, int]]
+
+DTYPES = {
     "float32": 76,
     "float16": 7,
     "float64": 4,
@@ -19,7 +24,7 @@ _DTYPES = {
     "uint8": 2,
     "bool": 2,
 }
-_RANKS = {0: 1, 1: 5, 2: 24, 3: 22, 4: 42, 5: 6}
+RANKS = {0: 1, 1: 5, 2: 24, 3: 22, 4: 42, 5: 6}
 _LENGTHS = {1: 3, 2: 5, 3: 6, 4: 6, 5: 3, 6: 2, 7: 1, 8: 2}
 _WIDE = (16, 16, 17, 24, 32)  # from here on, kernels work in blocks
 _MOST_INPUT_ELEMENTS = 400
@@ -46,13 +51,13 @@ def random_shape(dice: Dice, rank: int) -> list[int]:
 
 def add_input(g: Sketch, wanted: Step | None = None) -> Wire:
     """One that the `wanted` step takes."""
-    dtypes = {key: n for key, n in _DTYPES.items() if not wanted or key in wanted.dtypes}
-    ranks = {key: n for key, n in _RANKS.items() if not wanted or key in wanted.ranks}
+    dtypes = {key: n for key, n in DTYPES.items() if not wanted or key in wanted.dtypes}
+    ranks = {key: n for key, n in RANKS.items() if not wanted or key in wanted.ranks}
     g.pool.append(g.data(random_shape(g.dice, g.dice.weighted(ranks)), g.dice.weighted(dtypes)))
     return g.pool[-1]
 
 
-def grow(g: Sketch, nodes: int) -> None:
+def grow(g: Sketch, nodes: int, choices: Choices = steps_for) -> None:
     """Until it has that many nodes, or no step seems to fit."""
     for _ in range(_TRIES_PER_NODE * nodes):
         if len(g.calls) >= nodes:
@@ -60,12 +65,12 @@ def grow(g: Sketch, nodes: int) -> None:
         x = g.pool[-1] if g.dice.chance(0.82) else g.dice.among(g.pool)
         if g.dice.chance(0.06):
             _repeat_maker(g, x)
-        elif chosen := _step_after(g, x):
+        elif chosen := _step_after(g, x, choices):
             chosen.attempt(g, x)
 
 
-def _step_after(g: Sketch, x: Wire) -> Step | None:
-    dice, fitting, maker = g.dice, steps_for(x.dtype, x.rank, g.opset), g.maker_of(x)
+def _step_after(g: Sketch, x: Wire, choices: Choices) -> Step | None:
+    dice, fitting, maker = g.dice, choices(x.dtype, x.rank, g.opset), g.maker_of(x)
     liked: list[str] = []
     if maker and dice.chance(0.5):
         sources = (g.maker_of(wire) for wire in maker.operands if isinstance(wire, Wire))
