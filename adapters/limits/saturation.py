@@ -12,6 +12,7 @@ from opconform.model.case import Case, Tensor
 PRODUCTS = (
     *("Conv", "ConvInteger", "ConvTranspose", "QLinearConv"),
     *("Gemm", "MatMul", "MatMulInteger", "QLinearMatMul"),
+    *("com.microsoft.DynamicQuantizeMatMul", "com.microsoft.MatMulIntegerToFloat"),
 )
 _MOST_HARMLESS = 64  # 2 * 255 * 64 fits in int16
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from math import inf, nan, prod
 from typing import Any
 
@@ -179,8 +179,8 @@ def _matmul(tag: Tag, dtype: str, a: tuple[int, ...], b: tuple[int, ...], **attr
 @recipe(_MATMUL)
 def matmul_cases(_: str) -> Iterator[Draft]:
     flags = ("transA", "transB", "transBatchA", "transBatchB")
-    for values in product((None, 1), repeat=4):
-        attrs: dict[str, Any] = dict.fromkeys(np.compress([*map(bool, values)], flags).tolist(), 1)
+    for chosen in product((False, True), repeat=4):
+        attrs: dict[str, Any] = dict.fromkeys(compress(flags, chosen), 1)
         yield _matmul("attributes", "float32", (2, 3, 5), (2, 5, 4), **attrs)
         yield _matmul("attributes", "float32", (3, 3, 3), (3, 3, 3), alpha=0.3, **attrs)
         yield _matmul("broadcast", "float32", (2, 1, 4, 5), (1, 3, 5, 6), const=1, **attrs)

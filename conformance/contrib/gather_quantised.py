@@ -6,7 +6,13 @@ from itertools import product
 
 import numpy as np
 
-from opconform.contrib.packed_bits import BITS, count_of, require_block_size, unpacked
+from opconform.contrib.stored_values import (
+    BITS,
+    count_of,
+    dequantised,
+    require_block_size,
+    unpacked,
+)
 from opconform.operators import (
     Array,
     Draft,
@@ -15,7 +21,6 @@ from opconform.operators import (
     Tag,
     away_from_zero,
     define,
-    either,
     integers,
     literal,
     operator,
@@ -98,7 +103,7 @@ def gather_block_quantized(
     inside = (indices >= -size) & (indices < size)
     rows = np.where(inside, indices % size, 0)
     # Gathering first keeps a large table from being dequantised whole.
-    stored = np.asarray(data.take(rows, gather_axis)).astype(np.float64)
+    stored = np.asarray(data.take(rows, gather_axis))
 
     def by_element(table: Array) -> Array:
         if gather_axis == quantize_axis:
@@ -106,12 +111,9 @@ def gather_block_quantized(
         axis = quantize_axis + (indices.ndim - 1) * (quantize_axis > gather_axis)
         return table.take(rows, gather_axis).take(np.arange(length) // block_size, axis)
 
-    scale, zero = real(by_element(scales)), by_element(zero_points).astype(np.float64)
-    result = scale * (stored - zero)
-    if zero.any():
-        result = either(result, scale * stored - scale * zero)
+    result = dequantised(stored, by_element(scales), by_element(zero_points))
     inside = np.reshape(inside, (*indices.shape, *[1] * (rank - gather_axis - 1)))
-    return where(inside, result, real(0.0, scale.dtype))
+    return where(inside, result, real(0.0, result.dtype))
 
 
 def _broadcast(scales: Array, layout: list[int], quantize_axis: int) -> Array:

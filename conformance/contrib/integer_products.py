@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from opconform.contrib.rounded_data import drift
+from opconform.contrib.stored_values import dequantised
 from opconform.operators import (
     Array,
     Draft,
@@ -64,7 +65,7 @@ define(
 )
 
 
-def _dequantised(stored: Array, scale: Array, zero_point: Array | None, *, is_b: bool) -> Real:
+def _operand(stored: Array, scale: Array, zero_point: Array | None, *, is_b: bool) -> Real:
     def parameter(values: Array) -> Array:
         if values.size == 1 and values.ndim <= 1:
             return values.reshape(())
@@ -74,7 +75,7 @@ def _dequantised(stored: Array, scale: Array, zero_point: Array | None, *, is_b:
         return values
 
     zero = 0 if zero_point is None else parameter(zero_point)
-    return real(parameter(scale)) * (stored.astype(np.float64) - zero)
+    return dequantised(stored, parameter(scale), zero)
 
 
 def _product(a: Real, b: Real, bias: Array | None) -> Real:
@@ -97,8 +98,8 @@ def matmul_integer_to_float(
     b_zero_point: Array | None = None,
     bias: Array | None = None,
 ) -> Real:
-    data = _dequantised(a, a_scale, a_zero_point, is_b=False)
-    return _product(data, _dequantised(b, b_scale, b_zero_point, is_b=True), bias)
+    data = _operand(a, a_scale, a_zero_point, is_b=False)
+    return _product(data, _operand(b, b_scale, b_zero_point, is_b=True), bias)
 
 
 @operator(_DYNAMIC)
@@ -112,7 +113,7 @@ def dynamic_quantize_matmul(
     """Kernels choose their own grid for A, and none is coarser than DynamicQuantizeLinear's."""
     if not np.isfinite(a).all():
         raise NoReference("data that is not finite has no scale")
-    data, weights = real(a), _dequantised(b, b_scale, b_zero_point, is_b=True)
+    data, weights = real(a), _operand(b, b_scale, b_zero_point, is_b=True)
     span = data.value.max(initial=0) - data.value.min(initial=0)
     # Half a step, and the roundings of the scale and of the division by it.
     reach = np.asarray(span * (0.5 / 255 + 4 * data.format.eps))
@@ -201,6 +202,8 @@ def eight_bit_weights(op: str) -> Iterator[Draft]:
         yield _draft(tag, a, b)
         if len(right) > 1:
             yield _draft(tag, a, b, "per-column", "bias")
+        if len(right) > 2:
+            yield _draft(tag, a, b, "per-column", "one-zero-point", "bias")
     mismatched = _draft("invalid", _data(data_types[0], (3, 5)), _bytes("uint8", (6, 4)))
     yield replace(mismatched, expect_error=True)
     plain = _draft("invalid", _data(data_types[0], (3, 5)), _bytes("uint8", (5, 4)), "bias")

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from opconform.contrib.packed_bits import BITS, count_of, require_block_size, unpacked
 from opconform.contrib.rounded_data import drift
+from opconform.contrib.stored_values import BITS, count_of, require_block_size, unpacked
 from opconform.operators import (
     Array,
     Draft,

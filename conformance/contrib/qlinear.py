@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from opconform.contrib.stored_values import dequantised
 from opconform.operators import (
     Array,
     Draft,
@@ -14,7 +15,6 @@ from opconform.operators import (
     Real,
     Tag,
     define,
-    either,
     integers,
     literal,
     operator,
@@ -54,25 +54,22 @@ define(
 def _scalar(values: Array | None) -> Array:
     if values is None:
         return np.zeros((), np.int64)
-    require(values.size == 1, "scales and zero points must be scalars")
-    return values.reshape(())
+    require(not values.ndim, "scales and zero points must be scalars")
+    return values
 
 
-def _dequantised(stored: Array, scale: Array, zero_point: Array | None) -> Real:
-    step, whole, zero = real(_scalar(scale)), stored.astype(np.float64), _scalar(zero_point)
-    # Kernels also fold the zero points into one constant.
-    return either(step * (whole - zero), step * whole - step * zero)
+def _operand(stored: Array, scale: Array, zero_point: Array | None) -> Real:
+    return dequantised(stored, _scalar(scale), _scalar(zero_point))
 
 
-def _operands(a: Real, b: Real) -> tuple[Real, Real]:
+def _require_broadcast(a: Array, b: Array) -> None:
     pairs = zip(reversed(a.shape), reversed(b.shape), strict=False)
     require(all(1 in pair or pair[0] == pair[1] for pair in pairs), "A and B must broadcast")
-    return a, b
 
 
 def _quantised(result: Real, scale: Array, zero_point: Array | None, like: Array) -> Expected:
     steps = result / real(_scalar(scale))
-    # Converting a float that int32 can't hold is undefined, and every kernel does convert.
+    # Kernels convert to int32 before they saturate, which is undefined beyond its range.
     steps = steps.undefined_where(~(np.abs(steps.value) < 2**31))
     return quantise(steps.value, steps.error, _scalar(zero_point), like.dtype.name)
 
@@ -88,7 +85,8 @@ def qlinear_add(
     c_scale: Array,
     c_zero_point: Array | None = None,
 ) -> Expected:
-    x, y = _operands(_dequantised(a, a_scale, a_zero_point), _dequantised(b, b_scale, b_zero_point))
+    _require_broadcast(a, b)
+    x, y = _operand(a, a_scale, a_zero_point), _operand(b, b_scale, b_zero_point)
     return _quantised(x + y, c_scale, c_zero_point, a)
 
 
@@ -103,7 +101,8 @@ def qlinear_mul(
     c_scale: Array,
     c_zero_point: Array | None = None,
 ) -> Expected:
-    x, y = _operands(_dequantised(a, a_scale, a_zero_point), _dequantised(b, b_scale, b_zero_point))
+    _require_broadcast(a, b)
+    x, y = _operand(a, a_scale, a_zero_point), _operand(b, b_scale, b_zero_point)
     return _quantised(x * y, c_scale, c_zero_point, a)
 
 
@@ -126,7 +125,7 @@ def _draft(
     inputs: list[Fill | None] = []
     for name, scale, offset in zip("abc", (*scales, c_scale), (-9, 14, 5), strict=True):
         for word, dtype, value in (("scale", "float32", scale), ("zero", a.dtype, middle + offset)):
-            fill = literal(dtype, [value] if "vectors" in form else value)
+            fill = literal(dtype, value)
             is_left_out = f"no-{name}-{word}" in form
             inputs.append(None if is_left_out else fill.as_const("fed" not in form))
     inputs = [a, *inputs[:2], b, *inputs[2 : 6 if inputs[5] else 5]]
@@ -148,7 +147,7 @@ _BROADCASTS = [
 def qlinear_cases(op: str) -> Iterator[Draft]:
     for dtype in _BYTES:
         x = _bytes(dtype, (9, 67))
-        for form in ((), ("fed",), ("vectors",)):
+        for form in ((), ("fed",)):
             yield _draft(op, "basic", x, x, *form)
         yield _draft(op, "basic", _bytes(dtype, (3, 5)), _bytes(dtype, (3, 5)))
         yield _draft(op, "const", x, x.as_const(), "const")

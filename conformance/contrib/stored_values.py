@@ -1,10 +1,16 @@
-"""Weights of a few bits, which share a scale and a zero point in each block."""
+"""Quantised values: how they are packed in bytes and blocks, and what they stand for."""
 
 import numpy as np
 
-from opconform.operators import Array, NoReference, require
+from opconform.operators import Array, NoReference, Real, either, real, require
 
 BITS = (2, 4, 8)
+
+
+def dequantised(stored: Array, scale: Array, zero_point: Array | float) -> Real:
+    """Kernels also scale the zero point by itself, and take it off afterwards."""
+    step, whole, zero = real(scale), stored.astype(np.float64), np.asarray(zero_point, np.float64)
+    return either(step * (whole - zero), step * whole - step * zero)
 
 
 def count_of(length: int, each: int) -> int:
