@@ -22,7 +22,7 @@ from opconform.reference.sums import sum_over
 _UNSHIFTED = "output_half_pixel"
 
 
-def _is_power_of_two(number: float) -> bool:
+def is_power_of_two(number: float) -> bool:
     return frexp(number)[0] == 0.5
 
 
@@ -67,7 +67,7 @@ class _Axis:
         places = ends.value * self.scale
         quantum = ends.format.step(np.abs(places).sum() + 1)
         is_exact = quantum <= 0.5 and not (places % quantum).any() and not ends.error.any()
-        if is_exact and _is_power_of_two(self.scale) and _is_power_of_two(self.bins):
+        if is_exact and is_power_of_two(self.scale) and is_power_of_two(self.bins):
             return ceil(step.value)
         fewest, most = np.ceil([step.value - step.error, step.value + step.error])
         return int(most) if fewest == most else None
