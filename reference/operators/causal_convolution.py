@@ -83,10 +83,9 @@ def _signal(shape: Shape = (2, 3, 7)) -> Fill:
 
 @recipe("CausalConvWithState")
 def attributes_and_dtypes(_: str) -> Iterator[Draft]:
-    for dtype, activation in product(
-        ("float32", "float16", "bfloat16"), ({}, {"activation": "silu"})
-    ):
-        yield _layer("plain", "basic", factor(dtype, (2, 3, 7)), **activation)
+    forms: list[dict[str, Any]] = [{}, {"activation": "silu"}]
+    for dtype, form in product(("float32", "float16", "bfloat16"), forms):
+        yield _layer("plain", "basic", factor(dtype, (2, 3, 7)), **form)
     for row in in_pairs(
         given=("bias-past", "bias", "past", "alone"),
         activation=(None, "none", "silu", "swish"),

@@ -213,8 +213,8 @@ def attributes_and_dtypes(_: str) -> Iterator[Draft]:
     form: dict[str, Any] = {"pads": [0, 1, 2, 0], "strides": [2, 1], "dilations": [1, 2]}
     for dtype, group, offset_group in product(("float16", "float64"), (1, 2), (1, 2)):
         x = factor(dtype, (2, 2, 5, 6))
-        groups = {"group": group, "offset_group": offset_group}
-        yield _layer("window", "attributes", x, 4, (1, 2), **form | groups)
+        form |= {"group": group, "offset_group": offset_group}
+        yield _layer("window", "attributes", x, 4, (1, 2), **form)
     x = factor("float32", (2, 4, 4, 6))
     for attrs in in_pairs(
         pads=(None, [1, 1, 1, 1], [0, 1, 2, 0]),
@@ -237,7 +237,8 @@ def attributes_and_dtypes(_: str) -> Iterator[Draft]:
     yield _layer("line", "boundary", line, 3, (3,), pads=[1, 2], strides=[2], offset_group=2)
     yield _layer("volume", "high-rank", volume, 3, (2, 1, 2))
     yield _layer("volume", "high-rank", volume, 2, (2, 2, 2), pads=[1] * 6, strides=[1, 2, 2])
-    for attrs in ({"offset_group": 2}, {"group": 3}):
+    indivisible: list[dict[str, Any]] = [{"offset_group": 2}, {"group": 3}]
+    for attrs in indivisible:
         wrong = _layer(
             "indivisible", "invalid", factor("float32", (1, 3, 4, 4)), 2, (2, 2), **attrs
         )
@@ -246,7 +247,8 @@ def attributes_and_dtypes(_: str) -> Iterator[Draft]:
 
 @recipe("DeformConv")
 def offsets_shapes_and_values(_: str) -> Iterator[Draft]:
-    x, padded = factor("float32", (1, 2, 7, 9)), {"pads": [1] * 4}
+    x = factor("float32", (1, 2, 7, 9))
+    padded: dict[str, Any] = {"pads": [1] * 4}
     places: tuple[tuple[str, Tag, list[float]], ...] = (
         ("unmoved", "ties", [0.0]),
         ("whole-pixels", "ties", [-2, -1, 0, 1, 2]),

@@ -100,8 +100,9 @@ def routing_shapes_and_values(_: str) -> Iterator[Draft]:
     yield replace(unused, inputs=[x, spoilt.as_const(), *unused.inputs[2:]])
     for groups, count in ((1, 1), (1, 3), (5, 1), (67, 8), (300, 2)):
         yield _experts("groups", "boundary", factor("float32", (9, 5)), groups=groups, picks=count)
+    layouts: list[dict[str, Any]] = [{}, {"transB": 1}]
     sizes = ((1, 1, 1), (1, 17, 33), (67, 3, 5), (3, 65, 7), (3, 7, 129), (33, 16, 16))
-    for (tokens, depth, width), attrs in product(sizes, ({}, {"transB": 1})):
+    for (tokens, depth, width), attrs in product(sizes, layouts):
         yield _experts("sizes", "boundary", factor("float32", (tokens, depth)), width, **attrs)
     yield _experts("no-tokens", "empty", factor("float32", (0, 6)))
     yield _experts("no-picks", "empty", x, picks=0)

@@ -1,6 +1,6 @@
 """LinearAttention. docs/operators/networks.md derives its bound."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -138,7 +138,7 @@ def linear_attention(
     chunk_size: int = 64,
     opset: int,
     outputs: int,
-) -> list[Output]:
+) -> Sequence[Output]:
     _check_rule(update_rule, decay, beta, opset)
     require(min(q_num_heads, kv_num_heads) > 0, "the numbers of heads must be positive")
     require(q_num_heads % kv_num_heads == 0, "q_num_heads must be a multiple of kv_num_heads")
@@ -192,9 +192,9 @@ def linear_attention(
 
     read, states = (joined(np.stack, each) for each in (reads, snapshots))
     # In a chunk, inf and NaN reach other tokens by way of zeros, so all of that head is left open.
-    lost = np.zeros((batch, heads, 1, 1), bool)
+    lost = np.zeros((1, batch, heads, 1, 1), bool)
     for part in filter(None, (read, states, decays)):
-        lost = lost | ~np.isfinite(_reach(part)).all((0, 3, 4))[..., None, None]
+        lost = lost | ~np.isfinite(_reach(part)).all((0, 3, 4), keepdims=True)
     read, states = (
         each.undefined_where(lost).transpose((1, 0, 2, 3, 4)) for each in (read, states)
     )

@@ -101,7 +101,7 @@ def mel_cases(_: str) -> Iterator[Draft]:
     for output in NUMBERS:
         yield _bank("attributes", 6, 64, 8000, (60, 3800), output=output)
     yield _bank("basic", 3, 16, 8192, (0, 4096), hertz="float16")
-    yield _bank("basic", 1, 6, 8192, (0, 4096), hertz="bfloat16")
+    yield _bank("basic", 1, 2, 8192, (0, 4096), hertz="bfloat16")
     for bands, length in product((1, 2, 9, 33), (2, 15, 32, 255)):
         yield _bank("boundary", bands, length, 16000)
     for length in (64, 65):
