@@ -224,8 +224,9 @@ def group_query_attention(
             raise NoReference("do_rotary has no angles without cos_cache and sin_cache")
         require_shape(position_ids, (batch, length), "position_ids")
         turns = positions if position_ids is None else position_ids
-        if position_ids is not None and query_seqlens is None and total == length:
-            turns = position_ids[0, 0] + positions
+        is_first_prompt = query_seqlens is None and total == length
+        if is_first_prompt and ((turns != turns[0, 0] + positions) & ~is_padding).any():
+            raise NoReference("in a first prompt, some kernels read only the first of position_ids")
         turns = np.where(is_padding, 0, turns)
         q, k = (rotated(x, cos_cache, sin_cache, turns, rotary_interleaved) for x in (q, k))
 

@@ -86,7 +86,7 @@ _FEATURES: list[dict[str, Any]] = [
 _MODELS: dict[str, dict[str, Any]] = {
     "llama": {"heads": (8, 2), "size": 128, "rotary": 128, "packed": 1},
     "phi": {"heads": (6, 2), "size": 128, "rotary": 96, "packed": 1},
-    "gemma": {"heads": (2, 1), "size": 256, "softcap": 50.0, "local_window_size": 16},
+    "gemma": {"heads": (2, 1), "size": 256, "reach": 6.0, "softcap": 50.0, "local_window_size": 16},
     "gpt-oss": {"heads": (8, 1), "size": 64, "rotary": 64, "sink": 4.0, "local_window_size": 16},
 }
 
@@ -152,7 +152,6 @@ def _everyday() -> Iterator[Draft]:
         yield _draft("bfloat16", "basic", label, size=8)
         yield _draft("float32", "const", label, total="const")
         yield _draft("float32", "optional", label, total="vector")
-        yield _draft("float32", "optional", label, rotary=16, positions="scattered")
         yield _draft("float32", "attributes", label, local_window_size=1)
         yield _draft("float32", "attributes", label, local_window_size=7)
         yield _draft("float32", "attributes", label, qk_output=1, softcap=0.5, added="full")
@@ -162,6 +161,8 @@ def _everyday() -> Iterator[Draft]:
         yield _draft("float32", "large", label, sink=200.0)
         yield _draft("float32", "large", label, added="lowest")
         yield _draft("float32", "large", label, added="minus-inf")
+    for label in ("token", "chunk"):
+        yield _draft("float32", "optional", label, rotary=16, positions="scattered")
     for features in _FEATURES:
         for label in ("padded-prompt", "token-into-buffer", "chunk"):
             yield _draft("float32", "attributes", label, **features)
@@ -211,6 +212,7 @@ def _newer_forms() -> Iterator[Draft]:
         yield _draft("float32", "quantised", "chunk-into-buffer", bits=bits, scales=scales)
         yield _draft("float16", "quantised", "token-into-buffer", bits=bits, scales=scales)
     yield _draft("float32", "quantised", "prompt-into-buffer", bits=8, rotary=16, packed=1)
+    yield _draft("float32", "boundary", "token-into-last-row", bits=8)
     for dtype in DTYPES[:2]:
         yield _draft(dtype, "optional", "prompt", normalised=1, rotary=16)
     yield _draft("float32", "attributes", "token", normalised=1, qk_norm_epsilon=0.5)

@@ -7,10 +7,10 @@ import numpy as np
 from opconform.contrib.heads import in_a_row
 from opconform.operators import (
     Array,
+    Expected,
     NoReference,
     Output,
     Real,
-    exact,
     real,
     require,
     require_room,
@@ -86,20 +86,20 @@ def quantised_cache(step: Step, past: Array, new: Real, scale: Array, bits: int)
         stored = np.stack([stored % 16, stored // 16], -1) - _NIBBLE_ZERO
         stored = stored.reshape(*past.shape[:3], size)
 
-    steps, most = new.cast("float32") / real(scale), 2 ** (bits - 1)
+    old, unit = real(stored, new.dtype), real(scale, new.dtype)
+    steps, most = new / unit, 2 ** (bits - 1)
     low, nearest, high = (
         np.clip(np.rint(steps.value + side * steps.error), -most, most - 1) for side in (-1, 0, 1)
     )
     doubt = np.where(np.isfinite(steps.value + steps.error), high - low, np.inf)
     rounded = Real(np.nan_to_num(nearest), doubt, new.dtype)
-    old, unit = real(stored, new.dtype), real(scale, new.dtype)
     # A kernel may attend to this call's tokens as they came, or as the cache holds them.
     restored = rounded * unit
     restored = restored.widened(np.abs(restored.value - new.value) + new.error)
 
     present = step.present(old, rounded)
-    values, is_open = present.value, present.error >= 1
+    values, allowed = present.value, present.error
     if bits == 4:
         values = values[..., ::2] + _NIBBLE_ZERO + 16 * (values[..., 1::2] + _NIBBLE_ZERO)
-        is_open = is_open[..., ::2] | is_open[..., 1::2]
-    return Cached(old * unit, restored, exact(values.astype(past.dtype), undefined=is_open))
+        allowed = np.where(allowed[..., ::2] + allowed[..., 1::2] > 0, np.inf, 0.0)
+    return Cached(old * unit, restored, Expected(values.astype(past.dtype), allowed))

@@ -140,7 +140,9 @@ def _masked(
         if queries == new_keys:  # fused kernels skip the queries that are padding too
             is_padding = outside[:, None, keys - queries :, None]
     elif mask is not None:
-        addends.append(np.where(_zeros_of(mask, batch, queries, keys), mask_filter_value, 0.0))
+        zeros = _zeros_of(mask, batch, queries, keys)
+        addends.append(np.where(zeros, mask_filter_value, 0.0))
+        is_padding = (zeros | hidden).all(3, keepdims=True)
     done = attend(scores, v, hidden, addends, penalty=mask_filter_value)
     # Kernels differ on whether their Q K' has the bias and the mask added.
     is_changed = hidden | is_padding | (sum(each != 0 for each in addends) > 0)
