@@ -19,7 +19,7 @@ from opconform.suites.case_ref import CaseRef
 
 
 @lru_cache(maxsize=4)
-def _drafts_by_id(name: str) -> dict[str, Draft]:
+def drafts_by_id(name: str) -> dict[str, Draft]:
     is_contrib = operators()[name].origin == "contrib"
     start = f"contrib/{split_name(name)[0]}" if is_contrib else f"generated/{name}"
     by_id: dict[str, Draft] = {}
@@ -44,7 +44,7 @@ def generated_cases(seed: int = 0, ops: Collection[str] | None = None) -> Iterat
     for name in (known for known in operators() if known in wanted):
         op, domain = split_name(name)
         steering = definition_of(op, domain).steering
-        for case_id, draft in _drafts_by_id(name).items():
+        for case_id, draft in drafts_by_id(name).items():
             fed = (fill.dtype for fill in draft.inputs if fill)
             dtypes = tuple(dict.fromkeys((*fed, *filter(None, draft.gives or [draft.dtype]))))
             load = partial(_build, name, case_id, seed)
@@ -52,7 +52,7 @@ def generated_cases(seed: int = 0, ops: Collection[str] | None = None) -> Iterat
 
 
 def _build(name: str, case_id: str, seed: int) -> Case:
-    draft, (op, domain) = _drafts_by_id(name)[case_id], split_name(name)
+    draft, (op, domain) = drafts_by_id(name)[case_id], split_name(name)
     steering = definition_of(op, domain).steering
     inputs: list[Tensor | None] = []
     for position, fill in enumerate(draft.inputs):

@@ -1,136 +1,86 @@
-"""The suite `quick`: few cases of `generated` and `graphs`, for runtimes that are slow to compile.
+"""What the suite `quick` takes from `generated` and `graphs`. docs/quick.md states the rule.
 
-For each operator it keeps taking the case that adds the most traits which no earlier pick has,
-until the best adds too little. So an operator's picks depend on no other operator, and on no seed.
+An operator's picks depend on its own drafts alone: on no other operator, and on no seed.
 """
 
 import heapq
 import math
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import combinations
-from typing import TypeAlias
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from opconform.graphs.pattern import patterns
-from opconform.graphs.variants import variants_of
+from opconform.graphs.variants import changes_of, variants_of
 from opconform.reference.recipes.draft import Draft
-from opconform.reference.registry import Operator, drafts, operators, operators_from
+from opconform.reference.registry import Operator, operators, operators_from
 from opconform.suites.case_ref import CaseRef
-from opconform.suites.generated import generated_cases
+from opconform.suites.generated import drafts_by_id, generated_cases
 from opconform.suites.graphs import variant_ref
+from opconform.suites.traits import WORTH, Trait, traits_of
 
-Traits: TypeAlias = Mapping[tuple[object, ...], float]  # each with its worth
-
-# A pick must add this much. They are set so that the suite stays under 2,000 cases.
-_LEAST_GAIN_IF_COMMON, _LEAST_GAIN = 2.5, 4.0
-# Ordinary values never show how a kernel rounds, overflows or starts a maximum.
-_TAG_WORTH = (
-    dict.fromkeys(("ties", "saturation", "large", "integer-limits", "all-negative", "nan"), 4.5)
-    | dict.fromkeys(("negative-zero", "tiny", "inf", "const", "model-size", "high-rank"), 2.0)
-    | dict.fromkeys(("empty", "scalar", "invalid"), 1.0)
-)
-_OTHER_TAG_WORTH = 3.0
-# A case in a dtype that few runtimes have would mostly come back unsupported.
-_DTYPE_SHARE = {"float32": 1.0, "bool": 1.0} | dict.fromkeys(
-    ("float16", "int8", "uint8", "int32", "int64"), 0.9
-)
-_RARE_DTYPE_SHARE = 0.4
-_VECTOR_LENGTH, _PAGE = 64, 4096
+# What a pick must add, times its operator's weight. It keeps the suite under 2,000 cases.
+_LEAST_GAIN = 76
+_WEIGHT_IF_COMMON = 3
+# A case may have a trait and still not show its fault, so a trait keeps a part of its worth.
+# A power of two keeps the sums exact, whatever their order.
+_WORTH_KEPT = 1 / 4
+# A case in any other dtype would mostly come back unsupported.
+_USUAL_DTYPES = frozenset({"float32", "float16", "int8", "uint8", "int32", "int64", "bool"})
 
 
 def quick_generated_cases(seed: int = 0, ops: Collection[str] | None = None) -> Iterator[CaseRef]:
     for name in operators_from("bundled"):
         if ops is None or name in ops:
-            picks = _picks(operators()[name], list(drafts(name)))
+            picks = _picks(operators()[name], list(drafts_by_id(name).values()))
             yield from (ref for at, ref in enumerate(generated_cases(seed, [name])) if at in picks)
 
 
 def quick_graph_cases(seed: int = 0) -> Iterator[CaseRef]:
-    """Each pattern in the first of the forms that optimisers rewrite."""
-    return (variant_ref(next(variants_of(pattern)), seed) for pattern in patterns())
+    """Every other pattern of each family, in the first of the forms that optimisers rewrite."""
+    for _, family in groupby(patterns(), lambda pattern: pattern.name.partition("/")[0]):
+        first, *others = (next(variants_of(pattern)) for pattern in list(family)[::2])
+        if first.pattern.runs == 1:
+            first = next(change for change in changes_of(first) if change.runs)
+        yield from (variant_ref(variant, seed) for variant in (first, *others))
 
 
 def _picks(operator: Operator, offered: Sequence[Draft]) -> set[int]:
-    """By position. Of cases that add as much, the one with more values is taken."""
-    least = _LEAST_GAIN_IF_COMMON if operator.definition.is_common else _LEAST_GAIN
-    defaults = operator.defaults
-    traits = [_traits(draft, defaults) for draft in offered]
-    covered: set[tuple[object, ...]] = set()
+    """By position. Keeps taking the case whose traits are still worth the most."""
+    # The more paths its kernels have, the more cases its recipe has drafted.
+    weight = math.isqrt(len(offered)) * (_WEIGHT_IF_COMMON if operator.definition.is_common else 1)
+    traits = _candidates(operator, offered)
+    worth: dict[Trait, float] = {
+        trait: WORTH.get(trait[0], 1) for trait in set().union(*traits.values())
+    }
 
-    def rank(at: int) -> tuple[float, int, int]:
-        new = sum(worth for trait, worth in traits[at].items() if trait not in covered)
-        return -new * _share(offered[at]), -min(_elements(offered[at]), _PAGE), at
+    def rank(at: int) -> tuple[float, bool, int]:
+        return -sum(map(worth.__getitem__, traits[at])), offered[at].dtype != "float32", at
 
     picks: set[int] = set()
-    waiting = sorted(map(rank, range(len(offered))))
+    waiting = sorted(map(rank, traits))
     while waiting:
         stored = heapq.heappop(waiting)
-        if (current := rank(stored[-1])) != stored:
+        current = loss, _, at = rank(stored[-1])
+        if current != stored:
             heapq.heappush(waiting, current)
-        elif picks and -current[0] < least:
+        elif picks and -loss * weight < _LEAST_GAIN:
             break
         else:
-            picks.add(current[-1])
-            covered.update(traits[current[-1]])
+            picks.add(at)
+            for trait in traits[at]:
+                worth[trait] *= _WORTH_KEPT
     return picks
 
 
-def _share(draft: Draft) -> float:
-    dtypes = [draft.dtype, *filter(None, draft.gives or ())]
-    return min(_DTYPE_SHARE.get(dtype, _RARE_DTYPE_SHARE) for dtype in dtypes)
-
-
-def _elements(draft: Draft) -> int:
-    return max((math.prod(fill.shape) for fill in draft.inputs if fill), default=0)
-
-
-def _traits(draft: Draft, defaults: Mapping[str, object]) -> Traits:
-    fills = [fill for fill in draft.inputs if fill]
-    quants = [quant for quant in (draft.quant, *(fill.quant for fill in fills)) if quant]
-    family = "quantised" if quants else re.sub(r"^[ub]|\d.*", "", draft.dtype)
-    traits: dict[tuple[object, ...], float] = {
-        ("dtype", draft.dtype, *(draft.gives or [draft.dtype])[:1]): 2,
-        ("activation", draft.activation): 1,
-        ("opset", draft.opset): 1.5,
-        ("outputs", *map(bool, draft.gives or [draft.dtype])): 2,
-        ("inputs", *map(bool, draft.inputs)): 2,
-        ("const", *(bool(fill.const) for fill in fills)): 1,
+def _candidates(operator: Operator, offered: Sequence[Draft]) -> dict[int, set[Trait]]:
+    """The traits of its cases in the usual dtypes, or of all if it has none such."""
+    usual = {at: draft for at, draft in enumerate(offered) if _has_usual_dtypes(draft)}
+    defaults, steering = operator.defaults, operator.definition.steering
+    return {
+        at: traits_of(draft, defaults, steering)
+        for at, draft in (usual or dict(enumerate(offered))).items()
     }
-    for tag in draft.tags:
-        traits["tag", tag, family] = _TAG_WORTH.get(tag, _OTHER_TAG_WORTH)
-    # A word of its name, such as `rows-apart`, is a trap that its recipe set on purpose.
-    for word in draft.name.split(","):
-        if re.fullmatch(r"[a-z][a-z-]+", word) and word not in draft.tags:
-            traits["word", word] = 1.5
-    stated = {
-        key: _kind_of(value)
-        for key, value in sorted(draft.attrs.items())
-        if not hasattr(value, "shape") and value != defaults.get(key)
-    }
-    for key, kind in stated.items():
-        traits["attribute", key, kind] = 3
-        traits["attribute", key, "in", family] = 1.5  # each family has kernels of its own
-    traits |= dict.fromkeys(combinations(stated, 2), 1)
-    traits["none stated", not stated] = 2
-    if "broadcast" in draft.tags:
-        sizes = [math.prod(fill.shape) for fill in fills[:2]]
-        traits["broadcast", sizes[0] < sizes[-1], 1 in sizes] = 2.5
-    if any(quant.axis is not None for quant in quants):
-        traits["per channel",] = 3
-    for at, fill in enumerate(fills[:2]):
-        traits["rank", at, len(fill.shape)] = 0.5
-        if max(fill.shape, default=0) > _VECTOR_LENGTH:
-            traits["past a vector", at, family] = 1.5
-    if _elements(draft) > _PAGE:
-        traits["past a page",] = 1.5
-    return traits
 
 
-def _kind_of(value: object) -> object:
-    """Values that a kernel most likely treats alike are of one kind."""
-    if isinstance(value, list | tuple):
-        numbers = [element for element in value if isinstance(element, int | float)]
-        return len(set(value)) > 1, max(numbers, default=0) > 1, min(numbers, default=0) < 0
-    if isinstance(value, float):
-        return value < 0, value == 0
-    return max(-1, min(value, 2)) if isinstance(value, int) else value
+def _has_usual_dtypes(draft: Draft) -> bool:
+    fed = (fill.dtype for fill in draft.inputs if fill)
+    return _USUAL_DTYPES.issuperset((*fed, *filter(None, draft.gives or [draft.dtype])))

@@ -149,6 +149,8 @@ class Selection:
         """Its cases keep their ids, so those of a suite that is named as well come from there."""
         from opconform.suites.quick import quick_generated_cases, quick_graph_cases
 
+        if "ops" not in self._targets:
+            yield from self._refs("ops")
         if "generated" not in self._targets:
             yield from quick_generated_cases(self.wanted.seed, self._wanted_ops("bundled"))
         if "graphs" not in self._targets:
