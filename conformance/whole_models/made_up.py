@@ -45,7 +45,8 @@ class MadeUp:
             for wanted in self._wanted
             if wanted.name in names and self._refusals[wanted.name] < len(self._ranges(wanted)) - 1
         ]
-        for name in narrowed:
+        # A mask of zeros hides the whole input, so masks come last.
+        for name in [name for name in narrowed if "mask" not in name.casefold()] or narrowed:
             self._refusals[name] += 1
         return bool(narrowed)
 

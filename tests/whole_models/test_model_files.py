@@ -44,6 +44,15 @@ def test_made_up_inputs_are_valid_seeded_and_said_to_be(text_model):
     assert (first["attention_mask"] == 1).all()
 
 
+def test_a_mask_stays_ones_while_the_ids_beside_it_can_be_narrowed(text_model):
+    made_up = MadeUp(Network(text_model), {}, 0)
+    assert made_up.narrow(["ids", "attention_mask"])
+    assert made_up.values()["ids"].max() < 100
+    assert (made_up.values()["attention_mask"] == 1).all()
+    assert made_up.narrow(["attention_mask"])
+    assert not made_up.values()["attention_mask"].any()
+
+
 def test_made_up_inputs_avoid_nan(file):
     whole = passes(saved(file, "g (float[64] x) => (float[64] y) { y = Log(x) }"))
     assert not any("NaN" in remark for remark in whole.model.remarks)
