@@ -175,8 +175,7 @@ def embed_layer_normalization(
 
 def _looked_up(table: Array, ids: Array, hidden_size: int, name: str) -> Array:
     require(table.shape[1:] == (hidden_size,), f"{name} must have rows of {hidden_size}")
-    if ((ids < 0) | (ids >= len(table))).any():
-        raise NoReference(f"an id outside {name} is left open")
+    require(((ids >= 0) & (ids < len(table))).all(), f"an id is outside {name}")
     return np.asarray(table[ids])
 
 

@@ -20,14 +20,14 @@ EXCUSES: tuple[Excuse, ...] = (
     ),
     Lack(
         ops=("com.microsoft.SkipLayerNormalization",),
-        through="1.23",
+        through="1.31",
         reason="its SkipLayerNormalization doesn't take bfloat16 yet",
         source="1.23's schema, whose T is float or float16",
         covers=_says("Type Error: Type 'tensor(bfloat16)' of input parameter"),
     ),
     Lack(
         ops=("SimplifiedLayerNormalization",),
-        through="1.23",
+        through="1.31",
         reason="it doesn't normalise rows of one element",
         source='1.23\'s message "Size of X.shape[axis:] must be larger than 1"',
         covers=_says("Size of X.shape[axis:] must be larger than 1, got 1"),
