@@ -47,7 +47,7 @@ def _widths(dtypes: Sequence[str]) -> Iterator[tuple[str, int]]:
 
 
 def _with_epsilon(attrs: dict[str, Any], tag: Tag) -> dict[str, Any]:
-    """Models state it. So do we, and a wrong default fails only the cases that are about defaults."""
+    """Stated as models do, so that a wrong default fails only the cases about defaults."""
     return attrs if tag == "defaults" else {"epsilon": 1e-6} | attrs
 
 
