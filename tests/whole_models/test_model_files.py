@@ -150,7 +150,7 @@ def test_opset_7_is_judged(file):
 
 LACKING = {
     "random": "r = RandomNormalLike(a)",
-    "contrib": "r = com.microsoft.FastGelu(a)",
+    "contrib": "r = com.microsoft.Trilu(a)",
     "sequence": "parts = SplitToSequence(a) r = ConcatFromSequence<axis=0>(parts)",
     "branch": """total = ReduceSum<keepdims=0>(a) is_up = Greater(total, zero)
         r = If(is_up) <then_branch = t () => (float[4,8] up) { up = Neg(a) },
