@@ -199,7 +199,8 @@ def group_query_attention(
     batch, _, length, _ = q.shape
     if not query.size or (past_key is not None and outputs < 3):
         raise NoReference("kernels differ on an empty query, and on a past without a present")
-    require_shape(seqlens_k, (batch,), "seqlens_k")
+    # Exporters give it as a column too.
+    require(seqlens_k.shape in ((batch,), (batch, 1)), "seqlens_k must be as long as the batch")
     require_shape(query_seqlens, (batch,), "query_seqlens")
     require(total_sequence_length.shape in ((), (1,)), "total_sequence_length must be a scalar")
     require((past_key is None) == (past_value is None), "past_key and past_value go together")
@@ -210,7 +211,7 @@ def group_query_attention(
         require(causal and past_key is not None, "query_seqlens needs causal=1 and a past")
     total, held = total_sequence_length.item(), 0 if past_key is None else past_key.shape[2]
     window = local_window_size if sliding_window_cache else None
-    step = _step(seqlens_k[:, None] + np.int64(1), query_seqlens, length, total, held, window)
+    step = _step(seqlens_k.reshape(-1, 1) + np.int64(1), query_seqlens, length, total, held, window)
     require_room((batch, num_heads, length, total))
     positions = step.before + np.arange(length)
     is_padding = positions >= step.after

@@ -142,7 +142,7 @@ def _masked(
     elif mask is not None:
         zeros = _zeros_of(mask, batch, queries, keys)
         addends.append(np.where(zeros, mask_filter_value, 0.0))
-        is_padding = (zeros | hidden).all(3, keepdims=True)
+        is_padding = np.asarray((zeros | hidden).all(3, keepdims=True))
     done = attend(scores, v, hidden, addends, penalty=mask_filter_value)
     # Kernels differ on whether their Q K' has the bias and the mask added.
     is_changed = hidden | is_padding | (sum(each != 0 for each in addends) > 0)

@@ -35,8 +35,8 @@ _FORM: dict[str, Any] = {
     "added": None,  # the kind of attention_bias
     "past": None,
 }
-_MULTI_HEAD_FORM = _FORM | {"keys": None, "layout": "apart", "gives": None}
-_PROJECTING_FORM = _FORM | {"bias": "const", "weights": "const", "width": None}
+_MULTI_HEAD_FORM: dict[str, Any] = _FORM | {"keys": None, "layout": "apart", "gives": None}
+_PROJECTING_FORM: dict[str, Any] = _FORM | {"bias": "const", "weights": "const", "width": None}
 _MASKS = ("lengths", "lengths-and-starts", "per-key", "per-query")
 # A projection sums this many terms that are not zero, so that its bound stays sharp.
 _TERMS = 8
@@ -65,7 +65,7 @@ def _multi_head(dtype: str, tag: Tag, **settings: Any) -> Draft:
     form = _MULTI_HEAD_FORM | settings
     batch, heads, queries, size = form["batch"], form["heads"], form["queries"], form["size"]
     keys, v_size, past = form["keys"] or queries, form["v_size"] or size, form["past"]
-    shapes = {
+    shapes: dict[str, list[tuple[int, ...]]] = {
         "apart": [(queries, heads * size), (keys, heads * size), (keys, heads * v_size)],
         "by-head": [(queries, heads * size), (heads, keys, size), (heads, keys, v_size)],
         "packed-kv": [(queries, heads * size), (keys, heads, 2, size)],

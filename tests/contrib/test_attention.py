@@ -113,7 +113,7 @@ def test_group_query_attention_is_onnxs_rotation_and_attention():
     wanted = results(
         "Attention", *turned, v, bias, *pasts, domain="", q_num_heads=4, is_causal=1, **both
     )
-    rest = (*pasts, np.int32([6]), np.int32(7), *caches, None, bias)
+    rest = (*pasts, np.int32([[6]]), np.int32(7), *caches, None, bias)
     for qkv in ((q, k, v), (np.concatenate([q, k, v], 2), None, None)):
         got = results(GROUPED, *qkv, *rest, num_heads=4, do_rotary=1, **both)
         for pair in zip(got, wanted, strict=True):
