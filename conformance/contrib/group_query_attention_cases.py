@@ -215,9 +215,9 @@ def _newer_forms() -> Iterator[Draft]:
     yield _draft("float32", "boundary", "token-into-last-row", bits=8)
     for dtype in DTYPES[:2]:
         yield _draft(dtype, "optional", "prompt", normalised=1, rotary=16)
-    yield _draft("float32", "attributes", "token", normalised=1, qk_norm_epsilon=0.5)
-    yield _draft("float32", "attributes", "token", normalised=1, q_norm_epsilon=0.5)
-    yield _draft("float32", "attributes", "token", normalised=1, k_norm_epsilon=0.5)
+    yield _draft("float32", "attributes", "prompt", normalised=1, qk_norm_epsilon=0.5)
+    yield _draft("float32", "attributes", "prompt", normalised=1, q_norm_epsilon=0.5)
+    yield _draft("float32", "attributes", "prompt", normalised=1, k_norm_epsilon=0.5)
 
 
 def _forbidden() -> Iterator[Draft]:
