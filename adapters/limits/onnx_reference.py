@@ -10,6 +10,7 @@ LIMITS = Limits(
     refusals=(
         Refusal(words="No implementation for operator", source="onnx/reference/ops/_op_list.py"),
         Refusal(words="Unknown activation function", source="onnx/reference/ops/op_rnn.py"),
+        Refusal(words="Not implemented for mode=", source="onnx/reference/ops/op_upsample.py"),
         Refusal(
             words="ceil_mode is not supported with auto_pad",
             source="onnx/reference/ops/op_pool_common.py",

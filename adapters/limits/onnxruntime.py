@@ -80,6 +80,13 @@ REFUSALS = (
     _saying(r"lrn\.h.*size_ % 2 == 1 was false", "lrn.h, which takes only an odd size"),
     _saying(r"lrn\.cc.*NumDimensions\(\) == 4 was false", 'lrn.cc: "Supports NCHW image format"'),
     _saying("Batch size must be greater than 0", "attention_helper.h"),
+    _saying("batch_size is < 1", "random.cc, for Multinomial"),
+    _saying("dimensions with B > 0", 'TfIdfVectorizer: "[C] or [B,C] dimensions with B > 0"'),
+    _saying(r"Input X must be 4D \(N, C, H, W\)", "deform_conv_attributes.h"),
+    _saying(
+        "produces a mel triangle filter bank that is out of range",
+        "window_functions.cc, which takes no edge past the last row of the spectrum",
+    ),
     _saying("is not defined for empty set with bool type", "ORT_NOT_IMPLEMENTED, reduction_ops.h"),
 )
 
@@ -91,6 +98,10 @@ def _has_no_kernel_for_the_dtype(failure: Failure) -> bool:
     dtypes = failure.case.dtypes
     is_normalisation = failure.case.op == "MeanVarianceNormalization"
     return "bfloat16" in dtypes or (is_normalisation and "float32" not in dtypes)
+
+
+def _casts_in_a_later_form(failure: Failure) -> bool:
+    return failure.case.opset < 7 and "InsertedPrecisionFreeCast" in failure.message
 
 
 def _steps_back_to_int_max(failure: Failure) -> bool:
@@ -184,6 +195,12 @@ LIMITS = Limits(
         NO_KERNEL,
         SATURATION,
         *contrib.EXCUSES,
+        Lack(
+            reason="it can't widen float16 in a model of before opset 7",
+            source='its warning: "only *guarantees* support for models stamped with opset version '
+            '7 or above"',
+            covers=_casts_in_a_later_form,
+        ),
         Lack(
             ops=("ReduceMax", "ReduceMin"),
             through="1.17",

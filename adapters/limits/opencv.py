@@ -78,6 +78,10 @@ LIMITS = Limits(
             words=_NOT_FROM_CORE + r"(supports? only|[Oo]nly .*\bsupported)",
             source='src/layers/lrn_layer.cpp, "LRN layer supports only positive odd values"',
         ),
+        Refusal(
+            words=r"parseUpsample\) scales\.(total|size)\(\) == 4",
+            source="src/onnx/onnx_importer2.cpp, whose parseUpsample asserts four scales",
+        ),
         Refusal(words="Unknown reduction", source="src/layers/scatter_layer.cpp"),
         Refusal(
             words=rf"::getTypes\(.*{_TYPE_TEST}|{_TYPE_TEST}.* in function 'getTypes'",

@@ -139,6 +139,10 @@ _SATURATION = OtherMeaning(
 LIMITS = Limits(
     refusals=(
         Refusal(words="No conversion rule found", source="unconverted_ops_report.cpp"),
+        Refusal(
+            words=r"(?s)DeformableConvolution.*Input must be of rank 4",
+            source="deformable_convolution_shape_inference.hpp, which takes only two dimensions",
+        ),
         Refusal(words="[Uu]nsupported", source='"Unsupported padding mode: [wrap]"'),
         Refusal(
             # Those scalars are its own: it makes one of an empty constant.

@@ -48,6 +48,10 @@ _OPERATORS = (
 
 _DTYPES = (
     Refusal(
+        words="Unsupported input datum type for Multinomial",
+        source='onnx-opl/src/multinomial.rs: "TODO: implement random for f16"',
+    ),
+    Refusal(
         words=r"Unknown DatumType|unknown ONNX TensorProto\.DataType", source="onnx/src/tensor.rs"
     ),
     Refusal(
