@@ -14,6 +14,7 @@ import onnxruntime
 from . import onnx_bytes
 from .onnx_bytes import Node
 from .protocol import (
+    BadOutputs,
     Loaded,
     Raised,
     Reply,
@@ -206,6 +207,9 @@ def _outputs(session: Any, request: Request, inputs: list[Tensor]) -> list[Tenso
         feeds = {tensor.name: tensor.array for tensor in inputs}
         with _calling():
             outputs = session.run(None, feeds)
+        for (name, _), output in zip(request.outputs, outputs):
+            if output is None:
+                raise BadOutputs(f"it gave None for the output {name}")
         return [Tensor.of(output) for output in outputs]
     # A value may point into the session that made it, so the sessions must outlive the run.
     makers = {tensor.name: _maker(tensor) for tensor in inputs}

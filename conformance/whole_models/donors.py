@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-import onnx
-
 from opconform.adapters import ONNX_LOWERING
 from opconform.backend import Backend
 from opconform.model.dtypes import Array
@@ -38,9 +36,7 @@ class Donors:
             if label == self.labels[0]:
                 raise UsageError(f"values can't come from {label}, since it doesn't take ONNX")
             raise NotGiven("it doesn't take ONNX")
-        outputs = {
-            name: _dtype_only(network, name) for name in step.gives if network.is_tensor(name)
-        }
+        outputs = {name: network.dtype_only(name) for name in step.gives if network.is_tensor(name)}
         program = onnx_program(network, network.with_makers([step.at]), outputs, value_of, fixed)
         answer = opened.answer_to(program, label, step.title)
         if answer.status or len(answer.outputs) != len(outputs):
@@ -50,10 +46,3 @@ class Donors:
     def close(self) -> None:
         for opened in self._opened.values():
             opened.close()
-
-
-def _dtype_only(network: Network, name: str) -> onnx.TypeProto:
-    kind = onnx.TypeProto()
-    if name in network.types:
-        kind.tensor_type.elem_type = network.types[name].tensor_type.elem_type
-    return kind

@@ -94,7 +94,9 @@ class Judge:
                     f"{why.cause}; {WHAT_HAPPENED}{outcome.message}"
                 )
                 return self._as_model(self.plain(part, case_id, outcome, "unsupported", message))
-        cases = [] if part.is_symbolic else self._subject.cases_of(part, case_id)
+        # A case declares its outputs, and a runtime would rightly refuse a wrong guess at those.
+        fits_a_case = not part.is_symbolic and trace.guessed.isdisjoint(part.outputs)
+        cases = self._subject.cases_of(part, case_id) if fits_a_case else []
         for prepared in list(map(Prepared, cases)) * TRIES:
             result = self._subject.result_of(prepared)
             if result.own_fault or (result.status != "fail" and _role_of(result)):

@@ -147,6 +147,13 @@ class Network:
         model.graph.node.extend(step.proto for step in steps)
         return model
 
+    def dtype_only(self, name: str) -> onnx.TypeProto:
+        """A type without a shape, and empty if even the dtype isn't known."""
+        kind = onnx.TypeProto()
+        if name in self.types:
+            kind.tensor_type.elem_type = self.types[name].tensor_type.elem_type
+        return kind
+
     def is_tensor(self, name: str) -> bool:
         """A sequence or an optional can't be fed or fetched, so the model is never cut there."""
         return name not in self.types or _is_tensor(self.types[name])

@@ -74,7 +74,9 @@ class Subject:
         for name in part.outputs:
             dtype, shape, _ = trace.values.stored[name]
             # A stated length would let a runtime skip the work, or refuse to find it out.
-            outputs[name] = type_of(dtype, None if name in trace.guessed else [None] * len(shape))
+            outputs[name] = type_of(dtype, [None] * len(shape))
+            if name in trace.guessed:
+                outputs[name] = trace.network.dtype_only(name)
         return onnx_program(
             trace.network,
             part.steps,

@@ -148,6 +148,17 @@ def test_opset_7_is_judged(file):
     assert passes(saved(file, text, 7, one=np.float32([1, 2]), b=(2,))).model.notable == []
 
 
+def test_a_runtime_is_not_blamed_for_the_dtype_that_we_guess(file):
+    text = """g (uint8[2,3] x) => (float[2,3] y) {
+        a = com.microsoft.DequantizeLinear<axis=1>(x, too_few_scales)
+        y = Tanh(a)
+    }"""
+    saved(file, text, domains=', "com.microsoft": 1', too_few_scales=np.float32([1, 2]))
+    messages = [result.message for result in opconform.run_model(file, "onnxruntime")]
+    assert any("scale must be 1D tensor with size 3" in message for message in messages[1:])
+    assert not any("Type Error" in message for message in messages)
+
+
 LACKING = {
     "random": "r = RandomNormalLike(a)",
     "contrib": "r = com.microsoft.Trilu(a)",
