@@ -100,7 +100,7 @@ def change_a_value(rng, case, _words):
 
 def change_a_dtype(rng, case, _words):
     at, tensor = _any_input(rng, case)
-    formals = definition_of(case.op).schema_at(case.opset).inputs
+    formals = definition_of(case.op, case.domain).schema_at(case.opset).inputs
     dtype = rng.choice(sorted(formals[min(at, len(formals) - 1)].dtypes))
     inputs = (
         Tensor.of(_filled(rng, dtype, each.dims)) if each and each.dtype == tensor.dtype else each
@@ -110,7 +110,7 @@ def change_a_dtype(rng, case, _words):
 
 
 def add_or_drop_an_input(rng, case, _words):
-    formals = definition_of(case.op).schema_at(case.opset).inputs
+    formals = definition_of(case.op, case.domain).schema_at(case.opset).inputs
     at = rng.randrange(len(formals))
     if at < len(case.inputs) and case.inputs[at]:
         return _with_input(case, at, None)
@@ -120,7 +120,7 @@ def add_or_drop_an_input(rng, case, _words):
 
 
 def change_an_attribute(rng, case, words):
-    kinds = definition_of(case.op).schema_at(case.opset).attributes
+    kinds = definition_of(case.op, case.domain).schema_at(case.opset).attributes
     if not kinds:
         return case
     name = rng.choice(sorted(kinds))
@@ -149,7 +149,7 @@ def change_an_attribute(rng, case, words):
 
 
 def change_the_opset(rng, case, _words):
-    opset = rng.choice([each.since for each in definition_of(case.op).history])
+    opset = rng.choice([each.since for each in definition_of(case.op, case.domain).history])
     return replace(case, opset=min(opset, NEWEST_OPSET))
 
 
