@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -157,7 +158,7 @@ def _draft(
 
 @recipe(_OP)
 def integer_tables(_: str) -> Iterator[Draft]:
-    kinds: list[tuple[str, dict[str, int]]] = [("int4", {}), ("uint4", {})]
+    kinds: list[tuple[str, dict[str, Any]]] = [("int4", {}), ("uint4", {})]
     kinds += [("uint8", {"bits": bits}) for bits in BITS]
     for (stored, bits), zeros in product(kinds, (False, True)):
         attrs = {"block_size": 16, **bits}

@@ -110,15 +110,21 @@ def dynamic_quantize_matmul(
     b_zero_point: Array | None = None,
     bias: Array | None = None,
 ) -> Real:
-    """Kernels choose their own grid for A, and none is coarser than DynamicQuantizeLinear's."""
-    if not np.isfinite(a).all():
-        raise NoReference("data that is not finite has no scale")
+    """The value is that after DynamicQuantizeLinear, but kernels may choose a finer grid."""
     data, weights = real(a), _operand(b, b_scale, b_zero_point, is_b=True)
     span = data.value.max(initial=0) - data.value.min(initial=0)
+    if not span <= data.format.largest or 0 < span < 255 * data.format.tiny:
+        raise NoReference("the data's range gives no scale that is finite and normal")
+    unrounded = _product(data, weights, bias)
+    if not span:
+        return unrounded
+    stored, scale, zero_point = reference_of("DynamicQuantizeLinear")(a)
+    rounding = (stored.want.astype(np.float64) - zero_point.want) * scale.value - data.value
+    shift = rounding @ weights.value
     # Half a step, and the roundings of the scale and of the division by it.
     reach = np.asarray(span * (0.5 / 255 + 4 * data.format.eps))
-    result = _product(data, weights, bias).widened(drift(data.value, reach, weights.value))
-    return result.undefined_where(span > data.format.largest or 0 < span < 255 * data.format.tiny)
+    result = Real(np.asarray(unrounded.value + shift), unrounded.error, unrounded.dtype)
+    return result.widened(np.abs(shift) + drift(data.value, reach, weights.value))
 
 
 def _bytes(dtype: str, shape: tuple[int, ...], low: int = -128, high: int = 127) -> Fill:

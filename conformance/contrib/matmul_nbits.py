@@ -1,46 +1,31 @@
 """MatMulNBits: float data times weights of 2, 4 or 8 bits."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
-from typing import Any
-
 import numpy as np
 
 from opconform.contrib.rounded_data import drift
 from opconform.contrib.stored_values import BITS, count_of, require_block_size, unpacked
 from opconform.operators import (
     Array,
-    Draft,
-    Fill,
     NoReference,
     Real,
-    Tag,
-    away_from_zero,
-    choice,
     define,
     either,
-    integers,
     operator,
     real,
-    recipe,
     require,
     require_room,
     require_shape,
     signature,
-    sparse,
     summed,
-    uniform,
-    words,
 )
 
-_OP = "com.microsoft.MatMulNBits"
-_FLOATS = ("float32", "float16", "bfloat16")
-_FLOAT16, _BFLOAT16, _INT8 = 2, 3, 4  # values of accuracy_level
+MATMUL_NBITS = "com.microsoft.MatMulNBits"
+DTYPES = ("float32", "float16", "bfloat16")
+AS_FLOAT16, AS_BFLOAT16, AS_INT8 = 2, 3, 4  # values of accuracy_level
 _BFLOAT16_EPS = 2.0**-7
 
 define(
-    _OP,
+    MATMUL_NBITS,
     signature=signature(
         inputs={
             "A": "T1",
@@ -51,7 +36,7 @@ define(
             "bias": "T1",
         },
         outputs={"Y": "T1"},
-        types={"T1": _FLOATS, "T3": (*_FLOATS, "uint8")},
+        types={"T1": DTYPES, "T3": (*DTYPES, "uint8")},
         attrs={
             "K": int,
             "N": int,
@@ -67,7 +52,7 @@ define(
 )
 
 
-@operator(_OP)
+@operator(MATMUL_NBITS)
 def matmul_nbits(
     a: Array,
     b: Array,
@@ -83,7 +68,7 @@ def matmul_nbits(
     accuracy_level: int,
     weight_prepacked: int,
 ) -> Real:
-    if weight_prepacked or bits not in BITS or not 0 <= accuracy_level <= _INT8 or min(K, N) < 1:
+    if weight_prepacked or bits not in BITS or not 0 <= accuracy_level <= AS_INT8 or min(K, N) < 1:
         raise NoReference("the reference lacks this weight_prepacked, bits, accuracy_level or size")
     require_block_size(block_size)
     require(a.shape[-1:] == (K,), f"A's last axis must have K = {K} elements")
@@ -138,148 +123,15 @@ def _product(
     sizes = Real(apart, np.zeros(apart.shape), a.dtype) * scale
     addend = None if bias is None else real(bias)
     bound = summed(np.matmul, a, sizes, addend=addend)
-    if level == _FLOAT16:
+    if level == AS_FLOAT16:
         halves = (each.cast("float16") for each in (a, sizes))
         bound = either(bound, summed(np.matmul, *halves, addend=addend and addend.cast("float16")))
     weights = (stored - zero) * scale.value
-    if level >= _BFLOAT16:
+    if level >= AS_BFLOAT16:
         # One ULP of bfloat16 is for the weights or their scales, and the rest for the data.
         size = np.abs(a.value)
-        own = _BFLOAT16_EPS * size if level == _BFLOAT16 else size.max(-1, keepdims=True) / 254
+        own = _BFLOAT16_EPS * size if level == AS_BFLOAT16 else size.max(-1, keepdims=True) / 254
         reach, centred = own + _BFLOAT16_EPS * size, (stored - middle) * scale.value
         bound = bound.widened(np.maximum(*(drift(a.value, reach, w) for w in (weights, centred))))
     value = np.asarray(a.value @ weights + (addend.value if addend else 0.0))
     return Real(value, bound.error, a.dtype).undefined_where(~np.isfinite(value))
-
-
-def _data(dtype: str, shape: tuple[int, ...], level: int) -> Fill:
-    """A sum in 16 bits stays sharp only with few terms."""
-    dense = away_from_zero(dtype, shape)
-    if dtype == "float32" and level != _FLOAT16:
-        return dense
-    return sparse(dense, -1, 4 if dtype == "bfloat16" else 8)
-
-
-def _draft(
-    tag: Tag,
-    dtype: str,
-    shape: tuple[int, ...],
-    columns: int,
-    *form: str,
-    block_size: int = 32,
-    **attrs: int,
-) -> Draft:
-    """`form` holds the words in which it differs from const weights with no optional input."""
-    depth, bits = shape[-1], attrs.get("bits", 4)
-    blocks = count_of(depth, block_size)
-
-    def table(width: int) -> tuple[int, ...]:
-        return (columns * width,) if "flat" in form else (columns, width)
-
-    fixed: list[Fill | None] = [None] * 5
-    fixed[0] = integers("uint8", (columns, blocks, block_size * bits // 8), 0, 255)
-    fixed[1] = away_from_zero(dtype, table(blocks), 2.0**-bits, 2.0 ** (2 - bits))
-    if "packed" in form:
-        fixed[2] = integers("uint8", table(count_of(blocks * bits, 8)), 0, 255)
-    if "unpacked" in form:
-        fixed[2] = uniform(dtype, table(blocks), 0, 2**bits - 1)
-    if "g_idx" in form:  # as GPTQ makes it: each block keeps its size
-        shuffled = uniform("int32", (depth,), 0, 1)
-        fixed[3] = shuffled.then(lambda keys: np.argsort(keys, kind="stable") // block_size)
-    if "bias" in form:
-        fixed[4] = away_from_zero(dtype, (columns,), 2, 8)
-    while fixed[-1] is None:
-        fixed.pop()
-    fed = range(5) if "fed" in form else [1] * ("fed-scales" in form) + [2] * ("fed-zeros" in form)
-    rest = [fill and fill.as_const(at not in fed) for at, fill in enumerate(fixed)]
-    return Draft(
-        dtype,
-        words(shape, *form, N=columns, block_size=block_size, **attrs),
-        [_data(dtype, shape, attrs.get("accuracy_level", 0)), *rest],
-        {"K": depth, "N": columns, "block_size": block_size, **attrs},
-        tags=[tag],
-    )
-
-
-def _with(draft: Draft, word: str, fills: dict[int, Fill], **changes: Any) -> Draft:
-    inputs = [fills.get(at, fill) for at, fill in enumerate(draft.inputs)]
-    return replace(draft, name=words(word, draft.name), inputs=inputs, **changes)
-
-
-@recipe(_OP)
-def layouts(_: str) -> Iterator[Draft]:
-    for dtype in _FLOATS:
-        yield _draft("basic", dtype, (3, 32), 5, block_size=16)
-    # Three blocks leave the last byte of packed zero points part empty.
-    for dtype, bits, form in product(_FLOATS, BITS, ((), ("packed", "bias"), ("unpacked",))):
-        yield _draft("optional", dtype, (3, 48), 5, *form, block_size=16, bits=bits)
-    for bits, zeros in product(BITS, ((), ("packed",), ("unpacked",))):
-        yield _draft("optional", "float32", (3, 96), 5, *zeros, "g_idx", bits=bits)
-        yield _draft("attributes", "float32", (3, 96), 5, *zeros, "flat", bits=bits)
-    yield _draft("optional", "float16", (3, 96), 5, "packed", "g_idx")
-    for bits, level, fed in product(BITS, (0, _INT8), ("fed", "fed-scales", "fed-zeros")):
-        yield _draft(
-            "const", "float32", (3, 96), 5, "packed", "bias", fed, bits=bits, accuracy_level=level
-        )
-    shapes: dict[tuple[int, ...], Tag] = {
-        (64,): "basic",
-        (2, 3, 64): "broadcast",
-        (2, 1, 2, 3, 64): "high-rank",
-        (0, 64): "empty",
-    }
-    for (shape, tag), level in product(shapes.items(), (0, _INT8)):
-        yield _draft(tag, "float32", shape, 5, "bias", accuracy_level=level)
-    for layout, form in (((0, 2, 16), ()), ((5, 0, 16), ("bias",)), ((0, 0, 0), ("bias",))):
-        omitted = {1: integers("uint8", layout, 0, 0).as_const()}
-        yield _with(_draft("empty", "float32", (3, 64), 5, *form), words(B=layout), omitted)
-
-
-@recipe(_OP)
-def kernels(_: str) -> Iterator[Draft]:
-    """There is one for each width, block size and level, for one row and for several."""
-    for bits, size, level in product(BITS, (16, 32, 64, 128, 256), (0, _INT8)):
-        attrs = {"bits": bits, "block_size": size, "accuracy_level": level}
-        yield _draft("boundary", "float32", (1, 4 * size), 19, **attrs)
-        yield _draft("boundary", "float32", (7, 2 * size + 7), 13, "packed", "bias", **attrs)
-    for dtype, bits, level in product(_FLOATS[:2], BITS, (1, _FLOAT16, _BFLOAT16, _INT8)):
-        yield _draft("attributes", dtype, (5, 64), 9, "packed", bits=bits, accuracy_level=level)
-    for level in (0, _INT8):
-        for rows, depth, columns in ((2, 1, 5), (2, 17, 1), (67, 33, 3), (3, 160, 259)):
-            yield _draft("boundary", "float32", (rows, depth), columns, accuracy_level=level)
-        yield _draft("boundary", "float32", (2, 1024), 5, block_size=512, accuracy_level=level)
-        for dtype, rows in product(_FLOATS[:2], (1, 9)):
-            yield _draft("model-size", dtype, (rows, 2048), 128, "packed", accuracy_level=level)
-
-
-@recipe(_OP)
-def values(_: str) -> Iterator[Draft]:
-    for bits, level in product(BITS, (0, _INT8)):
-        plain = _draft("basic", "float32", (5, 64), 9, bits=bits, accuracy_level=level)
-        layout = (9, 2, 4 * bits)
-        negative = {0: uniform("float32", (5, 64), -2, -1)}
-        yield _with(plain, "all-negative", negative, tags=["all-negative"])
-        zeros = {0: sparse(away_from_zero("float32", (5, 64)), 0, 2)}
-        yield _with(plain, "rows-of-zeros", zeros)
-        # Two such products overflow a 16-bit accumulator.
-        ends = {0: choice("float32", (5, 64), [-1, 1]), 1: choice("uint8", layout, [0, 255])}
-        ends[1] = ends[1].as_const()
-        yield _with(plain, "extremes", ends, tags=["integer-limits"])
-    for level, form in product((0, _INT8), ((), ("packed",))):
-        # Beside small weights, a zero point that is one off shows even where the data is rounded.
-        plain = _draft("basic", "float32", (5, 64), 9, *form, bits=8, accuracy_level=level)
-        near = {
-            at: integers("uint8", shape, 124, 132).as_const()
-            for at, shape in ((1, (9, 2, 32)), (3, (9, 2)))
-        }
-        yield _with(plain, "small-weights", near)
-
-
-@recipe(_OP)
-def invalid(_: str) -> Iterator[Draft]:
-    for size in (8, 24):
-        yield replace(_draft("invalid", "float32", (2, 48), 3, block_size=size), expect_error=True)
-    plain = replace(_draft("invalid", "float32", (2, 64), 3, "packed", "bias"), expect_error=True)
-    yield _with(plain, "long-A", {0: away_from_zero("float32", (2, 65))})
-    yield _with(plain, "long-B", {1: integers("uint8", (4, 2, 16), 0, 255).as_const()})
-    yield _with(plain, "long-scales", {2: away_from_zero("float32", (3, 3)).as_const()})
-    yield _with(plain, "long-bias", {5: away_from_zero("float32", (4,)).as_const()})

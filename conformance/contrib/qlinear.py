@@ -1,7 +1,8 @@
 """QLinearAdd and QLinearMul: arithmetic from 8 bits to 8 bits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -58,52 +59,29 @@ def _scalar(values: Array | None) -> Array:
     return values
 
 
-def _operand(stored: Array, scale: Array, zero_point: Array | None) -> Real:
-    return dequantised(stored, _scalar(scale), _scalar(zero_point))
-
-
-def _require_broadcast(a: Array, b: Array) -> None:
+def _arithmetic(
+    combine: Callable[[Real, Real], Real],
+    a: Array,
+    a_scale: Array,
+    a_zero_point: Array | None,
+    b: Array,
+    b_scale: Array,
+    b_zero_point: Array | None,
+    c_scale: Array,
+    c_zero_point: Array | None = None,
+) -> Expected:
     pairs = zip(reversed(a.shape), reversed(b.shape), strict=False)
     require(all(1 in pair or pair[0] == pair[1] for pair in pairs), "A and B must broadcast")
-
-
-def _quantised(result: Real, scale: Array, zero_point: Array | None, like: Array) -> Expected:
-    steps = result / real(_scalar(scale))
+    x = dequantised(a, _scalar(a_scale), _scalar(a_zero_point))
+    y = dequantised(b, _scalar(b_scale), _scalar(b_zero_point))
+    steps = combine(x, y) / real(_scalar(c_scale))
     # Kernels convert to int32 before they saturate, which is undefined beyond its range.
     steps = steps.undefined_where(~(np.abs(steps.value) < 2**31))
-    return quantise(steps.value, steps.error, _scalar(zero_point), like.dtype.name)
+    return quantise(steps.value, steps.error, _scalar(c_zero_point), a.dtype.name)
 
 
-@operator(_ADD)
-def qlinear_add(
-    a: Array,
-    a_scale: Array,
-    a_zero_point: Array | None,
-    b: Array,
-    b_scale: Array,
-    b_zero_point: Array | None,
-    c_scale: Array,
-    c_zero_point: Array | None = None,
-) -> Expected:
-    _require_broadcast(a, b)
-    x, y = _operand(a, a_scale, a_zero_point), _operand(b, b_scale, b_zero_point)
-    return _quantised(x + y, c_scale, c_zero_point, a)
-
-
-@operator(_MUL)
-def qlinear_mul(
-    a: Array,
-    a_scale: Array,
-    a_zero_point: Array | None,
-    b: Array,
-    b_scale: Array,
-    b_zero_point: Array | None,
-    c_scale: Array,
-    c_zero_point: Array | None = None,
-) -> Expected:
-    _require_broadcast(a, b)
-    x, y = _operand(a, a_scale, a_zero_point), _operand(b, b_scale, b_zero_point)
-    return _quantised(x * y, c_scale, c_zero_point, a)
+operator(_ADD)(partial(_arithmetic, Real.__add__))
+operator(_MUL)(partial(_arithmetic, Real.__mul__))
 
 
 def _bytes(dtype: str, shape: tuple[int, ...]) -> Fill:
