@@ -93,7 +93,7 @@ def _quant(name: str, value: Value, inputs: Mapping[str, Value]) -> Quant | None
     is_known = any(grid) and all(part.data is not None for part in grid if part)
     if value.quant or not is_known or not (value.dtype and is_integer(value.dtype)):
         return value.quant
-    return grid_of(*grid)
+    return grid_of(grid[0], grid[1])
 
 
 _known: WeakKeyDictionary[Node, list[Operand]] = WeakKeyDictionary()  # each statement asks

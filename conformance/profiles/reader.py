@@ -116,6 +116,8 @@ def _operator(node: Node) -> str:
     known = operator_names(domain)
     if op in known:
         return full_name(op, domain)
+    if written in _OPERATOR_KEYS:
+        raise Mistake(node.line, f"indent {written!r} further than its operator's name")
     if not op.isidentifier():
         raise Mistake(node.line, f"{written!r} is no operator's name; put commas between names")
     if domain not in latest_opsets():

@@ -170,7 +170,7 @@ class Trials:
         valid = prepared.twin
         if valid and self._is_narrowed and not self._takes(valid.case):
             other = find_twin(prepared.case, self._takes)
-            valid = other and Prepared(other)
+            valid = Prepared(other) if other else None
         if valid is None:
             cause = "refused, but there is no valid twin to show that it knew why"
             return replace(refusal, verdict=Verdict("skip", cause))

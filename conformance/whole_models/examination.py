@@ -55,16 +55,11 @@ class Examination:
             self.excess = self.rounding.excess_within(errors, _MOST_REPLAYS, self._on_progress)
             if self.excess <= 1 and self.moved_by_rounding <= TELLING:
                 return
-        found = units(self.trace)
+        found = self._units_beside_the_excluded() if self.outside else units(self.trace)
         for done, unit in enumerate(found):
             self._progress("nodes alone", done, len(found))
             self.alone.append(self._try_alone(unit))
         if self.outside:
-            tried = {at for unit in found for at in unit.positions}
-            left = (at for at in self.outside if at not in tried)
-            self.alone += [
-                self._try_alone(Part((self.trace.network.steps[at],), ())) for at in left
-            ]
             return
         self.search = Search(
             self.subject, self._judge, self.trace, self.case_id, self._excess_of, self._progress
@@ -73,6 +68,17 @@ class Examination:
             self._search_for_what_stops_it(self.search)
         elif self.outcome.status is None:
             self._search_for_wrong_groups(self.search)
+
+    def _units_beside_the_excluded(self) -> list[Part]:
+        """Each excluded node is in one. Conversions of the model's inputs and outputs are not."""
+
+        def counts(step: Step) -> bool:
+            converts = step.definition.quantises or step.definition.dequantises
+            return step.at in self.outside or not converts
+
+        found = [unit for unit in units(self.trace) if any(map(counts, unit.steps))]
+        left = self.outside.keys() - {at for unit in found for at in unit.positions}
+        return found + [Part((self.trace.network.steps[at],), ()) for at in sorted(left)]
 
     def _progress(self, what: str, done: int, total: int) -> None:
         self._on_progress(f"{self.subject.backend.label}: {what}", done, total)
