@@ -19,6 +19,14 @@ def profile():
 
 
 @pytest.fixture
+def spec():
+    """One Add on vectors, at opset 18."""
+    x = "{dtype: float32, data: [1, 2]}"
+    Path("s.yaml").write_text(f"format: 1\ncases: [{{name: a, op: Add, inputs: [{x}, {x}]}}]")
+    return Path("s.yaml")
+
+
+@pytest.fixture
 def npu():
     return Path(__file__).parents[2] / "examples/profile/npu.yaml"
 

@@ -99,12 +99,11 @@ def test_the_reference_agrees_wherever_a_definition_is_called_the_same():
 
 
 @pytest.mark.runtime("onnxruntime")
-def test_backends_share_no_program_across_opsets_even_from_the_cache(profile):
+def test_backends_share_no_program_across_opsets_even_from_the_cache(profile, spec):
     more = ("", ":opset=13", ":opset=22", f":profile={profile('opsets: [9-11, 20]')}")
     for _ in range(2):
-        where = opconform.Filter(ids={"onnx/add"})
-        results = opconform.run("onnx", [f"onnxruntime{x}" for x in more], where, jobs=1)
-        assert [(x.status, x.opset) for x in results] == [("pass", n) for n in (14, 13, 22, 11)]
+        results = opconform.run(spec, [f"onnxruntime{x}" for x in more], jobs=1)
+        assert [(x.status, x.opset) for x in results] == [("pass", n) for n in (14, 13, 22, 20)]
 
 
 @pytest.mark.parametrize(

@@ -52,10 +52,9 @@ def test_a_refusal_is_earned_with_a_twin_inside_the_profile(profile):
         assert session.run(invalid).status == "pass"
 
 
-def test_resume_notices_a_changed_profile(profile):
+def test_resume_notices_a_changed_profile(profile, spec):
     def run(**more):
-        where = opconform.Filter(ids={"onnx/abs"})
-        return opconform.run("onnx", "reference:profile=p.yaml", where, out="out", **more)
+        return opconform.run(spec, "reference:profile=p.yaml", out="out", **more)
 
     profile("ranks: 4")
     run()
