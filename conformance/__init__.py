@@ -1,6 +1,7 @@
 """Operator conformance tests for ML runtimes.
 
-The names in `__all__`, here and in `opconform.adapters`, are the public API.
+The names in `__all__`, here and in `opconform.adapters` and `opconform.operators`, are the public
+API.
 """
 
 from importlib import import_module

@@ -141,6 +141,8 @@ class Runner:
     def load(self, request: Request) -> Loaded:
         if request.form == "list kernels":
             return _saying(self._file.listing())
+        if request.form == "name kernels":
+            return _saying(list(self._file.functions))
         names = [self._file.find(call["functions"]) for call in request.meta["calls"]]
         calls = [_Call(self._file, *pair) for pair in zip(names, request.meta["calls"])]
         if request.form == "describe calls":

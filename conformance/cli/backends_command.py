@@ -102,6 +102,9 @@ def main(args: argparse.Namespace) -> int:
             _print_kernels(console, parsed[text])
         else:
             _print_backend(console, name, max(map(len, known)) + 2, with_options=bool(args.names))
+        for limit in parsed[text].limits.exclusions if text in parsed else ():
+            declared = f"    {limit.status} by declaration: {limit.reason} "
+            console.line(declared, (f"({limit.source})", "dim"))
     if args.names:
         console.line("Every backend also takes:")
         _print_options(console, COMMON_OPTIONS)

@@ -15,7 +15,7 @@ from opconform.cli.progress import Gauge
 from opconform.definitions.loading import loaded_files
 from opconform.definitions.names import split_name
 from opconform.fuzzing.campaign import Campaign
-from opconform.fuzzing.confinement import Confinement
+from opconform.fuzzing.confinement import confinement_for
 from opconform.fuzzing.findings import Findings
 from opconform.fuzzing.hunting import Hunt
 from opconform.fuzzing.known import KnownFailures
@@ -109,7 +109,7 @@ def main(args: argparse.Namespace) -> int:
     backend = _the_backend(args.backend)
     ops = [drawable_op(name) for name in args.op]
     baseline = args.baseline and baseline_for(args.baseline, [backend.label])
-    confinement = Confinement(backend, ops) if backend.profile or backend.opset else None
+    confinement = confinement_for(backend, ops)
     campaign = Campaign(Findings(args.out, backend.label))
     hunt = Hunt(args.seed, ops, KnownFailures(baseline, backend.label), confinement)
     try:
@@ -128,5 +128,5 @@ def main(args: argparse.Namespace) -> int:
         return 1
     listed = confinement.listed if confinement and not ops else ()
     if missed := [op for op in listed if split_name(op)[0] not in campaign.judged_ops]:
-        warn(f"no judged case held these operators of the profile: {', '.join(missed)}")
+        warn(f"no judged case held these operators: {', '.join(missed)}")
     return int(bool(campaign.findings.by_cause))

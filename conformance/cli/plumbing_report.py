@@ -5,10 +5,10 @@ from contextlib import closing
 
 from opconform.backend import EVERY_INSTALLED, REFERENCE, Backend, parse_backends
 from opconform.model.errors import UsageError
+from opconform.plumbing.check import PlumbingCheck
+from opconform.plumbing.faults import Finding, Grade
 from opconform.reports.console import Console
 from opconform.reports.wording import count_of, shorten
-from opconform.running.plumbing_check import PlumbingCheck
-from opconform.running.plumbing_faults import Finding, Grade
 
 _HEADINGS: dict[Grade, tuple[str, str]] = {
     "right": ("Right", "green"),

@@ -10,9 +10,7 @@ from opconform.definitions.names import full_name, split_name
 from opconform.definitions.schemas import latest_opsets, onnx_operator_names
 from opconform.model.case import Case, GraphNode
 
-# Loading `contrib` loads the reference, so it waits until one of these is met.
 _CONTRIB_DOMAIN = "com.microsoft"
-_CONTRIB_WITHOUT_DOMAIN = ("SimplifiedLayerNormalization",)
 
 # The facts that were stated, by an operator's full name.
 _ours: dict[str, dict[str, Any]] = {}
@@ -25,7 +23,7 @@ def define(*names: str, **facts: Any) -> None:
     for name in names:
         Definition(name=name, **facts)  # refuses a misspelt field
         stated = (_users if origin == "user" else _ours).setdefault(name, {})
-        if twice := stated.keys() & facts.keys():
+        if twice := stated.keys() & facts.keys() - {"origin"}:
             raise ValueError(f"{name}'s {min(twice)} is defined twice")
         stated |= facts | ({"origin": origin} if "signature" in facts else {})
     definition_of.cache_clear()
@@ -34,7 +32,8 @@ def define(*names: str, **facts: Any) -> None:
 def _load(op: str, domain: str) -> None:
     load_package("opconform.definitions.operators")
     load_entry_points()
-    if domain == _CONTRIB_DOMAIN or op in _CONTRIB_WITHOUT_DOMAIN:
+    # Loading `contrib` loads the reference, so it waits until one of its operators is met.
+    if domain == _CONTRIB_DOMAIN or _ours.get(op, {}).get("origin") == "contrib":
         load_package("opconform.contrib")
 
 

@@ -112,8 +112,8 @@ def signature(
     """
     types, attrs = types or {}, attrs or {}
     outputs = outputs or {"output": next(iter(inputs.values()))}
-    for given, known in ((optional, [*inputs, *outputs]), (variadic, [*inputs, *outputs])):
-        _require_among(given, known, "input or output")
+    for names in (optional, variadic):
+        _require_among(names, [*inputs, *outputs], "input or output")
     _require_among(required_attrs, attrs, "attribute")
 
     def formal(name: str, kind: str) -> Parameter:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from opconform.adapters import ONNX_LOWERING, NoLowering
 from opconform.adapters.lowerings.onnx_opsets import opset_among
-from opconform.backend import Backend
+from opconform.backend import KERNELS, Backend
 from opconform.definitions import definition_of
 from opconform.definitions.names import full_name, split_name
 from opconform.fuzzing.confined_sketch import ConfinedSketch
@@ -29,11 +29,12 @@ from opconform.model.graph import Node, Value
 from opconform.profiles.cases import nodes_of_graph, quantised_operators_alone
 from opconform.profiles.exclusions import BY_DECLARATION, exclusions_of
 from opconform.profiles.operands import operands_of
-from opconform.profiles.statements import Profile, opsets_allowed_by
+from opconform.profiles.statements import Profile, Statement, opsets_allowed_by
 from opconform.reference import Invalid, ReferenceRefusal
 from opconform.reference.errors import require
 from opconform.reference.registry import operators, operators_from
 from opconform.running.declarations import Declarations
+from opconform.running.kernel_questions import operators_in
 from opconform.running.prepared import Prepared
 
 _MOST_DRAWS = 400
@@ -43,6 +44,18 @@ _SHARE_RUN_AGAIN = 0.15
 _OPERATORS = {1: 6, 2: 4, 3: 5, 4: 4, 5: 2, 6: 1}
 _USUAL_OPSETS = range(13, 24)
 _SETTLED_BY_QUANTISING = ("dtypes", "quantised", "symmetric", "per_channel")
+
+
+def confinement_for(backend: Backend, wanted: Sequence[str]) -> "Confinement | None":
+    """A file of kernels needs no profile to say which operators it has, and on plain tensors."""
+    profile = backend.profile or Profile(backend.label)
+    if backend.name == KERNELS and not profile.stated("", "operators"):
+        if not (offered := tuple(operators_in(backend))):
+            raise UsageError(f"the reference lacks the operators of {backend.label}")
+        implied = Statement(("operators",), offered, 0), Statement(("quantised",), False, 0)
+        profile = replace(profile, statements=(*implied, *profile.statements))
+        backend = replace(backend, profile=profile)
+    return Confinement(backend, wanted) if backend.profile or backend.opset else None
 
 
 class Confinement:

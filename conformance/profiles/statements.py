@@ -33,7 +33,7 @@ class Numbers:
 class Statement:
     key: Key
     value: Any  # None where it sets no limit, which for one operator lifts the device's
-    line: int
+    line: int  # 0 if it is only implied
     op: str = ""  # a full name; empty if it is about the whole device
 
 
@@ -60,7 +60,7 @@ class Profile:
         return statement and statement.value
 
     def source_of(self, statement: Statement) -> str:
-        return f"{self.name}:{statement.line}"
+        return f"{self.name}:{statement.line}" if statement.line else self.name
 
     def on_opsets(self, ops: Iterable[str]) -> list[Statement]:
         """Those that limit the opset of ONNX's own domain, for a model with these operators."""

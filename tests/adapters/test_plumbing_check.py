@@ -12,10 +12,10 @@ from opconform.adapters.adapter import RUNNERS
 from opconform.backend import parse_backend
 from opconform.cli import main
 from opconform.model.dtypes import NAMES
-from opconform.running import plumbing_check
-from opconform.running import plumbing_faults as faults
-from opconform.running.plumbing_check import PlumbingCheck
-from opconform.running.plumbing_probes import telling_values
+from opconform.plumbing import check as plumbing_check
+from opconform.plumbing import faults
+from opconform.plumbing.check import PlumbingCheck
+from opconform.plumbing.probes import telling_values
 
 RUNNER = Path(__file__).parents[1] / "support" / "slipping_runner.py"
 slow = pytest.mark.slow

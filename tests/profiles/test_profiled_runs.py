@@ -138,3 +138,16 @@ def test_a_quantised_model_inside_the_profile_is_run(npu):
         assert whole_of(opconform.run_model(model, f"onnxruntime:profile={npu}")).status == status
     with pytest.raises(UsageError, match="the opset in its file"):
         opconform.run_model(model, "onnxruntime:opset=13")
+
+
+def test_backends_lists_the_statements(profile, capsys):
+    assert main(["backends", f"onnxruntime:profile={profile('ranks: [4]')}"]) == 0
+    assert "by declaration: the device takes only rank 4" in capsys.readouterr().out
+
+
+def test_fuzz_stays_within_a_file_of_kernels(tmp_path, capsys):
+    kernels = tmp_path / "kernels.py"
+    kernels.write_text("import numpy as np\nNeg, Abs = np.negative, np.abs\n")
+    out = str(tmp_path / "out")
+    assert main(["fuzz", "-b", str(kernels), "--cases", "20", "-j", "1", "--out", out]) == 0
+    assert ": 20 pass\n" in capsys.readouterr().out

@@ -21,6 +21,8 @@ define("Gemm", modernise=lambda node: [without_attributes(node, "broadcast")])
 
 define("InstanceNormalization", "RMSNormalization", variants=FLOATING)
 define("LpNormalization", variants=replace(FLOATING, saturates=False))
+# ONNX Runtime puts it in ONNX's own domain. This has `contrib` loaded for the rest of its facts.
+define("SimplifiedLayerNormalization", origin="contrib")
 define("LayerNormalization", predates_onnx=True, variants=replace(FLOATING, float32_outputs=[1, 2]))
 define("GroupNormalization", oldest_rewritten=21, variants=FLOATING)  # opset 18's is withdrawn
 define(

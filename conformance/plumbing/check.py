@@ -12,10 +12,9 @@ from opconform.judging.verdict import judge
 from opconform.model.case import Case
 from opconform.model.dtypes import NAMES
 from opconform.model.errors import BackendError, UsageError
+from opconform.plumbing import faults, probes
+from opconform.plumbing.faults import Finding, Outcome, findings_of, outcome_of
 from opconform.reference.registry import operators
-from opconform.running import plumbing_faults as faults
-from opconform.running import plumbing_probes as probes
-from opconform.running.plumbing_faults import Finding, Outcome, findings_of, outcome_of
 from opconform.running.prepared import Prepared
 from opconform.running.settings import Settings
 from opconform.running.trial import TWIN_DID_NOT_PASS, Trials

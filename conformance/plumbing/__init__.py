@@ -1,0 +1,1 @@
+"""`opconform backends --check`: tries how an adapter feeds, fetches and passes on errors."""
