@@ -74,7 +74,7 @@ class Definition:
     clamps: bool = False
     quantises: bool = False
 
-    is_common: bool = False  # in real models, so the suite `quick` gives it more cases
+    popularity: int = 1  # in real models: 1, 2 or 4. The suite `quick` spends its cases by it.
     variants: Variants = field(default_factory=Variants)
 
     @cached_property

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import combinations
 from typing import TypeAlias
 
 from opconform.model.dtypes import Shape
@@ -13,9 +12,11 @@ from opconform.reference.recipes.draft import Draft, Fill
 Trait: TypeAlias = tuple[object, ...]  # its kind, then what tells it from others of that kind
 
 # By kind; any other kind is worth 1.
-WORTH: Mapping[object, int] = {"hard values": 4} | dict.fromkeys(
-    ("attribute", "input", "output", "family", "per channel", "degenerate"), 2
+WORTH: Mapping[object, int] = {"hard values": 4, "degenerate": 4} | dict.fromkeys(
+    ("attribute", "family", "hard in dtype"), 2
 )
+# Pairs with these are so many, and tell so little, that they would crowd out the others.
+UNPAIRED = frozenset({"hard values", "hard in dtype", "special values", "exact", "degenerate"})
 
 # Ordinary values never show how a kernel rounds, overflows or starts a maximum.
 _HARD_VALUES = frozenset({"ties", "saturation", "large", "integer-limits", "all-negative"})
@@ -37,50 +38,50 @@ def traits_of(
     if any(0 in shape for shape in shapes):
         return {("degenerate", "empty"), ("degenerate", *(0 in shape[-1:] for shape in shapes[:2]))}
     if shapes and all(math.prod(shape) == 1 for shape in shapes):
-        return {("degenerate", "one value", shapes[0] == ())}
-    traits = {
+        return {("degenerate", "one value")}
+    return {
         *_of_types_and_values(draft, data),
         *_of_signature(draft, defaults),
         *_of_name(draft),
         *_of_shapes(tuple(shapes[:3]), "broadcast" in draft.tags),
     }
-    # Attributes meet in one formula, and each family of dtypes has kernels of its own.
-    chosen = {trait for trait in traits if trait[0] in ("attribute", "family")}
-    chosen.discard(("family", "float32"))
-    return traits | {("pair", frozenset(pair)) for pair in combinations(chosen, 2)}
 
 
 def _of_types_and_values(draft: Draft, data: Sequence[Fill]) -> Iterator[Trait]:
     quants = [quant for quant in (draft.quant, *(fill.quant for fill in data)) if quant]
     family = "quantised" if quants else "integer" if "int" in draft.dtype else draft.dtype
     yield "family", family
-    yield "dtype", draft.dtype
+    if family != draft.dtype:
+        yield "dtype", draft.dtype
     if any(quant.axis is not None for quant in quants):
-        yield ("per channel",)
+        yield "attribute", "per channel"
+    if _VALUES.isdisjoint(draft.tags):
+        yield ("ordinary values",)
     for tag in draft.tags:
-        if tag not in ("basic", "attributes"):
-            yield "hard values" if tag in _HARD_VALUES else "tag", tag
-        if tag in _VALUES:
-            yield "tag", tag, family
+        if tag in _HARD_VALUES:
+            yield "hard values", tag
+            yield "hard in dtype", tag, family, draft.dtype
+        elif tag not in ("basic", "attributes"):
+            yield "special values" if tag in _VALUES else "tag", tag
 
 
 def _of_signature(draft: Draft, defaults: Mapping[str, object]) -> Iterator[Trait]:
-    yield "opset", draft.opset
+    if draft.opset:
+        yield "opset", draft.opset
     yield "count", len(draft.inputs)
     for at, fill in enumerate(draft.inputs[:_MOST_INPUTS]):
-        yield "const", at, fill and fill.const
-        if fill:
-            yield "input", at
-            if fill.dtype != draft.dtype:
-                yield "dtype", at, fill.dtype
+        yield "input", at, fill is not None
+        if fill and fill.const is not None:
+            yield "const", at, fill.const
+        if fill and fill.dtype != draft.dtype:
+            yield "dtype", at, fill.dtype
     for at, dtype in enumerate(draft.gives or ()):
-        if dtype:
-            yield "output", at
-            if dtype != draft.dtype:
-                yield "dtype", "output", dtype
+        if dtype and at:
+            yield "attribute", "output", at
+        if dtype and dtype != draft.dtype:
+            yield "dtype", "output", dtype
     if draft.activation:
-        yield "attribute", "activation"
-        yield "setting", "activation", draft.activation
+        yield "attribute", "activation", draft.activation
     for key, value in draft.attrs.items():
         if hasattr(value, "dtype"):
             yield "attribute", key, value.dtype
@@ -89,6 +90,7 @@ def _of_signature(draft: Draft, defaults: Mapping[str, object]) -> Iterator[Trai
                 yield "attribute", key, value
             else:
                 yield "attribute", key
+                yield "exact", key, str(value)
                 yield from (("setting", key, kind) for kind in _kinds_of(value))
 
 
@@ -142,7 +144,7 @@ def _kinds_of(value: object) -> Iterable[object]:
 @cache
 def _of_shapes(shapes: tuple[Shape, ...], broadcasts: bool) -> Sequence[Trait]:
     most = max(map(math.prod, shapes), default=0)
-    traits: list[Trait] = [("size", size) for size in _SIZES if most > size]
+    traits: list[Trait] = [("exact", shapes), *(("size", size) for size in _SIZES if most > size)]
     traits += [("rank", at, len(shape)) for at, shape in enumerate(shapes)]
     for at, shape in enumerate(shapes[:2]):
         # Batch and channels are counted from the front, rows and columns from the back.

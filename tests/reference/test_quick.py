@@ -8,10 +8,10 @@ import pytest
 from opconform.graphs.pattern import patterns
 from opconform.reference.recipes.draft import Draft
 from opconform.reference.recipes.fills import typical
-from opconform.reference.registry import operators_from
+from opconform.reference.registry import operators, operators_from
 from opconform.suites.generated import generated_cases
 from opconform.suites.graphs import graph_cases
-from opconform.suites.quick import quick_generated_cases, quick_graph_cases
+from opconform.suites.quick import _picks, quick_generated_cases, quick_graph_cases
 from opconform.suites.selection import Filter, select
 from opconform.suites.traits import traits_of
 
@@ -35,9 +35,9 @@ def part(refs, suite):
     return [ref for ref in refs if ref.id.startswith(f"{suite}/")]
 
 
-def test_it_has_at_most_2000_cases_and_100_to_200_of_them_are_graphs(quick):
+def test_it_has_at_most_2000_cases_and_50_to_100_of_them_are_graphs(quick):
     assert 1800 < len(quick) <= 2000, "set _LEAST_GAIN in suites/quick.py anew"
-    assert 100 <= len(part(quick, "graphs")) <= 200
+    assert 50 <= len(part(quick, "graphs")) <= 100
 
 
 def test_every_operator_has_a_case(quick):
@@ -84,6 +84,19 @@ def test_with_a_suite_that_it_draws_on_no_case_comes_twice(quick, other):
     ours = [ref.id for ref in quick if ref.op in SOME_OPS]
     both = Counter(ids_of(selected("quick", other, **wanted)))
     assert both == dict.fromkeys(ours + ids_of(selected(other, **wanted)), 1)
+
+
+def test_a_new_pair_of_traits_wins_over_one_that_a_pick_already_has(monkeypatch):
+    settings = [("a", "a"), ("b", "b"), ("a", "a"), ("a", "b")]
+    offered = [
+        Draft("float32", "x", [typical("float32", (2, 3))], {"one": one, "two": two})
+        for one, two in settings
+    ]
+    seen = []
+    for least in range(200, 0, -1):
+        monkeypatch.setattr("opconform.suites.quick._LEAST_GAIN", least)
+        seen += _picks(operators()["Relu"], offered) - set(seen)
+    assert seen == [0, 1, 3, 2]
 
 
 def test_a_case_with_nothing_to_compute_does_not_stand_for_its_attributes():
