@@ -1,6 +1,14 @@
 """What OpenCV's dnn module doesn't promise. The files named are under modules/dnn, in 5.1.0."""
 
-from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+from opconform.adapters.limits import (
+    Failure,
+    Lack,
+    Limits,
+    Opsets,
+    OtherMeaning,
+    Refusal,
+    opencv_contrib,
+)
 
 _DENYLIST = "test/test_onnx_conformance_layer_parser_denylist.inl.hpp"
 # Where a layer misuses a Mat, core's "not supported" is no word of that layer's.
@@ -49,7 +57,9 @@ def _lacks_float64_kernel(failure: Failure) -> bool:
 
 
 def _clamped_a_shape(failure: Failure) -> bool:
-    return failure.kind == "accepted" and "Clamping to" in failure.stderr
+    """In another domain's operator, such a sum is only a part that the importer has made."""
+    is_clamped = failure.kind == "accepted" and "Clamping to" in failure.stderr
+    return is_clamped and not failure.case.domain
 
 
 def _gives_none_for_an_empty_output(failure: Failure) -> bool:
@@ -183,6 +193,7 @@ LIMITS = Limits(
             source='src/layers/resize2_layer.cpp, "1-D Resize2 expects sizes baked as width param"',
             covers=_resizes_a_line_without_fixed_sizes,
         ),
+        *opencv_contrib.EXCUSES,
     ),
     graph_excuses=(_HIDDEN_SHAPE,),
 )

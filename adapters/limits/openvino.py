@@ -8,7 +8,15 @@ from functools import partial
 
 import numpy as np
 
-from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+from opconform.adapters.limits import (
+    Failure,
+    Lack,
+    Limits,
+    Opsets,
+    OtherMeaning,
+    Refusal,
+    openvino_contrib,
+)
 from opconform.adapters.limits.openvino_rewrites import (
     in_float32,
     is_explained_by,
@@ -245,6 +253,7 @@ LIMITS = Limits(
             covers=_is_off_the_old_default_axis,
             through=_READ,
         ),
+        *openvino_contrib.EXCUSES,
     ),
     graph_excuses=(
         _SATURATION,

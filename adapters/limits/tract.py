@@ -1,41 +1,50 @@
 """What tract doesn't promise. Paths are those in the source distribution of 0.23.9."""
 
 import re
-from collections.abc import Callable
 
-from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
+from opconform.adapters.limits import (
+    Failure,
+    Lack,
+    Limits,
+    Opsets,
+    OtherMeaning,
+    Refusal,
+    tract_contrib,
+)
+from opconform.adapters.limits.messages import raised
 from opconform.definitions import operator_names
 from opconform.model.dtypes import is_integer
 
 
-def _raised(words: str) -> Callable[[Failure], bool]:
-    return lambda failure: failure.status == "error" and bool(re.search(words, failure.message))
-
-
 def _asks_for_scores(failure: Failure) -> bool:
-    return any(failure.case.outputs[3:]) and _raised("Wrong number of outputs")(failure)
+    return any(failure.case.outputs[3:]) and raised("Wrong number of outputs")(failure)
 
 
 def _trains(failure: Failure) -> bool:
     case = failure.case
     is_training = case.attrs.get("training_mode") or any(case.outputs[1:])
-    return bool(is_training) and _raised("Wrong number of outputs")(failure)
+    return bool(is_training) and raised("Wrong number of outputs")(failure)
 
 
 def _mistakes_it_for_onnxs_own(failure: Failure) -> bool:
+    """A crash stays one, as SECURITY.md has it."""
     case = failure.case
-    is_told_apart = (case.domain, case.op) == ("com.microsoft", "RotaryEmbedding")
-    return bool(case.domain) and case.op in operator_names("") and not is_told_apart
+    # tract tells the two RotaryEmbeddings apart, and the two Gelus mean the same.
+    has_it = case.domain == "com.microsoft" and case.op in ("RotaryEmbedding", "Gelu")
+    is_namesake = bool(case.domain) and case.op in operator_names("")
+    return is_namesake and not has_it and failure.status != "crash"
 
 
 def _has_no_float64_kernel(failure: Failure) -> bool:
-    return "float64" in failure.case.dtypes and _raised("eval in-place not defined")(failure)
+    return "float64" in failure.case.dtypes and raised("eval in-place not defined")(failure)
 
 
 def _took_a_malformed_model(failure: Failure) -> bool:
     """Shapes are part of the model, so only fed integers, such as indices, can be bad data."""
     fed = (each for each in failure.case.inputs if each and not each.const)
-    return failure.kind == "accepted" and not any(is_integer(each.dtype) for each in fed)
+    has_bad_attribute = failure.case.attrs.get("causal", 0) not in (0, 1)
+    is_malformed = has_bad_attribute or not any(is_integer(each.dtype) for each in fed)
+    return failure.kind == "accepted" and is_malformed
 
 
 _OPERATORS = (
@@ -136,7 +145,14 @@ _SYMBOLIC_LENGTHS = (
 )
 
 LIMITS = Limits(
-    refusals=(*_OPERATORS, *_DTYPES, *_FEATURES, *_CONSTANTS, *_SYMBOLIC_LENGTHS),
+    refusals=(
+        *_OPERATORS,
+        *_DTYPES,
+        *_FEATURES,
+        *_CONSTANTS,
+        *_SYMBOLIC_LENGTHS,
+        *tract_contrib.REFUSALS,
+    ),
     opsets=(
         # Its loader still warns outside opsets 9 to 18, but its tests and its code go further.
         Opsets(
@@ -169,7 +185,7 @@ LIMITS = Limits(
             ops=("QuantizeLinear", "DequantizeLinear", "QLinearMatMul"),
             reason="tract takes only float32 scales",
             source="onnx/src/ops/quant.rs and math/mat_mul_integer.rs require a scale to be f32",
-            covers=_raised(r"Applying rule inputs\[[146]\]\.datum_type == F32"),
+            covers=raised(r"Applying rule inputs\[[146]\]\.datum_type == F32"),
         ),
         Lack(
             ops=("IsNaN", "IsInf"),
@@ -182,5 +198,6 @@ LIMITS = Limits(
             source='SECURITY.md: "tract validates models loosely"',
             covers=_took_a_malformed_model,
         ),
+        *tract_contrib.EXCUSES,
     ),
 )

@@ -1,25 +1,13 @@
 """What ONNX Runtime says that it lacks of its own attention."""
 
-import re
-from collections.abc import Callable
 from dataclasses import replace
 
 from opconform.adapters.limits import Excuse, Failure, Lack, OtherMeaning, Refusal
+from opconform.adapters.limits.contrib_forms import GROUPED, MULTI_HEAD
+from opconform.adapters.limits.messages import raised, refused
 from opconform.adapters.limits.wiring import is_right_for
 
 _PROJECTING = "com.microsoft.Attention"
-_GROUPED = "com.microsoft.GroupQueryAttention"
-_MULTI_HEAD = "com.microsoft.MultiHeadAttention"
-
-
-def _matching(words: str) -> Callable[[Failure], bool]:
-    """No `Refusal`, which would also take in a node that its optimiser made of others."""
-    return lambda failure: bool(re.search(words, failure.message))
-
-
-def _refused(op: str, reason: str, words: str) -> Lack:
-    covers = _matching(re.escape(words))
-    return Lack(ops=(op,), reason=reason, source=f'its message "{words}"', covers=covers)
 
 
 def _sees_one_key_more(failure: Failure) -> bool:
@@ -42,48 +30,48 @@ def _takes_heads_that_divide_nothing(failure: Failure) -> bool:
 
 REFUSALS: tuple[Refusal, ...] = ()
 EXCUSES: tuple[Excuse, ...] = (
-    _refused(
+    refused(
         _PROJECTING,
         "it takes no mask of rank 4",
         "4D mask in attention cpu kernel is not supported",
     ),
-    _refused(
+    refused(
         _PROJECTING,
         "it takes no attention_bias with a past",
         "Attention cannot have both past and attention_bias",
     ),
-    _refused(
-        _MULTI_HEAD,
+    refused(
+        MULTI_HEAD,
         "it takes no packed Q, K and V",
         "Packed QKV of shape (B, L, N, 3, H) not implemented for CPU",
     ),
-    _refused(_MULTI_HEAD, "it takes no packed K and V", "Packed KV not implemented for CPU"),
-    _refused(
-        _GROUPED,
+    refused(MULTI_HEAD, "it takes no packed K and V", "Packed KV not implemented for CPU"),
+    refused(
+        GROUPED,
         "it doesn't normalise Q and K",
         "q_norm_weight / k_norm_weight inputs are not supported",
     ),
-    _refused(_GROUPED, "it takes only some head sizes", "head_size must be a multiple of 8"),
-    _refused(_GROUPED, "it rotates only some head sizes", "head_size shall be a multiple of 16"),
-    _refused(
-        _GROUPED,
+    refused(GROUPED, "it takes only some head sizes", "head_size must be a multiple of 8"),
+    refused(GROUPED, "it rotates only some head sizes", "head_size shall be a multiple of 16"),
+    refused(
+        GROUPED,
         "it rotates only some shares of a head",
         "cos_cache dimension 1 must be <= head_size / 2 and a multiple of 8",
     ),
     Lack(
-        ops=(_GROUPED,),
+        ops=(GROUPED,),
         reason="its GroupQueryAttention doesn't have this input yet, or still needs a present",
         source="its schema, which in 1.23 and 1.24 has 7 to 12 inputs, and 3 or 4 outputs",
-        covers=_matching(
+        covers=raised(
             r"GroupQueryAttention:1\) has (input size 1[3-7]|output size [12]) not in range"
         ),
     ),
     Lack(
-        ops=(_PROJECTING, _MULTI_HEAD),
+        ops=(_PROJECTING, MULTI_HEAD),
         through="1.23",
         reason="this operator doesn't take bfloat16 yet",
         source="1.23's schemas, whose T is float or float16",
-        covers=_matching(r"Type Error: Type 'tensor\(bfloat16\)' of input parameter"),
+        covers=raised(r"Type Error: Type 'tensor\(bfloat16\)' of input parameter"),
     ),
     Lack(
         ops=(_PROJECTING,),
@@ -93,7 +81,7 @@ EXCUSES: tuple[Excuse, ...] = (
         covers=_takes_heads_that_divide_nothing,
     ),
     OtherMeaning(
-        ops=(_GROUPED,),
+        ops=(GROUPED,),
         through="1.23",
         reason="its local window holds one key more, since it doesn't count the query's own",
         source='attention_parameters.h, until pull request 25927: "The window size excludes '

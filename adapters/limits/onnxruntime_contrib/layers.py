@@ -1,14 +1,7 @@
 """What ONNX Runtime says that it lacks of its own layers."""
 
-from collections.abc import Callable
-
-from opconform.adapters.limits import Excuse, Failure, Lack, Refusal
-
-
-def _says(words: str) -> Callable[[Failure], bool]:
-    """No `Refusal`, which would also take in a node that its optimiser made of others."""
-    return lambda failure: words in failure.message
-
+from opconform.adapters.limits import Excuse, Lack, Refusal
+from opconform.adapters.limits.messages import raised
 
 REFUSALS: tuple[Refusal, ...] = ()
 EXCUSES: tuple[Excuse, ...] = (
@@ -16,20 +9,20 @@ EXCUSES: tuple[Excuse, ...] = (
         ops=("com.microsoft.FastGelu",),
         reason="its FastGelu takes no scalar",
         source='its message "Input 0 is expected to have 1 or more dimensions"',
-        covers=_says("Input 0 is expected to have 1 or more dimensions, got 0"),
+        covers=raised("Input 0 is expected to have 1 or more dimensions, got 0"),
     ),
     Lack(
         ops=("com.microsoft.SkipLayerNormalization",),
         through="1.31",
         reason="its SkipLayerNormalization doesn't take bfloat16 yet",
         source="1.23's schema, whose T is float or float16",
-        covers=_says("Type Error: Type 'tensor(bfloat16)' of input parameter"),
+        covers=raised(r"Type Error: Type 'tensor\(bfloat16\)' of input parameter"),
     ),
     Lack(
         ops=("SimplifiedLayerNormalization",),
         through="1.31",
         reason="it doesn't normalise rows of one element",
         source='1.23\'s message "Size of X.shape[axis:] must be larger than 1"',
-        covers=_says("Size of X.shape[axis:] must be larger than 1, got 1"),
+        covers=raised(r"Size of X\.shape\[axis:\] must be larger than 1, got 1"),
     ),
 )

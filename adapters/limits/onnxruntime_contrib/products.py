@@ -1,25 +1,10 @@
 """What ONNX Runtime says that it lacks of its own products."""
 
-import re
-from collections.abc import Callable
-
-from opconform.adapters.limits import Excuse, Failure, Lack, Refusal
+from opconform.adapters.limits import Excuse, Lack, Refusal
+from opconform.adapters.limits.contrib_forms import N_BITS, omits_its_weights
+from opconform.adapters.limits.messages import raised
 
 _CONV, _GATHER = "com.microsoft.FusedConv", "com.microsoft.GatherBlockQuantized"
-
-
-def _raised(words: str, **attrs: object) -> Callable[[Failure], bool]:
-    """An error in these words, from a node with these attributes."""
-
-    def covers(failure: Failure) -> bool:
-        has_them = all(failure.case.attrs.get(name) == value for name, value in attrs.items())
-        return failure.status == "error" and has_them and bool(re.search(words, failure.message))
-
-    return covers
-
-
-def _omits_its_weights(failure: Failure) -> bool:
-    return any(0 in weights.dims for weights in failure.case.inputs[1:2] if weights)
 
 
 REFUSALS: tuple[Refusal, ...] = (
@@ -48,36 +33,36 @@ EXCUSES: tuple[Excuse, ...] = (
             through=through,
             reason=f"this release can't fuse {activation} into a convolution",
             source='fused_activation.cc: "unimplemented activation"',
-            covers=_raised("GetFusedActivationAttr", activation=activation),
+            covers=raised("GetFusedActivationAttr", activation=activation),
         )
         for activation, through in (("HardSwish", "1.29"), ("Silu", "1.32"))
     ),
     Lack(
-        ops=("com.microsoft.MatMulNBits",),
+        ops=(N_BITS,),
         through="1.31",
         reason="this release's definition has no empty B",
         source='its schema, which gains the "omitted projection" in 1.32',
-        covers=_omits_its_weights,
+        covers=omits_its_weights,
     ),
     Lack(
         ops=(_GATHER,),
         through="1.26",
         reason="this release's definition has no 2-bit data",
         source='its schema: bits "Must be either 4 or 8"',
-        covers=_raised("only support bits==4 or 8|zero points shape and scales shape", bits=2),
+        covers=raised("only support bits==4 or 8|zero points shape and scales shape", bits=2),
     ),
     Lack(
         ops=(_GATHER,),
         through="1.30",
         reason="this release's definition has no float8 or float4 data",
         source="the types in its schema",
-        covers=_raised(r"Type 'tensor\(float[48]\w+\)' of input parameter"),
+        covers=raised(r"Type 'tensor\(float[48]\w+\)' of input parameter"),
     ),
     Lack(
         ops=(_GATHER,),
         through="1.30",
         reason="this release's definition gives no zeros for an index that is out of range",
         source='its schema: "It is an error if any of the index values are out of bounds"',
-        covers=_raised("indices element out of data bounds"),
+        covers=raised("indices element out of data bounds"),
     ),
 )
