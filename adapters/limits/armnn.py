@@ -76,7 +76,10 @@ LIMITS = Limits(
             source="TfLiteParser.cpp reads them from the model, with CreateConstTensor",
             # Buffer 0 is that of every tensor that is fed.
             covers=lambda failure: "Buffer #0 has 0 bytes" in failure.message,
-            ops=("Conv", "ConvTranspose", "Gemm", "MatMul", "QLinearConv", "QLinearMatMul"),
+            ops=(
+                *("CausalConvWithState", "Conv", "ConvTranspose", "QLinearConv"),
+                *("Gemm", "MatMul", "QLinearMatMul"),
+            ),
         ),
         # The parser copes with the other later versions, or refuses them. A failure under one of
         # those is one that the older version has too.

@@ -147,10 +147,6 @@ _SATURATION = OtherMeaning(
 LIMITS = Limits(
     refusals=(
         Refusal(words="No conversion rule found", source="unconverted_ops_report.cpp"),
-        Refusal(
-            words=r"(?s)DeformableConvolution.*Input must be of rank 4",
-            source="deformable_convolution_shape_inference.hpp, which takes only two dimensions",
-        ),
         Refusal(words="[Uu]nsupported", source='"Unsupported padding mode: [wrap]"'),
         Refusal(
             # Those scalars are its own: it makes one of an empty constant.
@@ -200,6 +196,14 @@ LIMITS = Limits(
         ),
     ),
     excuses=(
+        Lack(
+            ops=("DeformConv",),
+            reason="its deformable convolution has two spatial axes",
+            source='deformable_convolution_shape_inference.hpp: "Input must be of rank 4"',
+            covers=lambda failure: (
+                failure.status == "error" and len(failure.case.tensors[0].dims) != 4
+            ),
+        ),
         _SATURATION,
         OtherMeaning(
             ops=("Gather",),

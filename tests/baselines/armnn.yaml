@@ -237,6 +237,7 @@ backends:
     - {case: "generated/BatchGather/float32/2x4x0,2x3,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
     - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
+    - {case: "generated/Bernoulli/*", status: skip, reason: ""}
     - {case: "generated/BitCast/float32/2x0x3,to=int32", status: skip, reason: ""}
     - {case: "generated/BitCast/float32/scalar,to=int32", status: skip, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
@@ -413,6 +414,30 @@ backends:
     - {case: "generated/CastLike/int4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/*", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/fed-weights,2x3x7,bias-past,k=4", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-batch,0x3x5,bias-past,k=4", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-tokens,2x3x0,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/short,2x3x5,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/Ceil/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Ceil/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Celu/*", status: skip, reason: ""}
@@ -604,6 +629,7 @@ backends:
     - {case: "generated/CumSum/uint32/empty,2x0x3,axis=1", status: skip, reason: ""}
     - {case: "generated/CumSum/uint64/empty,2x0x3,axis=1", status: skip, reason: ""}
     - {case: "generated/DFT/*", status: skip, reason: ""}
+    - {case: "generated/DeformConv/*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
@@ -676,6 +702,7 @@ backends:
     - {case: "generated/DequantizeLinear/float32/limits,stored=uint8,zero_*", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/*", status: skip, reason: ""}
     - {case: "generated/Div/float32/*", status: pass, reason: ""}
     - {case: "generated/Div/float32/0x3,1x3", status: skip, reason: ""}
@@ -914,6 +941,32 @@ backends:
     - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-columns,4x6,3x6x0,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-picks,4x6,3x6x4,4x0,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-tokens,0x6,3x6x4,0x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/HammingWindow/*", status: skip, reason: ""}
     - {case: "generated/HannWindow/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/*", status: pass, reason: ""}
@@ -1028,6 +1081,7 @@ backends:
     - {case: "generated/LessOrEqual/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/uint8/typical", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
     - {case: "generated/Log/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Log/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Log1p/*", status: skip, reason: ""}
@@ -1244,6 +1298,7 @@ backends:
     - {case: "generated/MaxPool/uint8/bytes,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/Mean/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/*", status: pass, reason: ""}
@@ -1278,6 +1333,7 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/mean=30,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/tiny,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
     - {case: "generated/Min/float32/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Min/float32/1x3,0x3", status: skip, reason: ""}
@@ -1370,6 +1426,7 @@ backends:
     - {case: "generated/Mul/uint8/*", status: skip, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Mul/uint8/quantised,relu_n1_to_1", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/*", status: skip, reason: ""}
     - {case: "generated/Neg/float32/*", status: pass, reason: ""}
     - {case: "generated/Neg/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Neg/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
@@ -1413,6 +1470,7 @@ backends:
     - {case: "generated/Or/bool/scalar", status: skip, reason: ""}
     - {case: "generated/PRelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/PRelu/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Pack/*", status: skip, reason: ""}
     - {case: "generated/Pad/float16/1x1,pads=1_2_2_0,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/float16/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
@@ -2022,6 +2080,7 @@ backends:
     - {case: "generated/ReduceSumSquare/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
     - {case: "generated/Relu/float32/*", status: pass, reason: ""}
     - {case: "generated/Relu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Relu/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
@@ -2184,6 +2243,7 @@ backends:
     - {case: "generated/Round/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Round/float32/scalar", status: skip, reason: ""}
     - {case: "generated/STFT/*", status: skip, reason: ""}
+    - {case: "generated/Scatter/*", status: skip, reason: ""}
     - {case: "generated/ScatterElements/*", status: skip, reason: ""}
     - {case: "generated/ScatterND/*", status: skip, reason: ""}
     - {case: "generated/Selu/*", status: skip, reason: ""}
@@ -2355,6 +2415,9 @@ backends:
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: pass, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
     - {case: "generated/Sub/float32/*", status: pass, reason: ""}
     - {case: "generated/Sub/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Sub/float32/1x3,0x3", status: skip, reason: ""}
@@ -2408,6 +2471,7 @@ backends:
     - {case: "generated/Tanh/int8/quantised", status: pass, reason: ""}
     - {case: "generated/Tanh/uint8/quantised", status: pass, reason: ""}
     - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/scalar", status: skip, reason: ""}
@@ -2483,6 +2547,7 @@ backends:
     - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: pass, reason: ""}
     - {case: "generated/Trilu/*", status: skip, reason: ""}
     - {case: "generated/Unique/*", status: skip, reason: ""}
+    - {case: "generated/Unpack/*", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
@@ -2500,6 +2565,7 @@ backends:
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint8/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: pass, reason: ""}
+    - {case: "generated/Upsample/*", status: skip, reason: ""}
     - {case: "generated/Where/float32/0x1,1x3,scalar", status: skip, reason: ""}
     - {case: "generated/Where/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Where/float32/scalar", status: skip, reason: ""}
@@ -2595,20 +2661,14 @@ backends:
     - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_basic_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_decode_step_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_short_input_no_past_state_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_*", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_*", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_kernel_size_*", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
     - {case: "onnx/ceil", status: unsupported, reason: ""}
     - {case: "onnx/ceil_example", status: unsupported, reason: ""}
     - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
@@ -2709,20 +2769,16 @@ backends:
     - {case: "onnx/greater_int8", status: skip, reason: ""}
     - {case: "onnx/greater_uint8", status: skip, reason: ""}
     - {case: "onnx/group_normalization_*", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_single_group_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_-1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_2_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_with_unused_group_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_empty_*", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_zero_*", status: skip, reason: ""}
     - {case: "onnx/hardsigmoid", status: pass, reason: ""}
     - {case: "onnx/hardsigmoid_*", status: pass, reason: ""}
     - {case: "onnx/hardswish", status: pass, reason: ""}
@@ -2964,6 +3020,7 @@ backends:
     - {case: "ops/cast/*", status: unsupported, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
     - {case: "ops/cast_like/*", status: unsupported, reason: ""}
+    - {case: "ops/causalconvwithstate/*", status: unsupported, reason: ""}
     - {case: "ops/ceil/*", status: unsupported, reason: ""}
     - {case: "ops/center_crop_pad/odd_*", status: pass, reason: ""}
     - {case: "ops/clip/*", status: pass, reason: ""}
@@ -2997,6 +3054,7 @@ backends:
     - {case: "ops/greater/*", status: unsupported, reason: ""}
     - {case: "ops/greater_or_equal/*", status: unsupported, reason: ""}
     - {case: "ops/group_normalization/*", status: unsupported, reason: ""}
+    - {case: "ops/groupedmatmul/each_row_picks_its_matrices", status: unsupported, reason: ""}
     - {case: "ops/hard_*", status: pass, reason: ""}
     - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
     - {case: "ops/identity/special_values", status: pass, reason: ""}

@@ -170,9 +170,7 @@ backends:
     - {case: "generated/BatchNormalization/float16/basic,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float16/length,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,const=True", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,2x4x2x3,defaults-stated", status: pass, digest: "7d5c6696a4d02974", reason: ""}
+    - {case: "generated/BatchNormalization/float32/basic,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/channels,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: pass, reason: ""}
@@ -185,6 +183,7 @@ backends:
     - {case: "generated/BatchNormalization/float64/basic,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float64/length,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float64/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/Bernoulli/*", status: skip, reason: ""}
     - {case: "generated/BitCast/*", status: skip, reason: ""}
     - {case: "generated/BitShift/*", status: skip, reason: ""}
     - {case: "generated/BitShift/int16/typical,*", status: pass, reason: ""}
@@ -398,6 +397,26 @@ backends:
     - {case: "generated/CastLike/uint32/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint64/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-batch,0x3x5,bias-past,k=4", status: error, severity: special, digest: "ef3fb8b35e57a39c", message: "[kernel_ops_util.cpp:153] The provided combination of input and kernel parameters produces an invalid output size:; [kernel_ops_util.cpp:158] size(0): 0; [kernel_ops_util.cpp:158] size(1): 3; [kern...", reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/complex64/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
@@ -508,6 +527,7 @@ backends:
     - {case: "generated/DFT/float32/rfft,*", status: pass, reason: ""}
     - {case: "generated/DFT/float64/real,3x8,opset=20", status: unsupported, reason: ""}
     - {case: "generated/DFT/float64/rfft,3x8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DeformConv/*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/string/2x12x2x5,blocksize=2", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/uint16/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
@@ -515,6 +535,7 @@ backends:
     - {case: "generated/DepthToSpace/uint64/2x12x2x5,*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/*", status: skip, reason: ""}
     - {case: "generated/Div/int64/any_bits", status: fail, kind: value, severity: ordinary, wrong: 246, digest: "50bc916d6f54a3d3", reason: ""}
     - {case: "generated/Div/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 31, digest: "c279c9630ff0e6aa", reason: ""}
@@ -660,6 +681,29 @@ backends:
     - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: skip, reason: ""}
     - {case: "generated/GridSample/float64/*", status: pass, reason: ""}
     - {case: "generated/GroupNormalization/float64/stash,2x4x8,stash_type=11", status: fail, kind: precision, severity: slight, wrong: 64, digest: "3428e093960572cd", reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: pass, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: pass, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HammingWindow/uint16/size=9,output_datatype=4", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/uint32/size=9,output_datatype=12", status: unsupported, reason: ""}
@@ -758,6 +802,7 @@ backends:
     - {case: "generated/LessOrEqual/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
     - {case: "generated/Log/int8/*", status: skip, reason: ""}
     - {case: "generated/Log/uint8/*", status: skip, reason: ""}
     - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
@@ -837,6 +882,7 @@ backends:
     - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
@@ -857,6 +903,7 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
     - {case: "generated/Min/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
@@ -935,6 +982,7 @@ backends:
     - {case: "generated/Mul/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Multinomial/*", status: skip, reason: ""}
     - {case: "generated/Neg/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Neg/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Neg/uint8/*", status: skip, reason: ""}
@@ -959,6 +1007,7 @@ backends:
     - {case: "generated/PRelu/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Pack/*", status: skip, reason: ""}
     - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,*", status: skip, reason: ""}
@@ -1225,6 +1274,7 @@ backends:
     - {case: "generated/ReduceSumSquare/int64/integer-limits,19x10,axes=0", status: fail, kind: value, severity: ordinary, wrong: 9, digest: "ad553887bc904209", reason: ""}
     - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
     - {case: "generated/Relu/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Relu/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Relu/uint8/*", status: skip, reason: ""}
@@ -1304,6 +1354,25 @@ backends:
     - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: pass, reason: ""}
     - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
     - {case: "generated/STFT/*", status: skip, reason: ""}
+    - {case: "generated/Scatter/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=-1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=-3,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=0,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=2,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=-1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=-3,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=0,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=2,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float64/4x5x6,4x5x6,axis=-1,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float64/4x5x6,4x5x6,axis=2,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float64/4x5x6,4x5x6,indices=int32", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/string/3x7x5,3x4x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/Scatter/uint16/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/uint32/3x7x5,3x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/uint64/3x7x5,3x4x5,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,*", status: unsupported, reason: ""}
@@ -1456,6 +1525,9 @@ backends:
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
     - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Sub/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/uint32/*", status: unsupported, reason: ""}
@@ -1466,6 +1538,7 @@ backends:
     - {case: "generated/Tanh/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Tanh/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Tile/string/2x3x5,2_1_3", status: skip, reason: ""}
     - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
@@ -1537,6 +1610,7 @@ backends:
     - {case: "generated/Trilu/uint32/2x6x7,k=1,*", status: unsupported, reason: ""}
     - {case: "generated/Trilu/uint64/2x6x7,k=1,*", status: unsupported, reason: ""}
     - {case: "generated/Unique/*", status: skip, reason: ""}
+    - {case: "generated/Unpack/*", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: unsupported, reason: ""}
@@ -1547,6 +1621,7 @@ backends:
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Upsample/*", status: skip, reason: ""}
     - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/string/typical", status: skip, reason: ""}
@@ -1672,23 +1747,10 @@ backends:
     - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_basic", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_decode_step", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_fp16", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_fp16", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_past_state", status: skip, reason: ""}
     - {case: "onnx/col2im_5d", status: skip, reason: ""}
     - {case: "onnx/col2im_pads", status: unsupported, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
@@ -1749,24 +1811,12 @@ backends:
     - {case: "onnx/greater_uint32", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint64", status: unsupported, reason: ""}
     - {case: "onnx/gridsample_volumetric_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/instancenorm_float16_large_values", status: fail, kind: value, severity: ordinary, wrong: 256, digest: "ab474294d74027c0", reason: ""}
@@ -1886,6 +1936,7 @@ backends:
     - {case: "onnx/upsample_nearest", status: skip, reason: ""}
     - {case: "ops/abs/zeros", status: fail, kind: value, severity: special, wrong: 1, digest: "8aeaf5d9b8fe3dda", reason: ""}
     - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
+    - {case: "ops/bernoulli/*", status: skip, reason: ""}
     - {case: "ops/bit_cast/*", status: skip, reason: ""}
     - {case: "ops/bit_shift/past_32_bits", status: unsupported, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
@@ -1893,7 +1944,8 @@ backends:
     - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/cum_prod/*", status: skip, reason: ""}
-    - {case: "ops/dequantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/deformconv/*", status: skip, reason: ""}
+    - {case: "ops/dequantize_*", status: skip, reason: ""}
     - {case: "ops/det/*", status: skip, reason: ""}
     - {case: "ops/dft/inverse_divides_by_length", status: skip, reason: ""}
     - {case: "ops/dft/ramp", status: unsupported, reason: ""}
@@ -1901,8 +1953,10 @@ backends:
     - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
     - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/gemm/zero_beta_ignores_nan", status: fail, kind: value, severity: special, wrong: 1, digest: "4028009313c6bb0a", reason: ""}
+    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
     - {case: "ops/instance_normalization/large_mean", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "3582140f45f05bf5", reason: ""}
+    - {case: "ops/linearattention/*", status: skip, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
     - {case: "ops/lp_*", status: skip, reason: ""}
     - {case: "ops/lrn/*", status: skip, reason: ""}
@@ -1910,27 +1964,37 @@ backends:
     - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
+    - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
     - {case: "ops/mod/sign_of_divisor", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "b2b45bb40f4a3996", reason: ""}
+    - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
     - {case: "ops/non_max_suppression/*", status: skip, reason: ""}
     - {case: "ops/one_hot/*", status: skip, reason: ""}
+    - {case: "ops/pack/*", status: skip, reason: ""}
     - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
     - {case: "ops/q_linear_*", status: skip, reason: ""}
     - {case: "ops/quantize_linear/*", status: skip, reason: ""}
     - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
+    - {case: "ops/regex_full_match/*", status: skip, reason: ""}
     - {case: "ops/resize/nearest_ties_go_down", status: skip, reason: ""}
     - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
     - {case: "ops/roi_align/*", status: skip, reason: ""}
+    - {case: "ops/scatter/negative_axis", status: unsupported, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
     - {case: "ops/scatter_nd/max_includes_the_data", status: skip, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}
     - {case: "ops/shrink/bias", status: skip, reason: ""}
     - {case: "ops/size/*", status: skip, reason: ""}
     - {case: "ops/stft/*", status: skip, reason: ""}
+    - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
     - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
     - {case: "ops/top_k/*", status: skip, reason: ""}
     - {case: "ops/unique/*", status: skip, reason: ""}
+    - {case: "ops/unpack/*", status: skip, reason: ""}
+    - {case: "ops/upsample/*", status: skip, reason: ""}

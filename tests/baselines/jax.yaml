@@ -20,6 +20,7 @@ backends:
     - {case: "generated/BatchNormalization/float32/mean=3000,2x4x8,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float64/epsilon,2x4x4,epsilon=0.01,training_mode=1", status: skip, reason: ""}
+    - {case: "generated/Bernoulli/float32/*", status: skip, reason: ""}
     - {case: "generated/BitCast/int64/typical,to=complex64", status: unsupported, reason: ""}
     - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=bfloat16", status: skip, reason: ""}
@@ -36,6 +37,7 @@ backends:
     - {case: "generated/Cast/uint64/typical,to=string", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float6_e3m2fn", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/int64/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Col2Im/*", status: skip, reason: ""}
@@ -48,8 +50,10 @@ backends:
     - {case: "generated/Conv/uint8/*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/int8/*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/uint8/2x3,maps=9,activation=relu6,strides=2_2,auto_pad=SAME_UPPER", status: skip, reason: ""}
+    - {case: "generated/DeformConv/*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_e2m3fn,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_e3m2fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizePacked/float32/*", status: skip, reason: ""}
     - {case: "generated/Dropout/*", status: skip, reason: ""}
     - {case: "generated/DynamicQuantizeLinear/float32/n=65795", status: skip, reason: ""}
     - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: unsupported, reason: ""}
@@ -62,11 +66,14 @@ backends:
     - {case: "generated/Gemm/int8/*", status: skip, reason: ""}
     - {case: "generated/Gemm/uint8/per-tensor,33x8x17,saturating", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,no-bias,transB=0", status: pass, reason: ""}
     - {case: "generated/HammingWindow/float16/size=9,output_datatype=10", status: skip, reason: ""}
     - {case: "generated/HannWindow/*", status: skip, reason: ""}
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/LRN/*", status: skip, reason: ""}
     - {case: "generated/LSTM/*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
     - {case: "generated/Log/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/MatMul/int8/*", status: skip, reason: ""}
     - {case: "generated/Max/int8/quantised", status: skip, reason: ""}
@@ -75,18 +82,22 @@ backends:
     - {case: "generated/MaxPool/float64/indices,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/basic,2x4x2x3,const=True", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/length,2x2x7", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MelWeightMatrix/float32/*", status: skip, reason: ""}
     - {case: "generated/Mod/float16/negative-zero,opset=28", status: fail, kind: value, severity: special, wrong: 16, digest: "69587762bb9cea82", reason: ""}
     - {case: "generated/Mul/int8/quantised,2x5x7x15,const=0,saturating", status: skip, reason: ""}
+    - {case: "generated/Multinomial/*", status: skip, reason: ""}
     - {case: "generated/Neg/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,ignore_index=-1,reduction=none", status: skip, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/*", status: skip, reason: ""}
     - {case: "generated/NonZero/*", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/indices=float32", status: skip, reason: ""}
+    - {case: "generated/Pack/*", status: skip, reason: ""}
     - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,mode=reflect", status: skip, reason: ""}
     - {case: "generated/Pad/float32/5x6,pads=-1_*", status: skip, reason: ""}
     - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
@@ -107,6 +118,7 @@ backends:
     - {case: "generated/Range/*", status: skip, reason: ""}
     - {case: "generated/ReduceL2/uint32/*", status: skip, reason: ""}
     - {case: "generated/ReduceMean/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
     - {case: "generated/Relu/uint8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
     - {case: "generated/Resize/*", status: skip, reason: ""}
@@ -133,11 +145,17 @@ backends:
     - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,ignore_index=9", status: skip, reason: ""}
     - {case: "generated/Sqrt/uint8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
     - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Sub/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/Tile/string/2x3x5,2_1_3", status: unsupported, reason: ""}
     - {case: "generated/Unique/*", status: skip, reason: ""}
+    - {case: "generated/Unpack/*", status: skip, reason: ""}
+    - {case: "generated/Upsample/*", status: skip, reason: ""}
     - {case: "onnx/adagrad", status: skip, reason: ""}
     - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
     - {case: "onnx/adam", status: skip, reason: ""}
@@ -206,23 +224,10 @@ backends:
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_no_saturate_*", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_basic", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_decode_step", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_fp16", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_fp16", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_past_state", status: skip, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
     - {case: "onnx/col2im", status: skip, reason: ""}
@@ -259,24 +264,12 @@ backends:
     - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/gridsample", status: skip, reason: ""}
     - {case: "onnx/gridsample_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
     - {case: "onnx/hammingwindow", status: skip, reason: ""}
     - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
@@ -364,29 +357,39 @@ backends:
     - {case: "ops/affine_grid/*", status: skip, reason: ""}
     - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
     - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
+    - {case: "ops/bernoulli/*", status: skip, reason: ""}
     - {case: "ops/blackman_window/*", status: skip, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
     - {case: "ops/col2_im/*", status: skip, reason: ""}
     - {case: "ops/compress/*", status: skip, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
+    - {case: "ops/deformconv/*", status: skip, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
     - {case: "ops/dropout/*", status: skip, reason: ""}
     - {case: "ops/dynamic_quantize_linear/ties", status: skip, reason: ""}
     - {case: "ops/expand/shape_of_lower_rank", status: skip, reason: ""}
     - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/grid_sample/*", status: skip, reason: ""}
+    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
     - {case: "ops/hamming_window/*", status: skip, reason: ""}
     - {case: "ops/hann_window/*", status: skip, reason: ""}
+    - {case: "ops/linearattention/*", status: skip, reason: ""}
     - {case: "ops/lrn/*", status: skip, reason: ""}
     - {case: "ops/lstm/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
+    - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
+    - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
     - {case: "ops/negative_log_likelihood_loss/ignored_target", status: skip, reason: ""}
     - {case: "ops/non_*", status: skip, reason: ""}
+    - {case: "ops/pack/*", status: skip, reason: ""}
     - {case: "ops/q_linear_*", status: skip, reason: ""}
     - {case: "ops/range/*", status: skip, reason: ""}
+    - {case: "ops/regex_full_match/*", status: skip, reason: ""}
     - {case: "ops/resize/*", status: skip, reason: ""}
     - {case: "ops/resize/linear_half_pixel", status: pass, reason: ""}
     - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
@@ -396,6 +399,10 @@ backends:
     - {case: "ops/shape/*", status: skip, reason: ""}
     - {case: "ops/size/*", status: skip, reason: ""}
     - {case: "ops/stft/*", status: skip, reason: ""}
+    - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
     - {case: "ops/unique/*", status: skip, reason: ""}
+    - {case: "ops/unpack/*", status: skip, reason: ""}
+    - {case: "ops/upsample/*", status: skip, reason: ""}

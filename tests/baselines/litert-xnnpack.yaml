@@ -208,6 +208,7 @@ backends:
     - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
+    - {case: "generated/Bernoulli/*", status: skip, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/float8_*", status: skip, reason: ""}
     - {case: "generated/BitCast/int2/typical,*", status: skip, reason: ""}
@@ -415,6 +416,34 @@ backends:
     - {case: "generated/CastLike/int4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/*", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,bias,k=3,activation=silu", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,past,k=3,activation=swish", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/plain,2x3x7,bias-past,k=4,activation=silu", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/*", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/fed-weights,2x3x7,bias-past,k=4", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-batch,0x3x5,bias-past,k=4", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-tokens,2x3x0,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/short,2x3x5,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/Ceil/float16/*", status: pass, reason: ""}
     - {case: "generated/Ceil/float32/*", status: pass, reason: ""}
     - {case: "generated/Ceil/float32/2x0x3", status: unsupported, reason: ""}
@@ -588,6 +617,7 @@ backends:
     - {case: "generated/Cosh/*", status: skip, reason: ""}
     - {case: "generated/CumProd/*", status: skip, reason: ""}
     - {case: "generated/DFT/*", status: skip, reason: ""}
+    - {case: "generated/DeformConv/*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/*", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x1x3x2,*", status: unsupported, reason: ""}
@@ -668,6 +698,7 @@ backends:
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/*", status: skip, reason: ""}
     - {case: "generated/Div/float16/*", status: pass, reason: ""}
     - {case: "generated/Div/float32/*", status: pass, reason: ""}
@@ -877,6 +908,29 @@ backends:
     - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
@@ -968,6 +1022,7 @@ backends:
     - {case: "generated/LessOrEqual/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/uint8/typical", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
     - {case: "generated/Log/float16/*", status: pass, reason: ""}
     - {case: "generated/Log/float16/inf", status: fail, kind: value, severity: special, wrong: 2, digest: "5f88c785d298eb72", reason: ""}
     - {case: "generated/Log/float16/nan", status: skip, reason: ""}
@@ -1115,6 +1170,7 @@ backends:
     - {case: "generated/MaxPool/int8/quantised,*", status: pass, reason: ""}
     - {case: "generated/MaxPool/uint8/bytes,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: pass, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/Mean/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/*", status: pass, reason: ""}
@@ -1144,6 +1200,7 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
     - {case: "generated/Min/float16/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/0x3,1x3", status: unsupported, reason: ""}
@@ -1217,6 +1274,7 @@ backends:
     - {case: "generated/Mul/int8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Mul/uint8/*", status: skip, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: pass, reason: ""}
+    - {case: "generated/Multinomial/*", status: skip, reason: ""}
     - {case: "generated/Neg/float16/*", status: pass, reason: ""}
     - {case: "generated/Neg/float32/*", status: pass, reason: ""}
     - {case: "generated/Neg/float32/2x0x3", status: unsupported, reason: ""}
@@ -1262,6 +1320,7 @@ backends:
     - {case: "generated/PRelu/float32/slope=5x1x1,const=1", status: pass, reason: ""}
     - {case: "generated/PRelu/float32/slope=5x3x5,const=1", status: pass, reason: ""}
     - {case: "generated/PRelu/float32/slope=scalar,const=1", status: pass, reason: ""}
+    - {case: "generated/Pack/*", status: skip, reason: ""}
     - {case: "generated/Pad/float16/1x1,pads=1_2_2_0,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/float16/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/float16/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
@@ -1595,6 +1654,7 @@ backends:
     - {case: "generated/ReduceSumSquare/float32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/tiny,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float64/*", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
     - {case: "generated/Relu/float16/*", status: pass, reason: ""}
     - {case: "generated/Relu/float32/*", status: pass, reason: ""}
     - {case: "generated/Relu/float32/2x0x3", status: unsupported, reason: ""}
@@ -1752,6 +1812,7 @@ backends:
     - {case: "generated/Round/float32/*", status: pass, reason: ""}
     - {case: "generated/Round/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/STFT/*", status: skip, reason: ""}
+    - {case: "generated/Scatter/*", status: skip, reason: ""}
     - {case: "generated/ScatterElements/*", status: skip, reason: ""}
     - {case: "generated/ScatterND/*", status: skip, reason: ""}
     - {case: "generated/Selu/*", status: skip, reason: ""}
@@ -1893,6 +1954,9 @@ backends:
     - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
     - {case: "generated/Sub/float16/*", status: pass, reason: ""}
     - {case: "generated/Sub/float32/*", status: pass, reason: ""}
     - {case: "generated/Sub/float32/0x3,1x3", status: unsupported, reason: ""}
@@ -1936,6 +2000,7 @@ backends:
     - {case: "generated/Tanh/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Tanh/float64/*", status: unsupported, reason: ""}
     - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/TopK/bfloat16/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/float16/3x67,k=9,largest=0", status: skip, reason: ""}
@@ -1996,6 +2061,7 @@ backends:
     - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: pass, reason: ""}
     - {case: "generated/Trilu/*", status: skip, reason: ""}
     - {case: "generated/Unique/*", status: skip, reason: ""}
+    - {case: "generated/Unpack/*", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float16/3x23,*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/0x3,axes=1", status: unsupported, reason: ""}
@@ -2009,6 +2075,7 @@ backends:
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: pass, reason: ""}
+    - {case: "generated/Upsample/*", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
@@ -2097,23 +2164,11 @@ backends:
     - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_basic_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_decode_step_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_kernel_size_one_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_short_input_no_past_state_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_past_state_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
     - {case: "onnx/ceil", status: pass, reason: ""}
     - {case: "onnx/ceil_example", status: pass, reason: ""}
     - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
@@ -2239,24 +2294,14 @@ backends:
     - {case: "onnx/group_normalization_*", status: pass, reason: ""}
     - {case: "onnx/group_normalization_epsilon_expanded", status: unsupported, reason: ""}
     - {case: "onnx/group_normalization_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_single_group_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_0_2_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_2_0_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_-1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_2_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_with_unused_group_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_selections_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_tokens_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
     - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
     - {case: "onnx/hammingwindow_*", status: unsupported, reason: ""}
     - {case: "onnx/hannwindow", status: unsupported, reason: ""}
@@ -2553,156 +2598,160 @@ backends:
     - {case: "onnx/xor3d", status: unsupported, reason: ""}
     - {case: "onnx/xor4d", status: unsupported, reason: ""}
     - {case: "onnx/xor_*", status: unsupported, reason: ""}
-    - {case: "ops/*", status: unsupported, reason: ""}
+    - {case: "ops/*", status: skip, reason: ""}
+    - {case: "ops/abs/beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/abs/zeros", status: pass, reason: ""}
-    - {case: "ops/acos/*", status: skip, reason: ""}
-    - {case: "ops/acosh/*", status: skip, reason: ""}
-    - {case: "ops/add/broadcast_both_ways", status: pass, reason: ""}
-    - {case: "ops/add/infinities", status: pass, reason: ""}
-    - {case: "ops/affine_grid/*", status: skip, reason: ""}
-    - {case: "ops/arg_max/last_of_a_tie", status: skip, reason: ""}
-    - {case: "ops/asin/*", status: skip, reason: ""}
-    - {case: "ops/asinh/*", status: skip, reason: ""}
-    - {case: "ops/atanh/*", status: skip, reason: ""}
+    - {case: "ops/add/*", status: pass, reason: ""}
+    - {case: "ops/add/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/and/*", status: unsupported, reason: ""}
+    - {case: "ops/arg_max/first_of_a_tie", status: unsupported, reason: ""}
+    - {case: "ops/arg_min/*", status: unsupported, reason: ""}
+    - {case: "ops/atan/*", status: unsupported, reason: ""}
+    - {case: "ops/attention/*", status: unsupported, reason: ""}
     - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
-    - {case: "ops/average_pool/*", status: pass, reason: ""}
-    - {case: "ops/average_pool/pads_are_left_out_by_default", status: skip, reason: ""}
-    - {case: "ops/batch_normalization/*", status: skip, reason: ""}
-    - {case: "ops/bit_shift/past_32_bits", status: skip, reason: ""}
-    - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
-    - {case: "ops/bitwise_and/*", status: skip, reason: ""}
-    - {case: "ops/bitwise_or/*", status: skip, reason: ""}
+    - {case: "ops/average_pool/averagepool_24681", status: pass, reason: ""}
+    - {case: "ops/average_pool/ceil_mode_averages_a_partial_window", status: pass, reason: ""}
+    - {case: "ops/batch_gather/*", status: unsupported, reason: ""}
+    - {case: "ops/bit_cast/*", status: unsupported, reason: ""}
+    - {case: "ops/bit_shift/unsigned_right", status: unsupported, reason: ""}
+    - {case: "ops/bitwise_not/*", status: unsupported, reason: ""}
+    - {case: "ops/bitwise_xor/*", status: unsupported, reason: ""}
+    - {case: "ops/blackman_window/*", status: unsupported, reason: ""}
     - {case: "ops/c_dist/*", status: pass, reason: ""}
     - {case: "ops/c_dist/p_0_counts_differences", status: unsupported, reason: ""}
+    - {case: "ops/cast/*", status: unsupported, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
+    - {case: "ops/cast_like/*", status: unsupported, reason: ""}
+    - {case: "ops/causalconvwithstate/*", status: unsupported, reason: ""}
     - {case: "ops/ceil/*", status: pass, reason: ""}
-    - {case: "ops/celu/*", status: skip, reason: ""}
     - {case: "ops/center_crop_pad/odd_*", status: pass, reason: ""}
-    - {case: "ops/clip/min_above_max", status: pass, reason: ""}
-    - {case: "ops/clip/only_max", status: pass, reason: ""}
-    - {case: "ops/col2_im/*", status: skip, reason: ""}
-    - {case: "ops/compress/*", status: skip, reason: ""}
+    - {case: "ops/clip/*", status: pass, reason: ""}
+    - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
     - {case: "ops/concat/*", status: pass, reason: ""}
-    - {case: "ops/constant/*", status: skip, reason: ""}
-    - {case: "ops/conv_integer/*", status: skip, reason: ""}
+    - {case: "ops/constant_of_shape/*", status: unsupported, reason: ""}
+    - {case: "ops/conv/*", status: unsupported, reason: ""}
+    - {case: "ops/conv_transpose/*", status: unsupported, reason: ""}
     - {case: "ops/cos/*", status: pass, reason: ""}
-    - {case: "ops/cosh/*", status: skip, reason: ""}
-    - {case: "ops/cum_prod/*", status: skip, reason: ""}
-    - {case: "ops/depth_to_space/crd", status: skip, reason: ""}
+    - {case: "ops/cum_sum/*", status: unsupported, reason: ""}
     - {case: "ops/depth_to_space/dcr_by_default", status: pass, reason: ""}
+    - {case: "ops/dequantize_linear/per_axis", status: unsupported, reason: ""}
     - {case: "ops/dequantize_linear/wide_difference", status: pass, reason: ""}
-    - {case: "ops/det/*", status: skip, reason: ""}
-    - {case: "ops/dft/*", status: skip, reason: ""}
     - {case: "ops/div/by_zero", status: pass, reason: ""}
-    - {case: "ops/dropout/*", status: skip, reason: ""}
-    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
-    - {case: "ops/einsum/*", status: skip, reason: ""}
-    - {case: "ops/elu/limits", status: pass, reason: ""}
-    - {case: "ops/elu/values", status: pass, reason: ""}
-    - {case: "ops/erf/*", status: skip, reason: ""}
+    - {case: "ops/div/truncates", status: unsupported, reason: ""}
+    - {case: "ops/elu/*", status: pass, reason: ""}
+    - {case: "ops/elu/alpha", status: unsupported, reason: ""}
+    - {case: "ops/equal/*", status: unsupported, reason: ""}
     - {case: "ops/exp/*", status: pass, reason: ""}
-    - {case: "ops/expm1/*", status: skip, reason: ""}
-    - {case: "ops/eye_like/*", status: skip, reason: ""}
+    - {case: "ops/expand/*", status: unsupported, reason: ""}
     - {case: "ops/flatten/axis_*", status: pass, reason: ""}
     - {case: "ops/floor/*", status: pass, reason: ""}
-    - {case: "ops/gather_elements/*", status: skip, reason: ""}
-    - {case: "ops/gather_nd/batched", status: skip, reason: ""}
+    - {case: "ops/gather/*", status: unsupported, reason: ""}
+    - {case: "ops/gather_nd/elements", status: unsupported, reason: ""}
     - {case: "ops/geglu/*", status: pass, reason: ""}
     - {case: "ops/gelu/*", status: pass, reason: ""}
-    - {case: "ops/gemm/zero_beta_ignores_nan", status: skip, reason: ""}
-    - {case: "ops/global_*", status: pass, reason: ""}
-    - {case: "ops/global_lp_pool/*", status: skip, reason: ""}
+    - {case: "ops/gemm/transposed_*", status: unsupported, reason: ""}
+    - {case: "ops/global_average_pool/*", status: pass, reason: ""}
+    - {case: "ops/global_max_pool/*", status: pass, reason: ""}
+    - {case: "ops/graphs/*", status: unsupported, reason: ""}
     - {case: "ops/graphs/zero_pad_before_maxpool", status: pass, reason: ""}
-    - {case: "ops/grid_sample/*", status: skip, reason: ""}
+    - {case: "ops/greater/*", status: unsupported, reason: ""}
+    - {case: "ops/greater_or_equal/*", status: unsupported, reason: ""}
     - {case: "ops/group_normalization/*", status: pass, reason: ""}
-    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
+    - {case: "ops/groupedmatmul/each_row_picks_its_matrices", status: unsupported, reason: ""}
+    - {case: "ops/hamming_window/*", status: unsupported, reason: ""}
+    - {case: "ops/hann_window/*", status: unsupported, reason: ""}
     - {case: "ops/hard_*", status: pass, reason: ""}
-    - {case: "ops/hardmax/*", status: skip, reason: ""}
+    - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
     - {case: "ops/identity/special_values", status: pass, reason: ""}
-    - {case: "ops/instance_normalization/*", status: skip, reason: ""}
+    - {case: "ops/is_*", status: unsupported, reason: ""}
     - {case: "ops/layer_normalization/*", status: pass, reason: ""}
     - {case: "ops/leaky_relu/*", status: pass, reason: ""}
+    - {case: "ops/less/*", status: unsupported, reason: ""}
+    - {case: "ops/less_or_equal/*", status: unsupported, reason: ""}
     - {case: "ops/log/limits", status: fail, kind: value, severity: special, wrong: 1, digest: "1471821772c90ff4", reason: ""}
     - {case: "ops/log/values", status: pass, reason: ""}
-    - {case: "ops/log1p/*", status: skip, reason: ""}
-    - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
-    - {case: "ops/lp_normalization/l1_with_zero_column", status: skip, reason: ""}
-    - {case: "ops/lp_pool/*", status: skip, reason: ""}
-    - {case: "ops/lrn/even_size_looks_ahead", status: skip, reason: ""}
-    - {case: "ops/lstm/*", status: skip, reason: ""}
-    - {case: "ops/mat_mul/two_by_two", status: pass, reason: ""}
-    - {case: "ops/mat_mul/vector_times_batch", status: pass, reason: ""}
-    - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
+    - {case: "ops/log_softmax/*", status: unsupported, reason: ""}
+    - {case: "ops/lp_normalization/l2_by_default", status: unsupported, reason: ""}
+    - {case: "ops/lrn/edges_still_divide_by_size", status: unsupported, reason: ""}
+    - {case: "ops/mat_mul/*", status: pass, reason: ""}
+    - {case: "ops/mat_mul/int64_beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/max/above_int32", status: unsupported, reason: ""}
     - {case: "ops/max/all_negative", status: pass, reason: ""}
-    - {case: "ops/max_pool/*", status: pass, reason: ""}
-    - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
-    - {case: "ops/max_unpool/*", status: skip, reason: ""}
+    - {case: "ops/max_pool/ceil_mode_keeps_a_partial_window", status: pass, reason: ""}
+    - {case: "ops/max_pool/padding_never_wins", status: pass, reason: ""}
     - {case: "ops/mean/*", status: pass, reason: ""}
-    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
     - {case: "ops/min/three_inputs", status: pass, reason: ""}
-    - {case: "ops/mish/*", status: skip, reason: ""}
+    - {case: "ops/min/unsigned", status: unsupported, reason: ""}
+    - {case: "ops/mod/*", status: unsupported, reason: ""}
     - {case: "ops/mod/sign_of_dividend", status: skip, reason: ""}
-    - {case: "ops/mul/per_row", status: pass, reason: ""}
-    - {case: "ops/mul/zero_times_infinity", status: pass, reason: ""}
+    - {case: "ops/mul/*", status: pass, reason: ""}
+    - {case: "ops/mul/wide_product", status: unsupported, reason: ""}
+    - {case: "ops/neg/beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/neg/zeros", status: fail, kind: value, flaky: true, digest: "f9be3db11a2cdabc", reason: "depends on the CPU's instructions"}
-    - {case: "ops/negative_log_likelihood_loss/*", status: skip, reason: ""}
-    - {case: "ops/one_hot/negative_and_out_of_range", status: skip, reason: ""}
-    - {case: "ops/pad/negative_pad_removes", status: skip, reason: ""}
-    - {case: "ops/pad/wrap", status: skip, reason: ""}
-    - {case: "ops/q_linear_conv/per_channel_scale_and_bias", status: skip, reason: ""}
-    - {case: "ops/quantize_linear/quantizelinear_25045", status: skip, reason: ""}
+    - {case: "ops/non_*", status: unsupported, reason: ""}
+    - {case: "ops/not/*", status: unsupported, reason: ""}
+    - {case: "ops/one_hot/classes_first", status: unsupported, reason: ""}
+    - {case: "ops/or/*", status: unsupported, reason: ""}
+    - {case: "ops/pad/reflect_omits_the_edge", status: unsupported, reason: ""}
+    - {case: "ops/pow/*", status: unsupported, reason: ""}
+    - {case: "ops/prelu/*", status: unsupported, reason: ""}
+    - {case: "ops/q_linear_conv/padding_is_the_zero_point", status: unsupported, reason: ""}
+    - {case: "ops/q_linear_mat_mul/*", status: unsupported, reason: ""}
+    - {case: "ops/quantize_linear/per_axis", status: unsupported, reason: ""}
     - {case: "ops/quantize_linear/saturates", status: pass, reason: ""}
-    - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
+    - {case: "ops/range/*", status: unsupported, reason: ""}
     - {case: "ops/reciprocal/*", status: pass, reason: ""}
-    - {case: "ops/reduce_l1/last_axis", status: pass, reason: ""}
-    - {case: "ops/reduce_l2/*", status: pass, reason: ""}
-    - {case: "ops/reduce_log_sum/*", status: pass, reason: ""}
+    - {case: "ops/reduce_*", status: pass, reason: ""}
+    - {case: "ops/reduce_l1/empty_set", status: unsupported, reason: ""}
+    - {case: "ops/reduce_l1/noop_still_takes_magnitudes", status: unsupported, reason: ""}
+    - {case: "ops/reduce_log_sum_exp/exp_would_overflow", status: unsupported, reason: ""}
     - {case: "ops/reduce_log_sum_exp/minus_infinity", status: skip, reason: ""}
-    - {case: "ops/reduce_max/*", status: pass, reason: ""}
     - {case: "ops/reduce_max/int64_neighbours", status: unsupported, reason: ""}
-    - {case: "ops/reduce_mean/*", status: pass, reason: ""}
-    - {case: "ops/reduce_min/empty_set", status: pass, reason: ""}
-    - {case: "ops/reduce_min/last_axis", status: pass, reason: ""}
-    - {case: "ops/reduce_sum/empty_set", status: pass, reason: ""}
-    - {case: "ops/reduce_sum/last_axis", status: pass, reason: ""}
-    - {case: "ops/reduce_sum_square/last_axis", status: pass, reason: ""}
+    - {case: "ops/reduce_min/bool", status: unsupported, reason: ""}
+    - {case: "ops/reduce_prod/*", status: unsupported, reason: ""}
+    - {case: "ops/reduce_sum/int64_beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/reduce_sum/noop_with_empty_axes", status: unsupported, reason: ""}
+    - {case: "ops/reduce_sum_square/empty_set", status: unsupported, reason: ""}
+    - {case: "ops/reduce_sum_square/noop_still_squares", status: unsupported, reason: ""}
+    - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
     - {case: "ops/relu/floats", status: pass, reason: ""}
+    - {case: "ops/reshape/allowzero", status: unsupported, reason: ""}
     - {case: "ops/reshape/zero_copies_and_minus_one_infers", status: pass, reason: ""}
     - {case: "ops/resize/align_corners", status: pass, reason: ""}
-    - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
     - {case: "ops/resize/linear_half_pixel", status: pass, reason: ""}
+    - {case: "ops/resize/nearest_ties_go_down", status: unsupported, reason: ""}
+    - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
     - {case: "ops/rms_normalization/*", status: pass, reason: ""}
-    - {case: "ops/rnn/*", status: skip, reason: ""}
-    - {case: "ops/roi_align/*", status: skip, reason: ""}
+    - {case: "ops/rotary_embedding/*", status: unsupported, reason: ""}
     - {case: "ops/round/*", status: pass, reason: ""}
-    - {case: "ops/scatter_*", status: skip, reason: ""}
-    - {case: "ops/selu/limits", status: skip, reason: ""}
+    - {case: "ops/selu/values", status: unsupported, reason: ""}
+    - {case: "ops/shape/*", status: unsupported, reason: ""}
+    - {case: "ops/shrink/*", status: unsupported, reason: ""}
     - {case: "ops/sigmoid/*", status: pass, reason: ""}
+    - {case: "ops/sign/*", status: unsupported, reason: ""}
     - {case: "ops/sin/*", status: pass, reason: ""}
-    - {case: "ops/sinh/*", status: skip, reason: ""}
-    - {case: "ops/size/*", status: skip, reason: ""}
+    - {case: "ops/slice/backwards_to_the_beginning", status: unsupported, reason: ""}
     - {case: "ops/slice/end_is_clamped", status: pass, reason: ""}
     - {case: "ops/softmax/*", status: pass, reason: ""}
-    - {case: "ops/softmax_cross_entropy_loss/*", status: skip, reason: ""}
-    - {case: "ops/softplus/*", status: skip, reason: ""}
-    - {case: "ops/softsign/limits", status: skip, reason: ""}
     - {case: "ops/softsign/values", status: pass, reason: ""}
     - {case: "ops/space_to_depth/*", status: pass, reason: ""}
+    - {case: "ops/split/*", status: unsupported, reason: ""}
     - {case: "ops/sqrt/*", status: pass, reason: ""}
-    - {case: "ops/stft/*", status: skip, reason: ""}
+    - {case: "ops/squeeze/*", status: unsupported, reason: ""}
+    - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
     - {case: "ops/sub/scalar_first", status: pass, reason: ""}
-    - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/sum/three_shapes", status: pass, reason: ""}
     - {case: "ops/swiglu/*", status: pass, reason: ""}
     - {case: "ops/swish/*", status: pass, reason: ""}
-    - {case: "ops/tan/*", status: skip, reason: ""}
     - {case: "ops/tanh/*", status: pass, reason: ""}
-    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
-    - {case: "ops/top_k/smallest_down_columns", status: skip, reason: ""}
+    - {case: "ops/thresholded_relu/*", status: unsupported, reason: ""}
+    - {case: "ops/tile/*", status: unsupported, reason: ""}
+    - {case: "ops/top_k/topk_6593", status: unsupported, reason: ""}
     - {case: "ops/transpose/*", status: pass, reason: ""}
-    - {case: "ops/trilu/*", status: skip, reason: ""}
-    - {case: "ops/unique/*", status: skip, reason: ""}
     - {case: "ops/unsqueeze/*", status: pass, reason: ""}
+    - {case: "ops/where/*", status: unsupported, reason: ""}
+    - {case: "ops/xor/*", status: unsupported, reason: ""}
     - {case: "upstream/*", status: unsupported, reason: ""}
     - {case: "upstream/executorch/cdist/p_*", status: skip, reason: ""}
     - {case: "upstream/executorch/cdist/p_1", status: pass, reason: ""}

@@ -2,6 +2,7 @@
 format: 1
 backends:
   "litert":
+    - {case: "generated/*", status: skip, reason: ""}
     - {case: "generated/Abs/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/float32/*", status: pass, reason: ""}
     - {case: "generated/Abs/int16/*", status: pass, reason: ""}
@@ -12,8 +13,7 @@ backends:
     - {case: "generated/Abs/uint8/*", status: pass, reason: ""}
     - {case: "generated/Abs/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Abs/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/Acos/*", status: skip, reason: ""}
-    - {case: "generated/Acosh/*", status: skip, reason: ""}
+    - {case: "generated/Add/*", status: pass, reason: ""}
     - {case: "generated/Add/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Add/float16/inf", status: fail, kind: value, severity: special, wrong: 79, digest: "f8d031e26859534c", reason: ""}
     - {case: "generated/Add/float16/large", status: fail, kind: value, severity: special, wrong: 20, digest: "ab0bc00139b47002", reason: ""}
@@ -27,7 +27,7 @@ backends:
     - {case: "generated/Add/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Add/uint8/*", status: skip, reason: ""}
     - {case: "generated/Add/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/AffineGrid/*", status: skip, reason: ""}
+    - {case: "generated/And/bool/*", status: pass, reason: ""}
     - {case: "generated/ArgMax/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMax/bfloat16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMax/float16/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
@@ -116,9 +116,7 @@ backends:
     - {case: "generated/ArgMin/uint64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMin/uint8/*", status: pass, reason: ""}
     - {case: "generated/ArgMin/uint8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/Asin/*", status: skip, reason: ""}
-    - {case: "generated/Asinh/*", status: skip, reason: ""}
-    - {case: "generated/Atanh/*", status: skip, reason: ""}
+    - {case: "generated/Atan/*", status: pass, reason: ""}
     - {case: "generated/Attention/*", status: unsupported, reason: ""}
     - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
     - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
@@ -159,6 +157,7 @@ backends:
     - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
     - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
     - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
+    - {case: "generated/AveragePool/*", status: pass, reason: ""}
     - {case: "generated/AveragePool/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/*", status: unsupported, reason: ""}
@@ -222,6 +221,7 @@ backends:
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=VALID,strides=2_2", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,strides=2_3", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
+    - {case: "generated/BatchGather/*", status: pass, reason: ""}
     - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/float64/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
@@ -229,7 +229,7 @@ backends:
     - {case: "generated/BatchGather/uint16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint32/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint64/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
-    - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
+    - {case: "generated/BitCast/*", status: pass, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/float8_*", status: skip, reason: ""}
     - {case: "generated/BitCast/int2/typical,*", status: skip, reason: ""}
@@ -238,7 +238,6 @@ backends:
     - {case: "generated/BitCast/uint2/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/uint4/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/uint8/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/BitShift/*", status: skip, reason: ""}
     - {case: "generated/BitShift/int16/typical,direction=RIGHT", status: pass, reason: ""}
     - {case: "generated/BitShift/int32/typical,direction=RIGHT", status: pass, reason: ""}
     - {case: "generated/BitShift/int64/typical,direction=RIGHT", status: unsupported, reason: ""}
@@ -296,12 +295,13 @@ backends:
     - {case: "generated/BitShift/uint8/scalar,3x19,direction=RIGHT", status: pass, reason: ""}
     - {case: "generated/BitShift/uint8/scalar,direction=RIGHT", status: pass, reason: ""}
     - {case: "generated/BitShift/uint8/typical,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitwiseAnd/*", status: skip, reason: ""}
+    - {case: "generated/BitwiseNot/*", status: pass, reason: ""}
     - {case: "generated/BitwiseNot/int64/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseNot/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/BitwiseOr/*", status: skip, reason: ""}
+    - {case: "generated/BitwiseXor/*", status: pass, reason: ""}
     - {case: "generated/BitwiseXor/int64/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseXor/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/BlackmanWindow/*", status: pass, reason: ""}
     - {case: "generated/BlackmanWindow/float32/*", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=2", status: pass, reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=3", status: pass, reason: ""}
@@ -328,6 +328,7 @@ backends:
     - {case: "generated/CDist/float32/3x4,2x5x4,p=2", status: skip, reason: ""}
     - {case: "generated/CDist/float32/close-rows,p=2", status: skip, reason: ""}
     - {case: "generated/CDist/float32/defaults", status: skip, reason: ""}
+    - {case: "generated/Cast/*", status: pass, reason: ""}
     - {case: "generated/Cast/bfloat16/truncation,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: skip, reason: ""}
@@ -430,6 +431,7 @@ backends:
     - {case: "generated/Cast/uint8/typical,to=uint2", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=uint4", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=uint64", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/*", status: pass, reason: ""}
     - {case: "generated/CastLike/float32/1,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/1025,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/16,to=int4", status: skip, reason: ""}
@@ -457,10 +459,32 @@ backends:
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint64/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/*", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/inf,1x3x23,alone,k=4", status: fail, kind: value, severity: special, wrong: 5, digest: "630550f828e2a82a", reason: ""}
+    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/Ceil/*", status: unsupported, reason: ""}
     - {case: "generated/Ceil/float32/*", status: pass, reason: ""}
-    - {case: "generated/Celu/*", status: skip, reason: ""}
     - {case: "generated/Celu/float32/2x0x3", status: pass, reason: ""}
+    - {case: "generated/CenterCropPad/*", status: pass, reason: ""}
     - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/complex64/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: skip, reason: ""}
@@ -469,6 +493,7 @@ backends:
     - {case: "generated/CenterCropPad/uint16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/uint32/8x5x3,to=5_8_*", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/uint64/8x5x3,to=5_8_*", status: unsupported, reason: ""}
+    - {case: "generated/Clip/*", status: pass, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Clip/float32/2x3x1x2x3x2", status: skip, reason: ""}
@@ -482,21 +507,21 @@ backends:
     - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Col2Im/*", status: skip, reason: ""}
-    - {case: "generated/Compress/*", status: skip, reason: ""}
+    - {case: "generated/Concat/*", status: pass, reason: ""}
     - {case: "generated/Concat/complex128/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/float64/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
     - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint16/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint64/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
-    - {case: "generated/Constant/*", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/*", status: pass, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float8_*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint4/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/Conv/*", status: pass, reason: ""}
     - {case: "generated/Conv/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float16/attributes,2x4x5x6x7,8x1x2x2x3,*", status: skip, reason: ""}
@@ -507,7 +532,7 @@ backends:
     - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x1x2x2x3,group=4,*", status: skip, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvInteger/*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/*", status: unsupported, reason: ""}
@@ -569,15 +594,13 @@ backends:
     - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=0_1_0_1_1_2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=1_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/Cos/*", status: pass, reason: ""}
     - {case: "generated/Cos/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Cos/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Cosh/*", status: skip, reason: ""}
-    - {case: "generated/CumProd/*", status: skip, reason: ""}
     - {case: "generated/CumSum/*", status: unsupported, reason: ""}
     - {case: "generated/CumSum/float32/*", status: pass, reason: ""}
     - {case: "generated/CumSum/int32/*", status: pass, reason: ""}
     - {case: "generated/CumSum/int64/*", status: pass, reason: ""}
-    - {case: "generated/DFT/*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
@@ -614,8 +637,7 @@ backends:
     - {case: "generated/DepthToSpace/uint8/*", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/uint8/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/uint8/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float16/*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/*", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
@@ -651,7 +673,6 @@ backends:
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float16", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/Det/*", status: skip, reason: ""}
     - {case: "generated/Div/*", status: unsupported, reason: ""}
     - {case: "generated/Div/float32/*", status: pass, reason: ""}
     - {case: "generated/Div/float32/inf", status: fail, kind: value, severity: special, wrong: 31, digest: "dd9d1a305a790dc0", reason: ""}
@@ -660,14 +681,13 @@ backends:
     - {case: "generated/Div/int32/*", status: pass, reason: ""}
     - {case: "generated/Div/int8/*", status: skip, reason: ""}
     - {case: "generated/Div/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Dropout/*", status: skip, reason: ""}
-    - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/*", status: skip, reason: ""}
+    - {case: "generated/Elu/*", status: pass, reason: ""}
     - {case: "generated/Elu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float16/kinks,*", status: skip, reason: ""}
     - {case: "generated/Elu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float64/typical,*", status: skip, reason: ""}
+    - {case: "generated/Equal/*", status: pass, reason: ""}
     - {case: "generated/Equal/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Equal/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
@@ -680,21 +700,22 @@ backends:
     - {case: "generated/Equal/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Equal/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/Erf/*", status: skip, reason: ""}
+    - {case: "generated/Exp/*", status: pass, reason: ""}
     - {case: "generated/Exp/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Exp/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Exp/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Expand/*", status: pass, reason: ""}
     - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: unsupported, reason: ""}
-    - {case: "generated/Expm1/*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/*", status: skip, reason: ""}
+    - {case: "generated/Flatten/*", status: pass, reason: ""}
     - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/float8_*", status: skip, reason: ""}
     - {case: "generated/Flatten/int2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int4/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Floor/*", status: pass, reason: ""}
     - {case: "generated/Floor/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/GRU/*", status: skip, reason: ""}
+    - {case: "generated/Gather/*", status: pass, reason: ""}
     - {case: "generated/Gather/complex128/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Gather/complex64/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Gather/float32/index-before-start", status: skip, reason: ""}
@@ -703,7 +724,7 @@ backends:
     - {case: "generated/Gather/uint16/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Gather/uint32/3x7x5,2x4,*", status: unsupported, reason: ""}
     - {case: "generated/Gather/uint64/3x7x5,2x4,*", status: unsupported, reason: ""}
-    - {case: "generated/GatherElements/*", status: skip, reason: ""}
+    - {case: "generated/GatherND/*", status: pass, reason: ""}
     - {case: "generated/GatherND/complex128/4x7x5,3x5x2", status: unsupported, reason: ""}
     - {case: "generated/GatherND/complex64/4x7x5,3x5x2", status: unsupported, reason: ""}
     - {case: "generated/GatherND/float16/2x3x4x5,*", status: skip, reason: ""}
@@ -737,14 +758,15 @@ backends:
     - {case: "generated/GatherND/uint16/4x7x5,3x5x2", status: unsupported, reason: ""}
     - {case: "generated/GatherND/uint32/4x7x5,*", status: unsupported, reason: ""}
     - {case: "generated/GatherND/uint64/4x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GeGLU/bfloat16/*", status: pass, reason: ""}
     - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float16/*", status: pass, reason: ""}
     - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
-    - {case: "generated/GeGLU/float32/*", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/GeGLU/float32/n=1", status: pass, reason: ""}
     - {case: "generated/GeGLU/float32/nan", status: pass, reason: ""}
     - {case: "generated/GeGLU/float32/scalar", status: pass, reason: ""}
-    - {case: "generated/GeGLU/float64/*", status: skip, reason: ""}
+    - {case: "generated/Gelu/*", status: pass, reason: ""}
     - {case: "generated/Gelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Gelu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Gemm/bfloat16/*", status: unsupported, reason: ""}
@@ -758,6 +780,7 @@ backends:
     - {case: "generated/Gemm/float16/pairs,transB=1,alpha=-0.7,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,transB=1,beta=0,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,transB=1,beta=1.3,c=6", status: skip, reason: ""}
+    - {case: "generated/Gemm/float32/*", status: pass, reason: ""}
     - {case: "generated/Gemm/float32/beta=0,nan-in-c", status: skip, reason: ""}
     - {case: "generated/Gemm/float32/inf-in-a,9x9,9x9", status: fail, kind: value, severity: special, wrong: 18, digest: "3770e08704dc7328", reason: ""}
     - {case: "generated/Gemm/float32/inf-in-b,9x9,9x9", status: fail, kind: value, severity: special, wrong: 18, digest: "96a1146f2a6541e5", reason: ""}
@@ -773,18 +796,18 @@ backends:
     - {case: "generated/Gemm/float64/pairs,transB=1,alpha=-0.7,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float64/pairs,transB=1,beta=0,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float64/pairs,transB=1,beta=1.3,c=6", status: skip, reason: ""}
-    - {case: "generated/Gemm/int32/*", status: skip, reason: ""}
-    - {case: "generated/Gemm/int64/*", status: skip, reason: ""}
-    - {case: "generated/Gemm/uint32/*", status: skip, reason: ""}
-    - {case: "generated/Gemm/uint64/*", status: skip, reason: ""}
+    - {case: "generated/Gemm/int8/*", status: pass, reason: ""}
+    - {case: "generated/Gemm/uint8/per-tensor,*", status: pass, reason: ""}
+    - {case: "generated/GlobalAveragePool/*", status: pass, reason: ""}
     - {case: "generated/GlobalAveragePool/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalAveragePool/float16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/GlobalLpPool/*", status: skip, reason: ""}
+    - {case: "generated/GlobalMaxPool/*", status: pass, reason: ""}
     - {case: "generated/GlobalMaxPool/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalMaxPool/float16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalMaxPool/float32/inf,2x3x3x3", status: fail, kind: value, severity: special, wrong: 2, digest: "f9249da6f6a3fa9b", reason: ""}
     - {case: "generated/GlobalMaxPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/*", status: pass, reason: ""}
     - {case: "generated/Greater/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Greater/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Greater/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
@@ -797,6 +820,7 @@ backends:
     - {case: "generated/Greater/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Greater/uint8/typical", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/*", status: pass, reason: ""}
     - {case: "generated/GreaterOrEqual/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
@@ -809,39 +833,64 @@ backends:
     - {case: "generated/GreaterOrEqual/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/GridSample/*", status: skip, reason: ""}
-    - {case: "generated/GroupNormalization/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/GroupNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float16/groups,1x12x2x1x2,num_groups=2", status: pass, reason: ""}
+    - {case: "generated/GroupNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float64/*", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/plain,5x6,3x6x4,5x2,*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/*", status: pass, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: pass, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: pass, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/HammingWindow/*", status: pass, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HammingWindow/uint64/size=9,output_datatype=13", status: unsupported, reason: ""}
+    - {case: "generated/HannWindow/*", status: pass, reason: ""}
     - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/float16/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/float32/*", status: pass, reason: ""}
     - {case: "generated/HardSigmoid/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/inf", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/large", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/float64/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/int8/*", status: pass, reason: ""}
+    - {case: "generated/HardSigmoid/uint8/*", status: pass, reason: ""}
+    - {case: "generated/HardSwish/*", status: pass, reason: ""}
     - {case: "generated/HardSwish/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float16/*", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Hardmax/*", status: skip, reason: ""}
+    - {case: "generated/Identity/*", status: pass, reason: ""}
     - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/float8_*", status: skip, reason: ""}
     - {case: "generated/Identity/int2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int4/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/uint2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/uint4/3x23", status: skip, reason: ""}
-    - {case: "generated/InstanceNormalization/*", status: skip, reason: ""}
     - {case: "generated/IsInf/*", status: unsupported, reason: ""}
     - {case: "generated/IsInf/bfloat16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
@@ -853,8 +902,9 @@ backends:
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float8_*", status: skip, reason: ""}
     - {case: "generated/IsNaN/bfloat16/typical", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/float16/*", status: pass, reason: ""}
+    - {case: "generated/IsNaN/float32/*", status: pass, reason: ""}
     - {case: "generated/IsNaN/float64/typical", status: unsupported, reason: ""}
-    - {case: "generated/IsNaN/float8_*", status: skip, reason: ""}
     - {case: "generated/LRN/*", status: unsupported, reason: ""}
     - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: skip, reason: ""}
     - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: skip, reason: ""}
@@ -869,15 +919,13 @@ backends:
     - {case: "generated/LRN/float64/form,2x7x2x3,size=2,bias=2.5", status: skip, reason: ""}
     - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: skip, reason: ""}
     - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: skip, reason: ""}
-    - {case: "generated/LSTM/*", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/basic,2x4x2x3", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/empty,0x4x3", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/no-bias,3x8", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,axis=1", status: unsupported, reason: ""}
-    - {case: "generated/LayerNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float16/empty,0x4x3", status: pass, reason: ""}
     - {case: "generated/LayerNormalization/float16/no-bias,3x8", status: pass, reason: ""}
+    - {case: "generated/LayerNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/LayerNormalization/float32/constant,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: skip, reason: ""}
@@ -889,9 +937,11 @@ backends:
     - {case: "generated/LayerNormalization/float64/*", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/float64/mean=30,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float64/mean=3000,2x4x8", status: skip, reason: ""}
+    - {case: "generated/LeakyRelu/*", status: pass, reason: ""}
     - {case: "generated/LeakyRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LeakyRelu/float16/*", status: unsupported, reason: ""}
     - {case: "generated/LeakyRelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/*", status: pass, reason: ""}
     - {case: "generated/Less/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Less/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Less/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
@@ -903,35 +953,33 @@ backends:
     - {case: "generated/Less/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Less/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Less/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/float16/*", status: pass, reason: ""}
+    - {case: "generated/LessOrEqual/float32/*", status: pass, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float64/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/int16/*", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/int32/*", status: pass, reason: ""}
+    - {case: "generated/LessOrEqual/int64/*", status: pass, reason: ""}
     - {case: "generated/LessOrEqual/int8/*", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/int8/quantised", status: pass, reason: ""}
-    - {case: "generated/LessOrEqual/uint16/*", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/typical", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/uint8/*", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/uint8/quantised", status: pass, reason: ""}
+    - {case: "generated/Log/*", status: pass, reason: ""}
     - {case: "generated/Log/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Log/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Log/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Log1p/*", status: skip, reason: ""}
-    - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/*", status: pass, reason: ""}
     - {case: "generated/LogSoftmax/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LogSoftmax/float16/*", status: unsupported, reason: ""}
     - {case: "generated/LogSoftmax/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/LpNormalization/bfloat16/basic,3x4", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/bfloat16/empty,0x4", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/bfloat16/length,3x17,p=2", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/bfloat16/length,3x7,p=2", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/bfloat16/nan,4x19", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/bfloat16/zero-row,2x3", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-1,p=2", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-3,p=2", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=0,p=2", status: unsupported, reason: ""}
@@ -945,50 +993,50 @@ backends:
     - {case: "generated/LpNormalization/float16/length,3x7,p=2", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/float16/nan,4x19", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/float16/zero-row,2x3", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=0,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=2,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/basic,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/empty,0x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/large,3x9,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x1025,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x127,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x129,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x15,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x16,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x17,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x255,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x257,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x31,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x32,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x33,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x63,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x64,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x65,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x7,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x8,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x9,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/nan,4x19,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/rank-6,2x3x1x2x3x2,axis=1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/sparse,2x4099,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/tiny,3x9,*", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/zero-row,2x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/basic,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/empty,0x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x17,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x33,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x65,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x7,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/nan,4x19,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/zero-row,2x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpPool/*", status: skip, reason: ""}
+    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-1,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-3,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=0,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=1,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=2,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/basic,3x4", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/empty,0x4", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/large,3x9,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x1,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x1025,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x127,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x129,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x15,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x16,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x17,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x255,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x257,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x3,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x31,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x32,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x33,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x4,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x63,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x64,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x65,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x7,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x8,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/length,3x9,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/nan,4x19", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/rank-6,2x3x1x2x3x2,axis=1,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/sparse,2x4099,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/zero-row,2x3", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=-3,p=2", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=2", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/basic,3x4", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/empty,0x4", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x17,p=2", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x33,p=2", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x65,p=2", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/length,3x7,p=2", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/nan,4x19", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/zero-row,2x3", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/int8/l2,64x9", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/uint8/l2,64x9", status: pass, reason: ""}
     - {case: "generated/MatMul/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/float16/2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
     - {case: "generated/MatMul/float32/*", status: pass, reason: ""}
@@ -1013,7 +1061,7 @@ backends:
     - {case: "generated/MatMul/uint64/exact,3x259,259x5,const", status: skip, reason: ""}
     - {case: "generated/MatMul/uint64/exact,3x4099,4099x5,const", status: skip, reason: ""}
     - {case: "generated/MatMul/uint8/per-tensor,*", status: pass, reason: ""}
-    - {case: "generated/MatMulInteger/*", status: skip, reason: ""}
+    - {case: "generated/Max/*", status: pass, reason: ""}
     - {case: "generated/Max/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Max/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Max/float32/inputs=1", status: skip, reason: ""}
@@ -1030,6 +1078,7 @@ backends:
     - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/*", status: pass, reason: ""}
     - {case: "generated/MaxPool/float32/indices,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/float32/inf,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 3, digest: "541087b125317666", reason: ""}
     - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: fail, kind: value, severity: special, wrong: 48, digest: "4c85f783d74fc750", reason: ""}
@@ -1052,17 +1101,13 @@ backends:
     - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
     - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
     - {case: "generated/MaxPool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/MaxPool/int8/bytes,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/int8/negative,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/uint8/bytes,*", status: skip, reason: ""}
-    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
-    - {case: "generated/Mean/*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/int8/quantised,*", status: pass, reason: ""}
+    - {case: "generated/MaxPool/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Mean/float32/*", status: pass, reason: ""}
     - {case: "generated/Mean/float32/inf", status: skip, reason: ""}
     - {case: "generated/Mean/float32/large", status: skip, reason: ""}
     - {case: "generated/Mean/float32/nan", status: skip, reason: ""}
     - {case: "generated/Mean/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: pass, reason: ""}
@@ -1081,6 +1126,7 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/mean=30,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/tiny,2x4x8,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/Min/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Min/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
@@ -1089,48 +1135,47 @@ backends:
     - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Mish/*", status: skip, reason: ""}
     - {case: "generated/Mish/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/Mish/float32/n=1", status: pass, reason: ""}
     - {case: "generated/Mish/float32/n=3", status: pass, reason: ""}
-    - {case: "generated/Mod/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/inf,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/large,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/nan,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/negative-zero,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/tiny,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/*", status: skip, reason: ""}
     - {case: "generated/Mod/float16/inf,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float16/large,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float16/nan,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float16/negative-zero,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float16/tiny,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float16/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/*", status: skip, reason: ""}
     - {case: "generated/Mod/float32/inf,opset=28", status: pass, reason: ""}
     - {case: "generated/Mod/float32/large,opset=28", status: pass, reason: ""}
     - {case: "generated/Mod/float32/nan,opset=28", status: pass, reason: ""}
     - {case: "generated/Mod/float32/tiny,opset=28", status: pass, reason: ""}
     - {case: "generated/Mod/float32/typical,opset=28", status: pass, reason: ""}
-    - {case: "generated/Mod/float64/*", status: skip, reason: ""}
     - {case: "generated/Mod/float64/inf,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float64/large,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float64/nan,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float64/negative-zero,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float64/tiny,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/float64/typical,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/int16/*", status: pass, reason: ""}
     - {case: "generated/Mod/int16/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int16/typical,fmod=1,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mod/int32/*", status: pass, reason: ""}
     - {case: "generated/Mod/int32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
     - {case: "generated/Mod/int32/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/typical,fmod=1,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mod/int64/*", status: pass, reason: ""}
     - {case: "generated/Mod/int64/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int64/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int64/typical,fmod=1,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mod/int8/*", status: pass, reason: ""}
     - {case: "generated/Mod/int8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int8/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/uint16/*", status: unsupported, reason: ""}
@@ -1147,6 +1192,7 @@ backends:
     - {case: "generated/Mod/uint8/*", status: unsupported, reason: ""}
     - {case: "generated/Mod/uint8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/uint8/typical,fmod=1,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mul/*", status: pass, reason: ""}
     - {case: "generated/Mul/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/float16/inf", status: fail, kind: value, severity: special, wrong: 95, digest: "586717bec7febda1", reason: ""}
     - {case: "generated/Mul/float16/large", status: fail, kind: value, severity: special, wrong: 129, digest: "4464afb46d755ec4", reason: ""}
@@ -1159,8 +1205,9 @@ backends:
     - {case: "generated/Mul/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/uint8/*", status: skip, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: pass, reason: ""}
+    - {case: "generated/Neg/*", status: pass, reason: ""}
     - {case: "generated/Neg/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/*", status: skip, reason: ""}
+    - {case: "generated/NonMaxSuppression/float32/*", status: pass, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/no-limit,*", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,0x2x5,limit=1000,iou=0.3", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,2x0x5,limit=1000,iou=0.3", status: skip, reason: ""}
@@ -1175,6 +1222,7 @@ backends:
     - {case: "generated/NonZero/int8/3x23", status: pass, reason: ""}
     - {case: "generated/NonZero/uint32/3x23", status: pass, reason: ""}
     - {case: "generated/NonZero/uint8/3x23", status: pass, reason: ""}
+    - {case: "generated/Not/bool/*", status: pass, reason: ""}
     - {case: "generated/OneHot/*", status: unsupported, reason: ""}
     - {case: "generated/OneHot/bool/3x4", status: pass, reason: ""}
     - {case: "generated/OneHot/float32/*", status: pass, reason: ""}
@@ -1197,11 +1245,11 @@ backends:
     - {case: "generated/OneHot/int64/*", status: pass, reason: ""}
     - {case: "generated/OneHot/int8/3x4", status: pass, reason: ""}
     - {case: "generated/OneHot/uint8/3x4", status: pass, reason: ""}
+    - {case: "generated/Or/bool/*", status: pass, reason: ""}
     - {case: "generated/PRelu/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/float32/*", status: pass, reason: ""}
     - {case: "generated/PRelu/int8/*", status: pass, reason: ""}
     - {case: "generated/PRelu/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Pad/*", status: skip, reason: ""}
     - {case: "generated/Pad/bfloat16/3x4x5,value,pads=0_1_2_1_2_1", status: pass, reason: ""}
     - {case: "generated/Pad/bool/*", status: pass, reason: ""}
     - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
@@ -1290,7 +1338,8 @@ backends:
     - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
     - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pow/*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/*", status: pass, reason: ""}
     - {case: "generated/Pow/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
@@ -1306,15 +1355,13 @@ backends:
     - {case: "generated/Pow/float32/exponent=uint32", status: skip, reason: ""}
     - {case: "generated/Pow/float32/exponent=uint64", status: skip, reason: ""}
     - {case: "generated/Pow/float32/exponent=uint8", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/*", status: skip, reason: ""}
+    - {case: "generated/Pow/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Pow/int32/exponent=int32", status: pass, reason: ""}
     - {case: "generated/Pow/int32/integer-limits", status: pass, reason: ""}
     - {case: "generated/Pow/int32/integer-limits,*", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/*", status: skip, reason: ""}
     - {case: "generated/Pow/int64/exponent=int64", status: unsupported, reason: ""}
     - {case: "generated/Pow/int64/integer-limits", status: unsupported, reason: ""}
     - {case: "generated/Pow/int64/integer-limits,*", status: unsupported, reason: ""}
-    - {case: "generated/QLinearConv/*", status: skip, reason: ""}
     - {case: "generated/QLinearConv/int8/boundary,int8,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/int8/long,int8,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/int8/optional,int8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: pass, reason: ""}
@@ -1325,7 +1372,6 @@ backends:
     - {case: "generated/QLinearConv/uint8/integer-limits,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/optional,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/saturation,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const,per-channel,symmetric", status: pass, reason: ""}
@@ -1343,7 +1389,6 @@ backends:
     - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,*", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/optional,uint8,57x19,19x9,*", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/saturation,uint8,57x19,*", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/*", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
@@ -1382,59 +1427,55 @@ backends:
     - {case: "generated/QuantizeLinear/float32/saturation,*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/ties,*", status: skip, reason: ""}
-    - {case: "generated/RMSNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/bfloat16/empty,0x4x3", status: unsupported, reason: ""}
-    - {case: "generated/RMSNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float16/empty,0x4x3", status: pass, reason: ""}
     - {case: "generated/RMSNormalization/float16/length,2x2x7", status: pass, reason: ""}
+    - {case: "generated/RMSNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x1025", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x255", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x64", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/model,1x16x768,const=True", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/nan,3x4x9", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/RNN/*", status: skip, reason: ""}
-    - {case: "generated/Range/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Range/*", status: unsupported, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_1_1", status: skip, reason: ""}
-    - {case: "generated/Range/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Range/float16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/float16/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/float32/*", status: pass, reason: ""}
     - {case: "generated/Range/float32/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/float32/5_1_1", status: skip, reason: ""}
-    - {case: "generated/Range/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Range/float64/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/float64/5_1_1", status: skip, reason: ""}
-    - {case: "generated/Range/int16/*", status: unsupported, reason: ""}
     - {case: "generated/Range/int16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int16/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/int32/*", status: pass, reason: ""}
     - {case: "generated/Range/int32/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int32/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/int64/*", status: pass, reason: ""}
     - {case: "generated/Range/int64/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int64/5_1_1", status: skip, reason: ""}
     - {case: "generated/Reciprocal/*", status: unsupported, reason: ""}
     - {case: "generated/Reciprocal/float32/*", status: pass, reason: ""}
     - {case: "generated/Reciprocal/float32/negative-zero", status: fail, kind: value, severity: special, wrong: 4, digest: "00dc36afb7db5641", reason: ""}
-    - {case: "generated/ReduceL1/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceL1/float32/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/large,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceL1/int64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL2/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL2/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float16/*", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceL2/float32/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/large,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float64/*", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceLogSum/float32/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/large,4x9,axes=1", status: skip, reason: ""}
@@ -1459,6 +1500,7 @@ backends:
     - {case: "generated/ReduceLogSumExp/float64/*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/float64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSumExp/float64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/*", status: pass, reason: ""}
     - {case: "generated/ReduceMax/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float32/empty-set,0x3,keepdims=0", status: fail, kind: value, severity: special, wrong: 1, digest: "aa149c38339ae164", reason: ""}
@@ -1466,11 +1508,13 @@ backends:
     - {case: "generated/ReduceMax/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMean/*", status: pass, reason: ""}
     - {case: "generated/ReduceMean/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/*", status: pass, reason: ""}
     - {case: "generated/ReduceMin/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float32/empty-set,0x3,keepdims=0", status: fail, kind: value, severity: special, wrong: 1, digest: "d7e278ba76c7c2b4", reason: ""}
@@ -1482,20 +1526,21 @@ backends:
     - {case: "generated/ReduceProd/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceProd/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceProd/int64/*", status: pass, reason: ""}
+    - {case: "generated/ReduceSum/*", status: pass, reason: ""}
     - {case: "generated/ReduceSum/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceSumSquare/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceSumSquare/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/ReduceSumSquare/float16/*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/large,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceSumSquare/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/float32/*", status: pass, reason: ""}
     - {case: "generated/Relu/int16/*", status: skip, reason: ""}
@@ -1503,12 +1548,14 @@ backends:
     - {case: "generated/Relu/int8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Relu/int8/typical", status: skip, reason: ""}
     - {case: "generated/Relu/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Reshape/*", status: pass, reason: ""}
     - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/float8_*", status: skip, reason: ""}
     - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Resize/*", status: pass, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: unsupported, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,sizes,1_2_3_10,mode=linear", status: unsupported, reason: ""}
@@ -1638,28 +1685,23 @@ backends:
     - {case: "generated/ReverseSequence/int32/*", status: pass, reason: ""}
     - {case: "generated/ReverseSequence/int64/*", status: pass, reason: ""}
     - {case: "generated/ReverseSequence/uint8/*", status: pass, reason: ""}
-    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
     - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: unsupported, reason: ""}
     - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
+    - {case: "generated/Round/*", status: pass, reason: ""}
     - {case: "generated/Round/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/STFT/*", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/*", status: skip, reason: ""}
-    - {case: "generated/Selu/*", status: skip, reason: ""}
     - {case: "generated/Selu/float32/*", status: pass, reason: ""}
     - {case: "generated/Selu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/Selu/float32/inf", status: skip, reason: ""}
     - {case: "generated/Selu/float32/large", status: skip, reason: ""}
     - {case: "generated/Selu/float32/nan", status: skip, reason: ""}
     - {case: "generated/Selu/float32/tiny", status: skip, reason: ""}
+    - {case: "generated/Shape/*", status: pass, reason: ""}
     - {case: "generated/Shape/float4_e2m1fn/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/float8_*", status: skip, reason: ""}
     - {case: "generated/Shape/int2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/int4/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
-    - {case: "generated/Shrink/*", status: skip, reason: ""}
     - {case: "generated/Shrink/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float16/large", status: skip, reason: ""}
     - {case: "generated/Shrink/float16/tiny", status: skip, reason: ""}
@@ -1673,25 +1715,24 @@ backends:
     - {case: "generated/Shrink/float64/tiny", status: skip, reason: ""}
     - {case: "generated/Shrink/int32/typical,lambd=3,bias=2", status: pass, reason: ""}
     - {case: "generated/Shrink/int64/typical,lambd=3,bias=2", status: pass, reason: ""}
+    - {case: "generated/Sigmoid/*", status: pass, reason: ""}
     - {case: "generated/Sigmoid/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/float32/*", status: pass, reason: ""}
     - {case: "generated/Sign/float64/*", status: pass, reason: ""}
     - {case: "generated/Sign/int32/*", status: pass, reason: ""}
+    - {case: "generated/Sin/*", status: pass, reason: ""}
     - {case: "generated/Sin/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sin/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Sinh/*", status: skip, reason: ""}
-    - {case: "generated/Size/*", status: skip, reason: ""}
+    - {case: "generated/Slice/*", status: pass, reason: ""}
     - {case: "generated/Slice/complex128/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
     - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: skip, reason: ""}
+    - {case: "generated/Softmax/*", status: pass, reason: ""}
     - {case: "generated/Softmax/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Softmax/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/*", status: skip, reason: ""}
-    - {case: "generated/Softplus/*", status: skip, reason: ""}
     - {case: "generated/Softplus/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/Softplus/float32/n=1", status: pass, reason: ""}
     - {case: "generated/Softplus/float32/scalar", status: pass, reason: ""}
-    - {case: "generated/Softsign/*", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/*", status: pass, reason: ""}
     - {case: "generated/Softsign/float32/inf", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/large", status: skip, reason: ""}
@@ -1743,10 +1784,12 @@ backends:
     - {case: "generated/Split/int64/*", status: pass, reason: ""}
     - {case: "generated/Split/int8/*", status: pass, reason: ""}
     - {case: "generated/Split/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Sqrt/*", status: pass, reason: ""}
     - {case: "generated/Sqrt/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sqrt/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Sqrt/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sqrt/int8/quantised", status: fail, kind: value, severity: slight, wrong: 552, digest: "f1ee549c189dd8fa", reason: ""}
+    - {case: "generated/Squeeze/*", status: pass, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
     - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/float8_*", status: skip, reason: ""}
@@ -1765,6 +1808,7 @@ backends:
     - {case: "generated/Sub/int8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Sub/uint8/*", status: skip, reason: ""}
     - {case: "generated/Sub/uint8/quantised,*", status: pass, reason: ""}
+    - {case: "generated/Sum/*", status: pass, reason: ""}
     - {case: "generated/Sum/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sum/bfloat16/inputs=1", status: skip, reason: ""}
     - {case: "generated/Sum/float16/inf", status: fail, kind: value, severity: special, wrong: 79, digest: "6a91d34572745f11", reason: ""}
@@ -1776,22 +1820,23 @@ backends:
     - {case: "generated/Sum/float32/inputs=1", status: skip, reason: ""}
     - {case: "generated/Sum/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sum/float64/inputs=1", status: skip, reason: ""}
-    - {case: "generated/SwiGLU/*", status: skip, reason: ""}
     - {case: "generated/SwiGLU/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/SwiGLU/float32/scalar", status: pass, reason: ""}
-    - {case: "generated/Swish/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/Swish/float16/*", status: skip, reason: ""}
+    - {case: "generated/Swish/float32/*", status: pass, reason: ""}
     - {case: "generated/Swish/float32/inf", status: skip, reason: ""}
     - {case: "generated/Swish/float32/large", status: skip, reason: ""}
     - {case: "generated/Swish/float32/nan", status: skip, reason: ""}
     - {case: "generated/Swish/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/Swish/float64/*", status: skip, reason: ""}
-    - {case: "generated/Tan/*", status: skip, reason: ""}
+    - {case: "generated/Swish/int8/*", status: pass, reason: ""}
+    - {case: "generated/Swish/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Tanh/*", status: pass, reason: ""}
     - {case: "generated/Tanh/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/ThresholdedRelu/*", status: pass, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Tile/*", status: pass, reason: ""}
     - {case: "generated/Tile/complex128/2x3x5,2_1_3", status: unsupported, reason: ""}
+    - {case: "generated/TopK/*", status: pass, reason: ""}
     - {case: "generated/TopK/bfloat16/3x67,k=9", status: unsupported, reason: ""}
     - {case: "generated/TopK/bfloat16/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/float16/*", status: unsupported, reason: ""}
@@ -1841,6 +1886,7 @@ backends:
     - {case: "generated/TopK/uint64/3x67,*", status: unsupported, reason: ""}
     - {case: "generated/TopK/uint64/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint8/3x67,k=9,largest=0", status: skip, reason: ""}
+    - {case: "generated/Transpose/*", status: pass, reason: ""}
     - {case: "generated/Transpose/complex128/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: skip, reason: ""}
@@ -1850,8 +1896,7 @@ backends:
     - {case: "generated/Transpose/string/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: skip, reason: ""}
-    - {case: "generated/Trilu/*", status: skip, reason: ""}
-    - {case: "generated/Unique/*", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float8_*", status: skip, reason: ""}
@@ -1859,8 +1904,10 @@ backends:
     - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Where/*", status: pass, reason: ""}
     - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/string/typical", status: unsupported, reason: ""}
+    - {case: "generated/Xor/bool/*", status: pass, reason: ""}
     - {case: "generated/Xor/bool/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
@@ -1979,24 +2026,14 @@ backends:
     - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_basic_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_decode_step_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_fp16", status: unsupported, reason: ""}
     - {case: "onnx/causal_conv_with_state_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_kernel_size_one_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_short_input_no_past_state_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_fp16", status: unsupported, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_past_state_expanded", status: pass, reason: ""}
+    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
     - {case: "onnx/celu", status: skip, reason: ""}
     - {case: "onnx/celu_*", status: skip, reason: ""}
     - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
@@ -2085,26 +2122,14 @@ backends:
     - {case: "onnx/greater_uint8", status: skip, reason: ""}
     - {case: "onnx/gridsample", status: skip, reason: ""}
     - {case: "onnx/gridsample_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_*", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int32_expanded", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int64_expanded", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul_float64_*", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int32_expanded", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int64_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
     - {case: "onnx/hardmax_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
@@ -2303,6 +2328,7 @@ backends:
     - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
     - {case: "ops/average_pool/pads_are_left_out_by_default", status: skip, reason: ""}
     - {case: "ops/batch_normalization/*", status: skip, reason: ""}
+    - {case: "ops/bernoulli/*", status: skip, reason: ""}
     - {case: "ops/bit_shift/past_32_bits", status: skip, reason: ""}
     - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
     - {case: "ops/bitwise_and/*", status: skip, reason: ""}
@@ -2317,7 +2343,9 @@ backends:
     - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/cosh/*", status: skip, reason: ""}
     - {case: "ops/cum_prod/*", status: skip, reason: ""}
+    - {case: "ops/deformconv/*", status: skip, reason: ""}
     - {case: "ops/depth_to_space/crd", status: skip, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
     - {case: "ops/det/*", status: skip, reason: ""}
     - {case: "ops/dft/*", status: skip, reason: ""}
     - {case: "ops/div/by_zero", status: fail, kind: value, severity: special, wrong: 2, digest: "70fcd7cf4beef0e1", reason: ""}
@@ -2332,10 +2360,12 @@ backends:
     - {case: "ops/gemm/zero_beta_ignores_nan", status: skip, reason: ""}
     - {case: "ops/global_lp_pool/*", status: skip, reason: ""}
     - {case: "ops/grid_sample/*", status: skip, reason: ""}
+    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
     - {case: "ops/hardmax/*", status: skip, reason: ""}
     - {case: "ops/instance_normalization/*", status: skip, reason: ""}
     - {case: "ops/is_nan/float64", status: unsupported, reason: ""}
+    - {case: "ops/linearattention/*", status: skip, reason: ""}
     - {case: "ops/log1p/*", status: skip, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
     - {case: "ops/lp_normalization/l1_with_zero_column", status: skip, reason: ""}
@@ -2346,13 +2376,17 @@ backends:
     - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
+    - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
     - {case: "ops/mish/*", status: skip, reason: ""}
     - {case: "ops/mod/sign_of_dividend", status: skip, reason: ""}
     - {case: "ops/mul/zero_times_infinity", status: fail, kind: value, severity: special, wrong: 1, digest: "49ace4903aacdfbe", reason: ""}
+    - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
     - {case: "ops/negative_log_likelihood_loss/*", status: skip, reason: ""}
     - {case: "ops/one_hot/negative_and_out_of_range", status: skip, reason: ""}
+    - {case: "ops/pack/*", status: skip, reason: ""}
     - {case: "ops/pad/negative_pad_removes", status: skip, reason: ""}
     - {case: "ops/pad/wrap", status: skip, reason: ""}
     - {case: "ops/pow/beyond_float64", status: unsupported, reason: ""}
@@ -2365,10 +2399,12 @@ backends:
     - {case: "ops/reduce_log_sum_exp/minus_infinity", status: skip, reason: ""}
     - {case: "ops/reduce_max/empty_set", status: fail, kind: value, severity: special, wrong: 2, digest: "3b71d4c6436a1710", reason: ""}
     - {case: "ops/reduce_min/empty_set", status: fail, kind: value, severity: special, wrong: 2, digest: "4442eafd6c7b560a", reason: ""}
+    - {case: "ops/regex_full_match/*", status: skip, reason: ""}
     - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
     - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
     - {case: "ops/rnn/*", status: skip, reason: ""}
     - {case: "ops/roi_align/*", status: skip, reason: ""}
+    - {case: "ops/scatter/*", status: skip, reason: ""}
     - {case: "ops/scatter_*", status: skip, reason: ""}
     - {case: "ops/selu/limits", status: skip, reason: ""}
     - {case: "ops/sign/low_bits_zero", status: unsupported, reason: ""}
@@ -2378,13 +2414,17 @@ backends:
     - {case: "ops/softplus/*", status: skip, reason: ""}
     - {case: "ops/softsign/limits", status: skip, reason: ""}
     - {case: "ops/stft/*", status: skip, reason: ""}
+    - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
     - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/tan/*", status: skip, reason: ""}
     - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
     - {case: "ops/top_k/smallest_down_columns", status: skip, reason: ""}
     - {case: "ops/trilu/*", status: skip, reason: ""}
     - {case: "ops/unique/*", status: skip, reason: ""}
+    - {case: "ops/unpack/*", status: skip, reason: ""}
+    - {case: "ops/upsample/*", status: skip, reason: ""}
     - {case: "upstream/executorch/cdist/p_0", status: skip, reason: ""}
     - {case: "upstream/executorch/cdist/p_2", status: skip, reason: ""}
     - {case: "upstream/executorch/cdist/p_3", status: skip, reason: ""}

@@ -37,6 +37,8 @@ backends:
     - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: fail, kind: value, severity: ordinary, wrong: 512, digest: "6743cc1d340a71cf", reason: ""}
     - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "d26e483a24b8f95d", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,seed=-2.5", status: error, severity: ordinary, digest: "ec0db6f1d17f2238", message: "ValueError: Seed must be between 0 and 2**32 - 1", reason: ""}
+    - {case: "generated/Bernoulli/float32/scalar", status: error, severity: ordinary, digest: "84e2b35b892d91a5", message: "AttributeError: 'int' object has no attribute 'astype'", reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "d186b432675e110d", reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: fail, kind: value, severity: special, wrong: 42, digest: "e6c3d95eeaeecd5a", reason: ""}
@@ -65,6 +67,7 @@ backends:
     - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint8/rescaled", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint8/rescaled,saturating", status: unsupported, reason: ""}
+    - {case: "generated/Constant/int64/two-values", status: fail, kind: accepted, severity: invalid, digest: "a172ab7a2e6badc3", reason: ""}
     - {case: "generated/Conv/int8/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/uint8/*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: error, severity: ordinary, digest: "ca9c0c40b0c4d0fc", message: "ValueError: cannot reshape array of size 54 into shape (1,2,18)", reason: ""}
@@ -318,6 +321,17 @@ backends:
     - {case: "generated/ConvTranspose/uint8/*", status: unsupported, reason: ""}
     - {case: "generated/Cos/int8/*", status: unsupported, reason: ""}
     - {case: "generated/Cos/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/DeformConv/float32/line,2x2x9,3x3,*", status: unsupported, reason: ""}
+    - {case: "generated/DeformConv/float32/sizes,1x2x1x9,2x1x3,bias-mask,pads=1_1_1_1", status: error, severity: ordinary, digest: "17503e721bbeb39d", message: "ValueError: cannot convert float NaN to integer", reason: ""}
+    - {case: "generated/DeformConv/float32/volume,1x2x3x4x5,*", status: unsupported, reason: ""}
+    - {case: "generated/DeformConv/float64/plain,2x2x4x5,3x2x2,alone", status: fail, kind: precision, severity: slight, wrong: 72, digest: "4adfae168c5cad46", reason: ""}
+    - {case: "generated/DeformConv/float64/plain,2x2x4x5,3x2x2,bias", status: fail, kind: precision, severity: slight, wrong: 72, digest: "faa935b1b1f27598", reason: ""}
+    - {case: "generated/DeformConv/float64/plain,2x2x4x5,3x2x2,bias-mask", status: fail, kind: precision, severity: slight, wrong: 72, digest: "92aa2bdeb9e87bf0", reason: ""}
+    - {case: "generated/DeformConv/float64/plain,2x2x4x5,3x2x2,mask", status: fail, kind: precision, severity: slight, wrong: 72, digest: "504d977b629eed9c", reason: ""}
+    - {case: "generated/DeformConv/float64/window,2x2x5x6,4x1x2,bias-mask,pads=0_1_2_0,strides=2_1,dilations=1_2,group=1,offset_group=1", status: fail, kind: precision, severity: slight, wrong: 120, digest: "8b9b787b7261bbba", reason: ""}
+    - {case: "generated/DeformConv/float64/window,2x2x5x6,4x1x2,bias-mask,pads=0_1_2_0,strides=2_1,dilations=1_2,group=1,offset_group=2", status: fail, kind: precision, severity: slight, wrong: 144, digest: "5c0065b5e4cdf682", reason: ""}
+    - {case: "generated/DeformConv/float64/window,2x2x5x6,4x1x2,bias-mask,pads=0_1_2_0,strides=2_1,dilations=1_2,group=2,offset_group=1", status: fail, kind: precision, severity: slight, wrong: 116, digest: "1a33ad09281b64cb", reason: ""}
+    - {case: "generated/DeformConv/float64/window,2x2x5x6,4x1x2,bias-mask,pads=0_1_2_0,strides=2_1,dilations=1_2,group=2,offset_group=2", status: fail, kind: precision, severity: slight, wrong: 128, digest: "9f62a38eeec800a9", reason: ""}
     - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/*", status: unsupported, reason: ""}
@@ -670,10 +684,12 @@ backends:
     - {case: "generated/MaxPool/uint8/bytes,2x3x14,kernel_shape=2,pads=1_1", status: error, severity: ordinary, digest: "011a0d60e8ef6433", message: "IndexError: index 13 is out of bounds for axis 2 with size 13", reason: ""}
     - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: error, severity: ordinary, digest: "5a543265f0bf34da", message: "IndexError: index 6 is out of bounds for axis 4 with size 6", reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: unsupported, reason: ""}
     - {case: "generated/Min/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Min/uint8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Mul/int8/quantised,*", status: unsupported, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/*", status: unsupported, reason: ""}
     - {case: "generated/Neg/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Neg/int8/quantised,saturating", status: unsupported, reason: ""}
     - {case: "generated/Neg/uint8/*", status: unsupported, reason: ""}
@@ -788,6 +804,21 @@ backends:
     - {case: "generated/ReduceSumSquare/uint32/integer-limits,7x19,axes=1", status: fail, kind: dtype, severity: ordinary, digest: "06e70f0af729ca51", reason: ""}
     - {case: "generated/ReduceSumSquare/uint32/outer,3x19,axes=0", status: fail, kind: dtype, severity: ordinary, digest: "abcfab320d9f1b1c", reason: ""}
     - {case: "generated/ReduceSumSquare/uint32/scalar,scalar,keepdims=0", status: fail, kind: dtype, severity: ordinary, digest: "90363d86db43d668", reason: ""}
+    - {case: "generated/RegexFullMatch/string/ascii-classes", status: fail, kind: value, severity: ordinary, wrong: 42, digest: "fad4c83fe57445ba", reason: ""}
+    - {case: "generated/RegexFullMatch/string/ascii-punctuation", status: fail, kind: value, severity: ordinary, wrong: 32, digest: "a2d1c8727cec8a52", reason: ""}
+    - {case: "generated/RegexFullMatch/string/backreference", status: fail, kind: accepted, severity: invalid, digest: "edb3d74b91d9fae4", reason: ""}
+    - {case: "generated/RegexFullMatch/string/braced-hex", status: error, severity: ordinary, digest: "e8b142f943b235bd", message: "error: incomplete escape \\x at position 0", reason: ""}
+    - {case: "generated/RegexFullMatch/string/dollar-is-the-very-end", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "1b7478400bad2f51", reason: ""}
+    - {case: "generated/RegexFullMatch/string/flag-U", status: error, severity: ordinary, digest: "c396ef0b8f958923", message: "error: unknown extension ?U at position 1", reason: ""}
+    - {case: "generated/RegexFullMatch/string/flag-midway", status: error, severity: ordinary, digest: "18371b4743f729cf", message: "error: global flags not at the start of the expression at position 1", reason: ""}
+    - {case: "generated/RegexFullMatch/string/lookahead", status: fail, kind: accepted, severity: invalid, digest: "b5056f8aae80015c", reason: ""}
+    - {case: "generated/RegexFullMatch/string/negated-ascii-class", status: fail, kind: value, severity: ordinary, wrong: 81, digest: "048aaa1a2acb031a", reason: ""}
+    - {case: "generated/RegexFullMatch/string/perl-classes-are-ascii", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "558144fab603f313", reason: ""}
+    - {case: "generated/RegexFullMatch/string/quoted", status: error, severity: ordinary, digest: "f47c49a692dff5d7", message: "error: bad escape \\Q at position 0", reason: ""}
+    - {case: "generated/RegexFullMatch/string/spaces", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "cf7ee92f4fb28699", reason: ""}
+    - {case: "generated/RegexFullMatch/string/text-anchors", status: error, severity: ordinary, digest: "74f12b7ed707dbde", message: "error: bad escape \\z at position 3", reason: ""}
+    - {case: "generated/RegexFullMatch/string/vertical-tab-is-no-space", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9eef661b1f3cc1ec", reason: ""}
+    - {case: "generated/RegexFullMatch/string/word-boundaries-are-ascii", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "b49d30c0ba1ea728", reason: ""}
     - {case: "generated/Relu/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Relu/int8/quantised,saturating", status: unsupported, reason: ""}
     - {case: "generated/Relu/uint8/*", status: unsupported, reason: ""}
@@ -817,6 +848,7 @@ backends:
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: unsupported, reason: ""}
     - {case: "generated/RoiAlign/float32/inside,2x3x9x12,opset=10,output_height=3,output_width=2,sampling_ratio=0", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "573fc32d25afa7dd", reason: ""}
     - {case: "generated/RoiAlign/float32/inside,2x3x9x12,opset=10,output_height=3,output_width=2,sampling_ratio=2", status: fail, kind: value, severity: ordinary, wrong: 90, digest: "575a3c109f1f9f64", reason: ""}
+    - {case: "generated/Scatter/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/int64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "a6b5223b4227387b", reason: ""}
     - {case: "generated/Shrink/uint64/integer-limits,lambd=3,bias=2", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "865991740f306aa6", reason: ""}
     - {case: "generated/Sigmoid/int8/quantised", status: unsupported, reason: ""}
@@ -861,10 +893,30 @@ backends:
     - {case: "generated/Sqrt/uint8/*", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/StringNormalizer/string/accents", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "53ed2132763db799", reason: ""}
+    - {case: "generated/StringNormalizer/string/empty-strings", status: fail, kind: shape, severity: ordinary, digest: "a20c119765b49932", reason: ""}
+    - {case: "generated/StringNormalizer/string/phrases", status: fail, kind: shape, severity: ordinary, digest: "1d347caa03774a9b", reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,action=NONE,sensitive=0,stopwords=the_AND", status: fail, kind: shape, severity: ordinary, digest: "c647590e8201e6b1", reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,action=NONE,stopwords=the_AND", status: fail, kind: shape, severity: ordinary, digest: "a8fbdb5a5592ad98", reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,sensitive=0,stopwords=the_AND", status: fail, kind: shape, severity: ordinary, digest: "b72c8710a4ac650d", reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,stopwords=the_AND", status: fail, kind: shape, severity: ordinary, digest: "beeec8688249559e", reason: ""}
+    - {case: "generated/StringNormalizer/string/two-rows", status: fail, kind: accepted, severity: invalid, digest: "c45bcbdf64b0d5ae", reason: ""}
+    - {case: "generated/StringSplit/string/scalar", status: error, severity: ordinary, digest: "1155aa45d165249d", message: "AssertionError:", reason: ""}
     - {case: "generated/Sub/int8/quantised,*", status: unsupported, reason: ""}
     - {case: "generated/Sub/uint8/quantised,*", status: unsupported, reason: ""}
     - {case: "generated/Tanh/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Tanh/uint8/quantised", status: unsupported, reason: ""}
+    - {case: "generated/TfIdfVectorizer/int32/5x23,IDF,lengths=1_3,skip=0", status: error, severity: ordinary, digest: "3d623064e29b3a7d", message: "TypeError: object of type 'NoneType' has no len()", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int32/5x23,TFIDF,lengths=1_3,skip=0", status: error, severity: ordinary, digest: "92f19bbadf6f0067", message: "TypeError: object of type 'NoneType' has no len()", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/0x5,TF,lengths=1_3,skip=0", status: error, severity: special, digest: "ebfce9354ab699cc", message: "ValueError: Input shape must have either [C] or [B,C] dimensions with B > 0, B=0, C=5.", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/5x23,IDF,lengths=1_3,skip=0", status: error, severity: ordinary, digest: "38da62b987b3c0bd", message: "TypeError: object of type 'NoneType' has no len()", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/5x23,TFIDF,lengths=1_3,skip=0", status: error, severity: ordinary, digest: "6b04ad005f63bf41", message: "TypeError: object of type 'NoneType' has no len()", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/both-pools", status: fail, kind: accepted, severity: invalid, digest: "2714df6871c40e56", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/pool-of-strings", status: fail, kind: accepted, severity: invalid, digest: "4af577313c58080a", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/shuffled,3x67,IDF,weights,lengths=1_3,skip=0", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "a73f9ac9f054e519", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/shuffled,3x67,TFIDF,weights,lengths=1_3,skip=0", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "673e90db8a47e836", reason: ""}
+    - {case: "generated/TfIdfVectorizer/string/5x23,IDF,lengths=1_3,skip=0", status: error, severity: ordinary, digest: "bac7a46c9d538f9f", message: "TypeError: object of type 'NoneType' has no len()", reason: ""}
+    - {case: "generated/TfIdfVectorizer/string/5x23,TFIDF,lengths=1_3,skip=0", status: error, severity: ordinary, digest: "6f15fd712a1c4cb7", message: "TypeError: object of type 'NoneType' has no len()", reason: ""}
     - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: unsupported, reason: ""}
     - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: unsupported, reason: ""}
     - {case: "generated/TopK/int8/3x67,k=9,quantised", status: unsupported, reason: ""}
@@ -875,6 +927,23 @@ backends:
     - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1.25_2.5,*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1.25_2.5,mode=linear,opset=7,flat", status: error, severity: ordinary, digest: "396239c89b729635", message: "TypeError: Upsample._run() got an unexpected keyword argument 'scales'", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: error, severity: ordinary, digest: "d670b13e490593ca", message: "TypeError: Upsample._run() got an unexpected keyword argument 'width_scale'", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: error, severity: ordinary, digest: "fb629246e4f406eb", message: "TypeError: Upsample._run() got an unexpected keyword argument 'width_scale'", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=7", status: error, severity: ordinary, digest: "5e8ffc79a6e31249", message: "TypeError: Upsample._run() got an unexpected keyword argument 'scales'", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_0.5_1,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_1.25_2.5,*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_1.25_2.5,mode=linear,opset=7,flat", status: error, severity: ordinary, digest: "dca50aa99c74d549", message: "TypeError: Upsample._run() got an unexpected keyword argument 'scales'", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: error, severity: ordinary, digest: "0c8532727ac379cc", message: "TypeError: Upsample._run() got an unexpected keyword argument 'width_scale'", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: error, severity: ordinary, digest: "f4b9a5218bb5ec68", message: "TypeError: Upsample._run() got an unexpected keyword argument 'width_scale'", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=7", status: error, severity: ordinary, digest: "b9b8b0c63b90da10", message: "TypeError: Upsample._run() got an unexpected keyword argument 'scales'", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_1.25_2.5,mode=nearest,flat", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: error, severity: ordinary, digest: "715f7a9915befd92", message: "TypeError: Upsample._run() got an unexpected keyword argument 'width_scale'", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: error, severity: ordinary, digest: "91ba313d39516b0e", message: "TypeError: Upsample._run() got an unexpected keyword argument 'width_scale'", reason: ""}
     - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
@@ -907,6 +976,8 @@ backends:
     - {case: "onnx/training_*", status: skip, reason: ""}
     - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
     - {case: "ops/conv_transpose/output_shape_crops_the_start", status: error, severity: ordinary, digest: "2a4f2e2e466cd95e", message: "ValueError: Given n_input_plane=3, X.shape=(3, 2), output_shape=[1, 4], kernel_shape=(1, 3), dilations=[1, 1], pads=[[0 0] [0 0]], strides=[1, 2], expected size of input's dimension 2 to match the ...", reason: ""}
+    - {case: "ops/deformconv/fades_into_the_padding_and_is_zero_beyond", status: error, severity: ordinary, digest: "4946c4f0d64fbc38", message: "ValueError: cannot convert float NaN to integer", reason: ""}
+    - {case: "ops/deformconv/one_axis_with_two_offset_groups", status: unsupported, reason: ""}
     - {case: "ops/dequantize_linear/*", status: unsupported, reason: ""}
     - {case: "ops/gru/linear_before_reset_0", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "f420708fa2acbe96", reason: ""}
     - {case: "ops/gru/linear_before_reset_1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "56fd8ccffeb42419", reason: ""}
@@ -914,7 +985,14 @@ backends:
     - {case: "ops/lstm/gate_order_is_iofc", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "4a5be3aa4cafa341", reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "cb3911668af286f2", reason: ""}
     - {case: "ops/max_pool/padding_never_wins", status: error, severity: ordinary, digest: "4332adeeedebdda0", message: "IndexError: index 2 is out of bounds for axis 2 with size 2", reason: ""}
+    - {case: "ops/maxroipool/*", status: unsupported, reason: ""}
+    - {case: "ops/multinomial/one_class_has_all_the_mass", status: unsupported, reason: ""}
     - {case: "ops/quantize_linear/saturates", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "e7e3e99a98997634", reason: ""}
+    - {case: "ops/regex_full_match/digits_are_ascii", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "f42c7bd5c5556f30", reason: ""}
     - {case: "ops/rnn/reverse_keeps_time_order", status: unsupported, reason: ""}
     - {case: "ops/roi_align/opset_10_does_not_shift", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "233a046f8b959b0c", reason: ""}
+    - {case: "ops/scatter/*", status: unsupported, reason: ""}
     - {case: "ops/softmax/rows_start_at_axis_before_13", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "b0022df60dbfe02e", reason: ""}
+    - {case: "ops/string_normalizer/stop_words_match_in_any_case", status: fail, kind: shape, severity: ordinary, digest: "24fa20df57f9478c", reason: ""}
+    - {case: "ops/tf_idf_vectorizer/weights_are_in_the_pools_order", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "bd6bc22444dfbb4f", reason: ""}
+    - {case: "ops/upsample/the_length_rounds_down", status: error, severity: ordinary, digest: "759d1d55c95139fb", message: "TypeError: Upsample._run() got an unexpected keyword argument 'scales'", reason: ""}

@@ -87,6 +87,29 @@ backends:
     - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Bernoulli/bfloat16/3x23", status: unsupported, reason: ""}
+    - {case: "generated/Bernoulli/float16/3x23", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "8aafee76eb8be1fc", reason: ""}
+    - {case: "generated/Bernoulli/float32/2x3x1x2x3x2", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "6262bb7fdd788097", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "0f7f1330bb2fcc0f", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,seed=-2.5", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "ec0db6f1d17f2238", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,seed=0", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "ec837a724c9f2209", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=bfloat16", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "ace9b1428cb5caca", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=bool", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "823fcf0b0a7220dd", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=float16", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "94e808d0460c370b", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=float32", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "a126599579bf900b", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=float64", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "07919ec9ecb74689", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=int16", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "62cf12d42b32887e", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=int32", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "2e3b3e9c529eb794", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=int64", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "826d11495d1c3978", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=int8", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "a8edff89912958e1", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=uint16", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "f3d393708aee828a", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=uint32", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "7dd82c99b2e3831e", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=uint64", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "dfff948936f5a841", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "da258cc815bac4e4", reason: ""}
+    - {case: "generated/Bernoulli/float32/3x4x5", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "51d70d7c2314026d", reason: ""}
+    - {case: "generated/Bernoulli/float32/negative-zero", status: fail, kind: value, severity: ordinary, wrong: 67, digest: "76cb814aafd030bc", reason: ""}
+    - {case: "generated/Bernoulli/float32/scalar", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "84e2b35b892d91a5", reason: ""}
+    - {case: "generated/Bernoulli/float64/3x23", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "998ebf4cf7239724", reason: ""}
     - {case: "generated/BitCast/bool/typical,*", status: unsupported, reason: ""}
     - {case: "generated/BitCast/complex128/typical,to=complex128", status: unsupported, reason: ""}
     - {case: "generated/BitCast/complex64/typical,*", status: unsupported, reason: ""}
@@ -133,6 +156,27 @@ backends:
     - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_mode=nearest", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "f83ae0cbf4e465eb", reason: ""}
     - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/bfloat16/plain,2x3x7,bias-past,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,alone,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,bias-past,k=3,activation=none,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,past,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,dilation=1", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,dilation=1", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=none", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,dilation=1", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-tokens,2x3x0,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,alone,k=4,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/short,2x3x2,bias-past,k=3,dilation=4", status: unsupported, reason: ""}
     - {case: "generated/Ceil/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/bfloat16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
@@ -207,6 +251,9 @@ backends:
     - {case: "generated/CumSum/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/DFT/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/DFT/float32/irfft,3x4,length=12,opset=20", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "bbe09c5b590fdb20", reason: ""}
+    - {case: "generated/DeformConv/bfloat16/plain,2x1x4x5,3x1x2,*", status: unsupported, reason: ""}
+    - {case: "generated/DeformConv/float32/line,2x2x9,3x3,*", status: unsupported, reason: ""}
+    - {case: "generated/DeformConv/float32/volume,1x2x3x4x5,*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/float16/*", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/float32/*", status: pass, reason: ""}
@@ -224,6 +271,7 @@ backends:
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: unsupported, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: unsupported, reason: ""}
     - {case: "generated/Det/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Det/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Div/bfloat16/*", status: unsupported, reason: ""}
@@ -326,6 +374,7 @@ backends:
     - {case: "generated/GroupNormalization/float16/empty,0x4x3", status: error, severity: special, digest: "e762c1ba5f0088f3", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Reshape node. Name:'' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/tensor/reshape_helper.h:84 on...", reason: ""}
     - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: error, severity: special, digest: "bd5e1b4042a6ea30", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Reshape node. Name:'' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/tensor/reshape_helper.h:84 on...", reason: ""}
     - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: error, severity: special, digest: "7d14df5f9a8c38f3", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Reshape node. Name:'' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/tensor/reshape_helper.h:84 on...", reason: ""}
+    - {case: "generated/GroupedMatMul/*", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/float32/size=10,*", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/float32/size=3,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/float32/size=8,periodic=0,defaults-stated", status: unsupported, reason: ""}
@@ -374,6 +423,25 @@ backends:
     - {case: "generated/LeakyRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Less/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x2,heads=2x2,widths=2x3,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x2,heads=2x2,widths=2x3,past=float32,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x2,heads=2x2,widths=2x3,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x2,heads=2x2,widths=2x3,past=float32,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,2x3,heads=2x2,widths=4x3,scale=0,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,2x3,heads=2x2,widths=4x3,v_num_*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,2x3,heads=4x2,widths=4x3,update_rule=gated_delta,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,2x3,states,*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/gates,2x3,states,heads=2x2,widths=4x3,decay=key,beta=shared,v_num_heads=4", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-batch,0x3,heads=2x2,widths=4x3", status: error, severity: special, digest: "220b6524497a4d42", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Reshape node. Name:'' Status Message: /onnxruntime_src/onnxruntime/core/providers/cpu/tensor/reshape_helper.h:84 on...", reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/plain,2x3,heads=2x2,widths=4x3,past=none,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/types,2x2,heads=2x2,widths=2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: unsupported, reason: ""}
     - {case: "generated/Log/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Log1p/*", status: unsupported, reason: ""}
     - {case: "generated/LogCumSumExp/*", status: unsupported, reason: ""}
@@ -440,6 +508,10 @@ backends:
     - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "74be9f000b70ee77", reason: ""}
     - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: shape, severity: ordinary, digest: "f6a597010d550904", reason: ""}
     - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: shape, severity: ordinary, digest: "1ab1add49757b423", reason: ""}
+    - {case: "generated/MaxRoiPool/bfloat16/plain,2x2x10x12,pooled_shape=1_2", status: unsupported, reason: ""}
+    - {case: "generated/MaxRoiPool/float32/only-minus-inf,2x8x12x16,pooled_shape=2_2", status: fail, kind: value, severity: special, wrong: 128, digest: "2ff5b56da0d7c85c", reason: ""}
+    - {case: "generated/MaxRoiPool/float32/plain,2x3x22x29,opset=22,pooled_shape=2_2", status: unsupported, reason: ""}
+    - {case: "generated/MaxRoiPool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/MaxUnpool/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/MaxUnpool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Mean/bfloat16/*", status: unsupported, reason: ""}
@@ -454,12 +526,21 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float32/nan,3x4x9", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float32/tiny,2x3x2x4", status: fail, kind: precision, severity: slight, wrong: 48, digest: "ea68fecb4c349bc7", reason: ""}
+    - {case: "generated/MelWeightMatrix/bfloat16/int64,float32,bands=6,length=64,rate=8000,edges=60_3800,output_datatype=16", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/float16/int64,float32,bands=6,length=64,rate=8000,edges=60_3800,output_datatype=10", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/float32/int32,float64,bands=5,length=64,rate=16000", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/float32/int64,bfloat16,bands=1,length=2,rate=8192,edges=0_4096", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/float32/int64,float32,bands=8,length=65,rate=16000,edges=0_8000", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/float32/int64,float64,bands=5,length=64,rate=16000", status: unsupported, reason: ""}
     - {case: "generated/Min/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/int16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Mish/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/float32/empty,0x3,samples=2", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Neg/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/bfloat16/basic,*", status: unsupported, reason: ""}
     - {case: "generated/NonZero/*", status: unsupported, reason: ""}
@@ -500,6 +581,7 @@ backends:
     - {case: "generated/OneHot/string/3x4", status: pass, reason: ""}
     - {case: "generated/PRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Pack/*", status: unsupported, reason: ""}
     - {case: "generated/Pad/*", status: unsupported, reason: ""}
     - {case: "generated/Pad/bool/*", status: pass, reason: ""}
     - {case: "generated/Pad/float16/*", status: pass, reason: ""}
@@ -684,6 +766,8 @@ backends:
     - {case: "generated/STFT/float32/onesided,frame=8,step=13,given=neither", status: error, severity: ordinary, digest: "e3de6dcb8aa92a95", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
     - {case: "generated/STFT/float32/onesided,frame=8,step=3,given=neither", status: error, severity: ordinary, digest: "8d6af95dd5da5959", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
     - {case: "generated/STFT/float32/twosided,frame=8,step=3,given=neither", status: error, severity: ordinary, digest: "6e6e47b20ce4b011", message: "Fail: [ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running STFT node. Name:'STFT_1' Status Message: /onnxruntime_src/onnxruntime/core/framework/op_kernel.cc:87 virtual OrtVal...", reason: ""}
+    - {case: "generated/Scatter/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/bfloat16/3x7x5,3x9x5,axis=1,reduction=add", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
@@ -799,6 +883,20 @@ backends:
     - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/StringNormalizer/string/all-of-ascii,*", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/letters-without-case,*", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,action=LOWER", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,action=LOWER,*", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,action=LOWER,locale=C", status: pass, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,action=NONE,sensitive=0,stopwords=the_AND", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,action=NONE,stopwords=the_AND", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,action=UPPER", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,action=UPPER,*", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,action=UPPER,locale=C", status: pass, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,sensitive=0,stopwords=the_AND", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringNormalizer/string/sentence,stopwords=the_AND", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "generated/StringSplit/string/tabs-and-newlines", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "8fbd1b9f7303585a", reason: ""}
+    - {case: "generated/StringSplit/string/tabs-and-newlines,maxsplit=1", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "18e9930f985455a1", reason: ""}
     - {case: "generated/Sub/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sum/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/SwiGLU/*", status: unsupported, reason: ""}
@@ -813,6 +911,9 @@ backends:
     - {case: "generated/TensorScatter/int4/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
     - {case: "generated/TensorScatter/string/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
     - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/0x5,TF,lengths=1_3,skip=0", status: unsupported, reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/both-pools", status: fail, kind: accepted, severity: invalid, digest: "2714df6871c40e56", reason: ""}
+    - {case: "generated/TfIdfVectorizer/int64/pool-of-strings", status: fail, kind: accepted, severity: invalid, digest: "4af577313c58080a", reason: ""}
     - {case: "generated/ThresholdedRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ThresholdedRelu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Tile/bfloat16/2x3x5,2_1_3", status: unsupported, reason: ""}
@@ -841,6 +942,7 @@ backends:
     - {case: "generated/Unique/int64/*", status: pass, reason: ""}
     - {case: "generated/Unique/int8/*", status: pass, reason: ""}
     - {case: "generated/Unique/string/*", status: pass, reason: ""}
+    - {case: "generated/Unpack/*", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/complex64/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: unsupported, reason: ""}
@@ -849,6 +951,16 @@ backends:
     - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float32/*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/int32/2x3x4x5,scales=1_1_2_3,*", status: pass, reason: ""}
+    - {case: "generated/Upsample/int8/2x3x4x5,scales=1_1_2_3,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/uint8/2x3x4x5,scales=1_1_2_3,mode=nearest", status: pass, reason: ""}
     - {case: "generated/Where/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Where/bool/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
@@ -1005,7 +1117,7 @@ backends:
     - {case: "onnx/simple_rnn_batchwise", status: unsupported, reason: ""}
     - {case: "onnx/softplus_example_expanded_ver29", status: unsupported, reason: ""}
     - {case: "onnx/softplus_expanded_ver29", status: unsupported, reason: ""}
-    - {case: "onnx/strnormalizer_export_monday_*", status: skip, reason: ""}
+    - {case: "onnx/strnormalizer_export_monday_*", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
     - {case: "onnx/strnormalizer_export_monday_casesensintive_nochangecase", status: pass, reason: ""}
     - {case: "onnx/swiglu", status: unsupported, reason: ""}
     - {case: "onnx/swiglu_*", status: unsupported, reason: ""}
@@ -1013,19 +1125,30 @@ backends:
     - {case: "onnx/training_*", status: skip, reason: ""}
     - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
     - {case: "onnx/unpack_*", status: unsupported, reason: ""}
+    - {case: "ops/bernoulli/as_booleans", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "814c50d28067d5a7", reason: ""}
+    - {case: "ops/bernoulli/one_is_certain_and_zero_impossible", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "ad87325965e76c99", reason: ""}
+    - {case: "ops/causalconvwithstate/dilation_keeps_the_samples_that_it_skips", status: unsupported, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
+    - {case: "ops/deformconv/one_axis_with_two_offset_groups", status: unsupported, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: unsupported, reason: ""}
     - {case: "ops/expm1/*", status: unsupported, reason: ""}
     - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/gemm/zero_beta_ignores_nan", status: unsupported, reason: ""}
     - {case: "ops/graphs/layer_norm_without_keepdims", status: fail, kind: value, severity: ordinary, wrong: 9, blame: combination, digest: "c0272dbe8c820b91", reason: ""}
+    - {case: "ops/groupedmatmul/*", status: unsupported, reason: ""}
     - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
+    - {case: "ops/linearattention/neighbouring_values_share_a_key", status: unsupported, reason: ""}
     - {case: "ops/log1p/*", status: unsupported, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
     - {case: "ops/lrn/even_size_looks_ahead", status: unsupported, reason: ""}
     - {case: "ops/mat_mul_integer/pair_of_products_beyond_int16", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
+    - {case: "ops/pack/*", status: unsupported, reason: ""}
     - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
+    - {case: "ops/string_normalizer/stop_words_*", status: skip, flaky: true, reason: "it passes on a machine that has the locale en_US.UTF-8"}
+    - {case: "ops/string_split/a_tab_is_whitespace", status: fail, kind: shape, severity: ordinary, digest: "c3bb2509c7b47e9f", reason: ""}
     - {case: "ops/swiglu/*", status: unsupported, reason: ""}
+    - {case: "ops/unpack/*", status: unsupported, reason: ""}
     - {case: "ops/where/where_32191", status: fail, kind: value, severity: special, wrong: 1, digest: "5aefdf45b221e1f3", reason: ""}

@@ -105,6 +105,7 @@ backends:
     - {case: "generated/BatchNormalization/float32/training,2x3x4,training_*", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float32/zeros,2x4x8,training_mode=1", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Bernoulli/*", status: unsupported, reason: ""}
     - {case: "generated/BitCast/bfloat16/typical,to=bfloat16", status: error, severity: ordinary, digest: "0b9238170fbabb13", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
     - {case: "generated/BitCast/bfloat16/typical,to=float16", status: error, severity: ordinary, digest: "a0c6a21f5bbeb67d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
     - {case: "generated/BitCast/bfloat16/typical,to=int16", status: error, severity: ordinary, digest: "4bac9ed7ce03511b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/bitcast_layer.cpp:50: error: (-2:Unspecified error) in function 'virtual void cv::dnn::BitCastLayerImpl::getTypes(const std::vector<int>&, int, int, ...", reason: ""}
@@ -421,6 +422,25 @@ backends:
     - {case: "generated/CastLike/string/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,alone,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,bias-past,k=3,activation=none,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/form,2x3x7,past,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=none", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=none", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=none", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=none,*", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=none", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,dilation=3", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: crash, severity: invalid, digest: "a13ab472756f56aa", message: "the runner was killed by SIGABRT (it fails at opset 27 too)", reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,alone,k=4,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/short,2x3x2,bias-past,k=3,dilation=4", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: unsupported, reason: ""}
     - {case: "generated/Ceil/float64/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "1411ad8d028c2d0e", reason: ""}
     - {case: "generated/Ceil/float64/near_whole", status: fail, kind: precision, severity: slight, wrong: 30, digest: "5c8213d0d80f9973", reason: ""}
     - {case: "generated/Ceil/float64/tiny", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "740818dfd39943dc", reason: ""}
@@ -450,9 +470,16 @@ backends:
     - {case: "generated/Constant/complex128/value", status: unsupported, reason: ""}
     - {case: "generated/Constant/complex64/value", status: unsupported, reason: ""}
     - {case: "generated/Constant/float32/value_float", status: fail, kind: shape, severity: ordinary, digest: "be1feb294cd2fde3", reason: ""}
+    - {case: "generated/Constant/float32/value_float,zero", status: fail, kind: shape, severity: ordinary, digest: "c50a5d654dfa76ef", reason: ""}
+    - {case: "generated/Constant/float32/value_floats,none", status: unsupported, reason: ""}
+    - {case: "generated/Constant/float32/value_floats,tiny", status: fail, kind: precision, severity: slight, wrong: 1, digest: "9f5320a6ed83b6db", reason: ""}
     - {case: "generated/Constant/int2/value", status: unsupported, reason: ""}
     - {case: "generated/Constant/int64/value_int", status: fail, kind: dtype, severity: ordinary, digest: "a17ea293adc1f5ef", reason: ""}
+    - {case: "generated/Constant/int64/value_int,wide", status: error, severity: ordinary, digest: "7cf5126901d13fc6", message: "(-211: getLayerParams) Input is out of OpenCV 32S range (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Constant/int64/value_int,zero", status: fail, kind: dtype, severity: ordinary, digest: "88462fd09fd14a50", reason: ""}
     - {case: "generated/Constant/int64/value_ints", status: fail, kind: dtype, severity: ordinary, digest: "bf79f9f7e6823d8f", reason: ""}
+    - {case: "generated/Constant/int64/value_ints,integer-limits", status: fail, kind: dtype, severity: ordinary, digest: "73855a1d9cc42854", reason: ""}
+    - {case: "generated/Constant/int64/value_ints,none", status: unsupported, reason: ""}
     - {case: "generated/Constant/string/*", status: unsupported, reason: ""}
     - {case: "generated/Constant/uint2/value", status: unsupported, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
@@ -531,6 +558,7 @@ backends:
     - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "2bf279a04a399d28", reason: ""}
     - {case: "generated/DFT/float32/rfft,3x4x6,opset=20", status: fail, kind: shape, severity: ordinary, digest: "4eed7667fdad3de6", reason: ""}
     - {case: "generated/DFT/float64/inverse-of-real,3x8,opset=20", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "4184962b660eda2f", reason: ""}
+    - {case: "generated/DeformConv/*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/bfloat16/2x12x2x5,blocksize=2", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/float16/*", status: pass, reason: ""}
@@ -616,6 +644,7 @@ backends:
     - {case: "generated/DequantizeLinear/float32/limits,stored=uint4,zero_*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: unsupported, reason: ""}
     - {case: "generated/Dropout/float8_e5m2/3x23", status: skip, reason: ""}
     - {case: "generated/Dropout/float8_e5m2fnuz/3x23", status: skip, reason: ""}
     - {case: "generated/Einsum/*", status: unsupported, reason: ""}
@@ -873,6 +902,7 @@ backends:
     - {case: "generated/GridSample/uint8/plain,1x2x4x6,opset=20,*", status: pass, reason: ""}
     - {case: "generated/GroupNormalization/bfloat16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "77181f66fe9389c2", reason: ""}
     - {case: "generated/GroupNormalization/float16/empty,0x4x3", status: fail, kind: dtype, severity: special, digest: "e762c1ba5f0088f3", reason: ""}
+    - {case: "generated/GroupedMatMul/*", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/float32/size=10,*", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/float32/size=3,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/float32/size=8,periodic=0,defaults-stated", status: unsupported, reason: ""}
@@ -1020,6 +1050,19 @@ backends:
     - {case: "generated/LeakyRelu/int8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 378, digest: "2b7cfe4a9923bada", reason: ""}
     - {case: "generated/LeakyRelu/uint8/quantised", status: fail, kind: value, severity: ordinary, wrong: 112, digest: "d8610716a1f0ea1f", reason: ""}
     - {case: "generated/LeakyRelu/uint8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 388, digest: "9923f57892ac1c8d", reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,states,heads=2x2,widths=4x3,past=none", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,states,heads=2x2,widths=4x3,past=none", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,2x3,heads=2x2,widths=4x3,v_num_heads=6,update_*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,2x3,states,*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/gates,2x3,states,heads=2x2,widths=4x3,decay=key,beta=shared,v_num_heads=4", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-batch,0x3,heads=2x2,widths=4x3", status: error, severity: special, digest: "220b6524497a4d42", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/LinearAttention/float32/no-beta,2x3,heads=2x2,widths=4x3", status: fail, kind: accepted, severity: invalid, digest: "0795c3ba7d3e9b4d", reason: ""}
+    - {case: "generated/LinearAttention/float32/no-decay,2x3,heads=2x2,widths=4x3", status: fail, kind: accepted, severity: invalid, digest: "8c4fec2b53ca860a", reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: unsupported, reason: ""}
     - {case: "generated/Log/float64/edges", status: fail, kind: precision, severity: slight, wrong: 125, digest: "2fb761b19ff7fbc5", reason: ""}
     - {case: "generated/Log/float64/inf", status: fail, kind: precision, severity: slight, wrong: 123, digest: "e10229923f24a842", reason: ""}
     - {case: "generated/Log/float64/large", status: fail, kind: value, severity: ordinary, wrong: 119, digest: "873dcf82b6aedca9", reason: ""}
@@ -1101,6 +1144,7 @@ backends:
     - {case: "generated/MaxPool/float64/indices,*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float64/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_*", status: pass, reason: ""}
     - {case: "generated/MaxPool/float64/indices,2x3x8x11,kernel_shape=2_*", status: pass, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: unsupported, reason: ""}
     - {case: "generated/MaxUnpool/*", status: unsupported, reason: ""}
     - {case: "generated/MaxUnpool/bfloat16/2x3x3x4,kernel_shape=2_3,strides=2_3,pads=1_1_1_1", status: error, severity: ordinary, digest: "f2171c763bfe74e5", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseMaxUnpool(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > (expected: 'pads.size() == 2'), where 'pads.size()' is 4 mu...", reason: ""}
     - {case: "generated/MaxUnpool/float16/2x3x3x4,kernel_shape=2_3,strides=2_3,pads=1_1_1_1", status: error, severity: ordinary, digest: "743202c497e5382c", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseMaxUnpool(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > (expected: 'pads.size() == 2'), where 'pads.size()' is 4 mu...", reason: ""}
@@ -1108,6 +1152,7 @@ backends:
     - {case: "generated/MaxUnpool/float64/2x3x3x4,kernel_shape=2_3,strides=2_3,pads=1_1_1_1", status: error, severity: ordinary, digest: "78cf62e9bf6741ec", message: "(-2: void cv::dnn::dnn5_v20261023::ONNXImporter2::parseMaxUnpool(cv::dnn::dnn5_v20261023::LayerParams&, const opencv_onnx::NodeProto&)) > (expected: 'pads.size() == 2'), where 'pads.size()' is 4 mu...", reason: ""}
     - {case: "generated/Mean/float32/scalar,scalar,3x19", status: error, severity: ordinary, digest: "354cd3a00c1826f3", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/arithm.simd.hpp:924: error: (-215:Assertion failed) (s0x|s1x) == 1u || (s0x|s1x) + (size_t)width == 1u in function 'vecBinaryKernel'", reason: ""}
     - {case: "generated/MeanVarianceNormalization/*", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/*", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/scalar,scalar,3x19", status: error, severity: ordinary, digest: "110b4733711bc72d", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/arithm.simd.hpp:924: error: (-215:Assertion failed) (s0x|s1x) == 1u || (s0x|s1x) + (size_t)width == 1u in function 'vecBinaryKernel'", reason: ""}
     - {case: "generated/Min/int8/quantised", status: fail, kind: value, severity: ordinary, wrong: 252, digest: "ab3c1cf89e1c625f", reason: ""}
     - {case: "generated/Min/uint8/quantised", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "cfc62c48a8b843c4", reason: ""}
@@ -1128,6 +1173,7 @@ backends:
     - {case: "generated/Mod/int64/integer-limits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 182, digest: "1d139313bc91cf0b", reason: ""}
     - {case: "generated/Mod/uint64/any_bits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 185, digest: "cd5896d2b7816cdb", reason: ""}
     - {case: "generated/Mod/uint64/integer-limits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 69, digest: "6295e5aeb9d09702", reason: ""}
+    - {case: "generated/Multinomial/*", status: unsupported, reason: ""}
     - {case: "generated/Neg/int16/*", status: unsupported, reason: ""}
     - {case: "generated/Neg/int8/integer-limits", status: unsupported, reason: ""}
     - {case: "generated/Neg/int8/n=17", status: unsupported, reason: ""}
@@ -1175,6 +1221,7 @@ backends:
     - {case: "generated/PRelu/int8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 569, digest: "359b41e8e7e49f50", reason: ""}
     - {case: "generated/PRelu/uint8/quantised", status: fail, kind: value, severity: ordinary, wrong: 1050, digest: "c11f57f630489990", reason: ""}
     - {case: "generated/PRelu/uint8/quantised,saturating", status: fail, kind: value, severity: ordinary, wrong: 621, digest: "7994ddf4411b8ec5", reason: ""}
+    - {case: "generated/Pack/*", status: unsupported, reason: ""}
     - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
     - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
     - {case: "generated/Pad/float32/2x3x2x2x3x2,*", status: unsupported, reason: ""}
@@ -1539,6 +1586,7 @@ backends:
     - {case: "generated/ReduceSumSquare/int64/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "0f6bee7203701a21", reason: ""}
     - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/int16/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/int32/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/int64/*", status: unsupported, reason: ""}
@@ -1918,6 +1966,25 @@ backends:
     - {case: "generated/Round/float64/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "bfaf95ce15afeaf2", reason: ""}
     - {case: "generated/Round/float64/near_whole", status: fail, kind: precision, severity: slight, wrong: 25, digest: "578c619ec11cd163", reason: ""}
     - {case: "generated/STFT/*", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,2x3x4,axis=-1", status: error, severity: ordinary, digest: "2d83b53857ce0a43", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,2x3x4,axis=-3", status: error, severity: ordinary, digest: "77780f7a6703be44", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=-1", status: error, severity: ordinary, digest: "733712f9ef2a93a6", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=-1,indices=int32", status: error, severity: ordinary, digest: "c5c8d30d8350fcbd", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=-3", status: error, severity: ordinary, digest: "c97c8acef2b33b16", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=-3,indices=int32", status: error, severity: ordinary, digest: "9bc037e5a63bf0c1", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,2x3x4,axis=-1", status: error, severity: ordinary, digest: "ba1ef68b27a145f8", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,2x3x4,axis=-3", status: error, severity: ordinary, digest: "8ccdc82a417b9e1b", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=-1", status: error, severity: ordinary, digest: "83b721bcc1c3822f", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=-1,indices=int32", status: error, severity: ordinary, digest: "f9b191e48654432c", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=-3", status: error, severity: ordinary, digest: "8dcd6f7cb6ee0170", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float32/4x5x6,4x5x6,axis=-3,indices=int32", status: error, severity: ordinary, digest: "9c8339e87569b998", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float64/4x5x6,2x3x4,axis=-1", status: error, severity: ordinary, digest: "56ba31e8254b6768", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float64/4x5x6,4x5x6,axis=-1", status: error, severity: ordinary, digest: "daf332b33a879596", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float64/4x5x6,4x5x6,axis=-1,indices=int32", status: error, severity: ordinary, digest: "ecd315ccd2f185e7", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/float64/4x5x6,4x5x6,axis=-3", status: error, severity: ordinary, digest: "b85dad062f75b0a3", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
+    - {case: "generated/Scatter/string/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/bfloat16/3x7x5,3x9x5,axis=1,reduction=add", status: error, severity: ordinary, digest: "6c80289c2542408d", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/scatter_layer.cpp:62: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::ScatterLayerImpl::getMemoryShapes(const std::vector<cv::MatSha...", reason: ""}
     - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
@@ -2215,6 +2282,9 @@ backends:
     - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: unsupported, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: unsupported, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/int8/quantised,15,const=0", status: fail, kind: value, severity: ordinary, wrong: 1050, digest: "0c69866662fe84ee", reason: ""}
     - {case: "generated/Sub/int8/quantised,15,const=0,saturating", status: fail, kind: value, severity: ordinary, wrong: 860, digest: "e65e52c5fc1de412", reason: ""}
     - {case: "generated/Sub/int8/quantised,2x5x7x15,const=0", status: fail, kind: value, severity: ordinary, wrong: 1045, digest: "e12a859985efc9c9", reason: ""}
@@ -2270,6 +2340,7 @@ backends:
     - {case: "generated/TensorScatter/float8_e8m0fnu/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
     - {case: "generated/TensorScatter/int4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
     - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: unsupported, reason: ""}
     - {case: "generated/ThresholdedRelu/float64/inf", status: fail, kind: precision, severity: slight, wrong: 39, digest: "935b69c5de608d0a", reason: ""}
     - {case: "generated/ThresholdedRelu/float64/kinks", status: fail, kind: precision, severity: slight, wrong: 36, digest: "1fe133fcc39b909d", reason: ""}
     - {case: "generated/ThresholdedRelu/float64/large", status: fail, kind: value, severity: ordinary, wrong: 47, digest: "afd9ef6594d2f05a", reason: ""}
@@ -2329,6 +2400,7 @@ backends:
     - {case: "generated/Unique/complex128/3x23,sorted=0", status: unsupported, reason: ""}
     - {case: "generated/Unique/complex64/3x23,sorted=0", status: unsupported, reason: ""}
     - {case: "generated/Unique/string/*", status: unsupported, reason: ""}
+    - {case: "generated/Unpack/*", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/complex64/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
@@ -2340,6 +2412,42 @@ backends:
     - {case: "generated/Unsqueeze/string/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Upsample/*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1.25_2.5,mode=linear,flat", status: error, severity: ordinary, digest: "953e9763b88c2eca", message: "(-2: cv::dnn::ResizeLayerImpl::ResizeLayerImpl(const cv::dnn::dnn5_v20261023::LayerParams&)) > : 'interpolation == \"nearest\" || interpolation == \"opencv_linear\" || interpolation == \"bilinear\"' wher...", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1.25_2.5,mode=linear,opset=7,flat", status: error, severity: ordinary, digest: "396239c89b729635", message: "(-215: get<long int>) fracpart == 0.0 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3", status: error, severity: ordinary, digest: "fa2cc728f4eb3440", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: error, severity: ordinary, digest: "0ccb75a09639c8df", message: "(-2: cv::dnn::ResizeLayerImpl::ResizeLayerImpl(const cv::dnn::dnn5_v20261023::LayerParams&)) > : 'interpolation == \"nearest\" || interpolation == \"opencv_linear\" || interpolation == \"bilinear\"' wher...", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_2_3_1,mode=nearest", status: fail, kind: shape, severity: ordinary, digest: "6a6001c84e28532c", reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=2_1_1_2,mode=nearest", status: fail, kind: shape, severity: ordinary, digest: "ac11d842c210bb83", reason: ""}
+    - {case: "generated/Upsample/float32/0x2x3x3,scales=1_1_2_2,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/1x16x40x40,scales=1_1_2_2,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/1x17x3x67,scales=1_1_2_3,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_0.5_1,mode=nearest", status: fail, kind: accepted, severity: invalid, digest: "14e0f229bc15d30e", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_1.25_2.5,mode=linear,flat", status: error, severity: ordinary, digest: "4528f838e9044c78", message: "(-2: cv::dnn::ResizeLayerImpl::ResizeLayerImpl(const cv::dnn::dnn5_v20261023::LayerParams&)) > : 'interpolation == \"nearest\" || interpolation == \"opencv_linear\" || interpolation == \"bilinear\"' wher...", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_1.25_2.5,mode=linear,opset=7,flat", status: error, severity: ordinary, digest: "dca50aa99c74d549", message: "(-215: get<long int>) fracpart == 0.0 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3", status: error, severity: ordinary, digest: "ca8665ae1a283fd4", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: error, severity: ordinary, digest: "ba9c12b477832b11", message: "(-2: cv::dnn::ResizeLayerImpl::ResizeLayerImpl(const cv::dnn::dnn5_v20261023::LayerParams&)) > : 'interpolation == \"nearest\" || interpolation == \"opencv_linear\" || interpolation == \"bilinear\"' wher...", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_2_3_1,mode=nearest", status: fail, kind: shape, severity: ordinary, digest: "25680edbc2529585", reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=2_1_1_2,mode=nearest", status: fail, kind: shape, severity: ordinary, digest: "5d066a61cbf1b91d", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_1.25_2.5,mode=nearest,flat", status: fail, kind: precision, severity: slight, wrong: 240, digest: "3f2f0eb6ed4a01ec", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_2,mode=nearest", status: fail, kind: precision, severity: slight, wrong: 480, digest: "13463ccd38d79c8d", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: error, severity: ordinary, digest: "0f76c8e9324474f3", message: "(-2: cv::dnn::ResizeLayerImpl::ResizeLayerImpl(const cv::dnn::dnn5_v20261023::LayerParams&)) > : 'interpolation == \"nearest\" || interpolation == \"opencv_linear\" || interpolation == \"bilinear\"' wher...", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest", status: fail, kind: precision, severity: slight, wrong: 720, digest: "9bc2871219c066cc", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,inf", status: fail, kind: precision, severity: slight, wrong: 378, digest: "50f156a1d4e6511e", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,large", status: fail, kind: value, severity: ordinary, wrong: 516, digest: "7713bb6c33f6295a", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,nan", status: fail, kind: precision, severity: slight, wrong: 414, digest: "86e61f542110dc89", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,negative-zero", status: fail, kind: precision, severity: slight, wrong: 372, digest: "9ef836a2cd9633d5", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: fail, kind: precision, severity: slight, wrong: 720, digest: "91ba313d39516b0e", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,tiny", status: fail, kind: precision, severity: slight, wrong: 618, digest: "83d3ee6dc0b90b91", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_7_1,mode=nearest", status: fail, kind: precision, severity: slight, wrong: 840, digest: "cf43c4cfefc42391", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_2_3_1,mode=nearest", status: fail, kind: shape, severity: ordinary, digest: "70e6041297b5a1ec", reason: ""}
+    - {case: "generated/Upsample/int64/2x3x4x5,scales=1_1_2_3,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/int64/2x3x4x5,scales=1_1_2_3,mode=nearest,integer-limits", status: fail, kind: value, severity: ordinary, wrong: 216, digest: "5a4d54d9940ab07a", reason: ""}
+    - {case: "generated/Upsample/int8/2x3x4x5,scales=1_1_2_3,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/uint8/2x3x4x5,scales=1_1_2_3,mode=nearest", status: pass, reason: ""}
     - {case: "generated/Where/bool/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
@@ -2636,12 +2744,16 @@ backends:
     - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
     - {case: "onnx/unpack_*", status: unsupported, reason: ""}
     - {case: "ops/batch_normalization/training_uses_population_variance", status: unsupported, reason: ""}
+    - {case: "ops/bernoulli/*", status: unsupported, reason: ""}
     - {case: "ops/cast/wraps", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "61f83d7632f85b27", reason: ""}
+    - {case: "ops/causalconvwithstate/dilation_keeps_the_samples_that_it_skips", status: unsupported, reason: ""}
     - {case: "ops/clip/min_above_max", status: error, severity: ordinary, digest: "dc5afc3877cfa54e", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/clip_layer.cpp:175: error: (-215:Assertion failed) actualMin <= actualMax in function 'forward'", reason: ""}
     - {case: "ops/col2_im/*", status: unsupported, reason: ""}
     - {case: "ops/constant/one_float_is_a_scalar", status: fail, kind: shape, severity: ordinary, digest: "0a53d605dca80c9d", reason: ""}
     - {case: "ops/constant/one_listed_integer_is_a_vector", status: fail, kind: dtype, severity: ordinary, digest: "9c9ce9bb46358b2a", reason: ""}
     - {case: "ops/constant/tensor", status: skip, reason: ""}
+    - {case: "ops/deformconv/*", status: unsupported, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: unsupported, reason: ""}
     - {case: "ops/einsum/implicit_output_is_sorted", status: crash, severity: ordinary, digest: "309684ef6d4f5ac4", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "ops/expm1/*", status: unsupported, reason: ""}
     - {case: "ops/gather_elements/indices_narrower_than_data", status: error, severity: ordinary, digest: "146655e05bf963ed", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/layers/gather_elements_layer.cpp:55: error: (-2:Unspecified error) in function 'virtual bool cv::dnn::GatherElementsLayerImpl::getMemoryShapes(const std::ve...", reason: ""}
@@ -2649,14 +2761,20 @@ backends:
     - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/global_lp_pool/*", status: unsupported, reason: ""}
     - {case: "ops/graphs/layer_norm_without_keepdims", status: fail, kind: value, severity: ordinary, wrong: 9, blame: combination, digest: "c0272dbe8c820b91", reason: ""}
+    - {case: "ops/groupedmatmul/*", status: unsupported, reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: unsupported, reason: ""}
     - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
+    - {case: "ops/linearattention/neighbouring_values_share_a_key", status: unsupported, reason: ""}
     - {case: "ops/log1p/*", status: unsupported, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
     - {case: "ops/lrn/even_size_looks_ahead", status: unsupported, reason: ""}
     - {case: "ops/lstm/gate_order_is_iofc", status: unsupported, reason: ""}
     - {case: "ops/max_unpool/*", status: unsupported, reason: ""}
+    - {case: "ops/maxroipool/*", status: unsupported, reason: ""}
     - {case: "ops/mean_variance_normalization/*", status: unsupported, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: unsupported, reason: ""}
+    - {case: "ops/multinomial/one_class_has_all_the_mass", status: unsupported, reason: ""}
+    - {case: "ops/pack/*", status: unsupported, reason: ""}
     - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
     - {case: "ops/q_linear_conv/per_channel_scale_and_bias", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "6ffdda3596f78fc5", reason: ""}
     - {case: "ops/reduce_l1/empty_set", status: error, severity: special, digest: "ce2cff6a7e4d1a5b", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceL1_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_32FC1, a...", reason: ""}
@@ -2669,14 +2787,21 @@ backends:
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
     - {case: "ops/reduce_sum_square/empty_set", status: error, severity: special, digest: "7afc2155497c2dd3", message: "OpenCV(5.1.0) /io/opencv/modules/dnn/src/net_impl2.cpp:2149: error: (-3:Internal error) layer 'ReduceSumSquare_1' (Reduce2): output #0 changed during forward(): inferred shape [<empty>] / type CV_3...", reason: ""}
     - {case: "ops/reduce_sum_square/noop_still_squares", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "513c376a68c1cf69", reason: ""}
+    - {case: "ops/regex_full_match/*", status: unsupported, reason: ""}
     - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
     - {case: "ops/reshape/allowzero", status: error, severity: special, digest: "0cc96712804a10b7", message: "OpenCV(5.1.0) /io/opencv/modules/core/src/matrix.cpp:543: error: (-5:Bad argument) reshape: the number of elements does not match: 10 vs 0 in function 'reshape'", reason: ""}
     - {case: "ops/resize/align_corners", status: fail, kind: precision, severity: slight, wrong: 1, digest: "089f0bfa2e646a88", reason: ""}
     - {case: "ops/resize/linear_half_pixel", status: fail, kind: precision, severity: slight, wrong: 1, digest: "4aeadf16cf21dd1d", reason: ""}
     - {case: "ops/resize/nearest_ties_go_down", status: error, severity: ordinary, digest: "c757d0b2571472f1", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
     - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
+    - {case: "ops/scatter/negative_axis", status: error, severity: ordinary, digest: "0be153c84fcc0746", message: "OpenCV(5.1.0) /io/opencv/modules/core/include/opencv2/core/mat.inl.hpp:103: error: (-215:Assertion failed) idx < (size_t)(dims > 0 ? dims : 1) in function 'operator[]'", reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
     - {case: "ops/softplus/limits", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "502a9f0f4dcf7419", reason: ""}
     - {case: "ops/stft/*", status: unsupported, reason: ""}
+    - {case: "ops/string_*", status: unsupported, reason: ""}
     - {case: "ops/swiglu/*", status: unsupported, reason: ""}
     - {case: "ops/tensor_scatter/*", status: unsupported, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: unsupported, reason: ""}
+    - {case: "ops/unpack/*", status: unsupported, reason: ""}
+    - {case: "ops/upsample/the_length_rounds_down", status: error, severity: ordinary, digest: "759d1d55c95139fb", message: "(-215: get<long int>) fracpart == 0.0 (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}
+    - {case: "ops/upsample/whole_scales_repeat", status: error, severity: ordinary, digest: "aa6e6dadde8aa057", message: "(-204: get) Required argument \"mode\" not found into dictionary (-2: setInput) DNN/ONNX: the model cannot be loaded by the DNN engine.", reason: ""}

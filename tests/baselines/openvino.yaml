@@ -23,6 +23,7 @@ backends:
     - {case: "generated/BatchGather/float64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,nan", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/bfloat16/float32-parameters,2x3x4", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Bernoulli/float32/*", status: unsupported, reason: ""}
     - {case: "generated/BitCast/*", status: unsupported, reason: ""}
     - {case: "generated/BitShift/*", status: unsupported, reason: ""}
     - {case: "generated/BitShift/uint16/scalar,3x19,direction=LEFT", status: pass, reason: ""}
@@ -68,6 +69,7 @@ backends:
     - {case: "generated/Cast/uint8/typical,to=int2", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/inf,to=float8_*", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/*", status: unsupported, reason: ""}
     - {case: "generated/Ceil/float64/inf", status: unsupported, reason: ""}
     - {case: "generated/Celu/*", status: unsupported, reason: ""}
     - {case: "generated/Celu/float32/2x3x1x2x3x2", status: pass, reason: ""}
@@ -80,6 +82,7 @@ backends:
     - {case: "generated/Col2Im/float64/pairs,5x6x7,dilations=2_1_2,strides=1_2_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Constant/*", status: skip, reason: ""}
+    - {case: "generated/Constant/string/value_strings,none", status: error, severity: special, digest: "69a196cc69ae8be0", message: "Check 'false' failed at src/frontends/common_translators/src/unconverted_ops_report.cpp:150: FrontEnd API failed with OpConversionFailure: Model wasn't fully converted. Failed operations detailed l...", reason: ""}
     - {case: "generated/ConstantOfShape/float32/scalar,value=-2.5", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float64/67,*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
@@ -93,12 +96,16 @@ backends:
     - {case: "generated/DFT/float32/rfft,3x4x6,axis=-2,opset=20", status: fail, kind: shape, severity: ordinary, digest: "acd4658aae3166cd", reason: ""}
     - {case: "generated/DFT/float32/rfft,3x4x6,length=3,opset=20", status: fail, kind: shape, severity: ordinary, digest: "a3c7e11b099a7b73", reason: ""}
     - {case: "generated/DFT/float32/rfft,3x8,opset=20", status: fail, kind: shape, severity: ordinary, digest: "b256d85462c501ba", reason: ""}
+    - {case: "generated/DeformConv/float32/line,2x2x9,3x3,bias-mask", status: unsupported, reason: ""}
+    - {case: "generated/DeformConv/float32/volume,1x2x3x4x5,3x2x1x2,bias-mask", status: unsupported, reason: ""}
+    - {case: "generated/DeformConv/float64/window,2x2x5x6,4x1x2,bias-mask,pads=0_1_2_0,strides=2_1,dilations=1_2,group=2,offset_group=1", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/float64/2x12x2x5,blocksize=2,nan", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/uint64/2x12x2x5,blocksize=2,integer-limits", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_e2m3fn,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/6x7x8,*", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizePacked/float32/*", status: unsupported, reason: ""}
     - {case: "generated/Det/*", status: unsupported, reason: ""}
     - {case: "generated/Div/float64/tiny", status: unsupported, reason: ""}
     - {case: "generated/Div/int64/any_bits", status: unsupported, reason: ""}
@@ -140,6 +147,7 @@ backends:
     - {case: "generated/GlobalMaxPool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/GridSample/float64/near,2x3x5x8,opset=16,mode=bicubic", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GroupedMatMul/*", status: unsupported, reason: ""}
     - {case: "generated/HardSigmoid/float64/*", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float64/tiny", status: unsupported, reason: ""}
     - {case: "generated/Hardmax/float64/*", status: unsupported, reason: ""}
@@ -158,6 +166,7 @@ backends:
     - {case: "generated/LayerNormalization/float64/*", status: unsupported, reason: ""}
     - {case: "generated/LeakyRelu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Less/float64/typical", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/*", status: unsupported, reason: ""}
     - {case: "generated/Log1p/*", status: unsupported, reason: ""}
     - {case: "generated/LogCumSumExp/*", status: unsupported, reason: ""}
     - {case: "generated/LogSoftmax/float64/3x65,axis=1", status: unsupported, reason: ""}
@@ -179,6 +188,7 @@ backends:
     - {case: "generated/MaxUnpool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Mean/float64/*", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,epsilon=0.5", status: unsupported, reason: ""}
+    - {case: "generated/MelWeightMatrix/float32/*", status: unsupported, reason: ""}
     - {case: "generated/Min/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Min/int64/integer-limits", status: unsupported, reason: ""}
     - {case: "generated/Mish/float64/*", status: unsupported, reason: ""}
@@ -194,11 +204,13 @@ backends:
     - {case: "generated/Mod/int32/any_bits,fmod=1,opset=28", status: fail, kind: value, severity: ordinary, wrong: 168, digest: "6460905a29a7edc1", reason: ""}
     - {case: "generated/Mod/uint32/any_bits,fmod=1,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mod/uint32/integer-limits,fmod=1,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/float64/defaults,5x7", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,*", status: unsupported, reason: ""}
     - {case: "generated/NonZero/bool/scalar,1", status: fail, kind: shape, severity: special, digest: "152c25f1f1988946", reason: ""}
     - {case: "generated/NonZero/int64/high-bits", status: unsupported, reason: ""}
     - {case: "generated/OneHot/float32/wide", status: unsupported, reason: ""}
     - {case: "generated/PRelu/float64/negative-zero", status: unsupported, reason: ""}
+    - {case: "generated/Pack/*", status: unsupported, reason: ""}
     - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
     - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,large", status: fail, kind: value, severity: ordinary, wrong: 164, digest: "326e21e6f55ecb74", reason: ""}
     - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,mode=wrap", status: unsupported, reason: ""}
@@ -277,6 +289,7 @@ backends:
     - {case: "generated/ReduceSum/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "051cda91a8dfcc57", reason: ""}
     - {case: "generated/ReduceSumSquare/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/int64/integer-limits,19x10,axes=0", status: unsupported, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/float64/kinks", status: unsupported, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "b1c18021adea680f", reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 156, digest: "7aa888bfef76ad3a", reason: ""}
@@ -306,6 +319,8 @@ backends:
     - {case: "generated/ReverseSequence/float64/6x3x5,lengths=6_3_*", status: unsupported, reason: ""}
     - {case: "generated/RoiAlign/float16/inside,2x3x9x12", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "c0874c1ed6c219df", reason: ""}
     - {case: "generated/RoiAlign/float64/inside,2x3x9x12,output_height=3,output_width=2,sampling_ratio=3", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float64/3x7x5,3x4x5,axis=1,nan", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/int64/3x7x5,3x4x5,axis=1,integer-limits", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float64/*", status: unsupported, reason: ""}
@@ -323,11 +338,15 @@ backends:
     - {case: "generated/Sqrt/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/complex128/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: unsupported, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: unsupported, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: unsupported, reason: ""}
     - {case: "generated/Sum/float64/*", status: unsupported, reason: ""}
     - {case: "generated/SwiGLU/*", status: unsupported, reason: ""}
     - {case: "generated/Swish/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Tan/float64/typical", status: unsupported, reason: ""}
     - {case: "generated/TensorScatter/float64/2x3x6x5,length=2,at=1_4,*", status: unsupported, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: unsupported, reason: ""}
     - {case: "generated/ThresholdedRelu/float16/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "dad5aa6cc6de2545", reason: ""}
     - {case: "generated/ThresholdedRelu/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "aac7a843dd7011c2", reason: ""}
     - {case: "generated/ThresholdedRelu/float64/typical", status: unsupported, reason: ""}
@@ -348,7 +367,13 @@ backends:
     - {case: "generated/Trilu/int8/2x6x3,k=5", status: skip, reason: ""}
     - {case: "generated/Unique/complex128/3x23,sorted=0", status: unsupported, reason: ""}
     - {case: "generated/Unique/float32/6x5x7,axis=2,sorted=0", status: fail, kind: shape, severity: ordinary, digest: "787e1259d2328556", reason: ""}
+    - {case: "generated/Unpack/*", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/complex64/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_0.5_1,mode=nearest", status: fail, kind: accepted, severity: invalid, digest: "14e0f229bc15d30e", reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/int64/2x3x4x5,scales=1_1_2_3,mode=nearest,integer-limits", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/uint64/2x3x4x5,scales=1_1_2_3,mode=nearest,integer-limits", status: unsupported, reason: ""}
     - {case: "onnx/adagrad", status: unsupported, reason: ""}
     - {case: "onnx/adagrad_multiple", status: unsupported, reason: ""}
     - {case: "onnx/adam", status: unsupported, reason: ""}
@@ -648,6 +673,7 @@ backends:
     - {case: "onnx/wrap_pad", status: unsupported, reason: ""}
     - {case: "ops/abs/beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/add/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/bernoulli/*", status: unsupported, reason: ""}
     - {case: "ops/bit_*", status: unsupported, reason: ""}
     - {case: "ops/bit_shift/unsigned_right", status: pass, reason: ""}
     - {case: "ops/bitwise_and/negative", status: unsupported, reason: ""}
@@ -656,10 +682,13 @@ backends:
     - {case: "ops/cast/cast_35932", status: fail, kind: value, severity: special, wrong: 1, digest: "8d8311e605c625b8", reason: ""}
     - {case: "ops/cast/float8_saturates", status: unsupported, reason: ""}
     - {case: "ops/cast_like/to_bool", status: unsupported, reason: ""}
+    - {case: "ops/causalconvwithstate/*", status: unsupported, reason: ""}
     - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
     - {case: "ops/cum_prod/*", status: unsupported, reason: ""}
+    - {case: "ops/deformconv/one_axis_with_two_offset_groups", status: unsupported, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: unsupported, reason: ""}
     - {case: "ops/det/*", status: unsupported, reason: ""}
     - {case: "ops/dft/onesided_with_padding", status: unsupported, reason: ""}
     - {case: "ops/dropout/inference_neither_drops_nor_scales", status: skip, reason: ""}
@@ -674,10 +703,12 @@ backends:
     - {case: "ops/greater/beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/greater/nan_and_zeros", status: fail, kind: value, flaky: true, digest: "90a526770c9614b4", reason: "depends on the CPU's instructions"}
     - {case: "ops/greater_or_equal/nan_and_zeros", status: fail, kind: value, flaky: true, digest: "dd08a4a22f092d18", reason: "depends on the CPU's instructions"}
+    - {case: "ops/groupedmatmul/*", status: unsupported, reason: ""}
     - {case: "ops/hamming_window/coefficients_from_29", status: unsupported, reason: ""}
     - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
     - {case: "ops/is_nan/float64", status: unsupported, reason: ""}
     - {case: "ops/less_or_equal/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/linearattention/*", status: unsupported, reason: ""}
     - {case: "ops/log1p/*", status: unsupported, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
     - {case: "ops/lrn/even_size_looks_ahead", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e9d812888ecf857", reason: ""}
@@ -685,12 +716,14 @@ backends:
     - {case: "ops/max/above_int32", status: unsupported, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "cb3911668af286f2", reason: ""}
     - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: unsupported, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
     - {case: "ops/mod/floored_floats", status: unsupported, reason: ""}
     - {case: "ops/mod/mod_35829", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "10f8d7616d1d2df9", reason: ""}
     - {case: "ops/mod/sign_of_dividend", status: fail, kind: value, severity: special, wrong: 1, digest: "c1e1d26c711ebdb3", reason: ""}
     - {case: "ops/mul/wide_product", status: unsupported, reason: ""}
     - {case: "ops/neg/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/pack/*", status: unsupported, reason: ""}
     - {case: "ops/pad/negative_pad_removes", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "641a42e5f0192d38", reason: ""}
     - {case: "ops/pad/wrap", status: unsupported, reason: ""}
     - {case: "ops/pow/beyond_float64", status: unsupported, reason: ""}
@@ -702,11 +735,15 @@ backends:
     - {case: "ops/reduce_max/int64_neighbours", status: unsupported, reason: ""}
     - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/regex_full_match/*", status: unsupported, reason: ""}
     - {case: "ops/relu/beyond_float32", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "3982beaad0faf949", reason: ""}
     - {case: "ops/roi_align/adaptive_samples", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "f713d11c3718621e", reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}
     - {case: "ops/sign/low_bits_zero", status: unsupported, reason: ""}
     - {case: "ops/size/*", status: skip, reason: ""}
+    - {case: "ops/string_*", status: unsupported, reason: ""}
     - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/swiglu/*", status: unsupported, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: unsupported, reason: ""}
+    - {case: "ops/unpack/*", status: unsupported, reason: ""}

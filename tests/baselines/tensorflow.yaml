@@ -158,6 +158,7 @@ backends:
     - {case: "generated/BatchNormalization/float64/empty,0x4x3", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float64/length,*", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float64/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
+    - {case: "generated/Bernoulli/*", status: skip, reason: ""}
     - {case: "generated/BitCast/bool/typical,*", status: unsupported, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: unsupported, reason: ""}
     - {case: "generated/BitCast/float8_*", status: unsupported, reason: ""}
@@ -348,6 +349,25 @@ backends:
     - {case: "generated/CastLike/int4/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Clip/float32/limits,const=0", status: skip, reason: ""}
@@ -480,6 +500,7 @@ backends:
     - {case: "generated/DFT/float32/real,3x4x6,length=8,*", status: skip, reason: ""}
     - {case: "generated/DFT/float32/rfft,3x4x6,length=3,opset=20", status: skip, reason: ""}
     - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: skip, reason: ""}
+    - {case: "generated/DeformConv/*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x1x3x2,*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
@@ -546,6 +567,7 @@ backends:
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float16", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Det/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Div/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
@@ -613,6 +635,29 @@ backends:
     - {case: "generated/GreaterOrEqual/int8/quantised", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: pass, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: pass, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
@@ -655,6 +700,7 @@ backends:
     - {case: "generated/LessOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/int8/quantised", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
     - {case: "generated/Log/int8/*", status: skip, reason: ""}
     - {case: "generated/Log/uint8/*", status: skip, reason: ""}
     - {case: "generated/LogCumSumExp/bfloat16/nan,4x19,axis=1", status: fail, kind: value, severity: special, wrong: 30, digest: "bbe2848851f9269e", reason: ""}
@@ -704,6 +750,7 @@ backends:
     - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
     - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Mean/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
@@ -726,6 +773,7 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/large,2x4x8,opset=29", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
+    - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
     - {case: "generated/Min/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
@@ -770,6 +818,7 @@ backends:
     - {case: "generated/Mul/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Mul/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/Multinomial/*", status: skip, reason: ""}
     - {case: "generated/Neg/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Neg/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Neg/uint8/*", status: skip, reason: ""}
@@ -797,6 +846,7 @@ backends:
     - {case: "generated/Or/bool/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/PRelu/int8/*", status: skip, reason: ""}
     - {case: "generated/PRelu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Pack/*", status: skip, reason: ""}
     - {case: "generated/Pad/float16/1x1,pads=1_2_2_0,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/float16/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
@@ -929,6 +979,11 @@ backends:
     - {case: "generated/ReduceMin/uint8/same-scale,*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int8/*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint8/*", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/backreference", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/lookahead", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/nothing-to-repeat", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/open-class", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/open-group", status: skip, reason: ""}
     - {case: "generated/Relu/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Relu/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Relu/uint8/*", status: skip, reason: ""}
@@ -1193,6 +1248,11 @@ backends:
     - {case: "generated/Squeeze/float8_e8m0fnu/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/StringConcat/string/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
+    - {case: "generated/StringConcat/string/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
+    - {case: "generated/StringConcat/string/shapes-differ", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
     - {case: "generated/Sub/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Sub/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
@@ -1204,6 +1264,7 @@ backends:
     - {case: "generated/Tanh/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Tanh/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Tile/uint16/2x3x5,2_1_3", status: unsupported, reason: ""}
     - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
@@ -1245,10 +1306,12 @@ backends:
     - {case: "generated/Unique/uint32/3x23,sorted=0", status: pass, reason: ""}
     - {case: "generated/Unique/uint64/3x23,sorted=0", status: pass, reason: ""}
     - {case: "generated/Unique/uint8/3x23,sorted=0", status: pass, reason: ""}
+    - {case: "generated/Unpack/*", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: skip, reason: ""}
+    - {case: "generated/Upsample/*", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Xor/bool/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "onnx/adagrad", status: skip, reason: ""}
@@ -1363,23 +1426,10 @@ backends:
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_b1_c1_degenerate", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_basic", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_decode_step", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l0_k3", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d2_l7_k3", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l2_k1", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_fp16", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_kernel_size_one", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_short_input_no_past_state", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_fp16", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_bias_and_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_with_past_state", status: skip, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
     - {case: "onnx/col2im", status: skip, reason: ""}
@@ -1407,24 +1457,12 @@ backends:
     - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/gridsample", status: skip, reason: ""}
     - {case: "onnx/gridsample_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_single_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_0_2", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_empty_2_0", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_explicit_empty_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_-1", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_nonzero_2", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_unused_group", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_without_bias_explicit_empty_input", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_selections", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_zero_tokens", status: skip, reason: ""}
     - {case: "onnx/gru_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/linear_attention_*", status: skip, reason: ""}
@@ -1515,17 +1553,22 @@ backends:
     - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
     - {case: "ops/average_pool/pads_are_left_out_by_default", status: skip, reason: ""}
     - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
+    - {case: "ops/bernoulli/*", status: skip, reason: ""}
     - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
     - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
     - {case: "ops/col2_im/*", status: skip, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/conv_integer/*", status: skip, reason: ""}
+    - {case: "ops/deformconv/*", status: skip, reason: ""}
     - {case: "ops/depth_to_space/crd", status: skip, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
     - {case: "ops/dft/onesided_with_padding", status: skip, reason: ""}
     - {case: "ops/dropout/*", status: skip, reason: ""}
     - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
     - {case: "ops/grid_sample/*", status: skip, reason: ""}
+    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
     - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
+    - {case: "ops/linearattention/*", status: skip, reason: ""}
     - {case: "ops/log_cum_sum_exp/special_values", status: fail, kind: value, severity: special, wrong: 2, digest: "3ffb25f4f24b97ed", reason: ""}
     - {case: "ops/lp_pool/*", status: skip, reason: ""}
     - {case: "ops/lrn/even_size_looks_ahead", status: skip, reason: ""}
@@ -1533,8 +1576,12 @@ backends:
     - {case: "ops/mat_mul_integer/zero_points", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
     - {case: "ops/max_unpool/*", status: skip, reason: ""}
+    - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
+    - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
     - {case: "ops/negative_log_likelihood_loss/ignored_target", status: skip, reason: ""}
+    - {case: "ops/pack/*", status: skip, reason: ""}
     - {case: "ops/pad/wrap", status: skip, reason: ""}
     - {case: "ops/q_linear_*", status: skip, reason: ""}
     - {case: "ops/quantize_linear/*", status: skip, reason: ""}
@@ -1543,5 +1590,10 @@ backends:
     - {case: "ops/roi_align/adaptive_samples", status: skip, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
     - {case: "ops/stft/*", status: skip, reason: ""}
+    - {case: "ops/string_normalizer/*", status: skip, reason: ""}
+    - {case: "ops/string_split/*", status: skip, reason: ""}
     - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
     - {case: "ops/unique/ascending", status: skip, reason: ""}
+    - {case: "ops/unpack/*", status: skip, reason: ""}
+    - {case: "ops/upsample/*", status: skip, reason: ""}

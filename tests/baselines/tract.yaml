@@ -156,6 +156,7 @@ backends:
     - {case: "generated/BatchNormalization/float32/small-variance,2x4x5,const=True", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float32/small-variance,2x4x5,const=True,*", status: pass, reason: ""}
     - {case: "generated/BatchNormalization/float64/basic,2x4x2x3,const=True", status: pass, reason: ""}
+    - {case: "generated/Bernoulli/*", status: unsupported, reason: ""}
     - {case: "generated/BitCast/*", status: unsupported, reason: ""}
     - {case: "generated/BitShift/int16/negative_amount,*", status: unsupported, reason: ""}
     - {case: "generated/BitShift/int16/oversized,*", status: unsupported, reason: ""}
@@ -343,6 +344,7 @@ backends:
     - {case: "generated/CastLike/string/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CausalConvWithState/*", status: unsupported, reason: ""}
     - {case: "generated/Ceil/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Ceil/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Celu/bfloat16/*", status: unsupported, reason: ""}
@@ -494,6 +496,7 @@ backends:
     - {case: "generated/DFT/float32/rfft,3x4x6,length=3,opset=20", status: error, severity: ordinary, digest: "a3c7e11b099a7b73", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,2,6,2,F32 got 3,3,6,2,F32", reason: ""}
     - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: error, severity: ordinary, digest: "2bf279a04a399d28", message: "TractError: Translating node #2 \"DFT_1\" Dft ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 3,5,6,2,F32 got 3,3,6,2,F32", reason: ""}
     - {case: "generated/DFT/float32/rfft,3x4x6,opset=20", status: fail, kind: shape, severity: ordinary, digest: "4eed7667fdad3de6", reason: ""}
+    - {case: "generated/DeformConv/*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/bfloat16/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/complex128/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/complex64/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
@@ -510,6 +513,7 @@ backends:
     - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=uint8,const", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int8,const", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=uint8,const", status: pass, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: unsupported, reason: ""}
     - {case: "generated/Det/*", status: unsupported, reason: ""}
     - {case: "generated/Div/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Div/float32/2x0x3", status: skip, reason: ""}
@@ -910,6 +914,7 @@ backends:
     - {case: "generated/GridSample/string/plain,1x2x4x6,opset=20,mode=nearest", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float64/stash,2x4x8,stash_type=11", status: fail, kind: precision, severity: slight, wrong: 64, digest: "3428e093960572cd", reason: ""}
+    - {case: "generated/GroupedMatMul/*", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/*", status: unsupported, reason: ""}
     - {case: "generated/HannWindow/*", status: unsupported, reason: ""}
     - {case: "generated/HardSigmoid/bfloat16/*", status: unsupported, reason: ""}
@@ -1035,6 +1040,7 @@ backends:
     - {case: "generated/Less/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/*", status: unsupported, reason: ""}
     - {case: "generated/Log/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Log/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Log1p/*", status: unsupported, reason: ""}
@@ -1122,6 +1128,7 @@ backends:
     - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: fail, kind: value, severity: special, wrong: 589, digest: "c4d80d450b8e349d", reason: ""}
     - {case: "generated/MaxPool/float32/minus-inf,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 136, digest: "8c41419a33e58a01", reason: ""}
     - {case: "generated/MaxPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: unsupported, reason: ""}
     - {case: "generated/MaxUnpool/*", status: unsupported, reason: ""}
     - {case: "generated/Mean/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Mean/float16/inputs=1", status: skip, reason: ""}
@@ -1163,6 +1170,7 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/mean=3000,2x4x8,opset=29", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "d477454915027c90", reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: fail, kind: precision, severity: slight, wrong: 32, digest: "8a2e31e8239970c3", reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/tiny,2x4x8,opset=29", status: fail, kind: precision, severity: slight, wrong: 64, digest: "270dd156ed913b2f", reason: ""}
+    - {case: "generated/MelWeightMatrix/*", status: unsupported, reason: ""}
     - {case: "generated/Min/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
@@ -1208,6 +1216,11 @@ backends:
     - {case: "generated/Mod/uint8/scalar,3x19", status: fail, kind: value, severity: ordinary, wrong: 57, digest: "0971325d75d74b82", reason: ""}
     - {case: "generated/Mul/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Multinomial/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/float32/all-negative,5x7,samples=3", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "475ac1acd1925216", reason: ""}
+    - {case: "generated/Multinomial/float32/empty,0x3,samples=2", status: skip, reason: ""}
+    - {case: "generated/Multinomial/float32/large,5x7,samples=3", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "5ac701c1a043a65f", reason: ""}
     - {case: "generated/Neg/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Neg/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/*", status: unsupported, reason: ""}
@@ -1233,6 +1246,7 @@ backends:
     - {case: "generated/Or/bool/const_second,scalar", status: skip, reason: ""}
     - {case: "generated/PRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Pack/*", status: unsupported, reason: ""}
     - {case: "generated/Pad/*", status: unsupported, reason: ""}
     - {case: "generated/Pad/float16/*", status: pass, reason: ""}
     - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=wrap", status: unsupported, reason: ""}
@@ -1606,6 +1620,7 @@ backends:
     - {case: "generated/ReduceSumSquare/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Relu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Reshape/bfloat16/3x5x7,to=7_15", status: unsupported, reason: ""}
@@ -1678,6 +1693,9 @@ backends:
     - {case: "generated/STFT/float32/onesided,frame=8,step=13,given=length", status: pass, reason: ""}
     - {case: "generated/STFT/float32/onesided,frame=8,step=3,given=length", status: pass, reason: ""}
     - {case: "generated/STFT/float32/twosided,frame=8,step=3,given=length", status: pass, reason: ""}
+    - {case: "generated/Scatter/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/string/3x7x5,3x4x5,axis=1", status: skip, reason: ""}
     - {case: "generated/ScatterElements/bfloat16/3x7x5,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
@@ -1950,6 +1968,9 @@ backends:
     - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: unsupported, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: unsupported, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Sum/bfloat16/*", status: unsupported, reason: ""}
@@ -1974,6 +1995,7 @@ backends:
     - {case: "generated/Tanh/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Tanh/float32/nan", status: fail, kind: value, severity: special, wrong: 2, digest: "ab6d91b8f3c418fc", reason: ""}
     - {case: "generated/TensorScatter/*", status: unsupported, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: unsupported, reason: ""}
     - {case: "generated/ThresholdedRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Tile/bfloat16/2x3x5,2_1_3", status: unsupported, reason: ""}
@@ -2013,6 +2035,7 @@ backends:
     - {case: "generated/Trilu/float32/0x4,upper=0", status: skip, reason: ""}
     - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
     - {case: "generated/Unique/*", status: unsupported, reason: ""}
+    - {case: "generated/Unpack/*", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/bfloat16/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/complex128/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/complex64/3x23,axes=1", status: unsupported, reason: ""}
@@ -2025,6 +2048,7 @@ backends:
     - {case: "generated/Unsqueeze/string/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/*", status: unsupported, reason: ""}
     - {case: "generated/Where/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
@@ -2413,10 +2437,12 @@ backends:
     - {case: "ops/affine_grid/*", status: unsupported, reason: ""}
     - {case: "ops/attention/fully_masked_row_is_zero", status: unsupported, reason: ""}
     - {case: "ops/batch_normalization/*", status: unsupported, reason: ""}
+    - {case: "ops/bernoulli/*", status: unsupported, reason: ""}
     - {case: "ops/bit_cast/*", status: unsupported, reason: ""}
     - {case: "ops/bit_shift/signed_and_oversized", status: unsupported, reason: ""}
     - {case: "ops/blackman_window/*", status: unsupported, reason: ""}
     - {case: "ops/cast/float8_saturates", status: unsupported, reason: ""}
+    - {case: "ops/causalconvwithstate/*", status: unsupported, reason: ""}
     - {case: "ops/celu/alpha", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "f1d0dc2a7c8ff28c", reason: ""}
     - {case: "ops/center_crop_pad/odd_*", status: unsupported, reason: ""}
     - {case: "ops/col2_im/*", status: unsupported, reason: ""}
@@ -2426,7 +2452,8 @@ backends:
     - {case: "ops/constant_of_shape/float_zero_by_default", status: unsupported, reason: ""}
     - {case: "ops/conv_transpose/output_shape_crops_the_start", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "2a4f2e2e466cd95e", reason: ""}
     - {case: "ops/cum_prod/*", status: unsupported, reason: ""}
-    - {case: "ops/dequantize_linear/*", status: unsupported, reason: ""}
+    - {case: "ops/deformconv/*", status: unsupported, reason: ""}
+    - {case: "ops/dequantize_*", status: unsupported, reason: ""}
     - {case: "ops/det/*", status: unsupported, reason: ""}
     - {case: "ops/dft/onesided_with_padding", status: error, severity: ordinary, digest: "b28568e48128706d", message: "TractError: Translating node #2 \"DFT_1\" Dft17 ToTypedTranslator Caused by: Output mismatch after rewiring expansion for output #0: expected 1,3,2,F32 got 1,2,2,F32", reason: ""}
     - {case: "ops/dropout/inference_neither_drops_nor_scales", status: skip, reason: ""}
@@ -2437,22 +2464,27 @@ backends:
     - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/global_lp_pool/euclidean_by_default", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "992e0159582f6268", reason: ""}
     - {case: "ops/global_lp_pool/p_3", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "cd7d9fb2242a7310", reason: ""}
+    - {case: "ops/groupedmatmul/*", status: unsupported, reason: ""}
     - {case: "ops/gru/linear_before_reset_0", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "f420708fa2acbe96", reason: ""}
     - {case: "ops/gru/linear_before_reset_1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "56fd8ccffeb42419", reason: ""}
     - {case: "ops/hamming_window/*", status: unsupported, reason: ""}
     - {case: "ops/hann_window/*", status: unsupported, reason: ""}
     - {case: "ops/identity/*", status: skip, reason: ""}
     - {case: "ops/is_nan/float64", status: unsupported, reason: ""}
+    - {case: "ops/linearattention/*", status: unsupported, reason: ""}
     - {case: "ops/log1p/*", status: unsupported, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: unsupported, reason: ""}
     - {case: "ops/lp_pool/*", status: unsupported, reason: ""}
     - {case: "ops/lstm/gate_order_is_iofc", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "4a5be3aa4cafa341", reason: ""}
     - {case: "ops/mat_mul/int64_beyond_float64", status: crash, severity: ordinary, digest: "ed6231fa676452eb", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "ops/max_unpool/*", status: unsupported, reason: ""}
+    - {case: "ops/maxroipool/*", status: unsupported, reason: ""}
     - {case: "ops/mean/one_input", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: unsupported, reason: ""}
     - {case: "ops/negative_log_likelihood_loss/*", status: unsupported, reason: ""}
     - {case: "ops/one_hot/*", status: unsupported, reason: ""}
+    - {case: "ops/pack/*", status: unsupported, reason: ""}
     - {case: "ops/pad/negative_pad_removes", status: unsupported, reason: ""}
     - {case: "ops/pad/wrap", status: unsupported, reason: ""}
     - {case: "ops/quantize_linear/*", status: unsupported, reason: ""}
@@ -2466,6 +2498,7 @@ backends:
     - {case: "ops/reduce_sum/empty_set", status: crash, severity: special, digest: "25ddea51cca6ebe1", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
     - {case: "ops/reduce_sum_square/empty_set", status: crash, severity: special, digest: "7afc2155497c2dd3", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "ops/regex_full_match/*", status: unsupported, reason: ""}
     - {case: "ops/reshape/allowzero", status: skip, reason: ""}
     - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
     - {case: "ops/rnn/reverse_keeps_time_order", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "dd27fbf396ae7939", reason: ""}
@@ -2480,9 +2513,13 @@ backends:
     - {case: "ops/softmax_cross_entropy_loss/*", status: unsupported, reason: ""}
     - {case: "ops/softplus/limits", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "502a9f0f4dcf7419", reason: ""}
     - {case: "ops/stft/window", status: unsupported, reason: ""}
+    - {case: "ops/string_*", status: unsupported, reason: ""}
     - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/swiglu/*", status: unsupported, reason: ""}
     - {case: "ops/swish/alpha", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "7720fc57dab8db8d", reason: ""}
     - {case: "ops/tanh/limits", status: fail, kind: value, severity: special, wrong: 1, digest: "3311f0b23645429c", reason: ""}
     - {case: "ops/tensor_scatter/*", status: unsupported, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: unsupported, reason: ""}
     - {case: "ops/unique/*", status: unsupported, reason: ""}
+    - {case: "ops/unpack/*", status: unsupported, reason: ""}
+    - {case: "ops/upsample/*", status: unsupported, reason: ""}
