@@ -13,7 +13,7 @@ from opconform.suites.selection import find_case
 # Baselines hold these ids. Add to a family freely, and then update its line; never rename.
 FAMILIES = {
     "activations": (198, "9bed4e26"),
-    "again": (167, "9008b393"),
+    "again": (181, "50cfc489"),
     "algebra": (228, "b49cfd2c"),
     "attention": (264, "048ef29e"),
     "blocked": (85, "0289bc25"),
