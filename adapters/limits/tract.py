@@ -145,14 +145,7 @@ _SYMBOLIC_LENGTHS = (
 )
 
 LIMITS = Limits(
-    refusals=(
-        *_OPERATORS,
-        *_DTYPES,
-        *_FEATURES,
-        *_CONSTANTS,
-        *_SYMBOLIC_LENGTHS,
-        *tract_contrib.REFUSALS,
-    ),
+    refusals=(*_OPERATORS, *_DTYPES, *_FEATURES, *_CONSTANTS, *_SYMBOLIC_LENGTHS),
     opsets=(
         # Its loader still warns outside opsets 9 to 18, but its tests and its code go further.
         Opsets(

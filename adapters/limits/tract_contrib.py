@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.adapters.limits import Failure, Lack, OtherMeaning, Refusal
+from opconform.adapters.limits import Failure, Lack, OtherMeaning
 from opconform.adapters.limits.contrib_forms import GROUPED, MULTI_HEAD, N_BITS, has_a_buffer
 from opconform.adapters.limits.messages import raised, refused
 from opconform.adapters.limits.wiring import is_right_for
@@ -28,7 +28,7 @@ def _appends_to_a_buffer(failure: Failure) -> bool:
 
 def _rounds_its_scales(failure: Failure) -> bool:
     case = failure.case
-    if failure.kind != "precision" or not (scales := case.inputs[2]):
+    if not failure.got or not (scales := case.inputs[2]):
         return False
     with np.errstate(over="ignore"):
         rounded = scales.values.astype(np.float16).astype(scales.values.dtype)
@@ -36,18 +36,15 @@ def _rounds_its_scales(failure: Failure) -> bool:
     return bool(np.isfinite(rounded).all()) and is_right_for(replace(case, inputs=inputs), failure)
 
 
-REFUSALS = (
-    Refusal(
-        words=r"(GroupQuery|MultiHead)Attention: .* is unsupported",
-        source="onnx/src/ops/nn/group_query_attention.rs and multi_head_attention.rs",
-    ),
-    Refusal(
-        words=r"MatMulNBits: (only bits=4 and bits=2 are supported|g_idx .* is unsupported)",
-        source="onnx/src/ops/nn/mat_mul_nbits.rs",
-    ),
-)
-
 EXCUSES = (
+    Lack(
+        ops=(GROUPED, MULTI_HEAD),
+        reason="its attention lacks this form",
+        source="the messages of group_query_attention.rs and multi_head_attention.rs",
+        covers=raised("(GroupQuery|MultiHead)Attention: .* is unsupported"),
+    ),
+    refused(N_BITS, "it takes no 8-bit weights", "only bits=4 and bits=2 are supported"),
+    refused(N_BITS, "it takes no g_idx", "g_idx (act-order) is unsupported"),
     refused(MULTI_HEAD, "it takes no packed inputs", "requires unpacked query, key and value"),
     refused(
         "com.microsoft.RotaryEmbedding",
