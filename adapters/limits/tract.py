@@ -48,6 +48,7 @@ def _took_a_malformed_model(failure: Failure) -> bool:
 
 
 _OPERATORS = (
+    tract_contrib.LACKING_FORM,
     Refusal(words=r"Unimplemented\(\w+\)", source="core/src/ops/unimpl.rs"),
     Refusal(
         words="Compress can not be typed",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from opconform.adapters.limits import Failure, Lack, OtherMeaning
+from opconform.adapters.limits import Failure, Lack, OtherMeaning, Refusal
 from opconform.adapters.limits.contrib_forms import GROUPED, MULTI_HEAD, N_BITS, has_a_buffer
 from opconform.adapters.limits.messages import raised, refused
 from opconform.adapters.limits.wiring import is_right_for
@@ -36,13 +36,13 @@ def _rounds_its_scales(failure: Failure) -> bool:
     return bool(np.isfinite(rounded).all()) and is_right_for(replace(case, inputs=inputs), failure)
 
 
+# No excuse, since an invalid case that is refused in these words has not earned a pass.
+LACKING_FORM = Refusal(
+    words="(GroupQuery|MultiHead)Attention: .* is unsupported",
+    source="the messages of group_query_attention.rs and multi_head_attention.rs",
+)
+
 EXCUSES = (
-    Lack(
-        ops=(GROUPED, MULTI_HEAD),
-        reason="its attention lacks this form",
-        source="the messages of group_query_attention.rs and multi_head_attention.rs",
-        covers=raised("(GroupQuery|MultiHead)Attention: .* is unsupported"),
-    ),
     refused(N_BITS, "it takes no 8-bit weights", "only bits=4 and bits=2 are supported"),
     refused(N_BITS, "it takes no g_idx", "g_idx (act-order) is unsupported"),
     refused(MULTI_HEAD, "it takes no packed inputs", "requires unpacked query, key and value"),

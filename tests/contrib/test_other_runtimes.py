@@ -159,3 +159,9 @@ def test_the_cases_that_the_findings_name_exist():
     named = re.findall(r"`(contrib/[^`]+)`", page)
     assert len(named) > 50
     assert [find_case(each).id for each in named] == named
+
+
+@pytest.mark.runtime("tract")
+def test_refusing_a_whole_form_earns_no_pass_for_an_invalid_case_of_it():
+    where = opconform.Filter(ops=["MultiHeadAttention"], keyword="short-bias")
+    assert [x.status for x in opconform.run("contrib", "tract", where, jobs=1)] == ["unsupported"]
