@@ -34,6 +34,15 @@ GENERATED = {
     "litert:kernels=reference": Filter(),
     "litert:kernels=xnnpack": Filter(),
 }
+# Runtimes that compile each case run a part of `quick`, and nothing else.
+QUICK = {}
+RUNS = [
+    *(("upstream ops onnx", backend, Filter()) for backend in GENERATED),
+    *(("generated", backend, where) for backend, where in GENERATED.items()),
+    *(("quick", backend, where) for backend, where in QUICK.items()),
+]
+# These baselines come from a CPU with AVX-512 and VNNI.
+RECORDED_ELSEWHERE = {*QUICK, "tflite-micro"}
 
 
 def baseline_of(backend):
@@ -63,13 +72,14 @@ def changes_in(run, path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "backend",
-    [pytest.param(each, marks=pytest.mark.runtime(each.partition(":")[0])) for each in GENERATED],
+    ("suites", "backend", "where"),
+    [
+        pytest.param(*run, marks=pytest.mark.runtime(run[1].split(":")[0]), id="-".join(run[:2]))
+        for run in RUNS
+    ],
 )
-@pytest.mark.parametrize("suites", ["upstream ops onnx", "generated"])
-def test_nothing_differs_from_the_baseline(suites, backend, pytestconfig):
+def test_nothing_differs_from_the_baseline(suites, backend, where, pytestconfig):
     path, recording = baseline_of(backend), pytestconfig.getoption("--record-baselines")
-    where = GENERATED[backend] if suites == "generated" else Filter()
     options = {"jobs": None if recording else 1, "baseline": path}
     run = opconform.run(suites.split(), backend, where, update_baseline=recording, **options)
     assert (run.own_faults, run.stopped, run.unjudged) == ([], {}, [])
@@ -83,7 +93,8 @@ def test_nothing_differs_from_the_baseline(suites, backend, pytestconfig):
         again = opconform.run(suites.split(), backend, Filter(ids=changes), **options)
         changes = changes_in(again, path)
     listing = "\n".join(f"{case}: {change}" for case, change in list(changes.items())[:40])
-    tolerated = 0 if is_cpu_like_the_recorded() else SHARE_THAT_ANOTHER_CPU_MAY_CHANGE
+    is_alike = backend not in RECORDED_ELSEWHERE and is_cpu_like_the_recorded()
+    tolerated = 0 if is_alike else SHARE_THAT_ANOTHER_CPU_MAY_CHANGE
     assert len(changes) <= tolerated * run.header.cases, listing
     if changes:
         warnings.warn(f"on this CPU, {backend} differs from its baseline:\n{listing}", stacklevel=1)
@@ -98,5 +109,5 @@ def test_every_bundled_runtime_has_a_baseline():
         for each in adapters
         if not any(option.required for option in each.options.values())
     }
-    assert runnable <= GENERATED.keys()
-    assert set(BASELINES.iterdir()) == set(map(baseline_of, GENERATED))
+    assert runnable <= {*GENERATED, *QUICK}
+    assert set(BASELINES.iterdir()) == set(map(baseline_of, {*GENERATED, *QUICK}))

@@ -30,18 +30,22 @@ def _fewest_entries(prefix, statuses):
     return {given: min(below[given], patterned, key=len) for given in STATUSES}
 
 
+def _suite_of(case_id):
+    return case_id.split("/")[0]
+
+
 def compact(path, results):
     """Failures and annotated entries keep their lines. The rest of these suites' are made anew."""
     baseline = read_baseline(path)
     ((label, old),) = baseline.backends.items()
-    suites = {result.suite for result in results}
+    suites = {_suite_of(result.case) for result in results}
     entries = {
         entry.case: entry
         for entry in old
-        if entry.status not in STATUSES or entry.reason or entry.case.split("/")[0] not in suites
+        if entry.status not in STATUSES or entry.reason or _suite_of(entry.case) not in suites
     }
     for suite in suites:
-        unlisted = (r for r in results if r.suite == suite and r.case not in entries)
+        unlisted = (r for r in results if _suite_of(r.case) == suite and r.case not in entries)
         needed = _fewest_entries(f"{suite}/", {r.case: r.status for r in unlisted})["pass"]
         entries |= {entry.case: entry for entry in needed}
     # A copy of a failing case is found by its digest, unless it has a line of its own.
