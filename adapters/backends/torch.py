@@ -24,6 +24,12 @@ ADAPTER = Adapter(
             default="full",
             choices=("full", "default"),
         ),
+        "compile": Option(
+            "inductor runs only code that torch.compile generates",
+            default="none",
+            choices=("none", "inductor"),
+        ),
+        "cache": Option("a folder that keeps Inductor's object code between runs", in_label=False),
         "threads": Option("threads within one operator", default="1"),
     },
     limits=LIMITS,

@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from .aten_calls import decoded, from_torch, operator, to_torch, torch
-from .protocol import Loaded, Reply, Request, Skip, Unsupported, runtime_call
+from .protocol import Loaded, Reply, Request, Skip, Tensor, Unsupported, runtime_call
+from .torch_inductor import Inductor
 
 
 def _present(name: str) -> Any:
@@ -50,10 +51,19 @@ class Runner:
         warnings.simplefilter("ignore")
         # MPS and XPU compute some operators on the CPU, and only warn.
         warnings.filterwarnings("error", message="(?s).*(fall back to run on|fallback from XPU to)")
+        self._inductor = None
+        if options.get("compile") == "inductor":
+            self._inductor = Inductor(options.get("cache", ""), self._device, self._in_pytorch)
 
     def load(self, request: Request) -> Loaded:
         """Eager operators have nothing to load, so each feed repeats the calls."""
-        return lambda inputs: self._run(replace(request, inputs=inputs))
+
+        def eagerly(inputs: list[Tensor]) -> Reply:
+            return self._run(replace(request, inputs=inputs))
+
+        if self._inductor and (self._is_cpu or not request.meta["invalid"]):
+            return self._inductor.load(request, eagerly)
+        return eagerly
 
     def _run(self, request: Request) -> Reply:
         if request.meta["invalid"] and not self._is_cpu:
