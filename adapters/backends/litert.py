@@ -7,7 +7,7 @@ ADAPTER = Adapter(
     lowering="opconform.adapters.lowerings.tflite:lower",
     runner=RUNNERS / "litert_runner.py",
     install='pip install "opconform[litert]"',
-    distributions=("ai-edge-litert", "ai-edge-litert-nightly"),
+    distributions=("ai-edge-litert", "ai-edge-litert-nightly", "tflite-runtime"),
     options={
         "kernels": Option(
             "whose kernels run", default="optimized", choices=("reference", "optimized", "xnnpack")

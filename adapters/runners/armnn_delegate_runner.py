@@ -11,5 +11,6 @@ class Runner(litert_runner.Runner):
         if "delegate.backends" in options:
             # Given several, Arm NN falls back from one to the next without a word.
             raise Unsupported("choose Arm NN's one backend with compute=, not delegate.backends=")
-        super().__init__({**options, "delegate.backends": options["compute"]})
+        # First, since some releases drop a backend's options until they have read its name.
+        super().__init__({"delegate.backends": options["compute"], **options})
         self.device = f"{options['compute']} ({self.device})"

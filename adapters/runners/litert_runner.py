@@ -3,14 +3,12 @@ from __future__ import annotations
 import os
 import re
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
-import ai_edge_litert
-import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
-
+from . import litert_tensors
 from .protocol import (
-    BadOutputs,
     Loaded,
     Raised,
     Reply,
@@ -18,25 +16,39 @@ from .protocol import (
     Skip,
     Tensor,
     Unsupported,
-    described,
     runtime_call,
 )
 
+# Boards come with the same interpreter under its earlier name.
+_IS_EARLIER = not find_spec("ai_edge_litert") and bool(find_spec("tflite_runtime"))
+_PACKAGE = "tflite_runtime" if _IS_EARLIER else "ai_edge_litert"
+litert = import_module(f"{_PACKAGE}.interpreter")
+
 _RESOLVERS = {
-    "reference": OpResolverType.BUILTIN_REF,
-    "optimized": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-    "xnnpack": OpResolverType.BUILTIN,
+    "reference": litert.OpResolverType.BUILTIN_REF,
+    "optimized": litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    "xnnpack": litert.OpResolverType.BUILTIN,
 }
+# With one of these a delegate stores its first model, and takes each later one for that.
+# They are vx-delegate's, the Ethos-U delegate's and Qualcomm's.
+_ONE_MODEL_CACHES = ("allowed_cache_mode", "cache_file_path", "model_token")
 _FAILED_NODE = re.compile(r"Node number (\d+) \(")
-_FIRST_USER_DTYPE = 256
+
+
+def _refuse_caches(options: dict[str, str]) -> None:
+    for key in _ONE_MODEL_CACHES:
+        off = ("0", "false") if key == "allowed_cache_mode" else ("",)
+        if key in options and options[key] not in off:
+            raise Unsupported(f"with delegate.{key}=, one cached model would run for every case")
 
 
 def _load(path: str, options: dict[str, str]) -> Any:
+    _refuse_caches(options)
     path = os.path.expanduser(path)
     # The loader takes a bare name for one on its search path, even if the file is right here.
     library = os.path.abspath(path) if os.path.exists(path) else path
     try:
-        return load_delegate(library, options)
+        return litert.load_delegate(library, options)
     except (OSError, ValueError, AttributeError) as error:
         raise Unsupported(f"can't load the delegate {path}: {error}") from error
 
@@ -64,27 +76,15 @@ def _delegated_nodes(interpreter: Any) -> set[int]:
     return taken
 
 
-def _require_bfloat16() -> None:
-    """LiteRT's binding takes NumPy's first user-defined dtype for bfloat16."""
-    if Tensor("bfloat16", np.zeros(0, np.uint16)).typed().dtype.num != _FIRST_USER_DTYPE:
-        raise Skip("LiteRT's Python binding can't pass bfloat16 in this environment")
-
-
-def _fetch(interpreter: Any, about: dict[str, Any]) -> Tensor:
-    try:
-        if 0 in about["shape"]:  # the binding can't read a tensor that was given no memory
-            return Tensor.of(np.empty(about["shape"], about["dtype"]))
-        return Tensor.of(interpreter.get_tensor(about["index"]))
-    except (RuntimeError, ValueError) as error:
-        raise BadOutputs(f"{about['name']} can't be read: {described(error)}") from error
-
-
 class Runner:
     marks_runtime_calls = True
     runtime = "litert"
 
     def __init__(self, options: dict[str, str]) -> None:
-        self.version = ai_edge_litert.__version__
+        release = import_module(_PACKAGE).__version__
+        # Their numbers overlap, and a delegate doesn't tell its own.
+        title = "tflite_runtime " if _IS_EARLIER else "LiteRT " if "delegate" in options else ""
+        self.version = f"{title}{release}"
         kernels, threads = options.get("kernels", "optimized"), options.get("threads", "1")
         if not threads.isdecimal() or int(threads) < 1:
             raise Unsupported(f"threads={threads} is not a positive whole number")
@@ -101,7 +101,6 @@ class Runner:
                 raise Unsupported("kernels=xnnpack and delegate= would compete for the operator")
             self._delegates = [_load(options["delegate"], settings)]
             self.device = os.path.basename(options["delegate"])
-            self.version = f"LiteRT {self.version}"  # a delegate doesn't tell its own
         elif settings:
             raise Unsupported(f"delegate.{min(settings)}= needs delegate=")
         self._must_delegate = kernels == "xnnpack" or bool(self._delegates)
@@ -110,13 +109,13 @@ class Runner:
         if self._must_delegate and not request.meta["shapes_declared"]:
             raise Skip("a delegate relies on the output's shape, and an invalid case has none")
         if "bfloat16" in request.meta["plain_dtypes"]:
-            _require_bfloat16()
+            litert_tensors.require_bfloat16()
         if self._delegates:
             request.warming_up()  # it may compile each model
         interpreter = None
         try:
             with runtime_call():
-                interpreter = Interpreter(
+                interpreter = litert.Interpreter(
                     model_content=request.payload,
                     experimental_delegates=list(self._delegates),
                     experimental_op_resolver_type=self._resolver,
@@ -126,17 +125,24 @@ class Runner:
         except Raised as error:
             self._explain(error, interpreter, request)
         self._require_delegated(interpreter, request)
+        if self._must_delegate and request.meta.get("exposes_state"):
+            raise Skip("a delegate needn't keep a recurrent state in the model's own tensors")
+        litert_tensors.require_passable(request, _IS_EARLIER)
         return partial(self._run, interpreter, request)
 
     def _run(self, interpreter: Any, request: Request, inputs: list[Tensor]) -> Reply:
+        interpreter.reset_all_variables()  # a recurrent node leaves its state behind
         for about, tensor in zip(interpreter.get_input_details(), inputs):
-            interpreter.set_tensor(about["index"], tensor.typed())
+            litert_tensors.feed(interpreter, about, tensor)
         try:
             with runtime_call():
                 interpreter.invoke()
         except Raised as error:
             self._explain(error, interpreter, request)
-        outputs = [_fetch(interpreter, about) for about in interpreter.get_output_details()]
+        outputs = [
+            litert_tensors.fetch(interpreter, about, dtype)
+            for about, (_, dtype) in zip(interpreter.get_output_details(), request.outputs)
+        ]
         return Reply(outputs, self.device)
 
     def _require_delegated(self, interpreter: Any, request: Request) -> None:

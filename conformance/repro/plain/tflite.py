@@ -4,8 +4,10 @@ import base64
 import os
 import textwrap
 
+from opconform.adapters.runners.litert_tensors import NARROW_MASKS
+from opconform.model.dtypes import name_of
 from opconform.repro.plain.draft import Draft
-from opconform.repro.plain.literals import WIDTH, indented, list_source
+from opconform.repro.plain.literals import WIDTH, dtype_source, indented, list_source
 
 _MODEL_NAME = "model.tflite"
 _MOST_INLINE_BYTES = 2000
@@ -16,7 +18,7 @@ _RESOLVERS = {
 }
 
 
-def _define_model(draft: Draft) -> list[str]:
+def define_model(draft: Draft) -> list[str]:
     """Defines `model` as bytes, since there is no plain API that builds one. Gives the inputs."""
     payload = draft.program.payload
     draft.setup.append(f"# {_MODEL_NAME}, which holds {', '.join(draft.program.meta['nodes'])}")
@@ -29,10 +31,22 @@ def _define_model(draft: Draft) -> list[str]:
     return draft.define_inputs()
 
 
+def _as_bytes(variable: str, dtype: str) -> str:
+    """LiteRT's binding takes a narrow dtype as one byte for each element."""
+    if dtype not in NARROW_MASKS:
+        return variable
+    return f"{variable}.astype(np.int8)" if dtype == "int4" else f"{variable}.view(np.uint8)"
+
+
 def litert(draft: Draft) -> None:
     options = draft.options
-    draft.imports.append("from ai_edge_litert import interpreter as litert")
-    inputs = _define_model(draft)
+    draft.imports += [
+        "try:",
+        "    from ai_edge_litert import interpreter as litert",
+        "except ModuleNotFoundError:",
+        "    from tflite_runtime import interpreter as litert",
+    ]
+    inputs = define_model(draft)
     arguments = [
         "model_content=model",
         "experimental_op_resolver_type=litert.OpResolverType."
@@ -42,8 +56,9 @@ def litert(draft: Draft) -> None:
     if "delegate" in options:
         path = os.path.expanduser(options["delegate"])
         path = os.path.abspath(path) if os.path.exists(path) else path
-        settings = draft.settings("delegate.")
-        settings |= {"backends": options["compute"]} if "compute" in options else {}
+        # Arm NN may drop the options that come before its backend's name.
+        settings = {"backends": options["compute"]} if "compute" in options else {}
+        settings |= draft.settings("delegate.")
         draft.setup.append(f"delegate = litert.load_delegate({path!r}, {settings!r})")
         arguments.append("experimental_delegates=[delegate]")
     draft.loading += [
@@ -52,8 +67,13 @@ def litert(draft: Draft) -> None:
         ")",
         "interpreter.allocate_tensors()",
     ]
+    fed = [
+        _as_bytes(name, name_of(values.dtype))
+        for name, (_, values) in zip(inputs, draft.program.inputs, strict=True)
+    ]
     draft.calls += [
-        f"for detail, values in zip(interpreter.get_input_details(), {list_source(inputs)}):",
+        *(["interpreter.reset_all_variables()"] if draft.later else []),
+        f"for detail, values in zip(interpreter.get_input_details(), {list_source(fed)}):",
         '    interpreter.set_tensor(detail["index"], values)',
         "interpreter.invoke()",
     ]
@@ -65,6 +85,10 @@ def litert(draft: Draft) -> None:
         "    for each in interpreter.get_output_details()",
         "]",
     ]
+    for at, (_, dtype) in enumerate(draft.program.outputs):
+        if dtype in NARROW_MASKS:
+            bits = f"outputs[{at}].view(np.uint8) & {NARROW_MASKS[dtype]}"
+            draft.reading.append(f"outputs[{at}] = np.asarray({bits}).view({dtype_source(dtype)})")
 
 
 def armnn(draft: Draft) -> None:
@@ -72,12 +96,14 @@ def armnn(draft: Draft) -> None:
         litert(draft)
         return
     draft.imports.append("import pyarmnn as armnn")
-    inputs, outputs = _define_model(draft), [name for name, _ in draft.program.outputs]
+    inputs, outputs = define_model(draft), [name for name, _ in draft.program.outputs]
     draft.setup += [
         'file = tempfile.NamedTemporaryFile(suffix=".tflite")',
         "file.write(model)",
         "file.flush()",
-        "runtime = armnn.IRuntime(armnn.CreationOptions())",
+        "creation = armnn.CreationOptions()",
+        'creation.m_DynamicBackendsPath = os.environ.get("ARMNN_BACKENDS_PATH", "")',
+        "runtime = armnn.IRuntime(creation)",
         f"backends = [armnn.BackendId({draft.options['compute']!r})]",
         "parser = armnn.ITfLiteParser()",
     ]
