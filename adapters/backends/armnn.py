@@ -6,6 +6,7 @@ from pathlib import Path
 from opconform.adapters.adapter import RUNNERS, Adapter, Option
 from opconform.adapters.backends import litert
 from opconform.adapters.limits.armnn import LIMITS
+from opconform.adapters.runners.armnn_releases import release_of
 
 # Debian builds PyArmNN for its own Python only.
 _SYSTEM_PYTHON = "/usr/bin/python3"
@@ -26,7 +27,7 @@ def _system_version() -> str | None:
     if not Path(_SYSTEM_PYTHON).exists():
         return None
     found = distributions(name="pyarmnn", path=[_SYSTEM_PACKAGES])
-    return next((each.version for each in found), None)
+    return next((release_of(package.version) for package in found), None)
 
 
 ADAPTER = Adapter(
@@ -35,8 +36,8 @@ ADAPTER = Adapter(
     lowering=litert.ADAPTER.lowering,
     runner=_command,
     install=(
-        "apt-get install python3-pyarmnn libarmnn-cpuref-backend22"
-        f" (with delegate=: {litert.ADAPTER.install})"
+        "apt-get install python3-pyarmnn libarmnn-cpuref-backend33"
+        f" (on Debian 12, backend22; with delegate=: {litert.ADAPTER.install})"
     ),
     probe=_system_version,
     options={

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from opconform.adapters.limits import Failure, Lack, Limits, Refusal
 
-_RELEASE_20_08 = "22.0"  # it reports the version of its API
+_RELEASE_20_08 = "20.08"
 
 
 def _newer(builtin: str, version: int, feature: str, tensorflow: str) -> Lack:

@@ -1,10 +1,12 @@
 from __future__ import annotations
 
+import os
 import tempfile
 import weakref
 
 import pyarmnn as armnn
 
+from .armnn_releases import release_of
 from .protocol import (
     BadOutputs,
     Loaded,
@@ -27,8 +29,11 @@ class Runner:
     def __init__(self, options: dict[str, str]) -> None:
         if stray := sorted(key for key in options if key.startswith("delegate.")):
             raise Unsupported(f"{stray[0]}= needs delegate=")
-        self.version, self.device = armnn.GetVersion(), options["compute"]
-        self._runtime = armnn.IRuntime(armnn.CreationOptions())
+        self.version, self.device = release_of(armnn.GetVersion()), options["compute"]
+        creation = armnn.CreationOptions()
+        # If it is empty, Arm NN looks where it was built to be installed.
+        creation.m_DynamicBackendsPath = os.environ.get("ARMNN_BACKENDS_PATH", "")
+        self._runtime = armnn.IRuntime(creation)
         present = sorted(map(str, self._runtime.GetDeviceSpec().GetSupportedBackends()))
         if self.device not in present:
             others = ", ".join(present) or "none"
@@ -45,8 +50,11 @@ class Runner:
             file.flush()
             with runtime_call():
                 network = parser.CreateNetworkFromBinaryFile(file.name)
-        if plain := sorted(_QUANTISED_ONLY.intersection(request.meta["plain_dtypes"])):
+        plain = sorted(_QUANTISED_ONLY.intersection(request.meta["plain_dtypes"]))
+        if plain and set(request.meta["nodes"]) != {"CAST"}:  # which alone ignores a scale
             raise Skip(f"Arm NN has {plain[0]} only as a quantised type")
+        if request.meta.get("exposes_state"):
+            raise Skip("Arm NN doesn't keep a recurrent state in the model's own tensors")
         # With one backend in the list, there is none to fall back to.
         backends, device = [armnn.BackendId(self.device)], self._runtime.GetDeviceSpec()
         with runtime_call():
