@@ -3,7 +3,7 @@ BIN := .venv/bin
 ALL := .venv-all/bin
 OLD := .venv-old/bin
 
-RUNTIMES := clblast,dask,executorch,jax,litert,opencv,openvino,tensorflow,tflite-micro,tinygrad,torch,tract,tvm
+RUNTIMES := clblast,dask,executorch,iree,jax,litert,opencv,openvino,tensorflow,tflite-micro,tinygrad,torch,tract,tvm
 DEBIAN_PACKAGES := chromium clang g++ libarmnn-cpuref-backend22 libboost-dev libclblast1 \
 	nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd python3-pyarmnn
 # PyPI's Linux wheel is a CUDA build of several GB. Asking for +cpu fails rather than fetch it.

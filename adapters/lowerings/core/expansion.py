@@ -1,4 +1,4 @@
-"""Writes an operator for which a target has no rule in terms of other operators.
+"""Writes an operator in terms of others, where a target has no rule for it or its rule declines.
 
 A body may be far less accurate than the operator, as log(1 + exp(x)) is than Softplus. So it is
 tried on the reference first, with each step as wrong as its own bound allows, and is used only if
@@ -7,34 +7,80 @@ the operator's bound holds all the same. That is a trial on this case's values, 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from opconform.adapters.adapter import NoLowering
-from opconform.adapters.lowerings.core.target import need
-from opconform.adapters.lowerings.core.typed import evaluated, typed_graph
+from opconform.adapters.lowerings.core.calls import calls_for
+from opconform.adapters.lowerings.core.target import COMPOSITIONS, need
+from opconform.adapters.lowerings.core.typed import COMPOSITION_OPSET, evaluated, step, typed_graph
+from opconform.definitions import definition_of
 from opconform.definitions.bodies import decomposition_of, function_body_of
 from opconform.definitions.body import Body, NoBody
 from opconform.judging.compare import compare
-from opconform.model.dtypes import Array, Shape, is_float, round_to
-from opconform.model.graph import Graph, Node, Value
+from opconform.model.dtypes import ONNX_NUMBERS, Array, Shape, is_float, round_to
+from opconform.model.graph import Graph, Node, Value, integers
 from opconform.reference import Expected, ReferenceRefusal
 
 _RANDOM_REPLAYS = 4
 
 
-def expansion_of(node: Node) -> Graph | None:
-    """Its outputs are those that the node wants. None if there is no body; raises NoLowering."""
+def expansions_of(node: Node) -> list[Callable[[], Graph | None]]:
+    """The ways to try, in order. Each gives None if there is no such body, or raises NoLowering.
+
+    A graph's outputs are those that the node wants.
+    """
+    return [partial(_checked, write, node) for write in (_composition, _published_body)]
+
+
+def _checked(write: Callable[[Node], tuple[Graph, bool] | None], node: Node) -> Graph | None:
     try:
-        body = decomposition_of(node) or function_body_of(node)
-        if body is None:
+        if (written := write(node)) is None:
             return None
+        graph, needs_trial = written
         wanted = [output for output in evaluated(node, {}) if output]
-        graph = _typed(body, node)
-        _check_bound(graph, wanted)
+        _check_answer(graph, wanted)
+        if needs_trial:
+            _check_bound(graph, wanted)
     except (NoBody, ReferenceRefusal) as cause:
         raise NoLowering(str(cause)) from cause
     return graph
+
+
+def _published_body(node: Node) -> tuple[Graph, bool] | None:
+    body = decomposition_of(node) or function_body_of(node)
+    return body and (_typed(body, node), True)
+
+
+def _composition(node: Node) -> tuple[Graph, bool] | None:
+    rule = COMPOSITIONS.table.get((node.domain, node.op))
+    if rule is None:
+        return None
+    definition, title = definition_of(node.op, node.domain), f"the composition of {node.op}"
+    modern, *others = definition.modernise(node)
+    need(not others and node.opset >= definition.oldest_rewritten, f"{title} lacks this opset")
+    results = [
+        _fitted(result, wanted)
+        for result, wanted in zip(rule.apply(modern, title), node.outputs, strict=True)
+        if result and wanted
+    ]
+    need(not any(result.const for result in results), "an output would be a constant")
+    nodes = [
+        Node(call.op, call.args, call.results, call.kwargs, opset=COMPOSITION_OPSET)
+        for call in calls_for(results, node.inputs)
+    ]
+    return Graph(nodes, results), not rule.follows_reference
+
+
+def _fitted(result: Value, wanted: Value) -> Value:
+    """A composition may leave the last Reshape and Cast to us."""
+    if result.shape != wanted.shape:
+        allowzero = int(0 in wanted.shape)
+        result = step("Reshape", result, integers(*wanted.shape), allowzero=allowzero)
+    if result.dtype != wanted.dtype:
+        result = step("Cast", result, to=ONNX_NUMBERS[wanted.dtype])
+    return result
 
 
 def _typed(body: Body, outer: Node) -> Graph:
@@ -44,11 +90,14 @@ def _typed(body: Body, outer: Node) -> Graph:
     return typed_graph(body.steps, body.opset, values, wanted, keeps_conversions=False)
 
 
-def _check_bound(graph: Graph, wanted: Sequence[Expected]) -> None:
+def _check_answer(graph: Graph, wanted: Sequence[Expected]) -> None:
     for value, expected in zip(graph.outputs, wanted, strict=True):
         is_alike = (value.dtype, value.shape) == (expected.dtype, expected.want.shape)
         is_right = is_alike and not compare(value.values, expected).wrong.any()
         need(is_right, "its body gives another answer than its definition here")
+
+
+def _check_bound(graph: Graph, wanted: Sequence[Expected]) -> None:
     draws = np.random.default_rng(0)
     directions: list[Callable[[Shape], Array]] = [np.ones, lambda shape: -np.ones(shape)]
     directions += [lambda shape: draws.choice([-1.0, 1.0], shape)] * _RANDOM_REPLAYS

@@ -1,17 +1,15 @@
 """Takes a graph to a target's calls, node by node."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from opconform.adapters.adapter import Lowering, NoLowering, Program, takes_graphs
 from opconform.adapters.lowerings.core.calls import calls_for, producer
 from opconform.adapters.lowerings.core.lowered import Lowered
-from opconform.adapters.lowerings.core.target import NoIntegerKernel, Rule, Target, need
+from opconform.adapters.lowerings.core.target import NoIntegerKernel, Target, need
 from opconform.definitions import definition_of
-from opconform.definitions.schemas import OUTPUT_DTYPE_ATTRIBUTES
 from opconform.model.case import ACTIVATION_RANGES, Case, integer_activation_range
 from opconform.model.dtypes import is_integer
 from opconform.model.graph import Graph, Node, NotKnown, Value, without_trailing_gaps
@@ -41,27 +39,12 @@ def lower_graph(graph: Graph, target: Target) -> Program:
         raise NoLowering(f"its {target.name} form depends on {what}, which isn't known") from what
 
 
-class _ReadAttributes(Mapping[str, Any]):
-    """Remembers which were read, so that none is ignored by oversight."""
-
-    def __init__(self, attrs: Mapping[str, Any]) -> None:
-        self._attrs = attrs
-        self.read: set[str] = set()
-
-    def __getitem__(self, name: str) -> Any:
-        self.read.add(name)
-        return self._attrs[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._attrs)
-
-    def __len__(self) -> int:
-        return len(self._attrs)
-
-
 class _Lowering:
     def __init__(self, target: Target) -> None:
         self._target = target
+        self._expanding: list[
+            str
+        ] = []  # so that no operator is written in terms of itself for ever
         self.notes: list[str] = []
 
     def of_nodes(self, nodes: Sequence[Node], *, are_modern: bool = False) -> dict[Value, Value]:
@@ -106,53 +89,55 @@ class _Lowering:
         node = replace(node, attrs=definition.defaults_at(node.opset) | dict(node.attrs))
         rule = self._target.rules.table.get((node.domain, node.op))
         if rule is None:
-            return self._activated(node, self._expanded(node))
+            title = f"{node.op} of the domain {node.domain}" if node.domain else node.op
+            return self._without_rule(node, f"the {name} lowering has no rule for {title}")
         lacking = f"the {name} lowering lacks {node.op} at opset {node.opset}"
         need(node.opset >= definition.oldest_rewritten, lacking)
         changed = f"the invalid input would not reach a kernel of {name}'s unchanged"
         need(rule.passes_faults or not node.is_invalid, changed)
-        made = self.of_nodes(definition.modernise(node), are_modern=True)
+        try:
+            made = self.of_nodes(definition.modernise(node), are_modern=True)
+        except NoLowering as declined:
+            if node.is_quantised or node.is_invalid:
+                raise
+            try:
+                return self._without_rule(node, "")
+            except (NoLowering, NotKnown):
+                raise declined from None
         return [value and made[value] for value in node.outputs]
 
-    def _expanded(self, node: Node) -> _Results:
-        from opconform.adapters.lowerings.core.expansion import expansion_of
+    def _without_rule(self, node: Node, lacking: str) -> _Results:
+        from opconform.adapters.lowerings.core.expansion import expansions_of
 
-        title = f"{node.op} of the domain {node.domain}" if node.domain else node.op
-        lacking = f"the {self._target.name} lowering has no rule for {title}"
-        need(not node.is_invalid, lacking)
+        need(not node.is_invalid and node.op not in self._expanding, lacking)
         if node.is_quantised:
             raise NoIntegerKernel(lacking)
-        try:
-            expansion = expansion_of(node)
-            made = self.of_nodes(expansion.nodes) if expansion else {}
-        except NoLowering as cause:
-            raise NoLowering(f"{lacking}, nor can it be expanded: {cause}") from cause
-        if expansion is None:
-            raise NoLowering(lacking)
-        self.notes.append(f"{node.op} was expanded into other operators")
-        results = (made.get(value, value) for value in expansion.outputs)
-        return [value and next(results) for value in node.outputs]
+        causes, notes = [], len(self.notes)
+        for expand in expansions_of(node):
+            self._expanding.append(node.op)
+            try:
+                expansion = expand()
+                made = self.of_nodes(expansion.nodes) if expansion else {}
+            except NoLowering as cause:
+                causes.append(cause)
+                del self.notes[notes:]
+                continue
+            finally:
+                self._expanding.pop()
+            if expansion:
+                self.notes.append(f"{node.op} was expanded into other operators")
+                results = (made.get(value, value) for value in expansion.outputs)
+                return self._activated(node, [value and next(results) for value in node.outputs])
+        raise NoLowering(f"{lacking}, nor can it be expanded: {causes[0]}" if causes else lacking)
 
     def _of_modern(self, node: Node) -> _Results:
         rule = self._target.rules.table[node.domain, node.op]
-        results = self._applied(rule, node)
+        results = rule.apply(node, f"the {self._target.name} lowering of {node.op}")
         calls = calls_for(filter(None, results), node.inputs)
         for call in calls if node.is_layout else ():
             call.role = "layout"
         self._target.check(node, calls)
         return self._activated(node, results)
-
-    def _applied(self, rule: Rule, node: Node) -> _Results:
-        title = f"the {self._target.name} lowering of {node.op}"
-        need(len(node.inputs) in rule.input_counts, f"{title} lacks an input")
-        attrs = _ReadAttributes(node.attrs)
-        returned = rule.function(replace(node, attrs=attrs), *node.inputs)
-        stated = definition_of(node.op, node.domain).stated(node.opset, node.attrs)
-        if unread := stated.keys() - {*attrs.read, *rule.ignoring, *OUTPUT_DTYPE_ATTRIBUTES}:
-            raise NoLowering(f"{title} lacks the attribute {min(unread)}")
-        given = [returned] if isinstance(returned, Value) else returned
-        need(not any(node.outputs[len(given) :]), f"{title} lacks the later outputs")
-        return [value and given[at] for at, value in enumerate(node.outputs)]
 
     def _activated(self, node: Node, results: _Results) -> _Results:
         if node.activation is None:

@@ -2,15 +2,17 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from opconform.adapters.adapter import NoLowering, Program
 from opconform.adapters.lowerings.core.calls import Call
 from opconform.adapters.lowerings.core.lowered import Lowered
+from opconform.definitions import definition_of
+from opconform.definitions.schemas import OUTPUT_DTYPE_ATTRIBUTES
 from opconform.model.graph import Node, Value
 
 # It takes the node, then its inputs in order, with None for one that is omitted before another.
@@ -27,14 +29,45 @@ def need(condition: object, otherwise: str) -> None:
         raise NoLowering(otherwise)
 
 
+class _ReadAttributes(Mapping[str, Any]):
+    """Remembers which were read, so that none is ignored by oversight."""
+
+    def __init__(self, attrs: Mapping[str, Any]) -> None:
+        self._attrs = attrs
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> Any:
+        self.read.add(name)
+        return self._attrs[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._attrs)
+
+    def __len__(self) -> int:
+        return len(self._attrs)
+
+
 @dataclass(frozen=True)
 class Rule:
     function: RuleFunction
     ignoring: Collection[str]
     passes_faults: bool
+    follows_reference: bool
+
+    def apply(self, node: Node, title: str) -> list[Value | None]:
+        """A value for each of the node's outputs. `title` names the rule in messages."""
+        need(len(node.inputs) in self._input_counts, f"{title} lacks an input")
+        attrs = _ReadAttributes(node.attrs)
+        returned = self.function(replace(node, attrs=attrs), *node.inputs)
+        stated = definition_of(node.op, node.domain).stated(node.opset, node.attrs)
+        if unread := stated.keys() - {*attrs.read, *self.ignoring, *OUTPUT_DTYPE_ATTRIBUTES}:
+            raise NoLowering(f"{title} lacks the attribute {min(unread)}")
+        given = [returned] if isinstance(returned, Value) else returned
+        need(not any(node.outputs[len(given) :]), f"{title} lacks the later outputs")
+        return [value and given[at] for at, value in enumerate(node.outputs)]
 
     @cached_property
-    def input_counts(self) -> range:
+    def _input_counts(self) -> range:
         _, *inputs = inspect.signature(self.function).parameters.values()
         named = [
             parameter for parameter in inputs if parameter.kind is not parameter.VAR_POSITIONAL
@@ -56,15 +89,18 @@ class Rules:
         domain: str = "",
         ignoring: Collection[str] = (),
         passes_faults: bool = False,
+        follows_reference: bool = False,
     ) -> Callable[[F], F]:
         """A node is skipped if its rule never reads an attribute that isn't at its default.
 
         `ignoring` names those that can't change the answer, or show only in the outputs' shapes.
         `passes_faults` says that invalid input reaches the runtime's own kernel unchanged.
+        `follows_reference` says that a composition takes the very steps from which the reference
+        derives the operator's bound, so that it needs no trial against that bound.
         """
 
         def register(function: F) -> F:
-            rule = Rule(function, ignoring, passes_faults)
+            rule = Rule(function, ignoring, passes_faults, follows_reference)
             for op in ops:
                 if self._table.setdefault((domain, op), rule) is not rule:
                     raise ValueError(f"{self._package} has two rules for {op}")
@@ -78,6 +114,10 @@ class Rules:
         for module in pkgutil.iter_modules(import_module(self._package).__path__):
             import_module(f"{self._package}.{module.name}")
         return self._table
+
+
+# Rules that belong to no target: their calls are of ONNX's own operators.
+COMPOSITIONS = Rules("opconform.adapters.lowerings.compositions")
 
 
 @dataclass(frozen=True)

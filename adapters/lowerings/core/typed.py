@@ -2,14 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from opconform.adapters.adapter import NoLowering
+from opconform.adapters.lowerings.core.calls import record
 from opconform.adapters.lowerings.core.target import need
 from opconform.definitions import definition_of
 from opconform.model.case import Case, GraphNode, Tensor
-from opconform.model.dtypes import Array
+from opconform.model.dtypes import Array, to_numpy
 from opconform.model.graph import Graph, Node, Value, without_trailing_gaps
 from opconform.reference import Expected, ReferenceRefusal, evaluate
+
+COMPOSITION_OPSET = 29
 
 
 def graph_of(case: Case) -> Graph:
@@ -37,6 +44,28 @@ def evaluated(node: Node, instead: Mapping[Value, Array]) -> list[Expected | Non
     return evaluate(case)
 
 
+def constant(values: ArrayLike, dtype: str) -> Value:
+    with np.errstate(over="ignore"):
+        return Value.of(np.array(values, to_numpy(dtype)))
+
+
+def step(op: str, *inputs: Value | float, **attrs: Any) -> Value:
+    """Records one operator of a composition.
+
+    A plain number takes the dtype of the last tensor. What is constant is folded.
+    """
+    dtype = next(given.dtype for given in reversed(inputs) if isinstance(given, Value))
+    operands = [given if isinstance(given, Value) else constant(given, dtype) for given in inputs]
+    (expected,) = evaluated(Node(op, operands, [Value("")], attrs, opset=COMPOSITION_OPSET), {})
+    assert expected
+    known = Value.of(expected.want)
+    if all(operand.const for operand in operands):
+        return known
+    (result,) = record(op, operands, attrs, [known])
+    result.data = known.data
+    return result
+
+
 def typed_graph(
     steps: Sequence[GraphNode],
     opset: int,
@@ -47,12 +76,17 @@ def typed_graph(
 ) -> Graph:
     """The reference gives each value its type, shape and data. What is constant is folded."""
     values, nodes = dict(given), []
-    for step in steps:
-        definition = definition_of(step.op, step.domain)
-        inputs = without_trailing_gaps([values[name] if name else None for name in step.inputs])
-        blanks = [Value("") if name else None for name in step.outputs]
+    for written in steps:
+        definition = definition_of(written.op, written.domain)
+        inputs = without_trailing_gaps([values[name] if name else None for name in written.inputs])
+        blanks = [Value("") if name else None for name in written.outputs]
         node = Node(
-            step.op, inputs, blanks, step.attrs, opset=step.opset or opset, domain=step.domain
+            written.op,
+            inputs,
+            blanks,
+            written.attrs,
+            opset=written.opset or opset,
+            domain=written.domain,
         )
         read = (
             value for at, value in enumerate(inputs) if value and at not in definition.shape_only
@@ -66,7 +100,9 @@ def typed_graph(
             outputs = [node.first]
         elif not is_fixed:
             nodes.append(replace(node, outputs=outputs))
-        values |= {name: value for name, value in zip(step.outputs, outputs, strict=True) if value}
+        values |= {
+            name: value for name, value in zip(written.outputs, outputs, strict=True) if value
+        }
     results = [values[name] for name in wanted]
     need(not any(value.const for value in results), "an output would be a constant")
     return Graph(_needed(nodes, results), results)
