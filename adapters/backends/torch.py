@@ -10,10 +10,16 @@ def _deployed(given: Mapping[str, str]) -> dict[str, str]:
     return {"math": "default"}
 
 
+def _lowering(options: Mapping[str, str]) -> str:
+    if options["compile"] == "inductor":
+        return "opconform.adapters.lowerings.aten_for_inductor:lower"
+    return "opconform.adapters.lowerings.aten:lower"
+
+
 ADAPTER = Adapter(
     name="torch",
     summary="PyTorch's eager ATen operators, on any of its devices",
-    lowering="opconform.adapters.lowerings.aten:lower",
+    lowering=_lowering,
     runner=RUNNERS / "torch_runner.py",
     install='pip install "opconform[torch]"',
     distributions=("torch",),

@@ -85,11 +85,10 @@ class Xnnpack:
         if "XnnpackBackend" not in runtime._get_registered_backend_names():
             raise Unsupported("this build of ExecuTorch has no XNNPACK delegate")
         warnings.simplefilter("ignore")
-        gc.disable()
+        gc.set_threshold(100_000)  # the exporter makes many objects, and few cycles
         self._exir = _import_exporter()
         self._partitioner = import_module(f"{_PARTITIONING}.xnnpack_partitioner").XnnpackPartitioner
         gc.freeze()
-        gc.enable()
         _list_operators_once()
         self._objections = _Objections()
         self._targets = frozenset(self._partitioner().target_partitioner_configs)

@@ -56,6 +56,7 @@ class Inductor:
         self._device, self._in_pytorch = device, in_pytorch
         if cache:
             _keep_cache_in(cache)
+        gc.set_threshold(100_000)  # the compiler makes many objects, and few cycles
         from torch._inductor import compile_fx, config  # noqa: F401
         from torch._inductor.graph import GraphLowering
 

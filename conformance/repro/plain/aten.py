@@ -4,6 +4,7 @@ from typing import Any
 
 from opconform.adapters.runners.protocol import storage_dtype
 from opconform.model.dtypes import Array, name_of
+from opconform.repro.plain import aten_compilers
 from opconform.repro.plain.draft import Draft
 from opconform.repro.plain.literals import (
     call_source,
@@ -43,8 +44,15 @@ def _statements(draft: Draft) -> list[str]:
         # Of the operators that give a list, only splitting may give a list of one.
         if len(call["results"]) == 1 and op.startswith(("split", "unbind")):
             results = f"({results},)"
-        lines.append(call_source(f"{results} = torch.ops.aten.{op}", *arguments, indent=8))
+        path = op.replace("::", ".") if "::" in op else f"aten.{op}"
+        lines.append(call_source(f"{results} = torch.ops.{path}", *arguments, indent=8))
+    if _calls(draft, "quantized_decomposed::"):
+        draft.imports.append("import torch.ao.quantization.fx._decomposed")
     return lines
+
+
+def _calls(draft: Draft, prefix: str) -> bool:
+    return any(call["op"].startswith(prefix) for call in draft.program.meta["calls"])
 
 
 def _tensor(draft: Draft, name: str, values: Array) -> str:
@@ -78,7 +86,10 @@ def torch(draft: Draft) -> None:
         draft.setup += _FULL_PRECISION if options["math"] == "full" else ()
         fetch = ".cpu()"
     _define_tensors(draft)
-    draft.calls += _statements(draft)
+    statements = _statements(draft)
+    if options.get("compile") == "inductor":
+        statements = aten_compilers.compiled_by_inductor(draft, statements)
+    draft.calls += statements
     arrays = (_as_numpy(name + fetch, dtype) for name, dtype in outputs)
     draft.reading.append(f"outputs = {list_source(arrays)}")
 
@@ -91,6 +102,8 @@ def executorch(draft: Draft) -> None:
         "from executorch.extension.pybindings import portable_lib",
         "from executorch.runtime import Runtime",
     ]
+    if _calls(draft, "quantized_decomposed::"):
+        draft.setup.append("import executorch.kernels.quantized  # only after the bindings")
     _define_tensors(draft)
     fed = [name for name, _ in program.inputs if name not in program.meta["constants"]]
     body = [*_statements(draft), f"return {list_source(name for name, _ in program.outputs)}"]
@@ -101,11 +114,17 @@ def executorch(draft: Draft) -> None:
         "",
         f"portable_lib._unsafe_reset_threadpool({int(draft.options['threads'])})",
     ]
-    draft.loading += [
-        f"exported = torch.export.export(Model(), tuple({list_source(fed)}))",
+    lowering = [
         "# The check would turn away some dtypes that the kernels take.",
         "edge = to_edge(exported, compile_config=EdgeCompileConfig(_check_ir_validity=False))",
         "pte = edge.to_executorch(ExecutorchBackendConfig(remove_view_copy=False)).buffer",
+    ]
+    if draft.options.get("kernels") == "xnnpack":
+        draft.imports += aten_compilers.XNNPACK_IMPORTS
+        lowering = [*aten_compilers.XNNPACK_LOWERING]
+    draft.loading += [
+        f"exported = torch.export.export(Model(), tuple({list_source(fed)}))",
+        *lowering,
         "program = Runtime.get().load_program(pte)",
         'method = program.load_method("forward")',
     ]
