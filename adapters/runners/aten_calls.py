@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,23 @@ import torch  # noqa: E402
 gc.freeze()
 gc.enable()
 
-__all__ = ["decoded", "from_torch", "operator", "to_torch", "torch", "torch_dtype"]
+__all__ = ["decoded", "from_torch", "full_name", "operator", "to_torch", "torch", "torch_dtype"]
 
 
 def operator(name: str) -> Any:
-    """The overload that "add.Tensor" or "relu" names."""
-    base, _, overload = name.partition(".")
+    """The overload that "add.Tensor", "relu" or "quantized::add" names."""
+    namespace, _, rest = full_name(name).partition("::")
+    base, _, overload = rest.partition(".")
+    if namespace == "quantized_decomposed" and not overload.endswith("out"):
+        import_module("torch.ao.quantization.fx._decomposed")
     try:
-        return getattr(getattr(torch.ops.aten, base), overload or "default")
+        return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
     except AttributeError as error:
-        raise Unsupported(f"this PyTorch has no aten::{name}") from error
+        raise Unsupported(f"this PyTorch has no {full_name(name)}") from error
+
+
+def full_name(name: str) -> str:
+    return name if "::" in name else f"aten::{name}"
 
 
 def torch_dtype(name: str) -> Any:

@@ -55,6 +55,12 @@ def _parameters(op: Any) -> list[tuple[str, str]]:
 @cache
 def out_variant(name: str, registered: frozenset[str]) -> Any:
     """The registered kernel that takes the same arguments, and writes to `out`; or None."""
+    if "::" in name:  # a quantised kernel, of which the wheel defines only this variant
+        base, _, overload = name.partition(".")
+        kernel = f"{base}.{overload.capitalize()}_out" if overload else f"{base}.out"
+        if kernel not in registered:
+            raise Unsupported(f"no kernel is registered for {kernel}")
+        return operator(kernel)
     base, wanted = name.partition(".")[0], _parameters(operator(name))
     for kernel in sorted(registered):
         if kernel.startswith(f"aten::{base}."):
@@ -150,7 +156,8 @@ class _Writer:
 
     def call(self, call: dict[str, Any]) -> None:
         kernel = out_variant(call["op"], self._registered)._schema
-        names = [each.name for each in operator(call["op"])._schema.arguments]
+        called = kernel if "::" in call["op"] else operator(call["op"])._schema
+        names = [each.name for each in called.arguments]
         given = {**dict(zip(names, call["args"])), **call["kwargs"]}
         arguments = []
         for each in kernel.arguments:

@@ -12,6 +12,7 @@ from typing import Any
 from .aten_calls import from_torch, to_torch
 from .executorch_decomposing import Decomposed
 from .executorch_program import out_variant, weights_among, write
+from .executorch_xnnpack import Delegated, Xnnpack
 from .protocol import Loaded, Raised, Reply, Request, Skip, Tensor
 
 # After a kernel's own words, the executor lists the call's arguments.
@@ -48,15 +49,22 @@ class Runner:
         self.version = version("executorch")
         self._runtime = _bindings()
         self._runtime._unsafe_reset_threadpool(int(options["threads"]))
+        import_module("executorch.kernels.quantized")  # registers them with the bindings
         self._registered = frozenset(self._runtime._get_operator_names())
+        self._xnnpack = Xnnpack(self._runtime) if options.get("kernels") == "xnnpack" else None
 
     def load(self, request: Request) -> Loaded:
+        if self._xnnpack:
+            delegated = self._xnnpack.delegate(request)
+            return _Module(self._runtime, delegated.program, request, delegated).run
         core = Decomposed(request, lambda op: out_variant(op, self._registered) is not None)
         return _Module(self._runtime, write(request, core, self._registered), request, core).run
 
 
 class _Module:
-    def __init__(self, runtime: Any, program: bytes, request: Request, core: Decomposed) -> None:
+    def __init__(
+        self, runtime: Any, program: bytes, request: Request, core: Decomposed | Delegated
+    ) -> None:
         self._request, self._core = request, core
         self._weights = weights_among(request.inputs, request)
         self._program = program  # the module reads it in place

@@ -3,8 +3,10 @@
 from typing import Any
 
 from opconform.adapters.adapter import Program
-from opconform.adapters.lowerings.aten.calls import DType, like, rule
-from opconform.adapters.lowerings.core import Lowered, Node, Target, Value, lowering_to, need
+from opconform.adapters.lowerings.aten.calls import DType, like
+from opconform.adapters.lowerings.aten.quantisation import DECOMPOSED
+from opconform.adapters.lowerings.aten.tables import Table
+from opconform.adapters.lowerings.core import Lowered, Node, Target, Value, need
 
 
 def activate(node: Node, y: Value, low: float, high: float) -> Value:
@@ -44,5 +46,10 @@ def write(lowered: Lowered) -> Program:
     return lowered.program("aten", meta)
 
 
-TARGET = Target(name="ATen", rules=rule, activate=activate, write=write)
-lower = lowering_to(TARGET)
+TARGET = Target(
+    name="ATen",
+    rules=Table(lambda node, for_floats: None),
+    activate=activate,
+    write=write,
+    quantisation=DECOMPOSED,
+)
