@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ALL := .venv-all/bin
 OLD := .venv-old/bin
+ARMNN := .venv-armnn/bin
 
 RUNTIMES := clblast,dask,executorch,iree,jax,litert,opencv,openvino,tensorflow,tflite-micro,tinygrad,torch,tract,tvm
 DEBIAN_PACKAGES := chromium clang g++ libarmnn-cpuref-backend22 libboost-dev libclblast1 \
@@ -10,7 +11,7 @@ DEBIAN_PACKAGES := chromium clang g++ libarmnn-cpuref-backend22 libboost-dev lib
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: run test test-all baselines lint typecheck installed-layout bench debian-packages
+.PHONY: run test test-all check-baselines baselines lint typecheck installed-layout bench debian-packages
 
 # Real runtimes fail some cases; that is the result, and no reason for make to fail.
 run: $(BIN)/installed
@@ -19,11 +20,17 @@ run: $(BIN)/installed
 test: $(BIN)/installed
 	$(BIN)/pytest -q -n auto
 
-test-all: debian-packages $(ALL)/installed $(OLD)/installed
+EVERY_RUNTIME := debian-packages $(ALL)/installed $(OLD)/installed $(ARMNN)/python
+BASELINE_TESTS := --all -m slow tests/adapters/test_committed_baselines.py
+
+test-all: $(EVERY_RUNTIME)
 	OLD_ONNXRUNTIME_PYTHON=$(CURDIR)/$(OLD)/python $(ALL)/pytest -q -n auto --all -m "slow or runtime"
 
-baselines: debian-packages $(ALL)/installed
-	$(ALL)/pytest -q --all -m slow --record-baselines tests/adapters/test_committed_baselines.py
+check-baselines: $(EVERY_RUNTIME)
+	$(ALL)/pytest -q -n auto --whole-baselines $(BASELINE_TESTS)
+
+baselines: $(EVERY_RUNTIME)
+	$(ALL)/pytest -q --record-baselines $(BASELINE_TESTS)
 
 lint: $(BIN)/installed installed-layout
 	$(BIN)/ruff check .
@@ -57,6 +64,10 @@ $(OLD)/installed:
 	$(PYTHON) -m venv .venv-old
 	$(OLD)/pip install -q onnxruntime==1.17.3 "numpy<2"
 	touch $@
+
+$(ARMNN)/python: scripts/unpack-armnn.sh | debian-packages
+	apt-get indextargets | grep -q . || $(SUDO) apt-get update -qq
+	rm -rf .venv-armnn && scripts/unpack-armnn.sh .venv-armnn
 
 debian-packages:
 	dpkg -s $(DEBIAN_PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \

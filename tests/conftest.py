@@ -24,6 +24,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--record-baselines", action="store_true", help="update tests/baselines from this run"
     )
+    parser.addoption(
+        "--whole-baselines", action="store_true", help="check all that tests/baselines covers"
+    )
 
 
 def is_installed(name):

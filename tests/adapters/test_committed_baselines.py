@@ -1,10 +1,12 @@
 """Holds every backend to its committed baseline. `make baselines` records them again."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from armnn_releases import ARMNN_23_08
 from compact_baselines import compact
 
 import opconform
@@ -33,7 +35,10 @@ GENERATED = {
     "litert": Filter(),
     "litert:kernels=reference": Filter(),
     "litert:kernels=xnnpack": Filter(),
+    "tflite-micro": Filter(),
 }
+# Without --whole-baselines, one in this many of those cases is checked, which keeps CI short.
+SAMPLED_ONE_IN = 4
 # Runtimes that compile each case run a part of `quick`, and nothing else.
 QUICK = {}
 RUNS = [
@@ -42,11 +47,16 @@ RUNS = [
     *(("quick", backend, where) for backend, where in QUICK.items()),
 ]
 # These baselines come from a CPU with AVX-512 and VNNI.
-RECORDED_ELSEWHERE = {*QUICK, "tflite-micro"}
+RECORDED_ELSEWHERE = {*QUICK, "armnn", "tflite-micro"}
 
 
 def baseline_of(backend):
     return BASELINES / f"{backend.replace(':kernels=', '-')}.yaml"
+
+
+def sample_of(where):
+    first, shards = where.shard or (1, 1)
+    return replace(where, shard=(first, shards * SAMPLED_ONE_IN))
 
 
 def is_as_unsteady_as_recorded(result, baseline):
@@ -80,8 +90,11 @@ def changes_in(run, path):
 )
 def test_nothing_differs_from_the_baseline(suites, backend, where, pytestconfig):
     path, recording = baseline_of(backend), pytestconfig.getoption("--record-baselines")
+    is_whole = recording or pytestconfig.getoption("--whole-baselines") or backend == "onnxruntime"
+    where = where if is_whole or suites != "generated" else sample_of(where)
+    typed = ARMNN_23_08 if backend == "armnn" else backend
     options = {"jobs": None if recording else 1, "baseline": path}
-    run = opconform.run(suites.split(), backend, where, update_baseline=recording, **options)
+    run = opconform.run(suites.split(), typed, where, update_baseline=recording, **options)
     assert (run.own_faults, run.stopped, run.unjudged) == ([], {}, [])
     if recording:
         compact(path, list(run))
@@ -90,7 +103,7 @@ def test_nothing_differs_from_the_baseline(suites, backend, where, pytestconfig)
     changes = changes_in(run, path)
     if changes:
         # Some kernels corrupt their heap, which can strike any later case, but not twice.
-        again = opconform.run(suites.split(), backend, Filter(ids=changes), **options)
+        again = opconform.run(suites.split(), typed, Filter(ids=changes), **options)
         changes = changes_in(again, path)
     listing = "\n".join(f"{case}: {change}" for case, change in list(changes.items())[:40])
     is_alike = backend not in RECORDED_ELSEWHERE and is_cpu_like_the_recorded()

@@ -9,6 +9,8 @@ from small_cases import case, ramp, scaled
 from opconform.adapters import NoLowering
 from opconform.adapters.lowerings import core
 from opconform.adapters.lowerings.core import Node, Value, lower_graph, lowering_to, record
+from opconform.adapters.lowerings.core.target import COMPOSITIONS
+from opconform.adapters.lowerings.core.typed import step
 from opconform.model.case import Tensor
 from opconform.model.graph import Graph
 from opconform.running.prepared import Prepared
@@ -125,6 +127,37 @@ def test_an_operator_without_a_rule_is_expanded_through_onnxs_function_body():
 def test_or_through_our_decomposition():
     program = lowered(case("BatchGather", ramp((2, 2)), Tensor.of(np.int64([1]))))
     assert (program.meta["ops"], program.route) == (["Gather"], "composed")
+
+
+def test_a_composition_serves_an_operator_without_a_rule():
+    program = lowered(case("Trilu", ramp((2, 2))))
+    assert (program.meta["ops"], program.route) == (["Where"], "composed")
+    assert program.note == "Trilu was expanded into other operators"
+
+
+@rule("Pow")
+def _of_one_dtype(node, base, exponent):
+    core.need(base.dtype == exponent.dtype, "two dtypes")
+    core.need(base.dtype == "float32", "only float32")
+    return record("Pow", [base, exponent], {}, [node.result])[0]
+
+
+def test_and_a_node_that_the_rule_declines():
+    assert lowered(case("Pow", floats(2), floats(3))).route == "native"
+    program = lowered(case("Pow", floats(2), Tensor.of(np.int64([3]))))
+    assert (program.meta["ops"], program.route) == (["Cast", "Pow"], "composed")
+
+
+def test_where_that_fails_too_the_skip_gives_the_rules_own_reason():
+    with pytest.raises(NoLowering, match=r"^two dtypes$"):
+        lowered(case("Pow", floats(2, dtype="float64"), floats(3)))
+
+
+def test_a_composition_that_gives_a_wrong_answer_is_not_used(monkeypatch):
+    wrong = replace(COMPOSITIONS.table["", "LpNormalization"], function=lambda _, x: step("Neg", x))
+    monkeypatch.setitem(COMPOSITIONS.table, ("", "LpNormalization"), wrong)
+    with pytest.raises(NoLowering, match="another answer"):
+        lowered(case("LpNormalization", floats(3, 4)))
 
 
 def test_a_body_that_loses_the_operators_bound_is_not_used():

@@ -16,12 +16,16 @@ from opconform.repro.plain import (
     aten,
     checks,
     clblast,
+    iree,
     jax,
     kernels,
     onnx_runtimes,
     runs,
     tensorflow,
     tflite,
+    tflite_micro,
+    tinygrad,
+    tvm,
 )
 from opconform.repro.plain.draft import TENSORS_NAME, Draft, NoScript
 from opconform.running.process import Death, FramedProcess
@@ -32,6 +36,7 @@ WRITERS: dict[str, Callable[[Draft], None]] = {
     "armnn": tflite.armnn,
     "clblast": clblast.clblast,
     "executorch": aten.executorch,
+    "iree": iree.iree,
     "jax": jax.jax,
     "kernels": kernels.kernels,
     "litert": tflite.litert,
@@ -41,9 +46,12 @@ WRITERS: dict[str, Callable[[Draft], None]] = {
     "opencv": onnx_runtimes.opencv,
     "openvino": onnx_runtimes.openvino,
     "tensorflow": tensorflow.tensorflow,
+    "tflite-micro": tflite_micro.tflite_micro,
     "tim-vx": tflite.litert,
+    "tinygrad": tinygrad.tinygrad,
     "torch": aten.torch,
     "tract": onnx_runtimes.tract,
+    "tvm": tvm.tvm,
 }
 
 # Importing a runtime and compiling for it come on top of a case's timeout.
