@@ -34,7 +34,7 @@ def _saturates(node: Node) -> bool:
     if not is_float(dtype) or dtype == "float8_e8m0fnu":
         return False
     bits = float_info(dtype).bits
-    return (node["saturate"] != 0 and bits == 8) or bits < 8
+    return bool((node["saturate"] != 0 and bits == 8) or bits < 8)
 
 
 @composition("Cast", "CastLike")

@@ -117,8 +117,10 @@ def col2im(node: Node, x: Value, image: Value, block: Value) -> Value:
     ones, pads = [1] * image.size, node["pads"] or [0] * 2 * image.size
     steps = node["strides"] or ones, node["dilations"] or ones
     axes = []
-    for at, (length, *window) in enumerate(zip(image.ints, block.ints, *steps, strict=True)):
-        slide = Slide(length, 1, *window, before=pads[at])
+    for at, (length, size, stride, dilation) in enumerate(
+        zip(image.ints, block.ints, *steps, strict=True)
+    ):
+        slide = Slide(length, 1, size, stride, dilation, pads[at])
         room = pads[at] + length + pads[image.size + at] - slide.extent
         axes.append(replace(slide, count=room // slide.stride + 1))
     taps = _taps(axes).T

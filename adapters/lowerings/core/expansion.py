@@ -50,7 +50,7 @@ def _checked(write: Callable[[Node], tuple[Graph, bool] | None], node: Node) -> 
 
 def _published_body(node: Node) -> tuple[Graph, bool] | None:
     body = decomposition_of(node) or function_body_of(node)
-    return body and (_typed(body, node), True)
+    return (_typed(body, node), True) if body else None
 
 
 def _composition(node: Node) -> tuple[Graph, bool] | None:
