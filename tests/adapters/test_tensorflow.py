@@ -8,7 +8,7 @@ from unittest.mock import create_autospec
 import ml_dtypes
 import numpy as np
 import pytest
-from small_cases import case, quantised_conv, ramp, results_on
+from small_cases import case, ramp, results_on
 
 import opconform
 from opconform.adapters import NoLowering
@@ -59,7 +59,6 @@ def test_only_a_bad_index_needs_the_cpu():
 @pytest.mark.parametrize(
     ("skipped", "reason"),
     [
-        (quantised_conv(), "no quantised tensors"),
         (case("Max", ramp((3,)), out=Tensor("float32", (3,))), "no TensorFlow op would run"),
         (case("Add", *[ramp((3,))] * 2, out=ANY_FLOATS, broadcast=1), "the attribute broadcast"),
         (case("Div", ramp((11,), "int32"), ramp((11,), "int32")), "division by zero"),

@@ -13,6 +13,7 @@ from opconform.adapters.limits import Failure
 from opconform.adapters.limits.tensorflow import LIMITS
 from opconform.adapters.lowerings.tensorflow import calls as tf
 from opconform.adapters.lowerings.tensorflow import lower
+from opconform.adapters.lowerings.tensorflow.program import TARGET
 from opconform.model.case import Tensor
 from opconform.suites.selection import find_case
 
@@ -108,8 +109,8 @@ def test_a_slip_of_ours_is_no_refusal(session, monkeypatch):
     def with_a_number_for_text(node, x, y):
         return tf.op("Einsum", [x, y], equation=1)
 
-    slip = replace(tf.rule.table["", "MatMul"], function=with_a_number_for_text)
-    monkeypatch.setitem(tf.rule.table, ("", "MatMul"), slip)
+    slip = replace(TARGET.rules.table["", "MatMul"], function=with_a_number_for_text)
+    monkeypatch.setitem(TARGET.rules.table, ("", "MatMul"), slip)
     result = session.run(find_case("generated/MatMul/float32/mismatched,2x3,4x2"))
     assert result.own_fault
     assert result.status != "pass"

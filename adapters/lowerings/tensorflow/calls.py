@@ -10,6 +10,8 @@ from opconform.adapters.lowerings.core import Role, Rules, Value, record
 from opconform.model.dtypes import HALVES, to_numpy
 
 rule = Rules("opconform.adapters.lowerings.tensorflow")
+# For nodes with quantised tensors, which are otherwise computed in floats.
+quantised_rule = Rules("opconform.adapters.lowerings.tensorflow")
 
 # A plain number takes the dtype of the call's last Value; a list is one input of many tensors.
 Operand: TypeAlias = Value | float | list[Value]
@@ -74,6 +76,22 @@ def expand(x: Value, axis: int) -> Value:
 
 def squeeze(x: Value, *axes: int) -> Value:
     return layout("Squeeze", x, squeeze_dims=list(axes)) if axes else x
+
+
+def unstack(x: Value, count: int) -> list[Value]:
+    return several("Unpack", x, dtypes=[x.dtype] * count, role="layout", num=count)
+
+
+def split(x: Value, count: int, axis: int) -> list[Value]:
+    if count == 1:
+        return [x]
+    return several(
+        "Split", constant(axis), x, dtypes=[x.dtype] * count, role="layout", num_split=count
+    )
+
+
+def join(parts: list[Value], axis: int) -> Value:
+    return parts[0] if len(parts) == 1 else layout("ConcatV2", parts, constant(axis))
 
 
 def transpose(x: Value, order: Sequence[int]) -> Value:

@@ -4,7 +4,9 @@ import numpy as np
 
 from opconform.adapters.lowerings.core import Node, Value, need, producer
 from opconform.adapters.lowerings.tensorflow import calls as tf
+from opconform.adapters.lowerings.tensorflow import stored
 from opconform.adapters.lowerings.tensorflow.calls import constant, rule
+from opconform.adapters.lowerings.tensorflow.stored import Stored
 from opconform.model.dtypes import float_info, integer_range, is_integer
 
 
@@ -28,6 +30,23 @@ def cast(node: Node, x: Value, like: Value | None = None) -> Value:
 @rule("BitCast")
 def bit_cast(node: Node, x: Value) -> Value:
     return tf.op("Bitcast", x, gives=node.result.dtype, type=node.result.dtype)
+
+
+@rule("QuantizeLinear", ignoring=["saturate"])  # which is for floats
+def quantize_linear(node: Node, x: Value, scale: Value, zero: Value | None = None) -> Value:
+    is_plain = not node["block_size"] and x.dtype == scale.dtype == "float32"
+    need(is_plain, "TensorFlow's UniformQuantize takes float32, and has no blocks")
+    wanted = Stored.described(node.result, scale, zero, x.axis(node["axis"]))
+    scales, zeros = wanted.quant.arrays(x.rank)
+    need((np.abs(np.log2(scales)) < 126).all(), "UniformQuantize multiplies by the scale's inverse")
+    with np.errstate(all="ignore"):
+        steps = x.values / scales
+        low, high = integer_range(wanted.dtype)
+        is_tie = (steps % 1 == 0.5) & (steps + zeros > low) & (steps + zeros < high)
+        # The inverse of any other scale is rounded, and may tip a tie either way.
+        goes_up_alike = (steps % 2 == 1.5) & (np.frexp(scales)[0] == 0.5)
+    need(not (is_tie & ~goes_up_alike).any(), "UniformQuantize rounds ties up, and ONNX to even")
+    return stored.quantised(x, wanted)
 
 
 @rule("DequantizeLinear", ignoring=["axis"])  # which means nothing to a single scale

@@ -14,30 +14,19 @@ _INT32_MAX = 2**31 - 1
 _EDGE_MARGIN = 1e-5
 
 
-def _unstacked(x: Value, count: int) -> list[Value]:
-    return tf.several("Unpack", x, dtypes=[x.dtype] * count, role="layout", num=count)
-
-
-def _joined(parts: list[Value], axis: int) -> Value:
-    return parts[0] if len(parts) == 1 else tf.layout("ConcatV2", parts, constant(axis))
-
-
 def _corners(boxes: Value) -> Value:
     """From centres and sides. They come as (x, y), which changes no overlap."""
-    pair = [boxes.dtype] * 2
-    centres, sides = tf.several(
-        "Split", constant(2), boxes, dtypes=pair, role="layout", num_split=2
-    )
+    centres, sides = tf.split(boxes, 2, 2)
     halves = tf.bridge("Mul", sides, 0.5)
-    return _joined([tf.bridge(name, centres, halves) for name in ("Sub", "AddV2")], 2)
+    return tf.join([tf.bridge(name, centres, halves) for name in ("Sub", "AddV2")], 2)
 
 
 @rule("NonMaxSuppression")
 def non_max_suppression(node: Node, boxes: Value, scores: Value, *_limits: Value | None) -> Value:
     (batches, classes, _), (most, *thresholds) = scores.shape, suppression(node)
     limits = constant(min(most, _INT32_MAX)), *(constant(at, "float32") for at in thresholds)
-    images = _unstacked(_corners(boxes) if node["center_point_box"] else boxes, batches)
-    lines = _unstacked(tf.reshape(scores, [batches * classes, scores.shape[2]]), batches * classes)
+    images = tf.unstack(_corners(boxes) if node["center_point_box"] else boxes, batches)
+    lines = tf.unstack(tf.reshape(scores, [batches * classes, scores.shape[2]]), batches * classes)
     parts = []
     for (batch, label), line in zip(np.ndindex(batches, classes), lines, strict=True):
         rows = tf.expand(
@@ -46,7 +35,7 @@ def non_max_suppression(node: Node, boxes: Value, scores: Value, *_limits: Value
         for index in (label, batch):
             rows = tf.bridge("PadV2", rows, constant([[0, 0], [1, 0]]), index)
         parts.append(rows)
-    return tf.cast(_joined(parts, 0), "int64")
+    return tf.cast(tf.join(parts, 0), "int64")
 
 
 @rule("RoiAlign", ignoring=["output_height", "output_width"])
@@ -70,4 +59,4 @@ def roi_align(node: Node, x: Value, rois: Value, batch_indices: Value) -> Value:
             gives="float32",
         )
         parts.append(tf.op("AvgPool", crops, ksize=window, strides=window, padding="VALID"))
-    return tf.cast(tf.transpose(_joined(parts, 0), (0, 3, 1, 2)), x.dtype)
+    return tf.cast(tf.transpose(tf.join(parts, 0), (0, 3, 1, 2)), x.dtype)

@@ -87,7 +87,7 @@ def one_hot(node: Node, indices: Value, depth: Value, pair: Value) -> Value:
         is_negative = tf.bridge("Less", places, 0, gives="bool")
         places = tf.select(is_negative, tf.bridge("AddV2", places, count), places)
     if producer(pair):
-        off, on = tf.several("Unpack", pair, dtypes=[pair.dtype] * 2, role="layout", num=2)
+        off, on = tf.unstack(pair, 2)
     else:
         off, on = (constant(each, pair.dtype) for each in pair.values.flat)
     return tf.op("OneHot", places, constant(count), on, off, gives=pair.dtype, axis=axis)
@@ -113,15 +113,23 @@ def compress(node: Node, x: Value, condition: Value) -> Value:
 
 @rule("Unique")
 def unique(node: Node, x: Value) -> list[Value]:
-    need(not node["sorted"], "TensorFlow's Unique keeps the order of first occurrence")
     axis, dtypes = node["axis"], (x.dtype, "int64", "int64")
     length = x.size if axis is None else x.shape[axis]
     source = tf.reshape(x, [length]) if axis is None else x
     y, inverse, counts = tf.several(
         "UniqueWithCountsV2", source, constant([axis or 0]), dtypes=dtypes, out_idx="int64"
     )
-    places, found = constant(range(length), "int64"), tf.bridge("Size", counts)
-    return [y, tf.bridge("UnsortedSegmentMin", places, inverse, found), inverse, counts]
+    places, found = constant(range(length), "int64"), tf.bridge("Size", counts, gives="int32")
+    firsts = tf.bridge("UnsortedSegmentMin", places, inverse, found)
+    if not node["sorted"]:
+        return [y, firsts, inverse, counts]
+    is_list = axis is None or x.rank == 1
+    need(is_list and x.dtype not in ("bool", "string"), "TensorFlow's TopK sorts only numbers")
+    _, descending = tf.several("TopKV2", y, found, dtypes=[x.dtype, "int32"], role="bridge")
+    order, front = tf.bridge("ReverseV2", descending, constant([0])), constant(0)
+    y, firsts, counts = (tf.bridge("GatherV2", part, order, front) for part in (y, firsts, counts))
+    ranks = tf.cast(tf.bridge("InvertPermutation", order), "int64")
+    return [y, firsts, tf.bridge("GatherV2", ranks, inverse, front), counts]
 
 
 @rule("TopK")

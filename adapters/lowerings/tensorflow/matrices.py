@@ -36,13 +36,6 @@ def gemm(node: Node, a: Value, b: Value, c: Value | None = None) -> Value:
     return tf.op("AddV2", y, c if beta == 1 else tf.op("Mul", c, beta))
 
 
-@rule("MatMulInteger")
-def mat_mul_integer(node: Node, a: Value, b: Value, *zero_points: Value | None) -> Value:
-    is_plain = min(a.rank, b.rank) >= 2 and not any(it and it.values.any() for it in zero_points)
-    need(is_plain, "TensorFlow's BatchMatMulV3 takes no zero points, and no vectors")
-    return tf.op("BatchMatMulV3", a, b, gives="int32", Tout="int32")
-
-
 def _explicit(equation: str) -> str:
     if "->" in equation:
         return equation

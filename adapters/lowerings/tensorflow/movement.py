@@ -115,9 +115,16 @@ def expand(node: Node, x: Value, shape: Value) -> Value:
 
 @rule("DepthToSpace", "SpaceToDepth")
 def regroup(node: Node, x: Value) -> Value:
-    is_plain = node["mode"] == "DCR" and node["blocksize"] >= 2
-    need(is_plain, "TensorFlow's blocks are at least 2 wide, with channels in DCR order")
-    y = tf.op(node.op, tf.move_axis(x, 4, 1, -1), block_size=node["blocksize"])
+    block, is_regrouped = node["blocksize"], node["mode"] == "CRD"
+    need(block >= 2, "TensorFlow's blocks are at least 2 wide")
+    image, depth = tf.move_axis(x, 4, 1, -1), max(x.shape[1], node.result.shape[1])
+    # For each channel in TensorFlow's order, which is DCR, its place in CRD.
+    places = np.arange(depth).reshape(depth // block**2, block**2).T.ravel()
+    if is_regrouped and node.op == "DepthToSpace":
+        image = tf.bridge("GatherV2", image, constant(places), constant(3))
+    y = tf.op(node.op, image, block_size=block)
+    if is_regrouped and node.op == "SpaceToDepth":
+        y = tf.bridge("GatherV2", y, constant(np.argsort(places)), constant(3))
     return tf.move_axis(y, 4, -1, 1)
 
 

@@ -1,16 +1,22 @@
 """TensorFlow as a target: its activations, and how its calls are written down."""
 
 import math
+from dataclasses import replace
 
 from opconform.adapters.adapter import Program
 from opconform.adapters.lowerings.core import Call, Lowered, Node, Target, Value, lowering_to, need
 from opconform.adapters.lowerings.tensorflow import calls as tf
+from opconform.adapters.lowerings.tensorflow.quantisation import AROUND_FLOATS, EitherRules
+from opconform.adapters.lowerings.tensorflow.quantised_operators import clip_stored
+from opconform.adapters.lowerings.tensorflow.stored import Stored
 from opconform.model.dtypes import is_integer
 
 _RECTIFIERS: dict[tuple[float, float], str] = {(0, math.inf): "Relu", (0, 6): "Relu6"}
 
 
 def activate(node: Node, y: Value, low: float, high: float) -> Value:
+    if y.quant:
+        return clip_stored(Stored.of(y), low, high)
     if is_integer(y.dtype):  # ClipByValue has no kernel for some integers
         return tf.bridge("Minimum", tf.bridge("Maximum", y, low), high)
     if rectifier := _RECTIFIERS.get((low, high)):
@@ -42,8 +48,18 @@ def write(lowered: Lowered) -> Program:
         }
         for call in lowered.calls
     ]
-    return lowered.program("tensorflow", {"calls": calls, "cpu_only": cpu_only})
+    program = lowered.program("tensorflow", {"calls": calls, "cpu_only": cpu_only})
+    if any(call.op == "BitwiseXor" and call.role == "bridge" for call in lowered.calls):
+        notes = [program.note, "uint8 was shifted into int8, since no uint8 kernel fits"]
+        return replace(program, note="; ".join(filter(None, notes)))
+    return program
 
 
-TARGET = Target(name="TensorFlow", rules=tf.rule, activate=activate, write=write)
+TARGET = Target(
+    name="TensorFlow",
+    rules=EitherRules("opconform.adapters.lowerings.tensorflow"),
+    activate=activate,
+    write=write,
+    quantisation=AROUND_FLOATS,
+)
 lower = lowering_to(TARGET)

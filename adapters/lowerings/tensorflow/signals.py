@@ -16,7 +16,12 @@ def dft(node: Node, x: Value, given_length: Value | None, given_axis: Value) -> 
     whole = 2 * (x.shape[axis] - 1) if gives_real else x.shape[axis]
     length = given_length.item if given_length else whole
     taken = length // 2 + 1 if gives_real else length
-    need(x.shape[axis] == taken, "TensorFlow's FFT neither pads nor crops")
+    if x.shape[axis] != taken:  # FFT neither pads nor crops
+        kept = min(taken, x.shape[axis])
+        part = tf.bridge("Slice", x, constant([0] * x.rank), constant(x.resized(axis, kept)))
+        x = tf.bridge(
+            "Pad", part, constant([(0, (taken - kept) * (at == axis)) for at in range(x.rank)])
+        )
 
     # Bitcast turns a last axis of two floats into one complex number, and back.
     signal = tf.squeeze(x, -1) if is_real else tf.layout("Bitcast", x, gives=paired, type=paired)
