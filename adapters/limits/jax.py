@@ -26,6 +26,10 @@ LIMITS = Limits(
             'complex values"',
         ),
         Refusal(
+            words="^ValueError: Unknown resize method",
+            source='jax/_src/image/scale.py: "Unknown resize method", for one that it lacks',
+        ),
+        Refusal(
             words="Unknown NumPy dtype",
             source='"Unknown NumPy dtype dtype(float6_e2m3fn) char 8 kind V itemsize 1"',
         ),

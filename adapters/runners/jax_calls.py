@@ -14,7 +14,11 @@ from .protocol import Raised, Skip, Unsupported, runtime_call
 
 _CONVERSION = "convert_element_type"
 _LAYOUT_CHANGES = frozenset({"broadcast_in_dim", "reshape", "squeeze", "transpose"})
-_PLUMBING: dict[str, Callable[..., Any]] = {"item": getitem, "scalar": np.array}
+_PLUMBING: dict[str, Callable[..., Any]] = {
+    "apply": lambda function, *args: function(*args),
+    "item": getitem,
+    "scalar": np.array,
+}
 
 
 @contextmanager

@@ -29,8 +29,9 @@ class Name:
 
 lax, jnp, nn, image = Name("lax"), Name("numpy"), Name("nn"), Name("image")
 # The runner's own: `at.add(x, index, y)` stands for `x.at[index].add(y)`, `item(results, 0)` for
-# `results[0]`, and `scalar(1, dtype)` for a NumPy scalar that is no argument of the function.
-at, item, scalar = Name("at"), Name("item"), Name("scalar")
+# `results[0]`, `apply(f, x)` for `f(x)`, and `scalar(1, dtype)` for NumPy data that is no argument
+# of the function.
+at, item, apply, scalar = Name("at"), Name("item"), Name("apply"), Name("scalar")
 
 
 def constant(element: float | str, dtype: str) -> Value:

@@ -1,11 +1,8 @@
 """Operators that move, cut, pad or resize tensors."""
 
-import numpy as np
-
 from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.core import Node, Value, need
-from opconform.adapters.lowerings.image_resizing import UNUSED, plan_resize
-from opconform.adapters.lowerings.jax.calls import constant, image, item, jnp, lax, rule
+from opconform.adapters.lowerings.jax.calls import constant, item, jnp, lax, rule
 
 
 @rule("Reshape")
@@ -90,17 +87,6 @@ def pad(node: Node, x: Value, pads: Value, fill: Value | None = None, *axes: Val
     grows_nothing = any(any(border) and not n for border, n in zip(borders, x.shape, strict=True))
     need(not grows_nothing, "an empty axis has nothing to copy")
     return jnp.pad(x, borders, node["mode"])
-
-
-@rule("Resize", ignoring=UNUSED)
-def resize(node: Node, x: Value, *steering: Value | None) -> Value:
-    plan = plan_resize(node)
-    need(plan.flags["half_pixel_centers"], "jax.image.resize samples at half pixels only")
-    if not plan.is_nearest:
-        need(x.is_float, "jax.image.resize promotes integers to float")
-        need(np.isfinite(x.values).all(), "jax.image.resize weighs every pixel, the far ones by 0")
-    method = "nearest" if plan.is_nearest else "linear"
-    return image.resize(x, node.result.shape, method, antialias=False)
 
 
 @rule("Trilu")

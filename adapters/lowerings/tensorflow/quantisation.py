@@ -19,8 +19,8 @@ _MOST_STEPS = 2**30
 
 def _in_integers(node: Node) -> list[Value]:
     rule = tf.quantised_rule.table.get((node.domain, node.op))
-    if rule is None:
-        raise NoIntegerKernel(f"TensorFlow has no quantised {node.op}")
+    if rule is None or node.is_invalid:
+        raise NoIntegerKernel(f"TensorFlow has no quantised {node.op} for this")
     try:
         results = rule.apply(node, f"the quantised lowering of {node.op}")
     except NoLowering as declined:

@@ -22,6 +22,8 @@ def _statement(call: dict[str, Any]) -> str:
     if path == "item":
         return f"{call['result']} = {arguments[0]}[{arguments[1]}]"
     function = "np.array" if path == "scalar" else f"jax.{path}"
+    if path == "apply":
+        function, *arguments = arguments
     if path.startswith("at."):
         array, index, *arguments = arguments
         function = f"{array}.at[{index}]{path.removeprefix('at')}"
