@@ -4,6 +4,7 @@ import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, OtherMeaning, Refusal
 from opconform.adapters.limits.torch import UNDEFINED_SHIFTS
+from opconform.adapters.limits.xnnpack import XNNPACK_EXCUSES
 
 
 def _refuses_float64_log_softmax(failure: Failure) -> bool:
@@ -70,6 +71,7 @@ LIMITS = Limits(
             covers=lambda failure: "not valid for barebone unsigned dtypes" in failure.stderr,
         ),
         UNDEFINED_SHIFTS,
+        *XNNPACK_EXCUSES,
         OtherMeaning(
             reason="a zero from remainder has the dividend's sign, as it has in ATen",
             source='kernel-library-overview.md: "strictly consistent with the original '

@@ -43,7 +43,6 @@ class Runner:
     runtime = "executorch"
     marks_runtime_calls = True
     shares_memory = True
-    device = "cpu"
 
     def __init__(self, options: dict[str, str]) -> None:
         self.version = version("executorch")
@@ -52,6 +51,7 @@ class Runner:
         import_module("executorch.kernels.quantized")  # registers them with the bindings
         self._registered = frozenset(self._runtime._get_operator_names())
         self._xnnpack = Xnnpack(self._runtime) if options.get("kernels") == "xnnpack" else None
+        self.device = "cpu (xnnpack)" if self._xnnpack else "cpu"
 
     def load(self, request: Request) -> Loaded:
         if self._xnnpack:
@@ -78,7 +78,7 @@ class _Module:
         with _calling():
             outputs = self._module.forward(fed)
         tensors = [from_torch(each) for each in outputs]
-        return Reply(tensors, Runner.device, self._core.route, self._core.note)
+        return Reply(tensors, route=self._core.route, note=self._core.note)
 
 
 @contextmanager
