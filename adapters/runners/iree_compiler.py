@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from iree.compiler import api, ir
+from iree.compiler.api import ctypes_dl as api
 from iree.compiler.tools.import_onnx import __main__ as import_onnx
 
 from .protocol import Raised, runtime_call
 
-# The values of iree_compiler_pipeline_t.
+# These three are from embedding_api.h, the compiler's C interface.
 _WHOLE_PIPELINE, _UP_TO_GLOBAL_OPTIMISATION = 0, 2
+_SEVERITY_ERROR = 2
+_Listener = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
+
+_LOCATION = re.compile(r"^(\S+:\d+:\d+|loc\(.*?\)): ")
 _WORK = re.compile(rb"linalg(_ext)?\.|tensor\.(concat|pad|insert|extract_slice|from_elements)")
+
+
+def set_flags(flags: Sequence[str]) -> None:
+    """Once for the process, which exits as iree-compile does if one is wrong.
+
+    A session's own `set_flags` knows only some of them.
+    """
+    api._initializeGlobalCL("iree-compile", "--mlir-disable-threading", *flags)
 
 
 def imported(model: bytes, opset: int | None) -> bytes:
@@ -30,13 +43,8 @@ def imported(model: bytes, opset: int | None) -> bytes:
         return result.read_bytes()
 
 
-def check_flags(flags: Sequence[str]) -> None:
-    with api.Session() as session:
-        session.set_flags(*flags)
-
-
-def compiled(mlir: bytes, flags: Sequence[str]) -> bytes:
-    return _output_of(_WHOLE_PIPELINE, mlir, flags)
+def compiled(mlir: bytes) -> bytes:
+    return _output_of(_WHOLE_PIPELINE, mlir)
 
 
 def kernel_count(module: bytes) -> int:
@@ -44,52 +52,47 @@ def kernel_count(module: bytes) -> int:
     return len(set(re.findall(rb"_dispatch_(\d+)", module)))
 
 
-def moves_data(mlir: bytes, flags: Sequence[str]) -> bool:
+def moves_data(mlir: bytes) -> bool:
     """Whether more is left than constants and views. IREE copies and fills without a kernel."""
-    return bool(_WORK.search(_output_of(_UP_TO_GLOBAL_OPTIMISATION, mlir, flags)))
+    return bool(_WORK.search(_output_of(_UP_TO_GLOBAL_OPTIMISATION, mlir)))
 
 
-def _output_of(pipeline: int, mlir: bytes, flags: Sequence[str]) -> bytes:
-    with runtime_call():
-        output, errors = _run_compiler(pipeline, mlir, flags)
+def _output_of(pipeline: int, mlir: bytes) -> bytes:
+    output, errors = _run_compiler(pipeline, mlir)
     if output is None:
-        raise Raised(_message(errors))
+        # The first error is the cause. The others name the passes that it ended.
+        cause = errors[0] if errors else "the compiler failed without a message"
+        raise Raised(_LOCATION.sub("", cause.partition("\n")[0]))
     return output
 
 
-def _message(errors: list[list[str]]) -> str:
-    """The first error is the cause. The others name the passes that it ended."""
-    if not errors:
-        return "the compiler failed without a message"
-    text, *notes = errors[0]
-    operator = re.search(r'name = "(onnx\.\w+)"', " ".join(notes))
-    first_line = text.strip().partition("\n")[0]
-    return f"{first_line} ({operator[1]})" if operator and "torch.operator" in text else first_line
-
-
-def _run_compiler(
-    pipeline: int, mlir: bytes, flags: Sequence[str]
-) -> tuple[bytes | None, list[list[str]]]:
-    """Its output, unless it failed, and each error with its notes."""
+def _run_compiler(pipeline: int, mlir: bytes) -> tuple[bytes | None, list[str]]:
+    """Its output, unless it failed, and its errors."""
     errors = []
 
-    def keep_error(diagnostic: Any) -> bool:
-        if diagnostic.severity == ir.DiagnosticSeverity.ERROR:
-            errors.append([each.message for each in (diagnostic, *diagnostic.notes)])
-        return True
+    @_Listener
+    def keep_error(severity: int, text: int, length: int, _: int) -> None:
+        if severity == _SEVERITY_ERROR:
+            errors.append(ctypes.string_at(text, length).decode(errors="replace"))
 
     # A session keeps all that it has compiled, so each model gets its own.
     with api.Session() as session, api.Output.open_membuffer() as output:
-        session.set_flags(*flags)
-        session.context.enable_multithreading(False)
-        with session.context.attach_diagnostic_handler(keep_error):
-            invocation = session.invocation()
-            source = api.Source.wrap_buffer(session, mlir + b"\0", buffer_name="model.mlir")
-            if not (invocation.parse_source(source) and invocation.execute(pipeline)):
-                return None, errors
-            is_whole = pipeline == _WHOLE_PIPELINE
-            try:
-                (invocation.output_vm_bytecode if is_whole else invocation.output_ir)(output)
-            except ValueError as error:
-                return None, [*errors, [str(error)]]
+        invocation = session.invocation()
+        _listen(invocation, keep_error)
+        source = api.Source.wrap_buffer(session, mlir + b"\0", buffer_name="model.mlir")
+        if not (invocation.parse_source(source) and invocation.execute(pipeline)):
+            return None, errors
+        is_whole = pipeline == _WHOLE_PIPELINE
+        try:
+            (invocation.output_vm_bytecode if is_whole else invocation.output_ir)(output)
+        except ValueError as error:
+            return None, [*errors, str(error)]
         return bytes(output.map_memory()), errors
+
+
+def _listen(invocation: Any, listener: Callable[..., None]) -> None:
+    """Python's own way, through `session.context`, leaks about 5 MB for each model."""
+    enable = api._dylib.ireeCompilerInvocationEnableCallbackDiagnostics
+    enable.argtypes = [ctypes.c_void_p, ctypes.c_int, _Listener, ctypes.c_void_p]
+    enable.restype = None
+    enable(invocation._inv_p, 0, listener, None)

@@ -34,7 +34,7 @@ class Runner:
 
     def __init__(self, options: dict[str, str]) -> None:
         self.version, self.device = VERSION, driver_of(options)
-        self._flags, target = compiler_flags(options), options["target"]
+        flags, target = compiler_flags(options), options["target"]
         if self.device.partition(":")[0] not in DRIVERS[target]:
             fitting = " or ".join(DRIVERS[target])
             raise Unsupported(f"target {target} needs the driver {fitting}, not {self.device}")
@@ -42,18 +42,17 @@ class Runner:
             self._config = iree.runtime.Config(device=iree.runtime.get_device(self.device))
         except (RuntimeError, ValueError) as error:
             raise Unsupported(f"IREE can't open the device {self.device}: {error}") from error
+        iree_compiler.set_flags(flags)
         if target != "llvm-cpu" or own_flags(options):
-            self._try_settings()
+            self._try_settings(" ".join(flags))
 
-    def _try_settings(self) -> None:
+    def _try_settings(self, flags: str) -> None:
         """Otherwise settings that can't work would make an error of every case."""
         try:
-            iree_compiler.check_flags(self._flags)
             model = onnx.parser.parse_model(_TRIAL_MODEL).SerializeToString()
-            module = iree_compiler.compiled(iree_compiler.imported(model, None), self._flags)
+            module = iree_compiler.compiled(iree_compiler.imported(model, None))
             self._function(module, "g")(np.ones(4, np.float32))
         except (Raised, RuntimeError, ValueError) as error:
-            flags = " ".join(self._flags)
             raise Unsupported(f"IREE can't run a float32 Neg with {flags}: {error}") from error
 
     def _function(self, module: bytes, name: str) -> Any:
@@ -68,13 +67,13 @@ class Runner:
         opset = raised_opset(model)
         note = f"imported with --opset-version {opset}, which IREE needs for it" if opset else ""
         mlir = iree_compiler.imported(model.SerializeToString(), opset)
-        module = iree_compiler.compiled(mlir, self._flags)
+        module = iree_compiler.compiled(mlir)
         function = self._function(module, model.graph.name)
         # After compiling, so that IREE gets to refuse the dtype first.
         _check_can_be_passed(request)
         kernels = iree_compiler.kernel_count(module)
         route = "unknown" if request.meta["quantised"] else "composed" if kernels > 1 else "native"
-        works = kernels or request.meta.get("graph") or iree_compiler.moves_data(mlir, self._flags)
+        works = kernels or request.meta.get("graph") or iree_compiler.moves_data(mlir)
 
         def run(inputs: list[Tensor]) -> Reply:
             arguments = [self._on_device(tensor) for tensor in inputs]

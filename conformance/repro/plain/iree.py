@@ -9,23 +9,20 @@ from opconform.repro.plain.literals import indented, list_source
 from opconform.repro.plain.onnx_model import define_model
 
 _COMPILING = """
-    # iree-compile, within this process
-    session = api.Session()
-    session.set_flags(*flags)
-    invocation = session.invocation()
-    invocation.enable_console_diagnostics()
-    source = api.Source.open_file(session, mlir_path)
-    if not (invocation.parse_source(source) and invocation.execute()):
-        raise RuntimeError("the compiler failed")
-    compiled = api.Output.open_membuffer()
-    invocation.output_vm_bytecode(compiled)
+    command = [find_tool("iree-compile"), mlir_path, *flags]
+    compiling = subprocess.run(command, stdout=subprocess.PIPE)
+    if compiling.returncode < 0:  # the compiler crashed, so end as it did
+        os.kill(os.getpid(), -compiling.returncode)
+    compiling.check_returncode()
 """
 
 
 def iree(draft: Draft) -> None:
     draft.imports += [
+        "import subprocess",
+        "",
         "import iree.runtime",
-        "from iree.compiler import api",
+        "from iree.compiler.tools.binaries import find_tool",
         "from iree.compiler.tools.import_onnx import __main__ as import_onnx",
     ]
     define_model(draft)
@@ -48,7 +45,7 @@ def iree(draft: Draft) -> None:
         "# iree-import-onnx",
         f'import_onnx.main(import_onnx.parse_arguments([onnx_path, "-o", mlir_path{raising}]))',
         block(_COMPILING),
-        "module = iree.runtime.VmModule.copy_buffer(config.vm_instance, compiled.map_memory())",
+        "module = iree.runtime.VmModule.copy_buffer(config.vm_instance, compiling.stdout)",
         "function = iree.runtime.load_vm_module(module, config)[graph.name]",
     ]
     draft.feeding.append(
