@@ -8,6 +8,7 @@ import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
 from opconform.adapters.limits import onnxruntime_contrib as contrib
+from opconform.adapters.limits import onnxruntime_providers as providers
 from opconform.adapters.limits.onnxruntime_rewrites import (
     is_explained_by,
     merged_pairs,
@@ -23,18 +24,18 @@ from opconform.adapters.limits.saturation import (
 )
 from opconform.model.case import Case
 
-_MARK = "[ONNXRuntimeError]"
+_MARK = r"(?:\[ONNXRuntimeError\]|ERROR_CODE:)"  # of its errors in Python, and in JavaScript
 _TABLE = "the table in its docs/reference/compatibility.md"
 _INT_MAXES = (2**31 - 1, 2**63 - 1)
 
 
 def _saying(words: str, source: str) -> Refusal:
     """Only in ONNX Runtime's own errors, so that a backend that may wrap it can use these too."""
-    return Refusal(words=rf"(?s){re.escape(_MARK)}.*{words}", source=source)
+    return Refusal(words=rf"(?s){_MARK}.*{words}", source=source)
 
 
 REFUSALS = (
-    _saying(": 9 : NOT_IMPLEMENTED :", "its status code for a missing kernel"),
+    _saying("(: 9 : NOT_IMPLEMENTED :| 9, ERROR_MESSAGE:)", "its status code for a missing kernel"),
     # Definitions and types that it doesn't know.
     _saying("till opset", '"Current official support for domain ai.onnx is till opset 28"'),
     _saying("Unsupported model IR version", '"Unsupported model IR version: 14"'),
@@ -93,7 +94,7 @@ REFUSALS = (
 
 def _has_no_kernel_for_the_dtype(failure: Failure) -> bool:
     """It falls back on ONNX's function body only for want of a kernel. Those nodes are nameless."""
-    if not re.search(rf"{re.escape(_MARK)}.*Type Error: .* in node \(\)", failure.message):
+    if not re.search(rf"{_MARK}.*Type Error: .* in node \(\)", failure.message):
         return False
     dtypes = failure.case.dtypes
     is_normalisation = failure.case.op == "MeanVarianceNormalization"
@@ -181,7 +182,7 @@ SATURATION = OtherMeaning(
 )
 
 LIMITS = Limits(
-    refusals=(*REFUSALS, *contrib.REFUSALS),
+    refusals=(*REFUSALS, *contrib.REFUSALS, *providers.REFUSALS),
     opsets=(
         Opsets(through="1.13", newest=17, source=_TABLE),
         Opsets(through="1.14", newest=18, source=_TABLE),
@@ -195,6 +196,7 @@ LIMITS = Limits(
         NO_KERNEL,
         SATURATION,
         *contrib.EXCUSES,
+        *providers.EXCUSES,
         Lack(
             reason="it can't widen float16 in a model of before opset 7",
             source='its warning: "only *guarantees* support for models stamped with opset version '
@@ -231,6 +233,7 @@ LIMITS = Limits(
     ),
     graph_excuses=(
         SATURATION,
+        *providers.GRAPH_EXCUSES,
         OtherMeaning(
             reason="its DoubleQDQPairsRemover rounds once, on a new grid, for two Q/DQ pairs",
             source='onnxruntime_session_options_config_keys.h: by default "ORT does remove the '

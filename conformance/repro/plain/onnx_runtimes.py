@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from opconform.adapters.runners import onnxruntime_settings
 from opconform.model.dtypes import ONNX_NUMBERS, name_of
 from opconform.repro.plain.draft import Draft, block
 from opconform.repro.plain.literals import indented, list_source, numpy_has
@@ -48,6 +49,30 @@ def _define_model_fed_in_place(draft: Draft) -> None:
         draft.feeding += ["for name, values in feeds.items():", indented(line)]
 
 
+def _choosing_the_provider(draft: Draft) -> list[str]:
+    provider = draft.device
+    settings = onnxruntime_settings.provider_settings(provider, draft.options)
+    if "plugin" in draft.options:
+        number = int(draft.options.get("plugin_device", "0"))
+        return [
+            "built_in = len(ort.get_ep_devices())",
+            f"ort.register_execution_provider_library('plugin', {draft.options['plugin']!r})",
+            f"devices = [d for d in ort.get_ep_devices()[built_in:] if d.ep_name == {provider!r}]",
+            f"options.add_provider_for_devices([devices[{number}]], {settings!r})",
+            "providers = None  # the options hold it",
+        ]
+    lines = [f"providers = {[(provider, settings)]!r}"]
+    if provider == onnxruntime_settings.CUDA:
+        first = onnxruntime_settings.FIRST_WITH_USE_TF32
+        lines += [
+            f"if tuple(map(int, ort.__version__.split('.')[:2])) < {first}:",
+            "    del providers[0][1]['use_tf32']  # unknown to that release",
+        ]
+        if settings["use_tf32"] == "0":
+            lines.append("    os.environ['NVIDIA_TF32_OVERRIDE'] = '0'")
+    return lines
+
+
 def onnxruntime(draft: Draft) -> None:
     draft.environment["ORT_DISABLE_TELEMETRY"] = "1"
     draft.imports.append("import onnxruntime as ort")
@@ -56,17 +81,17 @@ def onnxruntime(draft: Draft) -> None:
     if level == "auto":
         meta = draft.program.meta
         level = "all" if meta["quantised"] or meta.get("graph") else "none"
-    settings = {"use_tf32": "0"} if provider == "CUDAExecutionProvider" else {}
-    config = draft.settings("config.")
-    config |= {f"session.{key}": value for key, value in draft.settings("session.").items()}
-    if provider != "CPUExecutionProvider":
+    config = onnxruntime_settings.config_entries(draft.options)
+    if provider != onnxruntime_settings.CPU and draft.options["fallback"] != "true":
         config["session.disable_cpu_ep_fallback"] = "1"
+    libraries = onnxruntime_settings.custom_op_libraries(draft.options)
     draft.setup += [
         "options = ort.SessionOptions()",
         f"options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_{_LEVELS[level]}",
         f"options.intra_op_num_threads = {int(draft.options['threads'])}",
         *(f"options.add_session_config_entry({key!r}, {each!r})" for key, each in config.items()),
-        f"providers = {[(provider, settings | draft.settings('provider.'))]!r}",
+        *(f"options.register_custom_ops_library({library!r})" for library in libraries),
+        *_choosing_the_provider(draft),
     ]
     draft.loading.append(
         "session = ort.InferenceSession(model.SerializeToString(), options, providers, "
