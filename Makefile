@@ -3,10 +3,13 @@ BIN := .venv/bin
 ALL := .venv-all/bin
 OLD := .venv-old/bin
 ARMNN := .venv-armnn/bin
+WEB := examples/onnxruntime_web
 
 RUNTIMES := clblast,dask,executorch,iree,jax,litert,opencv,openvino,tensorflow,tflite-micro,tinygrad,torch,tract,tvm
+ONNXRUNTIME_LIBRARIES := onnxruntime-ep-webgpu onnxruntime-extensions
 DEBIAN_PACKAGES := chromium clang g++ libarmnn-cpuref-backend22 libboost-dev libclblast1 \
-	nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd python3-pyarmnn
+	libvulkan1 nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd python3-pyarmnn \
+	$(if $(shell command -v npm),,npm)
 # PyPI's Linux wheel is a CUDA build of several GB. Asking for +cpu fails rather than fetch it.
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -23,7 +26,7 @@ test: $(BIN)/installed
 EVERY_RUNTIME := debian-packages $(ALL)/installed $(OLD)/installed $(ARMNN)/python
 BASELINE_TESTS := --all -m slow tests/adapters/test_committed_baselines.py
 
-test-all: $(EVERY_RUNTIME)
+test-all: $(EVERY_RUNTIME) $(WEB)/node_modules
 	OLD_ONNXRUNTIME_PYTHON=$(CURDIR)/$(OLD)/python $(ALL)/pytest -q -n auto --all -m "slow or runtime"
 
 check-baselines: $(EVERY_RUNTIME)
@@ -57,7 +60,7 @@ $(BIN)/installed: pyproject.toml constraints.txt
 $(ALL)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-all
 	$(ALL)/pip install -q -c constraints.txt "$(TORCH)"
-	$(ALL)/pip install -q -c constraints.txt -e ".[dev,import,$(RUNTIMES)]"
+	$(ALL)/pip install -q -c constraints.txt -e ".[dev,import,$(RUNTIMES)]" $(ONNXRUNTIME_LIBRARIES)
 	touch $@
 
 $(OLD)/installed:
@@ -68,6 +71,10 @@ $(OLD)/installed:
 $(ARMNN)/python: scripts/unpack-armnn.sh | debian-packages
 	apt-get indextargets | grep -q . || $(SUDO) apt-get update -qq
 	rm -rf .venv-armnn && scripts/unpack-armnn.sh .venv-armnn
+
+$(WEB)/node_modules: $(WEB)/package.json | debian-packages
+	cd $(WEB) && npm install --ignore-scripts --no-audit --no-fund --no-package-lock
+	touch $@
 
 debian-packages:
 	dpkg -s $(DEBIAN_PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \
