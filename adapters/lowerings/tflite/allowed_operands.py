@@ -7,8 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings.core import Call, NoIntegerKernel, Value, need
 from opconform.adapters.lowerings.tflite.layout import channel_axis
+from opconform.adapters.lowerings.tflite.schema import FLOAT8S
 from opconform.model.case import Quant
 
 
@@ -54,13 +56,28 @@ _FIXED_OUTPUT = {
 }
 _READS_SCALE = (_RESCALING["int8"] | _WEIGHTED | _KEEPS_SCALE | _FIXED_OUTPUT.keys()) - _MOVING
 _TAKES_PLAIN_INT16 = _names("ABS ADD EQUAL GREATER_EQUAL LESS MUL")
+# Few kernels know the narrowest types, and the others don't all check.
+_RESHAPING = _names("EXPAND_DIMS RESHAPE SHAPE SQUEEZE")
+_CONVERTING = _names("CAST DEQUANTIZE QUANTIZE")
+_MOVES_FLOAT8 = _names("BROADCAST_TO CONCATENATION FILL GATHER GATHER_ND PAD PADV2 SPLIT SPLIT_V")
+_TAKEN_ONLY_BY = {
+    "int2": _CONVERTING,
+    "uint4": _CONVERTING,
+    "int4": _CONVERTING | _names("CONCATENATION DYNAMIC_UPDATE_SLICE GATHER SLICE TRANSPOSE"),
+    **dict.fromkeys(FLOAT8S, _CONVERTING | _RESHAPING | _MOVES_FLOAT8),
+}
 
 _BROADCAST_RANKS = {
     **dict.fromkeys(_COMPARISONS | _names("FLOOR_MOD POW PRELU"), 4),
     **dict.fromkeys(_names("MAXIMUM MINIMUM SELECT_V2"), 5),
     **dict.fromkeys(_names("ADD DIV MUL SUB"), 6),
 }
-_RANKS = {"BATCH_MATMUL": 5, "PAD": 5, "PADV2": 5, "SLICE": 6, "BROADCAST_TO": 8, "TRANSPOSE": 8}
+_RANKS = {
+    **dict.fromkeys(_names("BATCH_MATMUL PAD PADV2 STABLEHLO_REDUCE_WINDOW"), 5),
+    "SLICE": 6,
+    **dict.fromkeys(_names("BROADCAST_TO TRANSPOSE"), 8),
+    **dict.fromkeys(_names("STABLEHLO_GATHER STABLEHLO_PAD STABLEHLO_SCATTER"), 8),
+}
 
 
 def check(calls: Sequence[Call]) -> None:
@@ -71,8 +88,15 @@ def check(calls: Sequence[Call]) -> None:
         raise NoIntegerKernel("the steps in between have no quantisation")
     for call in calls:
         _check_rank(call)
+        _check_narrow_types(call)
         if call.role != "layout" and call.op not in ("QUANTIZE", "DEQUANTIZE"):
             _check_types(call)
+
+
+def _check_narrow_types(call: Call) -> None:
+    for dtype in dict.fromkeys(tensor.dtype for tensor in (*call.operands, *call.results)):
+        is_taken = dtype not in _TAKEN_ONLY_BY or call.op in _TAKEN_ONLY_BY[dtype]
+        need(is_taken, f"TFLite defines no {call.op} of {dtype}")
 
 
 def _check_types(call: Call) -> None:
@@ -83,10 +107,15 @@ def _check_types(call: Call) -> None:
         ]
         if not _has_integer_kernel(call, operands):
             raise NoIntegerKernel(f"TFLite defines no {call.op} for this quantisation")
-    elif call.op in _READS_SCALE:
-        dtype = call.operands[0].dtype
-        is_taken = dtype not in _RESCALING or (dtype == "int16" and call.op in _TAKES_PLAIN_INT16)
-        need(is_taken, f"TFLite's {call.op} takes {dtype} only as quantised")
+    elif reads_as_quantised(call.op, call.operands[0]):
+        raise NoLowering(f"TFLite's {call.op} takes {call.operands[0].dtype} only as quantised")
+
+
+def reads_as_quantised(builtin: str, x: Value) -> bool:
+    """Whether `x` holds plain integers, and the builtin would look for their scale."""
+    if x.quant or builtin not in _READS_SCALE or x.dtype not in _RESCALING:
+        return False
+    return x.dtype != "int16" or builtin not in _TAKES_PLAIN_INT16
 
 
 def _check_rank(call: Call) -> None:

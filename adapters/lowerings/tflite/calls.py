@@ -8,7 +8,7 @@ import numpy as np
 
 from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings.core import Node, NoIntegerKernel, Rules, Value, need, record
-from opconform.model.dtypes import to_numpy
+from opconform.model.dtypes import integer_range, to_numpy
 
 rule = Rules("opconform.adapters.lowerings.tflite")
 
@@ -48,6 +48,14 @@ def scalar(number: float, like: Value) -> Value:
 def stored(number: float, like: Value) -> Value:
     """A scalar that holds `number` itself, whatever that stands for under the scale of `like`."""
     return replace(parameter(number, dtype=like.dtype), quant=like.quant)
+
+
+def has_opposites(x: Value) -> bool:
+    """Whether its dtype holds the negation of every element."""
+    if x.is_float:
+        return True
+    least = integer_range(x.dtype)[0]
+    return least < 0 and bool((x.values > least).all())
 
 
 def need_moderate(node: Node) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 
 from opconform.adapters.lowerings.core import Node, Value, need, producer
 from opconform.adapters.lowerings.tflite.calls import apply, bridge, call, parameter, rule
-from opconform.adapters.lowerings.tflite.schema import tensor_type
+from opconform.adapters.lowerings.tflite.schema import FLOAT8S, PACKED_BITS, tensor_type
 from opconform.model.case import Quant
+from opconform.model.dtypes import float_info
 
 
 class OnlyToTFLite(Quant):
@@ -36,8 +37,8 @@ def quantised_as(x: Value, scale: Value, zero_point: Value | None, axis: int) ->
     scales = tuple(float(each) for each in scale.values.flat)
     are_usable = scales and all(0 < each < np.inf for each in scales)
     need(are_usable, "TFLite's scales are positive and finite")
-    dtypes = ("int8", "uint8", "int16", "uint16", "int32")
-    need(x.dtype in dtypes, f"the TFLite lowering has no quantised {x.dtype} tensors")
+    dtypes = ("int8", "uint8", "int16", "uint16", "int32", *PACKED_BITS)
+    need(x.dtype in dtypes, f"TFLite has no quantised {x.dtype} tensors")
     zeros = tuple(np.broadcast_to(zero_point.ints if zero_point else 0, len(scales)).tolist())
     quant = OnlyToTFLite(scales, zeros, x.axis(axis) if len(scales) > 1 else None)
     return _checked(with_quant(x, quant))
@@ -54,7 +55,17 @@ def _cast_options(x: Value, dtype: str) -> dict[str, Any]:
 
 
 def cast_to(x: Value, dtype: str) -> Value:
+    if x.dtype == dtype:
+        return x
     return bridge("CAST", x, gives=Value(dtype, x.shape), **_cast_options(x, dtype))
+
+
+def in_int32(node: Node, builtin: str, *inputs: Value) -> Value:
+    """For small plain integers, which the builtin would read as quantised."""
+    is_test = node.result.dtype == "bool"
+    gives = node.result if is_test else Value("int32", node.result.shape)
+    y = call(builtin, *(cast_to(x, "int32") for x in inputs), gives=gives)
+    return y if is_test else cast_to(y, node.result.dtype)
 
 
 def dequantise(x: Value) -> Value:
@@ -75,6 +86,9 @@ def quantise(y: Value, like: Value) -> Value:
 
 @rule("Cast", "CastLike", ignoring=["saturate", "round_mode"])  # they concern only 8-bit floats
 def cast(node: Node, x: Value, like: Value | None = None) -> Value:
+    if node.result.dtype in FLOAT8S and node["saturate"] and x.dtype != "string":
+        overflows = np.abs(x.values.astype(np.float64)) > float(float_info(node.result.dtype).max)
+        need(not overflows.any(), "TFLite's CAST to an 8-bit float doesn't saturate")
     return apply(node, "CAST", x, **_cast_options(x, node.result.dtype))
 
 

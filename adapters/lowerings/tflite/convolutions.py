@@ -8,7 +8,7 @@ import numpy as np
 from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.adapters.lowerings.tflite import allowed_operands, windows
-from opconform.adapters.lowerings.tflite.calls import apply, bridge, parameter, rule
+from opconform.adapters.lowerings.tflite.calls import apply, bridge, parameter, rule, scalar
 from opconform.adapters.lowerings.tflite.conversions import quantised_as, with_quant
 from opconform.adapters.lowerings.tflite.layout import transpose
 from opconform.adapters.lowerings.tflite.schema import VALID
@@ -69,8 +69,11 @@ def conv_transpose(node: Node, x: Value, weights: Value, bias: Value | None = No
     need(has_kernel, "TFLite's transposed convolution has at most three axes, and no groups")
     filters = _filters(node, weights, (2, 3, 4, 1, 0) if x.rank == 5 else (1, 2, 3, 0))
     slides = geometry.as_image(geometry.transposed_slides(node, weights.shape[2:]))
-    is_dense = all(slide.extent == slide.size for slide in slides)
-    need(is_dense, "TFLite's transposed convolution has no dilation")
+    if any(slide.extent > slide.size for slide in slides):
+        is_finite = np.isfinite(x.values).all()
+        need(is_finite, "TFLite's transposed convolution has no dilation, and zeros would give NaN")
+        filters = _dilated(filters, slides)
+        slides = [replace(slide, size=slide.extent, dilation=1) for slide in slides]
     mode = windows.padding_mode(slides)
     whole = slides if mode is not None else [_uncropped(slide) for slide in slides]
     shape = windows.output_shape(node, [slide.length for slide in whole])
@@ -83,6 +86,16 @@ def conv_transpose(node: Node, x: Value, weights: Value, bias: Value | None = No
         begin = parameter([0, *(slide.before for slide in slides), 0])
         y = bridge("SLICE", y, begin, parameter(kept), gives=y.like(kept))
     return windows.channels_first(node, y)
+
+
+def _dilated(filters: Value, slides: Sequence[geometry.Slide]) -> Value:
+    """With zeros between the taps, since TFLite's transposed convolution has no dilation."""
+    first = 1 if filters.rank == 4 else 0  # the first spatial axis
+    factors, shape = [1] * filters.rank, list(filters.shape)
+    for axis, slide in enumerate(slides, first):
+        factors[axis], shape[axis] = slide.dilation, slide.extent
+    zero = scalar(0, filters)
+    return bridge("DILATE", filters, parameter(factors), zero, gives=filters.like(shape))
 
 
 def _uncropped(slide: geometry.Slide) -> geometry.Slide:

@@ -6,17 +6,7 @@ from opconform.adapters.lowerings.boxes import suppression
 from opconform.adapters.lowerings.core import Node, Value, need, record
 from opconform.adapters.lowerings.tflite.calls import bridge, parameter, rule, scalar
 from opconform.adapters.lowerings.tflite.conversions import cast_to
-from opconform.adapters.lowerings.tflite.layout import reshape
-
-
-def _part(x: Value, *position: int) -> Value:
-    """x[position]."""
-    shape = x.shape[len(position) :]
-    sizes = (*[1] * len(position), *shape)
-    if sizes != x.shape:
-        bounds = parameter([*position, *[0] * len(shape)]), parameter(sizes)
-        x = record("SLICE", [x, *bounds], {}, [x.like(sizes)], "layout")[0]
-    return reshape(x, shape)
+from opconform.adapters.lowerings.tflite.layout import element, reshape
 
 
 def _corners(boxes: Value) -> Value:
@@ -54,7 +44,7 @@ def non_max_suppression(node: Node, boxes: Value, scores: Value, *_limits: Value
     corners = _corners(boxes) if node["center_point_box"] else boxes
     gives, parts = (Value("int32", (most,)), Value("int32", ())), []
     for batch, label in np.ndindex(batches, classes):
-        inputs = [_part(corners, batch), _part(scores, batch, label), *limits]
+        inputs = [element(corners, batch), element(scores, batch, label), *limits]
         padded, found = record("NON_MAX_SUPPRESSION_V4", inputs, {}, gives)
         parts.append(_rows(padded, found, batch, label))
     rows = parts[0]

@@ -1,28 +1,33 @@
 """Operators that work on each element, with broadcasting."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 
 from opconform.adapters.lowerings.core import Node, Value, need
-from opconform.adapters.lowerings.tflite.calls import apply, call, need_moderate, rule, scalar
+from opconform.adapters.lowerings.tflite import stablehlo
+from opconform.adapters.lowerings.tflite.allowed_operands import reads_as_quantised
+from opconform.adapters.lowerings.tflite.calls import (
+    apply,
+    call,
+    has_opposites,
+    need_moderate,
+    rule,
+    scalar,
+)
+from opconform.adapters.lowerings.tflite.conversions import in_int32
 from opconform.adapters.lowerings.tflite.layout import reshape
-from opconform.model.dtypes import integer_range, is_integer
+from opconform.model.dtypes import is_integer
 
 _DIRECT = {
     "Abs": "ABS",
     "And": "LOGICAL_AND",
-    "BitwiseXor": "BITWISE_XOR",
     "Ceil": "CEIL",
     "Cos": "COS",
-    "Equal": "EQUAL",
     "Exp": "EXP",
     "Floor": "FLOOR",
-    "Greater": "GREATER",
-    "GreaterOrEqual": "GREATER_EQUAL",
     "HardSwish": "HARD_SWISH",
-    "Less": "LESS",
-    "LessOrEqual": "LESS_EQUAL",
     "Log": "LOG",
     "Neg": "NEG",
     "Not": "LOGICAL_NOT",
@@ -45,15 +50,31 @@ def direct(node: Node, *inputs: Value) -> Value:
     return apply(node, _DIRECT[node.op], *inputs)
 
 
-@rule("Add", "Sub", passes_faults=True)
+def _combined(node: Node, builtin: str, a: Value, b: Value, **options: bool) -> Value:
+    """By ADD, MUL, MAXIMUM or MINIMUM."""
+    if node.is_invalid:
+        return apply(node, builtin, a, b, **options)
+    if counterpart := stablehlo.counterpart(builtin, a):
+        return stablehlo.pairwise(counterpart, a, b)
+    return apply(node, builtin, a, b, shape=np.broadcast_shapes(a.shape, b.shape), **options)
+
+
+# The default of `pot_scale_int16` would restrict int16 to scales that are powers of two.
+@rule("Add", passes_faults=True)
 def add(node: Node, a: Value, b: Value) -> Value:
-    # The default would restrict int16 to scales that are powers of two.
-    return apply(node, node.op.upper(), a, b, pot_scale_int16=a.dtype != "int16")
+    return _combined(node, "ADD", a, b, pot_scale_int16=a.dtype != "int16")
+
+
+@rule("Sub", passes_faults=True)
+def subtract(node: Node, a: Value, b: Value) -> Value:
+    if reads_as_quantised("SUB", a) and not node.is_invalid:
+        return in_int32(node, "SUB", a, b)
+    return apply(node, "SUB", a, b, pot_scale_int16=a.dtype != "int16")
 
 
 @rule("Mul", passes_faults=True)
 def mul(node: Node, a: Value, b: Value) -> Value:
-    return apply(node, "MUL", a, b)
+    return _combined(node, "MUL", a, b)
 
 
 def _zero(x: Value) -> int:
@@ -68,13 +89,25 @@ def _nonzero(divisor: Value) -> Value:
 
 @rule("Div", passes_faults=True)
 def div(node: Node, a: Value, b: Value) -> Value:
+    if reads_as_quantised("DIV", a) and not node.is_invalid:
+        return in_int32(node, "DIV", a, _nonzero(b))
     return apply(node, "DIV", a, _nonzero(b))
 
 
 @rule("Mod")
 def mod(node: Node, a: Value, b: Value) -> Value:
-    need(not node["fmod"], "TFLite's only remainder has the divisor's sign")
-    return apply(node, "FLOOR_MOD", a, _nonzero(b))
+    divisor = _nonzero(b)
+    if node["fmod"] and not a.dtype.startswith("uint"):
+        divisor = _with_sign_of(node, a, divisor)
+    return apply(node, "FLOOR_MOD", a, divisor)
+
+
+def _with_sign_of(node: Node, a: Value, b: Value) -> Value:
+    """TFLite's only remainder has the divisor's sign."""
+    need(has_opposites(b), "TFLite's remainder has the divisor's sign, which can't be changed here")
+    signs = (call("LESS", x, scalar(0, x), gives=Value("bool", x.shape)) for x in (a, b))
+    differ = call("NOT_EQUAL", *signs, gives=Value("bool", node.result.shape))
+    return apply(node, "SELECT_V2", differ, call("NEG", b, gives=b), b)
 
 
 @rule("Pow")
@@ -102,39 +135,9 @@ def atan(node: Node, x: Value) -> Value:
     return apply(node, "ATAN2", x, Value.of(ones))
 
 
-@rule("IsNaN")
-def is_nan(node: Node, x: Value) -> Value:
-    return apply(node, "NOT_EQUAL", x, x)
-
-
-@rule("IsInf")
-def is_inf(node: Node, x: Value) -> Value:
-    negative, positive = node["detect_negative"], node["detect_positive"]
-    need(negative or positive, "the result is a constant")
-    compared = call("ABS", x, gives=x) if negative and positive else x
-    return apply(node, "EQUAL", compared, scalar(np.inf if positive else -np.inf, x))
-
-
-@rule("BitwiseNot")
-def bitwise_not(node: Node, x: Value) -> Value:
-    low, high = integer_range(x.dtype)
-    return apply(node, "BITWISE_XOR", x, scalar(-1 if low else high, x))
-
-
-@rule("BitShift")
-def bit_shift(node: Node, x: Value, y: Value) -> Value:
-    need(node["direction"] == "RIGHT", "TFLite shifts only to the right")
-    is_within = ((y.values >= 0) & (y.values < 8 * y.values.itemsize)).all()
-    need(is_within, "TFLite leaves a shift beyond the type's width to the implementation")
-    return apply(node, "RIGHT_SHIFT", x, y)
-
-
 def _folded(node: Node, builtin: str, inputs: Sequence[Value]) -> Value:
     need(len(inputs) > 1, "no TFLite operator would run")
-    total = inputs[0]
-    for x in inputs[1:]:
-        total = apply(node, builtin, total, x, shape=np.broadcast_shapes(total.shape, x.shape))
-    return total
+    return reduce(partial(_combined, node, builtin), inputs)
 
 
 @rule("Max", "Min")
@@ -166,59 +169,5 @@ def clip(node: Node, x: Value, low: Value | None = None, high: Value | None = No
         return apply(node, _CLIPS[fixed], x)
     for builtin, bound in (("MAXIMUM", low), ("MINIMUM", high)):
         if bound:
-            x = apply(node, builtin, x, reshape(bound, ()))
+            x = _combined(node, builtin, x, reshape(bound, ()))
     return x
-
-
-@rule("LeakyRelu")
-def leaky_relu(node: Node, x: Value) -> Value:
-    return apply(node, "LEAKY_RELU", x, alpha=node["alpha"])
-
-
-@rule("Gelu")
-def gelu(node: Node, x: Value) -> Value:
-    return apply(node, "GELU", x, approximate=node["approximate"] == "tanh")
-
-
-def _times(node: Node, x: Value, attribute: str) -> Value:
-    return apply(node, "MUL", x, scalar(node[attribute], x))
-
-
-def _kept_above(node: Node, x: Value, threshold: float, otherwise: Value) -> Value:
-    above = call("GREATER", x, scalar(threshold, x), gives=Value("bool", x.shape))
-    return apply(node, "SELECT_V2", above, x, otherwise)
-
-
-@rule("Elu", "Selu")
-def elu(node: Node, x: Value) -> Value:
-    unit = apply(node, "ELU", x)
-    if node.op == "Elu" and node["alpha"] == 1:
-        return unit
-    need_moderate(node)
-    y = _kept_above(node, x, 0, _times(node, unit, "alpha"))
-    return y if node.op == "Elu" else _times(node, y, "gamma")
-
-
-@rule("ThresholdedRelu")
-def thresholded_relu(node: Node, x: Value) -> Value:
-    return _kept_above(node, x, node["alpha"], scalar(0, x))
-
-
-@rule("HardSigmoid")
-def hard_sigmoid(node: Node, x: Value) -> Value:
-    need_moderate(node)
-    line = apply(node, "ADD", _times(node, x, "alpha"), scalar(node["beta"], x))
-    return apply(node, "MINIMUM", apply(node, "RELU", line), scalar(1, x))
-
-
-@rule("Softsign")
-def softsign(node: Node, x: Value) -> Value:
-    need_moderate(node)
-    return apply(node, "DIV", x, apply(node, "ADD", apply(node, "ABS", x), scalar(1, x)))
-
-
-@rule("Swish")
-def swish(node: Node, x: Value) -> Value:
-    need_moderate(node)
-    scaled = x if node["alpha"] == 1 else _times(node, x, "alpha")
-    return apply(node, "MUL", x, apply(node, "LOGISTIC", scaled))

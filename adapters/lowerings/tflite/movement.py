@@ -1,13 +1,14 @@
 """Operators that rearrange data, or make it from a shape."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.core import Node, Value, need, record
-from opconform.adapters.lowerings.tflite import layout, windows
-from opconform.adapters.lowerings.tflite.calls import apply, bridge, parameter, rule
+from opconform.adapters.lowerings.tflite import layout, stablehlo, windows
+from opconform.adapters.lowerings.tflite.calls import apply, bridge, parameter, rule, scalar
 from opconform.adapters.lowerings.tflite.schema import REFLECT, SYMMETRIC, TENSOR_TYPES
 
 
@@ -78,9 +79,14 @@ def sliced(node: Node, x: Value, *steering: Value | None) -> Value:
 def pad(
     node: Node, x: Value, pads: Value, fill: Value | None = None, axes: Value | None = None
 ) -> Value:
-    mode, amounts = node["mode"], np.reshape(geometry.pad_borders(node), (x.rank, 2))
+    mode, borders = node["mode"], geometry.pad_borders(node)
+    amounts = np.reshape(borders, (x.rank, 2))
     need(x.dtype != "string", "TFLite doesn't pad strings")
-    need((amounts >= 0).all(), "TFLite doesn't pad by a negative amount")
+    crops = (amounts < 0).any()
+    if mode == "constant" and x.rank and (crops or x.rank > 5 or x.dtype in stablehlo.WIDE_DTYPES):
+        filling = layout.reshape(fill, ()) if fill else scalar(0, x)
+        return stablehlo.pad(x, borders, filling, node.result)
+    need(not crops, f"TFLite has no {mode} padding by a negative amount")
     paddings = parameter(amounts, pads, axes)
     if mode == "constant":
         if fill is None or (fill.const and not fill.quant and not any(fill.values.tobytes())):
@@ -104,11 +110,21 @@ def expand(node: Node, x: Value, shape: Value) -> Value:
 
 @rule("DepthToSpace", "SpaceToDepth")
 def regroup(node: Node, x: Value) -> Value:
-    need(node.attrs.get("mode") != "CRD", "TFLite orders the channels of a block only as DCR")
-    builtin = "DEPTH_TO_SPACE" if node.op == "DepthToSpace" else "SPACE_TO_DEPTH"
+    spreads, block = node.op == "DepthToSpace", node["blocksize"]
+    by_channel = node.attrs.get("mode") == "CRD"  # TFLite's order is DCR
+    if by_channel and spreads:
+        x = _with_groups_swapped(x, node.result.shape[1], block**2)
+    builtin = "DEPTH_TO_SPACE" if spreads else "SPACE_TO_DEPTH"
     shape = windows.output_shape(node, node.result.shape[2:])
-    y = apply(node, builtin, windows.channels_last(x), shape=shape, block_size=node["blocksize"])
-    return windows.channels_first(node, y)
+    y = apply(node, builtin, windows.channels_last(x), shape=shape, block_size=block)
+    y = windows.channels_first(node, y)
+    return _with_groups_swapped(y, block**2, x.shape[1]) if by_channel and not spreads else y
+
+
+def _with_groups_swapped(x: Value, groups: int, members: int) -> Value:
+    """Reorders the channels."""
+    grouped = layout.reshape(x, (x.shape[0], groups, members, math.prod(x.shape[2:])))
+    return layout.reshape(layout.move_axis(grouped, 1, 2), x.shape)
 
 
 @rule("Shape")
@@ -119,6 +135,12 @@ def shape_of(node: Node, x: Value) -> Value:
         return whole
     first = parameter([axes.start if axes else 0])
     return bridge("SLICE", whole, first, parameter([len(axes)]), gives=node.result)
+
+
+@rule("Size")
+def size_of(node: Node, x: Value) -> Value:
+    lengths = apply(node, "SHAPE", x, shape=[x.rank], out_type=TENSOR_TYPES["int64"])
+    return apply(node, "REDUCE_PROD", lengths, parameter([0]), keep_dims=False)
 
 
 @rule("ConstantOfShape")

@@ -1,39 +1,108 @@
 """Pooling."""
 
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
 import numpy as np
 
 from opconform.adapters.lowerings import geometry
 from opconform.adapters.lowerings.core import Node, Value, need
-from opconform.adapters.lowerings.tflite import windows
-from opconform.adapters.lowerings.tflite.calls import apply, parameter, rule, stored
+from opconform.adapters.lowerings.geometry import Slide
+from opconform.adapters.lowerings.tflite import stablehlo, windows
+from opconform.adapters.lowerings.tflite.allowed_operands import reads_as_quantised
+from opconform.adapters.lowerings.tflite.calls import (
+    apply,
+    call,
+    need_moderate,
+    parameter,
+    rule,
+    scalar,
+    stored,
+)
 from opconform.adapters.lowerings.tflite.layout import move_axis
 from opconform.adapters.lowerings.tflite.schema import VALID
-from opconform.model.dtypes import integer_range
+from opconform.model.dtypes import Array, integer_range
 
 
-# `storage_order` concerns only MaxPool's indices, which TFLite doesn't give.
-@rule("MaxPool", "AveragePool", ignoring=[*geometry.WINDOW, "storage_order"])
-def pool(node: Node, x: Value) -> Value:
-    axes = geometry.slides(node)
-    is_dense = all(slide.extent == slide.size for slide in axes)
-    need(len(axes) <= 2 and is_dense, "TFLite pools over one or two axes, without dilation")
-    slides, is_max = geometry.as_image(axes), node.op == "MaxPool"
-    image, mode = windows.channels_last(x), windows.padding_mode(slides)
-    if is_max and mode is None:
-        lowest = -np.inf if x.is_float else integer_range(x.dtype)[0]
-        image, mode = windows.padded(image, slides, stored(lowest, x)), VALID
-    elif not is_max and node["count_include_pad"] and mode != VALID:
-        ends = node["pads"][len(axes) :] if node["pads"] else [0] * len(axes)
-        fits = all(slide.after <= end for slide, end in zip(axes, ends, strict=True))
-        fits = fits or node["auto_pad"].startswith("SAME")
-        need(fits, "TFLite can't count the padding yet leave out what overhangs it")
-        image, mode = windows.padded(image, slides), VALID
-    need(mode is not None, "TFLite leaves only SAME padding out of an average")
+def _pool_2d(node: Node, builtin: str, image: Value, slides: Sequence[Slide], mode: int) -> Value:
     options = windows.options(slides, stride="stride", filter="size")
     shape = windows.output_shape(node, [slide.count for slide in slides])
-    builtin = "MAX_POOL_2D" if is_max else "AVERAGE_POOL_2D"
-    pooled = apply(node, builtin, image, shape=shape, padding=mode, **options)
-    return windows.channels_first(node, pooled)
+    return apply(node, builtin, image, shape=shape, padding=mode, **options)
+
+
+def _is_plain_2d(slides: Sequence[Slide]) -> bool:
+    return len(slides) <= 2 and all(slide.extent == slide.size for slide in slides)
+
+
+# `storage_order` concerns only the indices, which TFLite doesn't give.
+@rule("MaxPool", ignoring=[*geometry.WINDOW, "storage_order"])
+def max_pool(node: Node, x: Value) -> Value:
+    axes, lowest = geometry.slides(node), -np.inf if x.is_float else integer_range(x.dtype)[0]
+    if not _is_plain_2d(axes) or x.dtype == "float64" or reads_as_quantised("MAX_POOL_2D", x):
+        return _reduced(x, axes, "STABLEHLO_MAXIMUM", lowest)
+    slides = geometry.as_image(axes)
+    image, mode = windows.channels_last(x), windows.padding_mode(slides)
+    if mode is None:
+        image, mode = windows.padded(image, slides, stored(lowest, x)), VALID
+    return windows.channels_first(node, _pool_2d(node, "MAX_POOL_2D", image, slides, mode))
+
+
+@rule("AveragePool", ignoring=geometry.WINDOW)
+def average_pool(node: Node, x: Value) -> Value:
+    axes = geometry.slides(node)
+    counts = reduce(np.multiply.outer, _counted(node, axes))
+    if _is_plain_2d(axes) and x.dtype != "float64":
+        slides = geometry.as_image(axes)
+        image, mode = windows.channels_last(x), windows.padding_mode(slides)
+        if node["count_include_pad"] and mode != VALID:
+            image, mode = windows.padded(image, slides), VALID if _are_full(counts, axes) else None
+        if mode is not None:
+            pooled = _pool_2d(node, "AVERAGE_POOL_2D", image, slides, mode)
+            return windows.channels_first(node, pooled)
+    need(counts.all(), "a window holds nothing but padding")
+    total = _reduced(x, axes, "STABLEHLO_ADD", 0)
+    if x.dtype == "float64":  # which DIV doesn't take
+        return stablehlo.pairwise("STABLEHLO_MULTIPLY", total, Value.of(1 / counts))
+    return apply(node, "DIV", total, parameter(counts, dtype=x.dtype))
+
+
+def _counted(node: Node, slides: Sequence[Slide]) -> Iterator[Array]:
+    """For each axis, how many of each window's taps count towards its average."""
+    for axis, slide in enumerate(slides):
+        low, high = 0, slide.length
+        if node["count_include_pad"]:
+            stated = node["pads"][len(slides) + axis] if node["pads"] else 0
+            after = slide.after if node["auto_pad"].startswith("SAME") else stated
+            low, high = -slide.before, high + after
+        starts = np.arange(slide.count) * slide.stride - slide.before
+        taps = np.add.outer(starts, np.arange(slide.size) * slide.dilation)
+        yield ((taps >= low) & (taps < high)).sum(1)
+
+
+def _are_full(counts: Array, slides: Sequence[Slide]) -> bool:
+    return bool((counts == math.prod(slide.size for slide in slides)).all())
+
+
+def _reduced(x: Value, slides: Sequence[Slide], combining: str, start: float) -> Value:
+    need(x.size, "TFLite's STABLEHLO_REDUCE_WINDOW takes no empty tensor")
+    return stablehlo.reduce_window(x, slides, combining, start)
+
+
+@rule("LpPool", "GlobalLpPool", ignoring=geometry.WINDOW)
+def lp_pool(node: Node, x: Value) -> Value:
+    is_global = node.op == "GlobalLpPool"
+    axes = [Slide(n, size=n) for n in x.shape[2:]] if is_global else geometry.slides(node)
+    has_kernel = node["p"] == 2 and axes and _is_plain_2d(axes)
+    need(has_kernel, "TFLite's L2_POOL_2D has p = 2, one or two axes, and no dilation")
+    need_moderate(node)
+    slides, image = geometry.as_image(axes), windows.channels_last(x)
+    if windows.padding_mode(slides) != VALID:
+        image = windows.padded(image, slides)
+    # It gives the root of the squares' mean.
+    roots = _pool_2d(node, "L2_POOL_2D", image, slides, VALID)
+    factor = scalar(math.sqrt(math.prod(slide.size for slide in slides)), x)
+    return windows.channels_first(node, call("MUL", roots, factor, gives=roots))
 
 
 @rule("GlobalMaxPool", "GlobalAveragePool")
@@ -42,9 +111,8 @@ def global_pool(node: Node, x: Value) -> Value:
     image, spatial = move_axis(x, 1, -1), range(1, x.rank - 1)
     shape = windows.output_shape(node, [1] * len(spatial))
     if builtin == "REDUCE_MAX" and x.rank == 4:
-        slides = [geometry.Slide(size=length) for length in x.shape[2:]]
-        options = windows.options(slides, stride="stride", filter="size")
-        pooled = apply(node, "MAX_POOL_2D", image, shape=shape, padding=VALID, **options)
+        slides = [Slide(size=length) for length in x.shape[2:]]
+        pooled = _pool_2d(node, "MAX_POOL_2D", image, slides, VALID)
     else:
         pooled = apply(node, builtin, image, parameter(spatial), shape=shape, keep_dims=True)
     return windows.channels_first(node, pooled)

@@ -1,15 +1,16 @@
 """TFLite as a target: its activations, its checks, and the program that is made of its calls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from opconform.adapters.adapter import Program
 from opconform.adapters.lowerings import core
 from opconform.adapters.lowerings.core import Call, Lowered, Node, Value, need
-from opconform.adapters.lowerings.tflite import allowed_operands, conversions
+from opconform.adapters.lowerings.tflite import allowed_operands, conversions, stablehlo
 from opconform.adapters.lowerings.tflite.calls import bridge, call, rule, stored
 from opconform.adapters.lowerings.tflite.schema import ACTIVATIONS, BUILTINS
 from opconform.adapters.lowerings.tflite.versions import version
-from opconform.adapters.lowerings.tflite.writer import flatbuffer
+from opconform.adapters.lowerings.tflite.writer import flatbuffer, states_in
 from opconform.model.dtypes import integer_range
 
 
@@ -26,7 +27,10 @@ def activate(node: Node, y: Value, low: float, high: float) -> Value:
     least, greatest = integer_range(y.dtype)
     for builtin, bound in (("MAXIMUM", low), ("MINIMUM", high)):
         if least < bound < greatest:
-            y = bridge(builtin, y, stored(bound, y), gives=y)
+            if counterpart := stablehlo.counterpart(builtin, y):
+                y = stablehlo.pairwise(counterpart, y, stored(bound, y), "bridge")
+            else:
+                y = bridge(builtin, y, stored(bound, y), gives=y)
     return y
 
 
@@ -49,17 +53,30 @@ def write(lowered: Lowered) -> Program:
     fed = [each for each in lowered.inputs if not each.const]
     need(fed, "every input that TFLite takes is a constant here")
     need(all(map(core.producer, lowered.outputs)), "no TFLite operator would run")
+    states = states_in(calls)
     meta = {
         "nodes": [each.op for each in calls],
         "versions": [version(each) for each in calls],
         "operator_nodes": [at for at, each in enumerate(calls) if each.role == "operator"],
+        "dtypes": sorted({each.dtype for each in tensors}),
         "plain_dtypes": sorted({each.dtype for each in tensors if not each.quant}),
         "scalar_result": any(not result.rank for each in calls for result in each.results),
         "empty_tensor": any(0 in each.shape for each in tensors),
         "shapes_declared": all(each.known_shape is not None for each in lowered.source.outputs),
+        "exposes_state": any(first in fed or last in tensors for first, last in states.items()),
     }
     inputs = [(lowered.names[each], each.values) for each in fed]
-    return lowered.program("tflite", meta, payload=flatbuffer(lowered, fed), inputs=inputs)
+    program = lowered.program("tflite", meta, payload=flatbuffer(lowered, fed), inputs=inputs)
+    return replace(program, note="; ".join(filter(None, [program.note, _int32_note(calls)])))
+
+
+def _int32_note(calls: Sequence[Call]) -> str:
+    for cast in calls:
+        if (cast.op, cast.role, cast.results[0].dtype) == ("CAST", "bridge", "int32"):
+            narrow = cast.operands[0].dtype
+            if narrow in ("int8", "uint8", "int16"):
+                return f"computed in int32, so no {narrow} kernel ran"
+    return ""
 
 
 TARGET = core.Target(
