@@ -13,6 +13,8 @@ def _deployed(given: Mapping[str, str]) -> dict[str, str]:
 def _lowering(options: Mapping[str, str]) -> str:
     if options["compile"] == "inductor":
         return "opconform.adapters.lowerings.aten_for_inductor:lower"
+    if options["device"].partition(":")[0] == "cpu":  # the quantised engines serve no other
+        return "opconform.adapters.lowerings.aten:lower_for_engines"
     return "opconform.adapters.lowerings.aten:lower"
 
 
@@ -29,6 +31,11 @@ ADAPTER = Adapter(
             "full turns TF32 and reduced-precision sums off; default leaves PyTorch's own settings",
             default="full",
             choices=("full", "default"),
+        ),
+        "engine": Option(
+            "the library behind the CPU's quantised kernels",
+            default="qnnpack",
+            choices=("qnnpack", "fbgemm", "onednn", "x86"),
         ),
         "compile": Option(
             "inductor runs only code that torch.compile generates",

@@ -4,6 +4,7 @@ import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, OtherMeaning, Refusal
 from opconform.adapters.limits.torch import UNDEFINED_SHIFTS
+from opconform.adapters.limits.torch_quantised import RECIPROCAL_SCALE
 from opconform.adapters.limits.xnnpack import XNNPACK_EXCUSES
 
 
@@ -11,6 +12,11 @@ def _refuses_float64_log_softmax(failure: Failure) -> bool:
     x = failure.case.inputs[0]
     is_refusal = "op_log_softmax.cpp" in failure.message and "failed (false)" in failure.message
     return is_refusal and x is not None and x.dtype == "float64"
+
+
+def _lacks_bfloat16(failure: Failure) -> bool:
+    """The log gives the dtype's number."""
+    return any(f"Unhandled {side} dtype 15" in failure.stderr for side in ("input", "output"))
 
 
 def _differs_only_in_the_sign_of_zeros(failure: Failure) -> bool:
@@ -70,7 +76,15 @@ LIMITS = Limits(
             ops=("Pow",),
             covers=lambda failure: "not valid for barebone unsigned dtypes" in failure.stderr,
         ),
+        Lack(
+            reason="its quantise and dequantise kernels have no bfloat16 form, and abort on it",
+            source='kernels/quantized/cpu/op_quantize.cpp: "Unhandled input dtype"; '
+            'op_dequantize.cpp: "Unhandled output dtype"',
+            ops=("QuantizeLinear", "DequantizeLinear"),
+            covers=_lacks_bfloat16,
+        ),
         UNDEFINED_SHIFTS,
+        RECIPROCAL_SCALE,
         *XNNPACK_EXCUSES,
         OtherMeaning(
             reason="a zero from remainder has the dividend's sign, as it has in ATen",

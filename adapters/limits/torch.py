@@ -1,6 +1,6 @@
 """What PyTorch says that it lacks, or leaves undefined."""
 
-from opconform.adapters.limits import Failure, Limits, OtherMeaning, Refusal
+from opconform.adapters.limits import Failure, Limits, OtherMeaning, Refusal, torch_quantised
 
 
 def _is_wrong_only_past_the_width(failure: Failure) -> bool:
@@ -31,6 +31,10 @@ LIMITS = Limits(
             words="expected target dtype to be Long or Byte",
             source='nll_loss: "expected target dtype to be Long or Byte, but got Int"',
         ),
+        *torch_quantised.REFUSALS,
     ),
-    excuses=(UNDEFINED_SHIFTS,),
+    excuses=(
+        UNDEFINED_SHIFTS,
+        *torch_quantised.EXCUSES,
+    ),
 )

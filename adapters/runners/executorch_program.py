@@ -140,6 +140,8 @@ class _Writer:
         if isinstance(value, list):
             if "Optional[Tensor]" in kind:
                 return self._add(schema.OptionalTensorList([x.at if x else -1 for x in value]))
+            if "float" in kind:
+                return self._add(schema.DoubleList([float(number) for number in value]))
             holder = schema.TensorList if "Tensor" in kind else schema.IntList
             return self._add(holder([self._argument(each, "") for each in value]))
         if value is None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from .aten_calls import decoded, from_torch, operator, to_torch, torch
+from .aten_calls import decoded, from_torch, full_name, operator, to_torch, torch
 from .protocol import Loaded, Reply, Request, Skip, Tensor, Unsupported, runtime_call
 from .torch_inductor import Inductor
 
@@ -48,6 +48,9 @@ class Runner:
         torch.set_grad_enabled(False)
         if options["math"] == "full":
             _use_full_precision()
+        self._engine = options.get("engine", "qnnpack")
+        if self._engine in torch.backends.quantized.supported_engines:
+            torch.backends.quantized.engine = self._engine
         warnings.simplefilter("ignore")
         # MPS and XPU compute some operators on the CPU, and only warn.
         warnings.filterwarnings("error", message="(?s).*(fall back to run on|fallback from XPU to)")
@@ -94,16 +97,20 @@ class Runner:
 
     def _call(self, call: dict[str, Any], values: dict[str, Any]) -> list[Any]:
         op = operator(call["op"])
+        if call["op"].startswith("_make_per_") and torch.backends.quantized.engine != self._engine:
+            raise Unsupported(f"this build of PyTorch has no {self._engine} engine")
         kwargs = {key: decoded(each, values.__getitem__) for key, each in call["kwargs"].items()}
         if any(argument.name == "device" for argument in op._schema.arguments):
             kwargs["device"] = self._device
         args = decoded(call["args"], values.__getitem__)
         with self._in_pytorch():
             made = op(*args, **kwargs)
+        if isinstance(made, torch.ScriptObject):  # packed weights
+            return [made]
         results = [made] if isinstance(made, torch.Tensor) else list(made)
         for result in results:
             if result.device != self._device:
-                raise Unsupported(f"aten::{call['op']} left its result on {result.device}")
+                raise Unsupported(f"{full_name(call['op'])} left its result on {result.device}")
         return results
 
     def _end_if_device_is_lost(self, cause: Exception) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.calls import call, like, rule
+from opconform.adapters.lowerings.aten.calls import call, like, rule, several
 from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.model.dtypes import HALVES
 
@@ -80,3 +80,15 @@ def shrink(node: Node, x: Value) -> Value:
     bias, lambd = node["bias"], node["lambd"]
     need(bias in (0, lambd) and lambd >= 0, "ATen shrinks by nothing, or by lambd")
     return _zero_for_nan(x, like(x, "softshrink" if bias else "hardshrink", lambd))
+
+
+@rule("Dropout", ignoring=["seed"])
+def dropout(
+    node: Node, x: Value, ratio: Value | None = None, training: Value | None = None
+) -> list[Value]:
+    share = ratio.item if ratio else node.attrs.get("ratio", 0.5)
+    trains = bool(training and training.item)
+    need(not (trains and share), "ATen draws other random numbers")
+    mask = node.outputs[1] if node.wants(1) else None
+    need(not mask or mask.dtype == "bool", "ATen's mask is boolean")
+    return several([x, Value("bool", x.shape)], "native_dropout", x, share, trains)

@@ -1,11 +1,11 @@
 """Arithmetic, comparisons, logic and casts."""
 
 from functools import reduce
-from math import inf
+from math import inf, nan
 
 import numpy as np
 
-from opconform.adapters.lowerings.aten.calls import DType, cast, final, like, rule
+from opconform.adapters.lowerings.aten.calls import DType, call, cast, final, like, rule
 from opconform.adapters.lowerings.aten.layout import view
 from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.model.dtypes import float_info, is_integer
@@ -103,15 +103,24 @@ def clip(node: Node, x: Value, low: Value | None = None, high: Value | None = No
     return like(x, "clamp.Tensor", *(limit and view(limit, ()) for limit in (low, high)))
 
 
-@rule("Cast", "CastLike", ignoring=["round_mode", "saturate"])  # skipped where they matter
+@rule("Cast", "CastLike", ignoring=["round_mode", "saturate"])  # declined where they matter
 def convert(node: Node, x: Value, _like: Value | None = None) -> Value:
-    y = cast(x, node.result.dtype)
-    need(y.dtype != "float8_e8m0fnu", "ATen has no rounding modes for float8_e8m0fnu")
-    if y.dtype.startswith("float8"):
-        with np.errstate(invalid="ignore"):
-            overflows = np.abs(x.values.astype(np.float64)) > float(float_info(y.dtype).max)
-        need(not overflows.any(), "ATen's float8 casts have no choice of saturation")
-    return y
+    dtype = node.result.dtype
+    y = cast(x, dtype)
+    need(dtype != "float8_e8m0fnu", "ATen has no rounding modes for float8_e8m0fnu")
+    if not dtype.startswith("float8"):
+        return y
+    with np.errstate(invalid="ignore"):
+        overflows = np.abs(x.values.astype(np.float64)) > float(float_info(dtype).max)
+    if not overflows.any():
+        return y
+    need(not node.attrs.get("saturate", 1), "ATen's float8 casts have no choice of saturation")
+    if dtype != "float8_e4m3fn":
+        return y
+    # This cast alone saturates in some releases, so what would round past 448 is made NaN first.
+    x = x if x.dtype in ("float16", "bfloat16", "float32", "float64") else cast(x, "float32")
+    is_past = call("bool", x.shape, "gt.Scalar", like(x, "abs"), 464.0)
+    return cast(like(x, "masked_fill.Scalar", is_past, nan), dtype)
 
 
 @rule("BitCast")

@@ -1,13 +1,15 @@
 """Gathers and scatters. They work out their own shapes, so that a bad index reaches the kernel."""
 
+from math import prod
+
 import numpy as np
 
 from opconform.adapters.lowerings.aten.calls import call, like, rule, shaped
-from opconform.adapters.lowerings.aten.layout import view
+from opconform.adapters.lowerings.aten.layout import broadcast, view
 from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.model.dtypes import is_integer
 
-_REDUCTIONS = {"mul": "prod", "max": "amax", "min": "amin"}
+_REDUCTIONS = {"mul": "prod", "max": "amax", "min": "amin", "mean": "mean"}
 
 
 def _need_no_other_fault(node: Node, data: Value, indices: Value, first: int) -> None:
@@ -25,11 +27,14 @@ def _along_axis(node: Node, data: Value, indices: Value) -> tuple[int, Value]:
     """The axis and the indices for ATen's gather and scatter, which take no negative ones."""
     axis = node["axis"]
     _need_no_other_fault(node, data, indices, data.axis(axis))
-    if not (indices.values < 0).any():
-        return axis, indices
+    has_negatives = (indices.values < 0).any()
+    return axis, _from_the_front(indices, data.shape[axis]) if has_negatives else indices
+
+
+def _from_the_front(indices: Value, length: int) -> Value:
     negative = call("bool", indices.shape, "lt.Scalar", indices, 0)
-    wrapped = like(indices, "add.Scalar", data.shape[axis])
-    return axis, call(indices.dtype, indices.shape, "where.self", negative, wrapped, indices)
+    wrapped = like(indices, "add.Scalar", length)
+    return call(indices.dtype, indices.shape, "where.self", negative, wrapped, indices)
 
 
 def _counters(data: Value, count: int, rank: int) -> list[Value]:
@@ -88,6 +93,27 @@ def scatter_elements(node: Node, data: Value, indices: Value, updates: Value) ->
 @rule("ScatterND", passes_faults=True)
 def scatter_nd(node: Node, data: Value, indices: Value, updates: Value) -> Value:
     _need_no_other_fault(node, data, indices, 0)
-    need(node["reduction"] in ("none", "add"), "ATen's index_put only replaces or adds")
-    adds = node["reduction"] == "add"
-    return shaped(data, data.shape, "index_put", _coordinates(indices), updates, adds)
+    reduction = node["reduction"]
+    if reduction in ("none", "add"):
+        adds = reduction == "add"
+        return shaped(data, data.shape, "index_put", _coordinates(indices), updates, adds)
+    need(reduction in _REDUCTIONS, f"the reduction {reduction} has no ATen form here")
+    need(not node.is_invalid, "an index out of range would reach the kernel as another index")
+    depth, count = indices.shape[-1], prod(indices.shape[:-1])
+    rows = view(data, (prod(data.shape[:depth]), prod(data.shape[depth:])))
+    updates = view(updates, (count, rows.shape[1]))
+    targets = broadcast(view(_row_numbers(data, indices), (count, 1)), updates.shape)
+    y = shaped(rows, rows.shape, "scatter_reduce.two", 0, targets, updates, _REDUCTIONS[reduction])
+    return view(y, data.shape)
+
+
+def _row_numbers(data: Value, indices: Value) -> Value:
+    """For data whose indexed axes are merged into one."""
+    has_negatives = (indices.values < 0).any()
+    first, *others = (
+        _from_the_front(coordinate, length) if has_negatives else coordinate
+        for coordinate, length in zip(_coordinates(indices), data.shape, strict=False)
+    )
+    for coordinate, length in zip(others, data.shape[1:], strict=False):
+        first = like(coordinate, "add.Tensor", first, alpha=length)
+    return first

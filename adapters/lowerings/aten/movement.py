@@ -158,5 +158,17 @@ def range_(node: Node, start: Value, limit: Value, delta: Value) -> Value:
 
 @rule("EyeLike")
 def eye_like(node: Node, x: Value) -> Value:
-    need(node["k"] == 0, "ATen's eye has the main diagonal only")
-    return final(node, "eye.m", *x.shape, dtype=DType(node.result.dtype))
+    dtype, k = DType(node.result.dtype), node["k"]
+    if k == 0:
+        return final(node, "eye.m", *x.shape, dtype=dtype)
+    k = max(-x.shape[0], min(k, x.shape[1]))  # all those past a corner are alike
+    return like(like(final(node, "ones", x.shape, dtype=dtype), "triu", k), "tril", k)
+
+
+@rule("Shape", "Size")
+def shape_of(node: Node, x: Value) -> Value:
+    lengths = call("int64", (x.rank,), "_shape_as_tensor", x)
+    if node.op == "Size":
+        return final(node, "prod", lengths)
+    span = range(x.rank)[node.attrs.get("start") : node.attrs.get("end")]
+    return lengths if len(span) == x.rank else cut(lengths, 0, span.start, span.stop)

@@ -101,6 +101,7 @@ class _Replay:
             return self._as_it_is(call, [x, amounts, max(fill, self._least(x))])
         _require(not self._has_computed)  # two kernels would round twice
         self._has_computed = True
+        _require(call.op != "clamp" or None not in call.args)  # it takes both limits
         if call.op in _KEEPING_THE_SCALE:
             return self._as_it_is(call, self._argument(call.args))
         if call.op.startswith("max_pool"):

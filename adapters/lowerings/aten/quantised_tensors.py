@@ -92,8 +92,9 @@ def activate(node: Node, y: Value, low: float, high: float) -> Value:
         return like(y, "clamp", *limits)
     (quantised,) = unwrapping.operands
     kernel = producer(quantised)
-    if kernel and node.activation == "relu":
-        base, dot, overload = kernel.op.partition(".")
-        if base in (f"quantized::{name}" for name in _WITH_RELU):
-            return unwrapped(giving(quantised, f"{base}_relu{dot}{overload}", *kernel.args))
-    return unwrapped(giving(quantised, "clamp", quantised, *limits))
+    if node.activation != "relu":
+        return unwrapped(giving(quantised, "clamp", quantised, *limits))
+    base, dot, overload = kernel.op.partition(".") if kernel else ("", "", "")
+    if kernel and base in (f"quantized::{name}" for name in _WITH_RELU):
+        return unwrapped(giving(quantised, f"{base}_relu{dot}{overload}", *kernel.args))
+    return unwrapped(giving(quantised, "relu", quantised))

@@ -1,4 +1,4 @@
-"""Attention, the recurrent layers and the Fourier transform."""
+"""The recurrent layers and the Fourier transforms."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from opconform.adapters.lowerings.aten.calls import DType, call, final, like, ru
 from opconform.adapters.lowerings.aten.layout import cut, permute, view
 from opconform.adapters.lowerings.core import Node, Value, need
 
-_SWAP_HEADS = (0, 2, 1, 3)
 # ATen's layer for each operator and list of activations, and ONNX's gates in ATen's order.
 _LAYERS = {
     ("RNN", "Tanh"): ("rnn_tanh.input", [0]),
@@ -14,31 +13,6 @@ _LAYERS = {
     ("GRU", "Sigmoid", "Tanh"): ("gru.input", [1, 0, 2]),
     ("LSTM", "Sigmoid", "Tanh", "Tanh"): ("lstm.input", [0, 2, 3, 1]),
 }
-
-
-def _by_head(x: Value, heads: int) -> Value:
-    if x.rank == 4:
-        return x
-    need(heads, "a 3-D input doesn't say how many heads it has")
-    return permute(view(x, (*x.shape[:2], heads, x.shape[2] // heads)), _SWAP_HEADS)
-
-
-@rule("Attention")
-def attention(
-    node: Node, query: Value, key: Value, value: Value, mask: Value | None = None, *caches: Value
-) -> Value:
-    need(not any(caches), "ATen's attention has no cache")
-    need(query.dtype == value.dtype, "ATen's attention takes one dtype")
-    q = _by_head(query, node["q_num_heads"])
-    k, v = (_by_head(part, node["kv_num_heads"]) for part in (key, value))
-    if mask:
-        need(not node["is_causal"], "ATen's attention is either causal or masked")
-        need(mask.dtype in ("bool", q.dtype), "ATen's mask is boolean, or has the query's dtype")
-        need(mask.rank >= 2 and mask.shape[-1] == k.shape[2], "ATen doesn't pad a short mask")
-    is_causal, is_grouped = bool(node["is_causal"]), q.shape[1] > k.shape[1]
-    settings = {"is_causal": is_causal, "scale": node["scale"], "enable_gqa": is_grouped}
-    y = shaped(q, q.resized(3, v.shape[3]), "scaled_dot_product_attention", k, v, mask, **settings)
-    return y if query.rank == 4 else view(permute(y, _SWAP_HEADS), node.result.shape)
 
 
 def _layer(node: Node, directions: int) -> tuple[str, list[int]]:
@@ -94,17 +68,36 @@ def recurrent(node: Node, x: Value, w: Value, r: Value, *_optional: Value | None
     return [permute(y, (1, 0, 2, 3) if node["layout"] else (0, 2, 1, 3)), *map(time_first, last)]
 
 
-@rule("DFT")
-def dft(node: Node, x: Value, length: Value | None, axis: Value) -> Value:
+def _as_signal(x: Value) -> tuple[Value, str]:
+    """Without the last axis, and the complex dtype of its transform."""
     need(x.dtype in ("float32", "float64"), "ATen's complex 16-bit floats are experimental")
     need(x.size, "ATen transforms no empty signal")
     complex_dtype = "complex64" if x.dtype == "float32" else "complex128"
     if x.shape[-1] == 2:
-        signal = call(complex_dtype, x.shape[:-1], "view_as_complex_copy", x)
-    else:
-        signal = view(x, x.shape[:-1])
+        return call(complex_dtype, x.shape[:-1], "view_as_complex_copy", x), complex_dtype
+    return view(x, x.shape[:-1]), complex_dtype
+
+
+@rule("DFT")
+def dft(node: Node, x: Value, length: Value | None, axis: Value) -> Value:
+    signal, complex_dtype = _as_signal(x)
     op = f"fft_{'i' * bool(node['inverse'])}{'r' * bool(node['onesided'])}fft"
     arguments, shape = (signal, length and length.item, x.axis(axis.item)), node.result.shape
     if op == "fft_irfft":
         return view(call(x.dtype, shape[:-1], op, *arguments), shape)
     return final(node, "view_as_real_copy", call(complex_dtype, shape[:-1], op, *arguments))
+
+
+@rule("STFT")
+def stft(
+    node: Node, x: Value, step: Value, window: Value | None = None, length: Value | None = None
+) -> Value:
+    need(x.rank == 3, "ATen's stft takes a batch of signals")
+    signal, complex_dtype = _as_signal(x)
+    size = length.item if length else window.size if window else x.shape[1]
+    (batch, frames, bins, _), is_onesided = node.result.shape, bool(node["onesided"])
+    need(x.shape[-1] == 1 or not is_onesided, "ATen has no one-sided transform of complex numbers")
+    # Not normalised, and with a complex result.
+    arguments = signal, size, step.item, size, window, False, is_onesided, True
+    y = call(complex_dtype, (batch, bins, frames), "stft", *arguments)
+    return permute(call(x.dtype, (*y.shape, 2), "view_as_real_copy", y), (0, 2, 1, 3))

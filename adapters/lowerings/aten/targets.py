@@ -10,13 +10,16 @@ from opconform.adapters.lowerings.aten.quantised_kernels import quantised_kernel
 from opconform.adapters.lowerings.aten.tables import Table
 from opconform.adapters.lowerings.core import Call, Node, lowering_to, need
 
-# No core operators, and exporting doesn't decompose them. Declining them lets a composition run.
-_BEYOND_EXECUTORCH: frozenset[str] = frozenset()
+# Exporting gives these no core form either. Declining them lets a composition take their place.
+_BEYOND_EXECUTORCH = frozenset(
+    {"_shape_as_tensor", "_unique2", "unique_dim", "one_hot", "cumprod", "logcumsumexp"}
+    | {"grid_sampler_3d", "max_unpool2d", "max_unpool3d"}
+)
 
 
 def _need_core_form(node: Node, calls: Sequence[Call]) -> None:
     for call in calls:
-        reason = f"aten::{call.op} is no core operator, and exporting doesn't decompose it"
+        reason = f"ExecuTorch has no kernel for aten::{call.op}, which is no core operator"
         need(call.op not in _BEYOND_EXECUTORCH, reason)
 
 

@@ -9,7 +9,7 @@ from opconform.adapters.lowerings.aten.calls import final, like, rule, several, 
 from opconform.adapters.lowerings.aten.layout import Borders, cut, padded, view
 from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.adapters.lowerings.geometry import WINDOW, Slide, as_image, slides, transposed_slides
-from opconform.model.dtypes import integer_range
+from opconform.model.dtypes import Array, integer_range
 
 
 def _need_images(node: Node, x: Value) -> None:
@@ -84,6 +84,10 @@ def _suitable_ceil_mode(node: Node, axes: list[Slide]) -> bool | None:
     return next((mode for mode in modes if all(_suits_pooling(axis, mode) for axis in axes)), None)
 
 
+def _image_numbers(x: Value) -> Array:
+    return np.arange(prod(x.shape[:2]), dtype=np.int64).reshape(*x.shape[:2], *[1] * (x.rank - 2))
+
+
 @rule("MaxPool", ignoring=[*WINDOW, "storage_order"])
 def max_pool(node: Node, x: Value) -> list[Value]:
     _need_images(node, x)
@@ -102,9 +106,26 @@ def max_pool(node: Node, x: Value) -> list[Value]:
     gives = [Value(dtype, (*x.shape[:2], *counts)) for dtype in (x.dtype, "int64")]
     values, indices = several(gives, op, x, *window, bool(rounds_up))
     # ATen counts within each image, and ONNX within the whole tensor.
-    images = np.arange(prod(x.shape[:2]), dtype=np.int64).reshape(*x.shape[:2], *[1] * len(axes))
-    indices = like(indices, "add.Tensor", Value.of(images), alpha=prod(lengths))
+    indices = like(indices, "add.Tensor", Value.of(_image_numbers(x)), alpha=prod(lengths))
     return [view(values, node.result.shape), view(indices, node.result.shape)]
+
+
+@rule("MaxUnpool", ignoring=["kernel_shape", "pads", "strides"])  # they show in the output's shape
+def max_unpool(node: Node, x: Value, indices: Value, _shape: Value | None = None) -> Value:
+    """ATen counts within each image, and ONNX within the whole tensor."""
+    _need_images(node, x)
+    lengths = node.result.shape[2:]
+    images = _image_numbers(x)
+    need(
+        x.size and (indices.values // prod(lengths) == images).all(), "ATen unpools image by image"
+    )
+    local = like(indices, "sub.Tensor", Value.of(images), alpha=prod(lengths))
+    if x.rank == 5:  # of its strides and pads, the kernel only checks the form
+        return final(node, "max_unpool3d", x, local, lengths, [1] * 3, [0] * 3)
+    row = (1,) * (4 - x.rank)
+    x, local = (view(value, (*x.shape[:2], *row, *x.shape[2:])) for value in (x, local))
+    y = shaped(x, (*x.shape[:2], *row, *lengths), "max_unpool2d", local, (*row, *lengths))
+    return view(y, node.result.shape)
 
 
 @rule("AveragePool", ignoring=WINDOW)

@@ -80,6 +80,8 @@ def torch(draft: Draft) -> None:
     options, outputs = draft.options, draft.program.outputs
     draft.imports.append("import torch")
     draft.setup.append(f"torch.set_num_threads({int(options['threads'])})")
+    if _calls(draft, "_make_per_"):
+        draft.setup.append(f"torch.backends.quantized.engine = {options['engine']!r}")
     fetch = ""
     if options["device"] != "cpu":
         draft.setup.append(f"torch.set_default_device({options['device']!r})")
