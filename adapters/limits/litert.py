@@ -5,10 +5,8 @@ What TFLite's operators take is in the lowering's `allowed_operands.py`: such a 
 
 import re
 
-import numpy as np
-
 from opconform.adapters.limits import Failure, Lack, Limits, OtherMeaning, Refusal
-from opconform.model.dtypes import is_float
+from opconform.adapters.limits.xnnpack import XNNPACK_EXCUSES, on_xnnpack
 
 _NO_REASON = re.compile(r"\w+: Node number \d+ \((SUM|MEAN|REDUCE_\w+|ONE_HOT)\) failed to \w+\.")
 _ONE_HOT_DTYPES = frozenset({"float32", "int32", "int64", "int8", "uint8", "bool"})
@@ -27,29 +25,8 @@ def _is_sign_of_zero(failure: Failure) -> bool:
     return failure.is_wrong_only_where((failure.got[0] == 0) & (failure.wanted[0] == 0))
 
 
-def _on_xnnpack(failure: Failure) -> bool:
-    return failure.device == "cpu (xnnpack)"
-
-
-def _is_lost_nan(failure: Failure) -> bool:
-    if not (_on_xnnpack(failure) and failure.got):
-        return False
-    # XNNPACK does test a NaN that finite numbers give, such as the logarithm of a negative one.
-    floats = [each.values for each in failure.case.inputs if each and is_float(each.dtype)]
-    if all(np.isfinite(values).all() for values in floats):
-        return False
-    return failure.is_wrong_only_where(failure.wanted[0] != failure.wanted[0])
-
-
-def _is_root_of_huge(failure: Failure) -> bool:
-    x = failure.case.inputs[0]
-    if not (_on_xnnpack(failure) and x and x.dtype == "float32"):
-        return False
-    return failure.is_wrong_only_where(x.values > np.finfo(np.float32).max / 4)
-
-
 def _is_empty_matrix(failure: Failure) -> bool:
-    if not (_on_xnnpack(failure) and "failed to reshape runtime" in failure.message):
+    if not (on_xnnpack(failure) and "failed to reshape runtime" in failure.message):
         return False
     shapes = [each.values.shape for each in failure.case.inputs if each]
     return "BATCH_MATMUL" in failure.meta["nodes"] and any(0 in shape[-2:] for shape in shapes)
@@ -99,19 +76,7 @@ LIMITS = Limits(
             ops=("Mod",),
             covers=_is_sign_of_zero,
         ),
-        OtherMeaning(
-            reason="XNNPACK doesn't promise to pass NaN on",
-            source='XNNPACK commit cc5da3dc60 propagates it "where it is zero-cost", and its'
-            ' test/vbinary-microkernel-tester.cc says "not all our kernels do this"',
-            covers=_is_lost_nan,
-        ),
-        OtherMeaning(
-            reason="XNNPACK's square root holds only up to a quarter of the largest float32",
-            source='XNNPACK test/unary-ops.h: "limit the range to that of normally inversible'
-            ' numbers"',
-            ops=("Sqrt",),
-            covers=_is_root_of_huge,
-        ),
+        *XNNPACK_EXCUSES,
         Lack(
             reason="XNNPACK multiplies no matrix without rows or columns",
             source='XNNPACK src/operators/batch-matrix-multiply-nc.c: "number of rows must be'

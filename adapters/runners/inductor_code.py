@@ -9,7 +9,7 @@ from typing import NamedTuple
 # These allocate, view or check memory. Any other call that is no generated kernel is a fallback.
 _HOUSEKEEPING = re.compile(
     r"empty_strided\w*|alloc_from_pool|reinterpret_tensor|copy_(if_)?misaligned|assert_\w+"
-    r"|args\.clear|\w+\.item|\w+\.size|bool|int|float|RuntimeError"
+    r"|args\.clear|\w+\.item|\w+\.size|bool|int|float|max|min|RuntimeError"
     r"|get_raw_stream|torch\.(cuda|xpu)\.(_DeviceGuard|set_device)"
 )
 
