@@ -7,6 +7,8 @@ ExecuTorch's XNNPACK partitioner matches calls by name. It takes `max_pool2d`, w
 from dataclasses import replace
 from math import inf
 
+import numpy as np
+
 from opconform.adapters.adapter import Program
 from opconform.adapters.lowerings.aten.program import TARGET
 from opconform.adapters.lowerings.core import Call, Lowered, Value, lowering_to, producer
@@ -51,7 +53,15 @@ def _as_linear(call: Call) -> None:
         call.op, call.args, call.kwargs = "linear", [x, transposing.args[0], *bias], {}
 
 
+def _with_float32_scales(call: Call) -> None:
+    """As the quantiser gives them. The delegate reads their bytes as float32, whatever they are."""
+    x, scales, *others = call.args
+    if scales.const:
+        call.args = [x, Value.of(scales.values.astype(np.float32)), *others]
+
+
 _RESPELLINGS = {
+    "quantized_decomposed::dequantize_per_channel": _with_float32_scales,
     "clamp": _as_activation,
     "pow.Tensor_Tensor": _as_square,
     "_prelu_kernel": _as_prelu,
