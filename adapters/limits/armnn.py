@@ -2,12 +2,18 @@
 
 from dataclasses import replace
 
-from opconform.adapters.limits import Failure, Lack, Limits, Refusal
+import numpy as np
 
-_RELEASE_20_08 = "20.08"
+from opconform.adapters.limits import Failure, Lack, Limits, OtherMeaning, Refusal
+
+# For each release, the TensorFlow that it is built for, and where it says so.
+_FOLLOWS = {
+    "20.08": ("1.15", "BuildGuideCrossCompilation.md"),
+    "23.08": ("2.12", "scripts/get_tensorflow.sh"),
+}
 
 
-def _newer(builtin: str, version: int, feature: str, tensorflow: str) -> Lack:
+def _newer(builtin: str, version: int, feature: str, tensorflow: str, than: str = "20.08") -> Lack:
     """The parser never reads an operator's version, so it takes the node for the older kind."""
 
     def covers(failure: Failure) -> bool:
@@ -16,12 +22,13 @@ def _newer(builtin: str, version: int, feature: str, tensorflow: str) -> Lack:
         nodes = zip(failure.meta["nodes"], failure.meta["versions"], strict=True)
         return any(name == builtin and since >= version for name, since in nodes)
 
+    followed, source = _FOLLOWS[than]
     return Lack(
         reason=f"{feature} needs version {version} of {builtin}, from TensorFlow {tensorflow},"
-        " and Arm NN 20.08 follows TensorFlow 1.15",
-        source="Arm NN's BuildGuideCrossCompilation.md, and LiteRT's runtime_version.cc",
+        f" and Arm NN {than} follows TensorFlow {followed}",
+        source=f"Arm NN's {source}, and LiteRT's runtime_version.cc",
         covers=covers,
-        through=_RELEASE_20_08,
+        through=than,
     )
 
 
@@ -37,10 +44,19 @@ def _has_per_axis_weights(failure: Failure) -> bool:
     return "GetBiasTypeFromWeightsType(): Unsupported data type" in failure.stderr
 
 
+def _is_clamped_half(failure: Failure) -> bool:
+    if not failure.got or failure.got[0].dtype != np.float16:
+        return False
+    wanted, largest = failure.wanted[0], np.finfo(np.float16).max
+    with np.errstate(over="ignore"):
+        overflows = np.isinf(wanted.astype(np.float16))
+    return failure.is_wrong_only_where(overflows & (failure.got[0] == np.copysign(largest, wanted)))
+
+
 LIMITS = Limits(
     refusals=(
         Refusal(
-            words=r"not supported|Unsupported data type",
+            words=r"not supported|Unsupported (data type|DataType)",
             source="TfLiteParser.cpp: Operator not supported",
         ),
         Refusal(
@@ -69,6 +85,14 @@ LIMITS = Limits(
             words=r"Failed to assign a backend to each layer",
             source="Network.cpp, in later releases, where the one backend lacks a layer",
         ),
+        Refusal(
+            words=r"must have the same quantization space",
+            source="TfLiteParser.cpp, CheckMatchingQuantization, in 23.08",
+        ),
+        Refusal(
+            words=r"Block size should be >= 2",
+            source="TfLiteParser.cpp, ParseDepthToSpace and ParseSpaceToDepth, in 23.08",
+        ),
     ),
     excuses=(
         Lack(
@@ -81,10 +105,15 @@ LIMITS = Limits(
                 *("Gemm", "MatMul", "QLinearMatMul"),
             ),
         ),
-        # The parser copes with the other later versions, or refuses them. A failure under one of
+        Lack(
+            reason="Arm NN takes the bounds of a slice only as constants",
+            source='TfLiteParser.cpp, ParseStridedSlice, in 23.08: "the begin vector is null"',
+            covers=lambda failure: "the begin vector is null" in failure.message,
+        ),
+        # 20.08 copes with the other later versions, or refuses them. A failure under one of
         # those is one that the older version has too.
         _newer("CONV_2D", 6, "a grouped convolution", "2.9"),
-        _newer("TRANSPOSE_CONV", 4, "a fused activation", "2.13"),
+        _newer("TRANSPOSE_CONV", 4, "a fused activation", "2.13", than="23.08"),
         _newer("PAD", 4, "a fifth dimension", "2.6"),
         _newer("QUANTIZE", 3, "a scale for each channel", "2.7"),
         _newer("DEQUANTIZE", 5, "a scale for each channel", "2.7"),
@@ -101,12 +130,17 @@ LIMITS = Limits(
             source='RefLayerSupport.cpp: "Reference Fully Connected: weights type not supported"',
             covers=_has_per_axis_weights,
             ops=("Gemm",),
-            through=_RELEASE_20_08,
+            through="20.08",
         ),
         Lack(
-            reason="Arm NN's mean takes at most four dimensions",
-            source='MeanLayer.cpp: "Mean supports up to 4D input"',
-            covers=lambda failure: "Mean supports up to 4D input" in failure.stderr,
+            reason="Arm NN's reductions take at most four dimensions",
+            source='MeanLayer.cpp and ReduceLayer.cpp: "supports up to 4D input"',
+            covers=lambda failure: "supports up to 4D input" in failure.stderr,
+        ),
+        OtherMeaning(
+            reason="Arm NN gives the largest float16 in place of an infinity, on purpose",
+            source='FloatingPointConverter.cpp, in 23.08: "round to the closest finite Fp16 value"',
+            covers=_is_clamped_half,
         ),
     ),
 )
