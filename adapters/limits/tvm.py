@@ -1,7 +1,10 @@
 """What TVM doesn't promise. Paths are those in the package of 0.27.0, or in its repository."""
 
+from dataclasses import replace
+
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, OtherMeaning, Refusal
 from opconform.definitions import operator_names
+from opconform.model.case import Case
 
 _IMPORTER = "relax/frontend/onnx/onnx_frontend.py"
 
@@ -17,6 +20,17 @@ _OPERATORS = _in_the_importer(
 
 _DTYPES = (
     Refusal(words=r"unknown dtype `(object|complex\d+)`", source="tvm-ffi's src/ffi/dtype.cc"),
+    Refusal(
+        words="Check failed: dtype.bits % 8 == 0",
+        source="src/runtime/memory/memory_manager.cc, which allocates only dtypes of whole bytes",
+    ),
+    Refusal(
+        words="Unsupported (input datatype|output datatype attribute) for operation"
+        "|(zero_point|scale) param datatype should be one of",
+        source="src/relax/op/tensor/qdq.cc, which lists the dtypes that it quantises",
+    ),
+    Refusal(words="power only applies to float", source="src/tirx/op/op.cc"),
+    Refusal(words="Unsupported input dtype", source="src/runtime/extra/contrib/sort/sort.cc"),
     *_in_the_importer(
         "GroupNormalization-18 currently only supports float32 inputs",
         "BatchNormalization with mixed input dtypes is currently supported only for",
@@ -35,6 +49,10 @@ _FEATURES = _in_the_importer(
     "TopK sorted must be 1 for Relax frontend",
     "(embedding|key and value|scale|attention|past_sequence_length) is not currently supported",
     "SkipLayerNormalization import currently only supports required beta and bias",
+)
+
+_RESIZING = Refusal(
+    words="Unsupported coordinate_transformation_mode", source="topi/image/resize.py"
 )
 
 # TVM wants as a constant what ONNX allows to be fed.
@@ -64,13 +82,21 @@ def _mistakes_it_for_another_domains(failure: Failure) -> bool:
     return bool(case.domain) and case.op in operator_names("") and not is_the_same
 
 
+def _lacks_a_later_output(failure: Failure) -> bool:
+    return failure.kind in ("shape", "dtype") and any(failure.case.outputs[1:])
+
+
+def _with_its_first_output(case: Case) -> Case:
+    return replace(case, outputs=case.outputs[:1])
+
+
 def _took_a_bad_index(failure: Failure) -> bool:
     has_run = failure.kind == "accepted" or failure.status == "crash"
     return failure.case.expect_error and has_run
 
 
 LIMITS = Limits(
-    refusals=(*_OPERATORS, *_DTYPES, *_FEATURES, *_CONSTANTS, *_SYMBOLIC_LENGTHS),
+    refusals=(*_OPERATORS, *_DTYPES, *_FEATURES, _RESIZING, *_CONSTANTS, *_SYMBOLIC_LENGTHS),
     opsets=(
         Opsets(
             through="0.27",
@@ -85,6 +111,17 @@ LIMITS = Limits(
             source=f'{_IMPORTER} looks an operator up by name alone: "TODO: handle other '
             'namespaces well"',
             covers=_mistakes_it_for_another_domains,
+        ),
+        Lack(
+            ops=(
+                "LayerNormalization",
+                "com.microsoft.SkipLayerNormalization",
+                "com.microsoft.Attention",
+            ),
+            reason="TVM gives only this operator's first output, and placeholders for the others",
+            source=f'{_IMPORTER}: "only the first is used"',
+            covers=_lacks_a_later_output,
+            twin=_with_its_first_output,
         ),
         OtherMeaning(
             ops=("Gather",),

@@ -68,7 +68,8 @@ class Runner:
             executable = self._compiled(model)
             machine = relax.VirtualMachine(executable, self._device)
         # After compiling, so that TVM gets to refuse the dtype first.
-        _check_can_be_copied(request)
+        for tensor in request.inputs:
+            _check_can_be_copied(tensor.dtype)
         calls = _CALL.findall(executable.as_text())
 
         def run(inputs: list[Tensor]) -> Reply:
@@ -92,15 +93,14 @@ def _is_training(node: Any) -> bool:
     return any(attribute.name == "training_mode" and attribute.i for attribute in node.attribute)
 
 
-def _check_can_be_copied(request: Request) -> None:
-    dtypes = [tensor.dtype for tensor in request.inputs] + [dtype for _, dtype in request.outputs]
-    for dtype in dtypes:
-        if dtype in _PACKED:
-            raise Skip(f"TVM's Python API can't copy {dtype} from or to NumPy")
+def _check_can_be_copied(dtype: str) -> None:
+    if dtype in _PACKED:
+        raise Skip(f"TVM's Python API can't copy {dtype} from or to NumPy")
 
 
 def _fetched(value: Any) -> Tensor:
     if isinstance(value, tvm.runtime.Tensor):
+        _check_can_be_copied(str(value.dtype))
         return Tensor.of(value.numpy())
     # Relax holds a shape, or one length of it, as a value of its own kind. Both are of int64.
     if isinstance(value, (tvm_ffi.Shape, int, float)):
