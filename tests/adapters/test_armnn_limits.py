@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from armnn_releases import ARMNN_23_08
 from small_cases import case, ramp, results_on
 
 from opconform.adapters.limits import Failure
@@ -46,13 +47,33 @@ def test_a_fault_in_a_form_that_it_follows_stays():
     assert {each.case: each.status for each in results} == {**wanted, "Resize": "crash"}
 
 
+@pytest.mark.slow
+@pytest.mark.runtime("armnn")
+def test_23_08_is_excused_only_by_its_own_words():
+    wanted = {
+        "generated/Abs/float16/inf": "skip",
+        "generated/ConvTranspose/float32/1x1,maps=9,activation=relu": "unsupported",
+        "generated/DepthToSpace/float32/1x1x3x2,blocksize=1": "unsupported",
+        "generated/Equal/int8/quantised": "unsupported",
+        "generated/GlobalMaxPool/float32/plain,2x3x2x3x2": "unsupported",
+        "generated/Cast/float16/typical,to=int8": "fail",
+        "ops/resize/linear_half_pixel": "fail",  # which 20.08 is too old for
+    }
+    results = results_on(ARMNN_23_08, *map(find_case, wanted))
+    assert {result.case: result.status for result in results} == wanted
+
+
 @pytest.mark.parametrize(
     ("builtin", "version", "release", "is_excused"),
     [
-        ("QUANTIZE", 3, "22.0.0", True),
-        ("QUANTIZE", 2, "22.0.0", False),
-        ("QUANTIZE", 3, "23.0.0", False),
-        ("FULLY_CONNECTED", 6, "22.0.0", False),
+        ("QUANTIZE", 3, "20.08", True),
+        ("QUANTIZE", 2, "20.08", False),
+        ("QUANTIZE", 3, "23.08", False),
+        ("QUANTIZE", 3, "API 23.0.0", False),
+        ("FULLY_CONNECTED", 6, "20.08", False),
+        ("TRANSPOSE_CONV", 4, "20.08", True),
+        ("TRANSPOSE_CONV", 4, "23.08", True),
+        ("TRANSPOSE_CONV", 4, "API 33.1.0", False),
     ],
 )
 def test_only_the_newer_version_on_the_old_release_is_excused(
