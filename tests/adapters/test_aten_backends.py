@@ -84,6 +84,23 @@ def test_only_a_core_operator_can_be_missing_from_executorch(backend, session):
     assert statuses == {"torch": ["pass", "pass"], "executorch": ["unsupported", "skip"]}[backend]
 
 
+@pytest.mark.parametrize(
+    ("case_id", "on_executorch"),
+    [
+        ("onnx/resize_downsample_scales_linear", "pass"),  # its scales are a list of floats
+        ("onnx/shape_start_1", "skip"),  # tracing would leave the lengths unwritten
+        ("ops/one_hot/classes_first", "pass"),
+        ("ops/unique/ascending", "skip"),
+        ("onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FN", "unsupported"),
+    ],
+)
+def test_executorch_composes_or_skips_what_only_pytorch_has(
+    backend, session, case_id, on_executorch
+):
+    wanted = "pass" if backend == "torch" else on_executorch
+    assert session.run(find_case(case_id)).status == wanted
+
+
 def test_a_core_form_that_widens_says_so(backend, session):
     notes = [session.run(case("Mish", ramp((3,), each))).note for each in ("float16", "float32")]
     widened = "computed in float32, so no float16 kernel ran"

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from small_cases import case, quantised_conv, ramp
+from small_cases import case, ramp
 
 from opconform.adapters import NoLowering
 from opconform.adapters.lowerings.aten import lower
@@ -73,6 +73,16 @@ def test_a_16_bit_log_cum_sum_exp_is_widened_and_says_so(dtype, wanted, route, n
     assert (calls(program), program.route, program.note) == (wanted, route, note)
 
 
+def test_attention_with_a_cache_and_a_causal_mask_reaches_the_fused_kernel():
+    new, past = ramp((1, 1, 2, 2)), ramp((1, 1, 3, 2))
+    program = lower(
+        case("Attention", new, new, new, None, past, past, out=floats(1, 1, 2, 2), is_causal=1)
+    )
+    assert calls(program) == ["cat", "cat", "scaled_dot_product_attention"]
+    (mask,) = (values for _, values in program.inputs if values.dtype == bool)
+    assert mask.sum(1).tolist() == [4, 5]
+
+
 def test_a_threshold_without_nan_is_its_own_kernel_alone():
     assert calls(lower(case("ThresholdedRelu", ramp((3,)), out=floats(3)))) == ["threshold"]
 
@@ -106,7 +116,6 @@ def test_top_k_sorts_only_where_a_tie_matters(values, first_call):
 @pytest.mark.parametrize(
     ("skipped", "reason"),
     [
-        (quantised_conv(), "quantised"),
         (
             case("Add", ramp((2,)), ramp((2,)), out=floats(2), broadcast=1),
             "the attribute broadcast",
@@ -118,10 +127,6 @@ def test_top_k_sorts_only_where_a_tie_matters(values, first_call):
         (
             case("Gather", ramp((2,)), ints(0), out=floats(1), axis=4, expect_error=True),
             "out of range",
-        ),
-        (
-            case("Attention", *[ramp((1, 1, 2, 2))] * 3, out=floats(1, 1, 2, 2), softcap=1.0),
-            "softcap",
         ),
         (case("LayerNormalization", *[ramp((2,))] * 2, out=floats(2), stash_type=11), "statistics"),
     ],

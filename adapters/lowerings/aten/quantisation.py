@@ -93,11 +93,12 @@ def convert_linear(node: Node, x: Value, scale: Value, zero_point: Value | None 
 
 def add_quantised(node: Node) -> Value | None:
     """ExecuTorch's one kernel from quantised tensors to a quantised tensor, where it applies."""
-    kinds = {(value.dtype, value.shape, value.quant and value.quant.axis) for value in node.values}
-    is_alike = all(value.quant for value in node.values) and len(kinds) == 1
-    if node.op != "Add" or node.activation or not is_alike:
-        return None
-    if kinds != {("uint8", node.result.shape, None)}:
+    is_plain = all(
+        (value.dtype, value.shape) == ("uint8", node.result.shape)
+        and (value.quant and value.quant.axis is None)
+        for value in node.values
+    )
+    if node.op != "Add" or node.activation or not is_plain:
         return None
     a, b, y = ((*parameters(quant_of(value)), 0, 255) for value in node.values)
     first, second = node.inputs

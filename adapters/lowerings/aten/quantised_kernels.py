@@ -143,4 +143,6 @@ class _Replay:
 
 
 def _as_floats(x: Value) -> Value:
-    return real_values(x) if x.quant else x
+    if not x.quant:
+        return x
+    return Value("float32", x.shape) if x.data is None else real_values(x)

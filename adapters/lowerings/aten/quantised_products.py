@@ -70,7 +70,9 @@ def linear(node: Node) -> Value | None:
     rows = wrapped(x if x.rank > 1 else view(x, (1, x.size)), quant_of(x))
     kind = Value(QUANTISED_TYPES[y.dtype], rows.resized(-1, weights.shape[0]), quant=y.quant)
     made = giving(kind, "quantized::linear", rows, packed, *parameters(y.quant))
-    return view(unwrapped(made), y.shape)
+    if x.rank == 1:
+        made = giving(made.like(y.shape), "view_copy", made, y.shape, role="layout")
+    return unwrapped(made)
 
 
 @engine_rule("MatMulInteger")
