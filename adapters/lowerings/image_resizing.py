@@ -81,6 +81,12 @@ def plan_resize(node: Node) -> Resizing:
     return Resizing(mode == "nearest", flags, before, order, [after[axis] for axis in order])
 
 
+def reads_half_pixels(node: Node) -> bool:
+    """For a runtime that takes any number of axes, and samples only in that way."""
+    is_nearest = node["mode"] == "nearest"
+    return _sampling(node, node.first.shape, node.result.shape, is_nearest) == "half_pixel"
+
+
 def _sampling(node: Node, source: Shape, result: Shape, is_nearest: bool) -> str:
     factors = [Fraction(count, length) for length, count in zip(source, result, strict=True)]
     scales = node.input(2)

@@ -117,6 +117,13 @@ def plan_sampling(node: Node, *, repeats_edges: bool = False) -> list[Sampling]:
     return planned
 
 
+def need_stretching(node: Node) -> None:
+    is_stretched = node["keep_aspect_ratio_policy"] == "stretch"
+    need(
+        is_stretched, "the nearest-neighbour kernel scales by the two lengths, not by a kept ratio"
+    )
+
+
 def as_resize(node: Node) -> Node:
     """Upsample, as far as its definition says where the samples lie."""
     fed = node.input(1)

@@ -8,7 +8,7 @@ from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings import resampling
 from opconform.adapters.lowerings.boxes import region_samples
 from opconform.adapters.lowerings.core import Node, Value, need
-from opconform.adapters.lowerings.image_resizing import UNUSED, plan_resize
+from opconform.adapters.lowerings.image_resizing import UNUSED, plan_resize, reads_half_pixels
 from opconform.adapters.lowerings.jax.calls import (
     Name,
     apply,
@@ -29,7 +29,9 @@ _EDGE_MARGIN = 1e-3
 
 
 def _nearest(node: Node, x: Value) -> Value:
-    need(plan_resize(node).flags["half_pixel_centers"], "jax.image.resize samples at half pixels")
+    resampling.need_stretching(node)
+    need(x.size and node.result.size, "an empty image has no pixel to pick")
+    need(reads_half_pixels(node), "jax.image.resize samples at half pixels only")
     return image.resize(x, node.result.shape, "nearest", antialias=False)
 
 

@@ -59,7 +59,7 @@ def gather_elements(node: Node, data: Value, indices: Value) -> Value:
 
 def _scatter(data: Value, places: Value, updates: Value, reduction: str) -> Value:
     kinds = {"none": "Update", "add": "Add", "max": "Max", "min": "Min"}
-    need(reduction in kinds, f"TensorFlow has no scatter with {reduction}")
+    need(reduction in kinds, f"TensorFlow's TensorScatter ops have no {reduction}")
     return tf.op(f"TensorScatter{kinds[reduction]}", data, places, updates)
 
 
@@ -124,7 +124,10 @@ def unique(node: Node, x: Value) -> list[Value]:
     if not node["sorted"]:
         return [y, firsts, inverse, counts]
     is_list = axis is None or x.rank == 1
-    need(is_list and x.dtype not in ("bool", "string"), "TensorFlow's TopK sorts only numbers")
+    need(
+        is_list and x.dtype not in ("bool", "string"),
+        "TensorFlow's TopK sorts only a list of numbers",
+    )
     _, descending = tf.several("TopKV2", y, found, dtypes=[x.dtype, "int32"], role="bridge")
     order, front = tf.bridge("ReverseV2", descending, constant([0])), constant(0)
     y, firsts, counts = (tf.bridge("GatherV2", part, order, front) for part in (y, firsts, counts))

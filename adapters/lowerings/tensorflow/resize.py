@@ -1,6 +1,7 @@
 """Resize, by whichever of five ops reads the positions that ONNX does."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -122,11 +123,11 @@ def _scaled(node: Node, x: Value) -> Value:
 @rule("Resize", ignoring=[*UNUSED, "keep_aspect_ratio_policy"])
 def resize(node: Node, x: Value, roi: Value | None = None, *steering: Value | None) -> Value:
     is_crop = node["coordinate_transformation_mode"] == resampling.CROP
-    try:
+    if node["mode"] == "nearest" and not is_crop:
+        resampling.need_stretching(node)
         return by_plan(plan_resize(node), x)
-    except NoLowering:
-        if node["mode"] == "nearest" and not is_crop:
-            raise
+    with suppress(NoLowering):
+        return by_plan(plan_resize(node), x)
     need(x.dtype == "float32", "TensorFlow's ops that interpolate always give float32")
     return _cropped(node, x, roi) if is_crop and roi else _scaled(node, x)
 

@@ -41,7 +41,7 @@ class Stored:
         """By the inputs of one of ONNX's operators. A list of several lies along `axis`."""
         need(value.dtype in _WIDER, f"TensorFlow has no quantised counterpart of {value.dtype}")
         given = [part for part in (scale, zero) if part]
-        need(not any(map(producer, given)), "the scale or zero point is only computed")
+        need(not any(map(producer, given)), "only a given scale and zero point are lowered")
         is_single = all(part.size == 1 for part in given)
         is_listed = axis is not None and all(part.rank <= 1 and part.size for part in given)
         need(is_single or is_listed, "TensorFlow's op has no scales or zero points along this axis")
