@@ -42,15 +42,40 @@ def _as_prelu(call: Call) -> None:
         call.op, call.args = "prelu", [x, Value.of(slopes.values.reshape(-1))]
 
 
+def _rows_of(weights: Value) -> Value | None:
+    """A product's weights as `nn.Linear` holds them, if they are transposed or quantised."""
+    maker = producer(weights)
+    if maker and maker.op == "permute_copy":
+        return maker.operands[0]
+    if not (maker and _is_conversion(maker) and maker.args[0].const):
+        return None
+    # The quantiser quantises `linear`, and never `mm`.
+    stored, *settings = maker.args
+    if maker.op.endswith("per_channel"):
+        settings[2] = 1 - settings[2]
+    rows = weights.like(weights.shape[::-1])
+    transposed = Value.of(np.ascontiguousarray(stored.values.T))
+    rows.made_by = replace(maker, args=[transposed, *settings], results=[rows])
+    return rows
+
+
 def _as_linear(call: Call) -> None:
-    """A product with transposed weights."""
-    *bias, x, transposed = call.args
-    transposing = producer(transposed)
+    *bias, x, weights = call.args
     is_scaled = any(factor != 1 for factor in call.kwargs.values())
-    if is_scaled or any(addend.shape != transposed.shape[1:] for addend in bias):
+    if is_scaled or any(addend.shape != weights.shape[1:] for addend in bias):
         return
-    if transposing and transposing.op == "permute_copy":
-        call.op, call.args, call.kwargs = "linear", [x, transposing.args[0], *bias], {}
+    if rows := _rows_of(weights):
+        call.op, call.args, call.kwargs = "linear", [x, rows, *bias], {}
+
+
+def _as_batched_linear(call: Call) -> None:
+    """`linear` takes a batch itself. Views around it would part it from its quantisation."""
+    linear = producer(call.args[0])
+    flattening = linear and linear.op == "linear" and producer(linear.args[0])
+    if linear and flattening and flattening.op == "view_copy":
+        x = flattening.args[0]
+        if x.shape == (*call.results[0].shape[:-1], linear.args[0].shape[-1]):
+            call.op, call.args, call.role = "linear", [x, *linear.args[1:]], linear.role
 
 
 def _with_float32_scales(call: Call) -> None:
@@ -67,6 +92,7 @@ _RESPELLINGS = {
     "_prelu_kernel": _as_prelu,
     "mm": _as_linear,
     "addmm": _as_linear,
+    "view_copy": _as_batched_linear,
 }
 
 
@@ -90,6 +116,7 @@ def _write(lowered: Lowered) -> Program:
             call.op = call.op.replace("Scalar", "Tensor")
         elif call.op == "max_pool2d_with_indices" and call.results[1] not in used:
             call.op, call.results = "max_pool2d", call.results[:1]
+    lowered = Lowered(lowered.source, lowered.outputs, lowered.notes)
     is_quantised = _is_quantised_operator(lowered)
     notes = lowered.notes
     if is_quantised:  # the runner sees whether these steps are fused into an int8 kernel
