@@ -12,6 +12,7 @@ from opconform.adapters.lowerings.tflite import lower
 from opconform.adapters.lowerings.tflite.program import TARGET
 from opconform.adapters.lowerings.tflite.schema import BUILTINS, TENSOR_TYPES
 from opconform.model.case import Tensor
+from opconform.model.dtypes import to_numpy
 from opconform.model.graph import Graph, integers
 
 
@@ -73,7 +74,7 @@ def test_an_input_that_steers_is_fed_only_if_the_case_feeds_it():
 @pytest.mark.parametrize(
     ("given", "reason"),
     [
-        (case("Add", *[ramp((2,), "int8")] * 2, out=Tensor("int8", (2,))), "only as quantised"),
+        (case("Abs", ramp((2,), "int8"), out=Tensor("int8", (2,))), "only as quantised"),
         (
             case(
                 "QuantizeLinear", ramp((3,)), Tensor.of(np.array(2, "f")), out=Tensor("uint8", (3,))
@@ -84,8 +85,7 @@ def test_an_input_that_steers_is_fed_only_if_the_case_feeds_it():
         (case("Neg", ramp((3,)), out=floats(3), novelty=1), "attribute novelty"),
         (replace(case("Relu", ramp((3,)), out=floats(3)), domain="my.ops"), "domain my.ops"),
         (case("Sum", ramp((3,)), out=floats(3)), "no TFLite operator would run"),
-        (case("Clip", ramp((3,)), out=floats(3), activation="relu"), "no TFLite operator would"),
-        (case("Softsign", Tensor.of(np.array([np.inf], "f")), out=floats(1)), "moderate"),
+        (case("Selu", Tensor.of(np.array([-1e-20], "f")), out=floats(1)), "moderate"),
     ],
 )
 def test_what_tflite_defines_otherwise_is_skipped(given, reason):
@@ -183,8 +183,9 @@ def test_but_not_be_read_as_anything_else(reader, reason):
 def test_a_scale_that_a_node_computes_is_not_written_into_the_model():
     scale, y = tensor(0.5), tensor([0.5, 3.5])
     nodes = [node("Abs", [tensor(-0.5)], scale), node("DequantizeLinear", [STEPS, scale], y)]
-    with pytest.raises(NoLowering, match="part of the model"):
-        lower_graph(Graph(nodes, [y]), TARGET)
+    builtins = lower_graph(Graph(nodes, [y]), TARGET).meta["nodes"]
+    assert "ABS" in builtins
+    assert "DEQUANTIZE" not in builtins
 
 
 @pytest.fixture
@@ -198,12 +199,15 @@ def schema():
 def test_schema_facts_are_literts(schema):
     for dtype, number in TENSOR_TYPES.items():
         assert getattr(schema.TensorType, dtype.upper()) == number
-    tables = {number: name for name, number in vars(schema.BuiltinOptions).items()}
+    unions = [
+        {number: name for name, number in vars(union).items()}
+        for union in (schema.BuiltinOptions, schema.BuiltinOptions2)
+    ]
     exceptions = {"BATCH_MATMUL": "batchmatmul", "SUM": "reducer", "MEAN": "reducer"}
     for name, builtin in BUILTINS.items():
         assert getattr(schema.BuiltinOperator, name) == builtin.code
         if builtin.options_type and not builtin.fields:
-            table = tables[builtin.options_type].lower()
+            table = unions[builtin.in_second_union][builtin.options_type].lower()
             assert exceptions.get(name, name.replace("_", "").lower())[:5] in table, name
 
 
@@ -222,6 +226,16 @@ def test_litert_reads_back_weights_quantisation_and_options(schema):
     assert payload.index(stored) % 16 == 0
     assert node.builtinOptions.fusedActivationFunction == schema.ActivationFunctionType.RELU6
     assert node.builtinOptions.padding == schema.Padding.VALID
+
+
+@pytest.mark.runtime("litert")
+@pytest.mark.parametrize(("dtype", "steps"), [("int4", [-8, 7, -1]), ("int2", [-2, 1, 0, -1, 1])])
+def test_a_narrow_constant_is_packed(dtype, steps):
+    packed, real = tensor(steps, to_numpy(dtype), const=True), tensor(steps)
+    y = tensor(2 * real.values)
+    nodes = [node("Cast", [packed], real, to=1), node("Add", [real, tensor(steps)], y)]
+    _, (got,) = run_graph(nodes, [y])
+    np.testing.assert_array_equal(got, y.values)
 
 
 BYTES = ramp((2, 3), "int8", quant=scaled(2.0))

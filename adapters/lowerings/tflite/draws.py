@@ -1,12 +1,14 @@
 """Operators that draw at random, where the draw has only one outcome."""
 
+from typing import Any
+
 from opconform.adapters.lowerings.core import Node, Value, need
 from opconform.adapters.lowerings.tflite.calls import apply, call, parameter, rule
 from opconform.adapters.lowerings.tflite.conversions import cast_to
 from opconform.definitions.operators.draws import are_certain_chances, are_certain_classes
 
 _OWN_GENERATOR = "it draws at random, and TFLite has a generator of its own"
-_SEEDS = {"seed": 1, "seed2": 1}  # with zeros, each run would draw other numbers
+_SEEDS: dict[str, Any] = {"seed": 1, "seed2": 1}  # with zeros, each run would draw other numbers
 
 
 @rule("Bernoulli", ignoring=["seed", "dtype"])

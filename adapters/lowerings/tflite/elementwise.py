@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def direct(node: Node, *inputs: Value) -> Value:
     return apply(node, _DIRECT[node.op], *inputs)
 
 
-def _combined(node: Node, builtin: str, a: Value, b: Value, **options: bool) -> Value:
+def _combined(node: Node, builtin: str, a: Value, b: Value, **options: Any) -> Value:
     """By ADD, MUL, MAXIMUM or MINIMUM."""
     if node.is_invalid:
         return apply(node, builtin, a, b, **options)
