@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,15 +70,15 @@ def _run_compiler(pipeline: int, mlir: bytes) -> tuple[bytes | None, list[str]]:
     """Its output, unless it failed, and its errors."""
     errors = []
 
-    @_Listener
     def keep_error(severity: int, text: int, length: int, _: int) -> None:
         if severity == _SEVERITY_ERROR:
             errors.append(ctypes.string_at(text, length).decode(errors="replace"))
 
+    listener = _Listener(keep_error)  # it must outlive the invocation
     # A session keeps all that it has compiled, so each model gets its own.
     with api.Session() as session, api.Output.open_membuffer() as output:
         invocation = session.invocation()
-        _listen(invocation, keep_error)
+        _listen(invocation, listener)
         source = api.Source.wrap_buffer(session, mlir + b"\0", buffer_name="model.mlir")
         if not (invocation.parse_source(source) and invocation.execute(pipeline)):
             return None, errors
@@ -90,7 +90,7 @@ def _run_compiler(pipeline: int, mlir: bytes) -> tuple[bytes | None, list[str]]:
         return bytes(output.map_memory()), errors
 
 
-def _listen(invocation: Any, listener: Callable[..., None]) -> None:
+def _listen(invocation: Any, listener: Any) -> None:
     """Python's own way, through `session.context`, leaks about 5 MB for each model."""
     enable = api._dylib.ireeCompilerInvocationEnableCallbackDiagnostics
     enable.argtypes = [ctypes.c_void_p, ctypes.c_int, _Listener, ctypes.c_void_p]

@@ -25,7 +25,6 @@ from .protocol import (
 )
 
 _TRIAL_MODEL = '<ir_version: 8, opset_import: ["": 17]> g (float[4] x) => (float[4] y) {y = Neg(x)}'
-_FOLDED = "IREE folded the graph into constants and views of its inputs, so no kernel ran"
 
 
 class Runner:
@@ -51,8 +50,9 @@ class Runner:
         try:
             model = onnx.parser.parse_model(_TRIAL_MODEL).SerializeToString()
             module = iree_compiler.compiled(iree_compiler.imported(model, None))
-            self._function(module, "g")(np.ones(4, np.float32))
-        except (Raised, RuntimeError, ValueError) as error:
+            with runtime_call():
+                self._function(module, "g")(np.ones(4, np.float32))
+        except Raised as error:
             raise Unsupported(f"IREE can't run a float32 Neg with {flags}: {error}") from error
 
     def _function(self, module: bytes, name: str) -> Any:
@@ -73,7 +73,7 @@ class Runner:
         _check_can_be_passed(request)
         kernels = iree_compiler.kernel_count(module)
         route = "unknown" if request.meta["quantised"] else "composed" if kernels > 1 else "native"
-        works = kernels or request.meta.get("graph") or iree_compiler.moves_data(mlir)
+        no_kernel = "" if request.meta.get("graph") else _why_no_kernel(model, mlir, kernels)
 
         def run(inputs: list[Tensor]) -> Reply:
             arguments = [self._on_device(tensor) for tensor in inputs]
@@ -83,12 +83,20 @@ class Runner:
             if len(results) != len(request.outputs):
                 raise BadOutputs(f"it gave {len(results)} outputs, not {len(request.outputs)}")
             outputs = [_fetched(y, dtype) for y, (_, dtype) in zip(results, request.outputs)]
-            return Reply(outputs, self.device, route, note, no_kernel="" if works else _FOLDED)
+            return Reply(outputs, self.device, route, note, no_kernel=no_kernel)
 
         return run
 
     def _on_device(self, tensor: Tensor) -> Any:
         return iree.runtime.asdevicearray(self._config.device, tensor.typed())
+
+
+def _why_no_kernel(model: onnx.ModelProto, mlir: bytes, kernels: int) -> str:
+    if not kernels and not iree_compiler.moves_data(mlir):
+        return "IREE folded the graph into constants and views of its inputs, so no kernel ran"
+    if model.graph.initializer and not model.graph.input:
+        return "every input is a constant, so IREE's kernel may only store a folded result"
+    return ""
 
 
 def _check_can_be_passed(request: Request) -> None:
