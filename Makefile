@@ -65,7 +65,7 @@ $(ALL)/installed: pyproject.toml constraints.txt
 
 $(OLD)/installed:
 	$(PYTHON) -m venv .venv-old
-	$(OLD)/pip install -q onnxruntime==1.17.3 "numpy<2"
+	$(OLD)/pip install -q onnxruntime==1.17.3 tflite-runtime==2.14.0 "numpy<2"
 	touch $@
 
 $(ARMNN)/python: scripts/unpack-armnn.sh | debian-packages

@@ -160,6 +160,12 @@ def test_a_composition_that_gives_a_wrong_answer_is_not_used(monkeypatch):
         lowered(case("LpNormalization", floats(3, 4)))
 
 
+def test_a_body_that_breaks_an_operators_signature_is_not_used():
+    x = Tensor.of(np.float64([1, 2, 4, 8]).reshape(2, 1, 1, 2))
+    with pytest.raises(NoLowering, match="Add has inputs of two dtypes"):
+        lowered(case("MeanVarianceNormalization", x))
+
+
 def test_a_body_that_loses_the_operators_bound_is_not_used():
     with pytest.raises(NoLowering, match="another answer"):
         lowered(case("Softplus", floats(200)))

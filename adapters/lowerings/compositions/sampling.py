@@ -34,7 +34,9 @@ def _padded(node: Node, index: Value, size: int, beyond: int) -> Value:
     if node["padding_mode"] == "border" or size == 1:
         return step("Max", step("Min", index, size - 1), 0)
     period = 2 * (size - 1) if node["align_corners"] else 2 * size
-    folded = step("Mod", index, period)
+    # Mirrored first, since runtimes differ on the remainder of a negative number.
+    positive = step("Max", index, step("Sub", 0 if node["align_corners"] else -1, index))
+    folded = step("Mod", positive, period)
     mirrored = step("Sub", period if node["align_corners"] else period - 1, folded)
     return step("Where", step("Less", folded, size), folded, mirrored)
 

@@ -87,7 +87,21 @@ def _typed(body: Body, outer: Node) -> Graph:
     values = {name: Value.of(data) for name, data in body.constants.items()}
     values |= {name: value for name, value in zip(body.inputs, outer.inputs, strict=False) if value}
     wanted = [name for at, name in enumerate(body.outputs) if outer.wants(at)]
-    return typed_graph(body.steps, body.opset, values, wanted, keeps_conversions=False)
+    graph = typed_graph(body.steps, body.opset, values, wanted, keeps_conversions=False)
+    for node in graph.nodes:
+        need(not _mixes_dtypes(node), f"its body's {node.op} has inputs of two dtypes")
+    return graph
+
+
+def _mixes_dtypes(node: Node) -> bool:
+    """Where its signature wants one. A runtime would be right to refuse that."""
+    schema = definition_of(node.op, node.domain).schema_at(node.opset)
+    bound: dict[str, str] = {}
+    return any(
+        bound.setdefault(formal.variable, value.dtype) != value.dtype
+        for formal, value in zip(schema.inputs if schema else (), node.inputs, strict=False)
+        if value and formal.variable
+    )
 
 
 def _check_answer(graph: Graph, wanted: Sequence[Expected]) -> None:
