@@ -86,6 +86,10 @@ LIMITS = Limits(
             source="Network.cpp, in later releases, where the one backend lacks a layer",
         ),
         Refusal(
+            words=r"only supports 1 subgraph",
+            source="TfLiteParser.cpp: Current TfLite parser only supports 1 subgraph",
+        ),
+        Refusal(
             words=r"must have the same quantization space",
             source="TfLiteParser.cpp, CheckMatchingQuantization, in 23.08",
         ),
@@ -102,7 +106,7 @@ LIMITS = Limits(
             covers=lambda failure: "Buffer #0 has 0 bytes" in failure.message,
             ops=(
                 *("CausalConvWithState", "Conv", "ConvTranspose", "QLinearConv"),
-                *("Gemm", "MatMul", "QLinearMatMul"),
+                *("Gemm", "MatMul", "QLinearMatMul", "GRU", "LSTM", "RNN"),
             ),
         ),
         Lack(

@@ -13,6 +13,7 @@ _TAKEN_FOR_QUANTISED = re.compile(
     r"kernel_util\.cc:\d+ .* Node (FULLY_CONNECTED|(DEPTHWISE_)?CONV_2D|TRANSPOSE_CONV) "
 )
 _NO_REASON = re.compile(r"invocation failed\.: Node MIRROR_PAD ")
+_GARBAGE = 'docs/error_handling_guide.md: "garbage data simply results in garbage output"'
 _ABSENT_DTYPES = frozenset({"string", "int2", "uint4", "float8_e4m3fn", "float8_e5m2"})
 
 
@@ -35,6 +36,14 @@ def _has_non_finite(tensor: Tensor | None) -> bool:
 
 def _is_from_non_finite(failure: Failure) -> bool:
     return failure.kind == "value" and any(map(_has_non_finite, failure.case.inputs))
+
+
+def _is_from_a_mask(failure: Failure) -> bool:
+    """A masked score is minus infinity, and a row of them gives zeros."""
+    return bool(failure.wrong) and all(
+        ((wanted == 0) | (wanted == -np.inf))[wrong].all()
+        for wanted, wrong in zip(failure.wanted, failure.wrong, strict=True)
+    )
 
 
 def _with_finite_inputs(case: Case) -> Case:
@@ -112,9 +121,15 @@ LIMITS = Limits(
         ),
         OtherMeaning(
             reason="TFLite Micro promises no result for an input that is NaN or infinite",
-            source='docs/error_handling_guide.md: "garbage data simply results in garbage output"',
+            source=_GARBAGE,
             covers=_is_from_non_finite,
             twin=_with_finite_inputs,
+        ),
+        OtherMeaning(
+            reason="TFLite Micro promises no result for the infinities with which we mask scores",
+            source=_GARBAGE,
+            covers=_is_from_a_mask,
+            ops=("Attention",),
         ),
         # Its FLOOR_MOD is LiteRT's own code.
         *(excuse for excuse in litert.LIMITS.excuses if excuse.ops == ("Mod",)),

@@ -95,6 +95,7 @@ def test_only_the_newer_version_on_the_old_release_is_excused(
         ("Operator code 156 is out of range 0-119", True),
         ("Operator code \x7f is out of range 0-w", True),
         ("Operator code \udc9c is out of range 0-w", True),
+        ("Current TfLite parser only supports 1 subgraph. Current one has: 2", True),
         ("inputs.size() = 3 is not valid, not in {2}. at function ParseAdd", False),
         ("TensorShape set on OutputSlot[0] does not match the inferred shape", False),
     ],

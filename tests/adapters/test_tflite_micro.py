@@ -24,6 +24,7 @@ def test_verdicts_follow_what_it_logs():
         (case("Relu", ramp((2, 0))), "unsupported", "Dynamic tensors"),
         (case("Identity", ramp((3,), "uint16")), "skip", "binding can't pass uint16"),
         (find_case("ops/add/infinities"), "skip", "NaN or infinite"),
+        (find_case("ops/attention/fully_masked_row_is_zero"), "skip", "with which we mask"),
         (find_case("generated/Mul/float32/large"), "fail", "wanted inf"),  # from finite inputs
         (find_case("ops/dequantize_linear/per_axis"), "fail", "wrong"),
     ]
