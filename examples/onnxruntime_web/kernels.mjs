@@ -3,6 +3,7 @@
 import fs from "node:fs";
 
 const LAYOUT = ["Transpose", "ReorderInput", "ReorderOutput"];
+const WRAPPING = ["DequantizeLinear", "QuantizeLinear"];
 
 // The profiler has no file to write to, so it prints to descriptor 1, where the frames go.
 let printed = null;
@@ -39,11 +40,12 @@ export function accountOf(kernels, { op, quantised, graph }) {
   if (!kernels.length) return { no_kernel: "ONNX Runtime folded the graph away, so no kernel ran" };
   const working = kernels.filter((kernel) => kernel.op === op || !LAYOUT.includes(kernel.op));
   const route = working.length === 1 ? "native" : "composed";
-  const widens = (kernel) =>
-    kernel.op === "Cast" && kernel.takes[0] === "float16" && kernel.gives[0] === "float";
-  if (quantised && kernels.some((kernel) => kernel.op === op && kernel.takes[0] === "float")) {
+  const own = working.filter((kernel) => !WRAPPING.includes(kernel.op));
+  if (quantised && own.length && own.every((kernel) => kernel.takes[0] === "float")) {
     return { route: "composed", note: "computed in float32, so no quantised kernel ran" };
   }
+  const widens = (kernel) =>
+    kernel.op === "Cast" && kernel.takes[0] === "float16" && kernel.gives[0] === "float";
   if (route === "composed" && kernels.some(widens)) {
     return { route, note: "computed in float32, so no float16 kernel ran" };
   }

@@ -11,7 +11,7 @@ const FATAL_ONLY = 4;
 // How its JavaScript refuses a dtype. The host knows the words of its C++, by `runtime`.
 const NO_SUCH_DTYPE = /^unsupported (data )?type: \w+$/;
 
-/** The keys of a `result` that isn't `ok`. */
+/** Ends a request with a status other than `ok`. */
 class Declined extends Error {
   constructor(status, message) {
     super(message);
