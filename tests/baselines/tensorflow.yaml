@@ -2,158 +2,35 @@
 format: 1
 backends:
   "tensorflow":
-    - {case: "generated/Abs/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Abs/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Abs/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Abs/uint8/*", status: skip, reason: ""}
     - {case: "generated/Abs/uint8/integer-limits", status: unsupported, reason: ""}
     - {case: "generated/Abs/uint8/typical", status: unsupported, reason: ""}
     - {case: "generated/Add/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Add/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Add/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Add/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/AffineGrid/*", status: skip, reason: ""}
     - {case: "generated/And/bool/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/And/bool/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,mask=float,qk_matmul_output_mode=2", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_mode=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf,is_causal=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,*", status: skip, reason: ""}
     - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: pass, reason: ""}
     - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float32/channels,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/late-window,2x3x5x7,kernel_shape=2_2,strides=2_2,pads=1_1_1_1,ceil_mode=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=0_1_0_1_1_2,strides=1_2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_1_1_1_1_1,strides=1_2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_1_1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_1_1_1_1_1,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_2,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/stem,1x16x56x56,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,19x2x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,1x259x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,count_include_pad=1", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,count_include_pad=1", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
     - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
-    - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/epsilon,2x4x4,*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/training,2x3x4,training_*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float16/epsilon,2x4x4,*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float16/squares-overflow,2x4x64,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float16/tiny,2x4x8,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float16/training,2x3x4,training_*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/constant,2x4x8,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/epsilon,2x4x4,*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/large,2x4x8,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/many-rows,*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/mean=30,2x4x8,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/mean=3000,2x4x8,training_mode=1", status: skip, reason: ""}
+    - {case: "generated/AveragePool/int8/quantised,2x17x9x11,kernel_shape=3_3,strides=2_2", status: fail, kind: value, severity: slight, wrong: 297, digest: "ad2b6e05b3da8618", reason: ""}
+    - {case: "generated/AveragePool/int8/quantised,2x17x9x11,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: slight, wrong: 392, digest: "f2e059167d0f316f", reason: ""}
+    - {case: "generated/AveragePool/int8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_2", status: fail, kind: value, severity: slight, wrong: 270, digest: "b125256b326fd2a6", reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,2x17x9x11,kernel_shape=3_3,strides=2_2", status: fail, kind: value, severity: slight, wrong: 292, digest: "1b0640e446e25989", reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,2x17x9x11,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: slight, wrong: 397, digest: "a4f96990b4ed4e2a", reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_2", status: fail, kind: value, severity: slight, wrong: 306, digest: "be97b0c9eb46a057", reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: slight, wrong: 393, digest: "c6be3e34088cc6f3", reason: ""}
+    - {case: "generated/BatchNormalization/float32/many-rows,1x262x4,training_mode=1", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float32/rank-1,7", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/sparse,1x2x4096,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/training,2x3x4,training_*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/zeros,2x4x8,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float64/*", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: skip, reason: ""}
     - {case: "generated/BatchNormalization/float64/basic,*", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float64/empty,0x4x3", status: unsupported, reason: ""}
     - {case: "generated/BatchNormalization/float64/length,*", status: unsupported, reason: ""}
@@ -200,7 +77,6 @@ backends:
     - {case: "generated/BlackmanWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
-    - {case: "generated/CDist/float32/2x0,3x0,p=inf", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float8_e4m3fnuz", status: unsupported, reason: ""}
@@ -210,16 +86,14 @@ backends:
     - {case: "generated/Cast/bfloat16/typical,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint2", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint4", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float16/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fn,saturate=0", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fnuz", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/beyond,to=float8_e4m3fnuz,saturate=0", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float16/beyond,to=float8_e5m2,saturate=0", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz,saturate=0", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_e4m3fn,saturate=0,*", status: pass, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,saturate=0,*", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_e5m2,saturate=0,*", status: pass, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,saturate=0,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/Cast/float16/nan,to=float8_e4m3fnuz", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/nan,to=float8_e5m2fnuz", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/ties,to=float8_e4m3fnuz", status: unsupported, reason: ""}
@@ -242,18 +116,16 @@ backends:
     - {case: "generated/Cast/float32/2x0x3,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/3x4x5,to=int4", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float32/beyond,to=float4_e2m1fn", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float32/beyond,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn", status: pass, reason: ""}
     - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn,saturate=0", status: pass, reason: ""}
-    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fnuz,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2", status: pass, reason: ""}
     - {case: "generated/Cast/float32/beyond,to=float8_e5m2,saturate=0", status: pass, reason: ""}
-    - {case: "generated/Cast/float32/beyond,to=float8_e5m2fnuz,saturate=0", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float32/beyond,to=float8_e8m0fnu,saturate=0,round_mode=nearest", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_e4m3fn,saturate=0,*", status: pass, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,saturate=0,*", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_e5m2,saturate=0,*", status: pass, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,saturate=0,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/Cast/float32/nan,to=float8_e4m3fnuz", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/nan,to=float8_e5m2fnuz", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/scalar,to=int4", status: unsupported, reason: ""}
@@ -314,17 +186,16 @@ backends:
     - {case: "generated/CastLike/float32/2x0x3,to=int4", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/3x4x5,to=int4", status: unsupported, reason: ""}
-    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn,saturate=0", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fnuz", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fnuz,saturate=0", status: unsupported, reason: ""}
-    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2,saturate=0", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2fnuz", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/beyond,to=float8_e5m2fnuz,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu,saturate=0,round_mode=nearest", status: unsupported, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fn,saturate=0,*", status: pass, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,saturate=0,*", status: unsupported, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_e5m2,saturate=0,*", status: pass, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,saturate=0,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/nan,to=float8_e4m3fnuz", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/nan,to=float8_e5m2fnuz", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/scalar,to=int4", status: unsupported, reason: ""}
@@ -349,24 +220,8 @@ backends:
     - {case: "generated/CastLike/int4/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
@@ -376,13 +231,12 @@ backends:
     - {case: "generated/Clip/int64/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Clip/int8/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/int8/limits,const=1", status: skip, reason: ""}
-    - {case: "generated/Clip/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Clip/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Clip/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Clip/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/Clip/uint8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Col2Im/*", status: skip, reason: ""}
+    - {case: "generated/Col2Im/bool/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex128/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex64/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/string/tiled,4x6,strides=2_3", status: skip, reason: ""}
     - {case: "generated/Concat/float32/2x3x3x5,axis=2,lengths=3", status: skip, reason: ""}
     - {case: "generated/Concat/float32/2x3x4x3,*", status: skip, reason: ""}
     - {case: "generated/Concat/float32/2x3x4x5,axis=1,lengths=3", status: skip, reason: ""}
@@ -392,14 +246,6 @@ backends:
     - {case: "generated/Concat/int64/3x3x4x5,*", status: skip, reason: ""}
     - {case: "generated/Concat/int8/2x3x3x5,axis=2,lengths=3", status: skip, reason: ""}
     - {case: "generated/Concat/int8/2x3x4x3,axis=3,lengths=3", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/rescaled", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/rescaled,saturating", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/rescaled", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/rescaled,saturating", status: skip, reason: ""}
     - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: unsupported, reason: ""}
     - {case: "generated/ConstantOfShape/float8_*", status: unsupported, reason: ""}
@@ -414,159 +260,126 @@ backends:
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x1x2x2x3,group=4,*", status: skip, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x2x2x2x3,*", status: skip, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x4x2x2x3,dilations=2_1_2,auto_pad=VALID,strides=1_2_3", status: unsupported, reason: ""}
-    - {case: "generated/Conv/int8/*", status: skip, reason: ""}
-    - {case: "generated/Conv/uint8/*", status: skip, reason: ""}
-    - {case: "generated/ConvInteger/*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/bfloat16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,dilations=2,group=2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x4x2x2x3,group=2,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,dilations=2_1_2,group=4,strides=1_2_3", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,dilations=1_2,group=4", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,pads=1_0_1_2,strides=2_2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/long,1x131x4x5,131x1x3x3,fed,pads=1_1_1_1,group=131", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/long,1x38x4x5,38x17x2x2,fed,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x2x3,output_padding=1,group=2,dilations=2,strides=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x2x3x3,output_padding=2_1,group=2,dilations=2_2,strides=3_2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x2x3,output_padding=1,group=2,dilations=2,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x2x3x3,output_padding=2_1,group=2,dilations=2_2,strides=3_2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,dilations=2,group=4", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,fed,dilations=2,group=4,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,dilations=2,group=2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,fed,dilations=2,group=2,strides=2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,dilations=2_1_2,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,dilations=2_1_2,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,dilations=1_2,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,fed,dilations=1_2,group=4,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,dilations=1_2,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,fed,dilations=1_2,group=2,strides=2_2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x1x1,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x3x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x5x5,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x1x1,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x3x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x5x5,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x1x1,*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x3x3,*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x5x5,*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x1x1,*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x3x3,*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,2x3x5x5,3x4x3x3,dilations=2_2,pads=2_2_2_2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/long,1x131x4x5,131x1x3x3,pads=1_1_1_1,group=131", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/long,1x38x4x5,38x17x2x2,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/model-size,1x96x14x14,96x1x3x3,pads=1_1_1_1,group=96", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,auto_pad=VALID,strides=2", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x2x3,dilations=2,group=4", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x2x3,fed,dilations=2,group=4,strides=2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,dilations=2,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_2,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_LOWER,strides=2_3", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/int8/*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Cos/int8/*", status: skip, reason: ""}
-    - {case: "generated/Cos/uint8/*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x2x2x3,dilations=1_2,group=4,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,dilations=1_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,auto_pad=VALID,strides=2_2", status: unsupported, reason: ""}
     - {case: "generated/DFT/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/DFT/float16/*", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/complex,3x4x6,length=3,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/complex,3x4x6,length=8,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/inverse,3x4x6,length=3,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/inverse,3x4x6,length=8,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=3,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=8,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/irfft,3x4,length=12,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,axis=-2,length=3,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,axis=-2,length=8,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,length=3,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,length=8,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,axis=0,length=8,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,axis=1,length=3,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,axis=1,length=8,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,length=3,*", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/real,3x4x6,length=8,*", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/rfft,3x4x6,length=3,opset=20", status: skip, reason: ""}
-    - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: skip, reason: ""}
     - {case: "generated/DeformConv/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x1x3x2,*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/0x8x2x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x48x48,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x140x2x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x16x3x2,blocksize=4,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float32/1x1x3x2,*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float32/2x2x1x3,*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x32x1x3,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x12x2x17,blocksize=2", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x4x3x2,*", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/int32/2x12x2x5,*", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/int32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/int8/2x2x1x3,*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float16/*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/output_dtype,scale=float8_e8m0fnu", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/output_dtype,scale=float8_e8m0fnu", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2,axis=1,block_size=16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int16,axis=1,block_size=16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int8,axis=1,block_size=16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint16,axis=1,block_size=16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint8,axis=1,block_*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fn,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int32", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,stored=int8,zero_*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,stored=uint8,zero_*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float16", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=1x7x8,stored=int4,axis=0,block_size=32", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=2x7x8,stored=int4,axis=0,block_size=3", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=3x7x8,stored=int4,axis=0,block_size=2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x1x8,stored=int4,axis=1,block_size=32", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x3x8,stored=int4,axis=1,block_size=3", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x4x8,stored=int4,axis=1,block_size=2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x1,stored=int4,axis=-1,block_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x3,stored=int4,axis=-1,block_size=3", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x4,stored=int4,axis=-1,block_size=2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int4,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint2,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint4,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Det/float16/*", status: unsupported, reason: ""}
@@ -574,100 +387,73 @@ backends:
     - {case: "generated/Div/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Dropout/*", status: skip, reason: ""}
     - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/float32/bilinear", status: skip, reason: ""}
-    - {case: "generated/Einsum/float32/chain", status: skip, reason: ""}
-    - {case: "generated/Einsum/float64/bilinear", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/zeros", status: pass, reason: ""}
     - {case: "generated/Einsum/float64/chain", status: skip, reason: ""}
     - {case: "generated/Einsum/int16/*", status: unsupported, reason: ""}
-    - {case: "generated/Einsum/int64/bilinear", status: skip, reason: ""}
-    - {case: "generated/Einsum/int64/chain", status: skip, reason: ""}
     - {case: "generated/Einsum/int8/*", status: unsupported, reason: ""}
     - {case: "generated/Einsum/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Einsum/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Einsum/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Einsum/uint8/*", status: unsupported, reason: ""}
-    - {case: "generated/Elu/int8/*", status: skip, reason: ""}
-    - {case: "generated/Elu/uint8/*", status: skip, reason: ""}
     - {case: "generated/Equal/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Equal/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Equal/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Equal/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/Erf/float64/inf", status: fail, kind: value, severity: special, wrong: 4, digest: "7619110a9e5ed890", reason: ""}
     - {case: "generated/Erf/float64/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "ea5ed287b36c745e", reason: ""}
-    - {case: "generated/Erf/int8/*", status: skip, reason: ""}
-    - {case: "generated/Erf/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Exp/int8/*", status: skip, reason: ""}
-    - {case: "generated/Exp/uint8/*", status: skip, reason: ""}
     - {case: "generated/Expand/float32/2x1x3x1x2x1,2_1_2_1_3", status: unsupported, reason: ""}
-    - {case: "generated/Expand/int8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
-    - {case: "generated/Expand/uint8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
     - {case: "generated/Flatten/float8_e8m0fnu/3x5x7,axis=2", status: unsupported, reason: ""}
-    - {case: "generated/Flatten/int8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Flatten/uint8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/GRU/*", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Affine_Affine,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25", status: skip, reason: ""}
     - {case: "generated/Gather/float32/index-before-start", status: skip, reason: ""}
-    - {case: "generated/Gather/int8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Gather/int8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
-    - {case: "generated/Gather/uint8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Gather/uint8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
     - {case: "generated/GatherElements/float32/index-past-end", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
-    - {case: "generated/GatherND/uint8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/broadcast", status: skip, reason: ""}
-    - {case: "generated/Gelu/int8/*", status: skip, reason: ""}
-    - {case: "generated/Gelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/batched,5,*", status: skip, reason: ""}
     - {case: "generated/Gemm/float32/mismatched,2x3,4x2", status: skip, reason: ""}
-    - {case: "generated/Gemm/int8/*", status: skip, reason: ""}
     - {case: "generated/Gemm/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Gemm/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Gemm/uint8/per-tensor,*", status: skip, reason: ""}
-    - {case: "generated/GlobalAveragePool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalAveragePool/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalMaxPool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalMaxPool/uint8/quantised,*", status: skip, reason: ""}
+    - {case: "generated/GlobalAveragePool/int8/quantised,2x259x3x3", status: fail, kind: value, severity: slight, wrong: 211, digest: "9682b1ce5d3a4588", reason: ""}
+    - {case: "generated/GlobalAveragePool/uint8/quantised,2x259x3x3", status: fail, kind: value, severity: slight, wrong: 227, digest: "fe1a884dd1e3acd7", reason: ""}
     - {case: "generated/Greater/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Greater/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Greater/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Greater/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/GreaterOrEqual/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/plain,1x2x4x6,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/one-row,2x17x1x4,opset=16,padding_mode=reflection,align_corners=1", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x1x35x259,opset=20,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/int8/*", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/uint8/*", status: skip, reason: ""}
-    - {case: "generated/HardSwish/int8/*", status: skip, reason: ""}
-    - {case: "generated/HardSwish/uint8/*", status: skip, reason: ""}
     - {case: "generated/Identity/float8_e8m0fnu/3x23", status: unsupported, reason: ""}
     - {case: "generated/IsInf/bfloat16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
@@ -678,80 +464,73 @@ backends:
     - {case: "generated/IsInf/float8_e5m2/inf,detect_negative=1,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsNaN/float8_*", status: unsupported, reason: ""}
     - {case: "generated/LRN/bfloat16/*", status: unsupported, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=4,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=2", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=2,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=4", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=4,*", status: skip, reason: ""}
     - {case: "generated/LRN/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=2,bias=2.5", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: skip, reason: ""}
-    - {case: "generated/LSTM/*", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/int8/*", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/uint8/*", status: skip, reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=2,bias=2.5", status: pass, reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: pass, reason: ""}
+    - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: pass, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,*", status: skip, reason: ""}
     - {case: "generated/Less/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Less/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Less/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Less/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
-    - {case: "generated/Log/int8/*", status: skip, reason: ""}
-    - {case: "generated/Log/uint8/*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,1x17,heads=2x2,widths=4x3,update_*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/indivisible,2x3,heads=3x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-beta,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-decay,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unknown,2x3,heads=2x2,widths=4x3,update_rule=softmax", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: skip, reason: ""}
     - {case: "generated/LogCumSumExp/bfloat16/nan,4x19,axis=1", status: fail, kind: value, severity: special, wrong: 30, digest: "bbe2848851f9269e", reason: ""}
     - {case: "generated/LogCumSumExp/float16/nan,4x19,axis=1", status: fail, kind: value, severity: special, wrong: 30, digest: "76272269c94df92b", reason: ""}
     - {case: "generated/LogCumSumExp/float32/nan,4x19,axis=1", status: fail, kind: value, severity: special, wrong: 30, digest: "7004c8df5534edec", reason: ""}
     - {case: "generated/LogCumSumExp/float64/nan,4x19,axis=1", status: fail, kind: value, severity: special, wrong: 30, digest: "b92947cc1ca4442f", reason: ""}
-    - {case: "generated/LogSoftmax/int8/*", status: skip, reason: ""}
-    - {case: "generated/LogSoftmax/uint8/*", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/int8/l2,64x9", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/uint8/l2,64x9", status: skip, reason: ""}
-    - {case: "generated/LpPool/*", status: skip, reason: ""}
-    - {case: "generated/MatMul/int8/*", status: skip, reason: ""}
+    - {case: "generated/LpPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
     - {case: "generated/MatMul/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/MatMul/uint8/per-tensor,*", status: skip, reason: ""}
-    - {case: "generated/MatMulInteger/*", status: skip, reason: ""}
-    - {case: "generated/MatMulInteger/int8/no-zero-points,*", status: pass, reason: ""}
-    - {case: "generated/MatMulInteger/uint8/no-zero-points,*", status: pass, reason: ""}
-    - {case: "generated/MatMulInteger/uint8/wide-sums", status: pass, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, severity: special, wrong: 10, digest: "0e1719c7d5045a1c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Max/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Max/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Max/float32/inputs=1", status: skip, reason: ""}
     - {case: "generated/Max/int64/inputs=1", status: skip, reason: ""}
-    - {case: "generated/Max/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Max/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: pass, reason: ""}
     - {case: "generated/MaxPool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/indices,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
     - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: fail, kind: value, severity: special, wrong: 48, digest: "4c85f783d74fc750", reason: ""}
     - {case: "generated/MaxPool/float32/minus-inf,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 258, digest: "8c41419a33e58a01", reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/indices,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/int8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/int8/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
-    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Mean/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
@@ -778,8 +557,6 @@ backends:
     - {case: "generated/Min/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
     - {case: "generated/Min/int64/inputs=1", status: skip, reason: ""}
-    - {case: "generated/Min/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Min/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Mod/bfloat16/inf,opset=28", status: pass, reason: ""}
     - {case: "generated/Mod/bfloat16/large,opset=28", status: pass, reason: ""}
@@ -816,26 +593,7 @@ backends:
     - {case: "generated/Mod/uint8/typical,fmod=1,opset=28", status: unsupported, reason: ""}
     - {case: "generated/Mul/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Mul/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Mul/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Mul/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Multinomial/*", status: skip, reason: ""}
-    - {case: "generated/Neg/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Neg/int8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Neg/uint8/*", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,2x3x2x1x3x2,ignore_index=0", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,3x4x5,ignore_index=9", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,ignore_*", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32,ignore_index=9", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float32/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,3x4x5,ignore_*", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,3x4x5,ignore_index=-100", status: pass, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,ignore_*", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,ignore_index=9", status: pass, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,2x3x2x1x3x2,ignore_index=-100", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,3x4x5,ignore_index=-1", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,ignore_index=9", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float64/form,7x5,index=int32,ignore_index=-100", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,0x2x5,limit=1000,iou=0.3", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,2x0x5,limit=1000,iou=0.3", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/scalar,*", status: unsupported, reason: ""}
@@ -844,120 +602,145 @@ backends:
     - {case: "generated/NonZero/string/3x23", status: unsupported, reason: ""}
     - {case: "generated/Or/bool/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Or/bool/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/PRelu/int8/*", status: skip, reason: ""}
-    - {case: "generated/PRelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Pack/*", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/1x1,pads=1_2_2_0,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,pads=1_2,mode=edge,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,pads=3_1_0_2,mode=edge,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/5x6,pads=-1_-2_-1_0,mode=reflect", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,pads=0_0_3_3_0_0_3_3,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,pads=0_0_3_3_0_0_3_3,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x259,pads=0_131_1_67,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x259,pads=0_131_1_67,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3,pads=5_7_3_4,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,*", status: skip, reason: ""}
     - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=edge,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=wrap,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=2_0_0_1_0_0,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=2_0_0_1_0_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=3_1_0_2,mode=edge,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=3_1_0_2,mode=wrap,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,*", status: skip, reason: ""}
     - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_0_0_2,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_2_2_1,mode=reflect,fed", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=3_4_3_4,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=3_4_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/4x5,value,pads=1_1_1_1,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/5,pads=2_3,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/5,pads=2_3,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/5x6,pads=-1_*", status: skip, reason: ""}
     - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
     - {case: "generated/Pad/float8_*", status: unsupported, reason: ""}
     - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int32/2x259,pads=0_131_1_67,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x4x5,pads=3_1_0_2,mode=wrap,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/int32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5,pads=2_3,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5x6,pads=-1_*", status: skip, reason: ""}
     - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x259,pads=0_131_1_67,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x3,pads=5_7_3_4,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x4x5,pads=1_2,mode=wrap,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x7,pads=0_-2_0_3,mode=reflect", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/4x5,pads=1_0_0_2,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/4x5,pads=3_4_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/5,pads=2_3,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/5x6,pads=-1_2_-2_1,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/*", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3,value,pads=5_7_3_4,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/3x4x5,pads=1_2,mode=constant,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=0_0_0_0,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=1_0_0_2,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/5x6,value,pads=-1_-2_-1_0,mode=constant", status: pass, reason: ""}
     - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
     - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int8", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint8", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/exponent=int32", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits,*", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int64/exponent=int64", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits,*", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/*", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, severity: special, wrong: 12, digest: "976d9074310fcf2c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
-    - {case: "generated/RNN/*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,const", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,no_zero_point", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,const", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,no_zero_point", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fnuz,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2fnuz,axis=1,block_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e4m3fn,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int16", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "125838a3df41f278", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int8", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "f69fbbaa624ad418", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint16", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "bf64f962e6a951d9", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint8", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "ac5799df56fd91ae", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int16", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "8c42faff092da27c", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "965ac20ec5b0d518", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "14acaaa5e27c8a5d", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "c3e970f738fb4e10", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float4_e2m1fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=int2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Elu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=HardSigmoid,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=LeakyRelu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Affine,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/Range/float16/*", status: skip, reason: ""}
     - {case: "generated/Range/float32/1_5_-2", status: skip, reason: ""}
@@ -971,25 +754,12 @@ backends:
     - {case: "generated/Range/int32/5_1_1", status: skip, reason: ""}
     - {case: "generated/Range/int64/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int64/5_1_1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/same-scale,*", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/uint8/same-scale,*", status: skip, reason: ""}
-    - {case: "generated/ReduceMean/int8/*", status: skip, reason: ""}
-    - {case: "generated/ReduceMean/uint8/*", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/same-scale,*", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/uint8/same-scale,*", status: skip, reason: ""}
-    - {case: "generated/ReduceSum/int8/*", status: skip, reason: ""}
-    - {case: "generated/ReduceSum/uint8/*", status: skip, reason: ""}
     - {case: "generated/RegexFullMatch/string/backreference", status: skip, reason: ""}
     - {case: "generated/RegexFullMatch/string/lookahead", status: skip, reason: ""}
     - {case: "generated/RegexFullMatch/string/nothing-to-repeat", status: skip, reason: ""}
     - {case: "generated/RegexFullMatch/string/open-class", status: skip, reason: ""}
     - {case: "generated/RegexFullMatch/string/open-group", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Relu/uint8/*", status: skip, reason: ""}
     - {case: "generated/Reshape/float8_e8m0fnu/3x5x7,to=7_15", status: unsupported, reason: ""}
-    - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
-    - {case: "generated/Reshape/uint8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/bool/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
     - {case: "generated/Resize/complex128/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
@@ -1013,63 +783,100 @@ backends:
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
     - {case: "generated/Resize/float16/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/float16/negative-axis,2x2x5x8,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=linear,antialias=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,mode=linear,antialias=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,mode=linear,antialias=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic,antialias=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=ceil", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=floor", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=cubic,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=ceil", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_ceil", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,mode=cubic,antialias=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=ceil", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=floor", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic,antialias=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=ceil", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=floor", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=linear,transform=tf_crop_and_resize,roi=float32", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,mode=linear,transform=tf_crop_and_resize,roi=float32", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=linear,antialias=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=linear,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=linear,*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=pytorch_half_pixel,mode=linear,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=round_prefer_*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_5_6,mode=linear,transform=tf_crop_and_resize,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic,antialias=1", status: skip, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,extrapolation_value=7.5,mode=linear,transform=tf_crop_and_resize,roi=float32", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,6_9,axes=2_3,mode=linear,transform=tf_crop_and_resize,*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/basic,1x2x5x7,scales,1_1_2_2,mode=cubic", status: skip, reason: ""}
     - {case: "generated/Resize/float32/basic,1x2x5x7,sizes,1_2_3_10,mode=cubic", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/basic,2x2x5x8,scales,1_1_1_1,mode=cubic", status: skip, reason: ""}
     - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=nearest", status: skip, reason: ""}
     - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,*", status: skip, reason: ""}
     - {case: "generated/Resize/float32/boundary,1x4x5x3,sizes,1_7_9_3,mode=nearest", status: skip, reason: ""}
@@ -1077,8 +884,8 @@ backends:
     - {case: "generated/Resize/float32/boundary,4x6,sizes,7_4,mode=nearest", status: skip, reason: ""}
     - {case: "generated/Resize/float32/empty,0x2x3x3,scales,1_1_2_2,*", status: skip, reason: ""}
     - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=cubic,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_*", status: skip, reason: ""}
     - {case: "generated/Resize/float32/scales-and-sizes", status: skip, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,*", status: skip, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
@@ -1092,7 +899,8 @@ backends:
     - {case: "generated/Resize/int32/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/int64/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/int8/basic,1x2x5x7,*", status: skip, reason: ""}
-    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest,*", status: skip, reason: ""}
     - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
     - {case: "generated/Resize/uint16/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/uint32/*", status: unsupported, reason: ""}
@@ -1101,6 +909,9 @@ backends:
     - {case: "generated/Resize/uint64/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/uint8/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 19, digest: "3e14d20ea5314f2b", reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,transform=align_corners", status: fail, kind: value, severity: ordinary, wrong: 14, digest: "d5ff13ba9140de67", reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,transform=asymmetric", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "4e4142b9f1b3415b", reason: ""}
     - {case: "generated/ReverseSequence/float32/4x5x2x1x3x2,lengths=5_1_2_4,batch_axis=0,time_axis=1", status: unsupported, reason: ""}
     - {case: "generated/ReverseSequence/float32/5x4x2x1x3x2,lengths=5_1_2_*", status: unsupported, reason: ""}
     - {case: "generated/RoiAlign/bfloat16/plain,2x2x5x6,output_height=2,output_width=3,sampling_ratio=2", status: skip, reason: ""}
@@ -1112,10 +923,6 @@ backends:
     - {case: "generated/RoiAlign/float32/whole-image,2x3x8x12,output_height=2,output_width=4,sampling_*", status: skip, reason: ""}
     - {case: "generated/RoiAlign/float32/whole-image,2x3x8x12,output_height=2,output_width=4,sampling_ratio=2", status: pass, reason: ""}
     - {case: "generated/RoiAlign/float64/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: pass, reason: ""}
-    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
-    - {case: "generated/STFT/*", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mul,indices=int32", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
@@ -1170,184 +977,122 @@ backends:
     - {case: "generated/Shrink/uint32/*", status: skip, reason: ""}
     - {case: "generated/Shrink/uint64/*", status: skip, reason: ""}
     - {case: "generated/Shrink/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Sigmoid/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Sigmoid/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/Sign/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/uint8/*", status: unsupported, reason: ""}
-    - {case: "generated/Sin/int8/*", status: skip, reason: ""}
-    - {case: "generated/Sin/uint8/*", status: skip, reason: ""}
     - {case: "generated/Size/float8_e8m0fnu/3x7", status: unsupported, reason: ""}
     - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: skip, reason: ""}
-    - {case: "generated/Slice/int8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
-    - {case: "generated/Slice/int8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Slice/uint8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
-    - {case: "generated/Slice/uint8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Softmax/int8/*", status: skip, reason: ""}
-    - {case: "generated/Softmax/uint8/*", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/log-prob,3x4x2,ignore_index=2", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,3x4x5,ignore_index=9", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,ignore_*", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32,ignore_index=9", status: skip, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float32/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: skip, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float32/empty,0x3,reduction=none", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=-1", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=9", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=9,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,3x4x5,ignore_*", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,index=int32,ignore_*", status: skip, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/log-prob,3x4x2,ignore_index=2", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,2x3x2x1x3x2,ignore_*", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,ignore_index=9", status: skip, reason: ""}
-    - {case: "generated/Softplus/int8/*", status: skip, reason: ""}
-    - {case: "generated/Softplus/uint8/*", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/*", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x1x6x4,blocksize=2,mode=DCR", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x1x9x6,blocksize=3,mode=DCR", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x3x4x34,blocksize=2", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x9x9x6,blocksize=3", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x4x12,blocksize=4", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x3x4x10,*", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/0x2x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x3x2,*", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x6x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x35x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x96x96,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x1x3,*", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x3x9,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x4x12,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x2x1x3,*", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/1x1x3x2,blocksize=1", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/1x1x3x2,blocksize=1", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/2x2x1x3,blocksize=1", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/2x2x1x3,blocksize=1", status: skip, reason: ""}
     - {case: "generated/Split/float32/6,split=2_3,axis=0,wrong-sum", status: skip, reason: ""}
-    - {case: "generated/Sqrt/int8/*", status: skip, reason: ""}
-    - {case: "generated/Sqrt/uint8/*", status: skip, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
     - {case: "generated/Squeeze/float8_e8m0fnu/3x1x23x1,axes=1", status: unsupported, reason: ""}
-    - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/StringConcat/string/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/StringConcat/string/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/StringConcat/string/shapes-differ", status: skip, reason: ""}
-    - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
-    - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/rank-3", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,action=NONE", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,action=NONE,sensitive=0", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,action=NONE,sensitive=1", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,sensitive=0", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/sentence,sensitive=1", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/two-rows", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/unknown-action", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/comma,maxsplit=0", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/comma,maxsplit=4294967296", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/empty-delimiter,maxsplit=1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "36c5ab2ab0dd2679", reason: ""}
+    - {case: "generated/StringSplit/string/runs-of-spaces,maxsplit=1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "6f91fc0de7b802e4", reason: ""}
+    - {case: "generated/StringSplit/string/unset,maxsplit=0", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/unset,maxsplit=1", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "4d16584d19ee92bd", reason: ""}
+    - {case: "generated/StringSplit/string/unset,maxsplit=2", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "51a1deac8df26c15", reason: ""}
+    - {case: "generated/StringSplit/string/unset,maxsplit=4294967296", status: skip, reason: ""}
     - {case: "generated/Sub/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Sub/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Sub/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Sum/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Sum/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
-    - {case: "generated/Swish/int8/*", status: skip, reason: ""}
-    - {case: "generated/Swish/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Tanh/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Tanh/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/int4/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
     - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
-    - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Tile/uint16/2x3x5,2_1_3", status: unsupported, reason: ""}
-    - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,quantised", status: skip, reason: ""}
-    - {case: "generated/TopK/uint8/3x67,k=9,quantised", status: skip, reason: ""}
     - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/float8_e4m3fnuz/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/float8_e5m2fnuz/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/float8_e8m0fnu/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
-    - {case: "generated/Transpose/int8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Transpose/int8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
     - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
-    - {case: "generated/Transpose/uint8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
     - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
-    - {case: "generated/Unique/*", status: skip, reason: ""}
-    - {case: "generated/Unique/bfloat16/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/bool/3x23,sorted=0", status: pass, reason: ""}
+    - {case: "generated/Unique/bool/3x23", status: skip, reason: ""}
     - {case: "generated/Unique/complex128/3x23,sorted=0", status: unsupported, reason: ""}
     - {case: "generated/Unique/complex64/3x23,sorted=0", status: unsupported, reason: ""}
-    - {case: "generated/Unique/float16/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/float32/19,axis=0,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/float32/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/float32/6x5x7,axis=-1,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/float32/6x5x7,axis=0,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/float32/6x5x7,axis=1,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/float32/6x5x7,axis=2,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/float64/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/int16/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/int32/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/int64/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/int64/4099,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/int8/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/string/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/uint16/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/uint32/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/uint64/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unique/uint8/3x23,sorted=0", status: pass, reason: ""}
-    - {case: "generated/Unpack/*", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,axis=-1,sorted=1", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,axis=0,sorted=1", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,axis=1,sorted=1", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,axis=2,sorted=1", status: skip, reason: ""}
+    - {case: "generated/Unique/string/3x23", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: unsupported, reason: ""}
-    - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Upsample/*", status: skip, reason: ""}
+    - {case: "generated/Upsample/bool/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/complex128/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/complex64/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1.25_2.5,*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/0x2x3x3,scales=1_1_2_2,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/1x2x3x4x5,scales=1_1_2_3_2,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_0.5_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_1.25_2.5,*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_1.25_2.5,mode=nearest,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=nearest,opset=1", status: skip, reason: ""}
+    - {case: "generated/Upsample/string/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/uint32/2x3x4x5,scales=1_1_2_3,*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/uint64/2x3x4x5,scales=1_1_2_3,*", status: unsupported, reason: ""}
     - {case: "generated/Xor/bool/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Xor/bool/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "onnx/adagrad", status: skip, reason: ""}
     - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
     - {case: "onnx/adam", status: skip, reason: ""}
     - {case: "onnx/adam_multiple", status: skip, reason: ""}
-    - {case: "onnx/affine_grid_*", status: skip, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
-    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
-    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
-    - {case: "onnx/attention_24_*", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_pads", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_same_lower", status: skip, reason: ""}
-    - {case: "onnx/averagepool_3d_dilations_*", status: skip, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_epsilon_training_mode", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_example_training_mode", status: skip, reason: ""}
     - {case: "onnx/bernoulli", status: skip, reason: ""}
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
     - {case: "onnx/bitcast_bool_to_uint8", status: unsupported, reason: ""}
@@ -1364,19 +1109,15 @@ backends:
     - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT8E5M2_to_*", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
     - {case: "onnx/cast_INT4_to_INT8", status: pass, reason: ""}
     - {case: "onnx/cast_UINT4_to_UINT8", status: pass, reason: ""}
     - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
@@ -1389,14 +1130,10 @@ backends:
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E5M2_to_*", status: pass, reason: ""}
@@ -1406,14 +1143,10 @@ backends:
     - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_INT4_to_INT8", status: pass, reason: ""}
     - {case: "onnx/castlike_INT4_to_INT8_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_UINT4_to_UINT8", status: pass, reason: ""}
@@ -1426,23 +1159,17 @@ backends:
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2", status: pass, reason: ""}
     - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
-    - {case: "onnx/col2im", status: skip, reason: ""}
-    - {case: "onnx/col2im_*", status: skip, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/constant_pad_negative_pads", status: skip, reason: ""}
-    - {case: "onnx/convinteger_*", status: skip, reason: ""}
     - {case: "onnx/convtranspose_dilations", status: unsupported, reason: ""}
-    - {case: "onnx/convtranspose_group_*", status: skip, reason: ""}
     - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
-    - {case: "onnx/depthtospace_crd_mode_example", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear_*", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear_axis", status: pass, reason: ""}
+    - {case: "onnx/dequantizelinear_float4e2m1", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_int2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_int4", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_uint4", status: unsupported, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
     - {case: "onnx/dropout_*", status: skip, reason: ""}
     - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
@@ -1453,147 +1180,90 @@ backends:
     - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
     - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
     - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/gridsample", status: skip, reason: ""}
-    - {case: "onnx/gridsample_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/gru_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_reflection_padding", status: skip, reason: ""}
+    - {case: "onnx/gridsample_volumetric_nearest_align_corners_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
-    - {case: "onnx/linear_attention_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_linear_length_0", status: skip, reason: ""}
     - {case: "onnx/logcumsumexp_special_values", status: fail, kind: value, severity: special, wrong: 5, digest: "d13f1d0665691c04", reason: ""}
-    - {case: "onnx/lppool_*", status: skip, reason: ""}
     - {case: "onnx/lrn_float16_large_values", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "e2aaefc50ffc8b48", reason: ""}
-    - {case: "onnx/lstm_*", status: skip, reason: ""}
-    - {case: "onnx/matmulinteger", status: skip, reason: ""}
     - {case: "onnx/max_one_input", status: skip, reason: ""}
-    - {case: "onnx/maxpool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/maxpool_3d_dilations", status: skip, reason: ""}
-    - {case: "onnx/maxpool_3d_dilations_use_ref_*", status: skip, reason: ""}
-    - {case: "onnx/maxpool_with_argmax_2d_precomputed_*", status: skip, reason: ""}
-    - {case: "onnx/maxunpool_export_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/melweightmatrix", status: skip, reason: ""}
     - {case: "onnx/min_one_input", status: skip, reason: ""}
     - {case: "onnx/mod_mixed_sign_float16", status: unsupported, reason: ""}
     - {case: "onnx/momentum", status: skip, reason: ""}
     - {case: "onnx/momentum_multiple", status: skip, reason: ""}
     - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
-    - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
-    - {case: "onnx/nllloss_NCd1_ii", status: skip, reason: ""}
-    - {case: "onnx/nllloss_NCd1d2_with_weight_reduction_mean", status: skip, reason: ""}
-    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
     - {case: "onnx/optional_*", status: skip, reason: ""}
-    - {case: "onnx/pack_*", status: skip, reason: ""}
-    - {case: "onnx/pow_types_float32_*", status: skip, reason: ""}
+    - {case: "onnx/pack_empty", status: skip, reason: ""}
+    - {case: "onnx/pack_empty_rows", status: skip, reason: ""}
     - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
     - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
-    - {case: "onnx/qlinearconv", status: skip, reason: ""}
-    - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
-    - {case: "onnx/quantizelinear", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_axis", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_blocked_symmetric", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_e5m2", status: pass, reason: ""}
     - {case: "onnx/range_bfloat16_type_positive_delta", status: skip, reason: ""}
     - {case: "onnx/range_float16_type_positive_delta", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
-    - {case: "onnx/resize_*", status: skip, reason: ""}
-    - {case: "onnx/resize_downsample_scales_nearest", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear_align_corners", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_nearest", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_nearest_axes_*", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_sizes_nearest", status: pass, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_antialias", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_linear_*", status: pass, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_cubic", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_*", status: skip, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest_axes_*", status: pass, reason: ""}
-    - {case: "onnx/rnn_seq_length", status: skip, reason: ""}
     - {case: "onnx/roialign_aligned_true", status: skip, reason: ""}
     - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_with_reduction_mul", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatternd_multiply", status: skip, reason: ""}
-    - {case: "onnx/sce_NCd1d2d3_none_no_weight_negative_*", status: skip, reason: ""}
-    - {case: "onnx/sce_mean_no_weight_ii_*", status: skip, reason: ""}
-    - {case: "onnx/sce_mean_no_weight_ii_expanded", status: pass, reason: ""}
-    - {case: "onnx/sce_mean_no_weight_ii_log_*", status: pass, reason: ""}
     - {case: "onnx/sce_mean_weight_ii", status: skip, reason: ""}
     - {case: "onnx/sce_mean_weight_ii_log_prob", status: skip, reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
-    - {case: "onnx/simple_rnn_*", status: skip, reason: ""}
-    - {case: "onnx/spacetodepth_crd_mode_example", status: skip, reason: ""}
-    - {case: "onnx/stft", status: skip, reason: ""}
-    - {case: "onnx/stft_with_window", status: skip, reason: ""}
-    - {case: "onnx/string_split_*", status: skip, reason: ""}
-    - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter_*", status: skip, reason: ""}
+    - {case: "onnx/string_split_maxsplit", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d9245bb93bbcf9a1", reason: ""}
+    - {case: "onnx/strnormalizer_nostopwords_nochangecase", status: skip, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
     - {case: "onnx/training_*", status: skip, reason: ""}
-    - {case: "onnx/unique_*", status: skip, reason: ""}
-    - {case: "onnx/unique_not_sorted_*", status: pass, reason: ""}
-    - {case: "onnx/unpack_*", status: skip, reason: ""}
-    - {case: "onnx/upsample_nearest", status: skip, reason: ""}
-    - {case: "onnx/wrap_pad", status: skip, reason: ""}
-    - {case: "ops/affine_grid/*", status: skip, reason: ""}
-    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
-    - {case: "ops/average_pool/pads_are_left_out_by_default", status: skip, reason: ""}
-    - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
+    - {case: "onnx/unique_sorted_with_*", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty_rows", status: skip, reason: ""}
     - {case: "ops/bernoulli/*", status: skip, reason: ""}
     - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
-    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/col2_im/*", status: skip, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
-    - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/deformconv/*", status: skip, reason: ""}
-    - {case: "ops/depth_to_space/crd", status: skip, reason: ""}
     - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
-    - {case: "ops/dft/onesided_with_padding", status: skip, reason: ""}
     - {case: "ops/dropout/*", status: skip, reason: ""}
     - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
     - {case: "ops/grid_sample/*", status: skip, reason: ""}
-    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
-    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
-    - {case: "ops/linearattention/*", status: skip, reason: ""}
     - {case: "ops/log_cum_sum_exp/special_values", status: fail, kind: value, severity: special, wrong: 2, digest: "3ffb25f4f24b97ed", reason: ""}
-    - {case: "ops/lp_pool/*", status: skip, reason: ""}
-    - {case: "ops/lrn/even_size_looks_ahead", status: skip, reason: ""}
-    - {case: "ops/lstm/*", status: skip, reason: ""}
-    - {case: "ops/mat_mul_integer/zero_points", status: skip, reason: ""}
-    - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
-    - {case: "ops/max_unpool/*", status: skip, reason: ""}
     - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
     - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
-    - {case: "ops/negative_log_likelihood_loss/ignored_target", status: skip, reason: ""}
-    - {case: "ops/pack/*", status: skip, reason: ""}
-    - {case: "ops/pad/wrap", status: skip, reason: ""}
-    - {case: "ops/q_linear_*", status: skip, reason: ""}
-    - {case: "ops/quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/quantizelinear_25045", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/saturates", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "e7e3e99a98997634", reason: ""}
+    - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
     - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
-    - {case: "ops/rnn/*", status: skip, reason: ""}
     - {case: "ops/roi_align/adaptive_samples", status: skip, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
-    - {case: "ops/stft/*", status: skip, reason: ""}
-    - {case: "ops/string_normalizer/*", status: skip, reason: ""}
-    - {case: "ops/string_split/*", status: skip, reason: ""}
-    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
     - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
-    - {case: "ops/unique/ascending", status: skip, reason: ""}
-    - {case: "ops/unpack/*", status: skip, reason: ""}
-    - {case: "ops/upsample/*", status: skip, reason: ""}
+    - {case: "ops/upsample/the_length_rounds_down", status: skip, reason: ""}
