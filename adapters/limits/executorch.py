@@ -31,6 +31,13 @@ def _differs_only_in_the_sign_of_zeros(failure: Failure) -> bool:
     return failure.is_wrong_only_where((got == 0) & (wanted == 0) & is_as_in_aten)
 
 
+_ASYMMETRIC_WEIGHTS = Lack(
+    reason="the XNNPACK delegate's quantised weights are int8, with no zero point",
+    source='xnnpack-quantization.md: "8-bit symmetric weights"; '
+    'quant_params.py: "XNNPACK does not support unsigned quantization"',
+    covers=lambda failure: bool(failure.meta.get("has_asymmetric_weights")),
+)
+
 LIMITS = Limits(
     # A dtype or rank that a kernel lacks has the same code as a bad argument. Only the log differs.
     refusals=(
@@ -86,6 +93,7 @@ LIMITS = Limits(
         UNDEFINED_SHIFTS,
         RECIPROCAL_SCALE,
         *XNNPACK_EXCUSES,
+        _ASYMMETRIC_WEIGHTS,
         OtherMeaning(
             reason="a zero from remainder has the dividend's sign, as it has in ATen",
             source='kernel-library-overview.md: "strictly consistent with the original '
@@ -94,4 +102,5 @@ LIMITS = Limits(
             covers=_differs_only_in_the_sign_of_zeros,
         ),
     ),
+    graph_excuses=(_ASYMMETRIC_WEIGHTS,),
 )

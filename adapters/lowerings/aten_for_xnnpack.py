@@ -107,6 +107,16 @@ def _is_quantised_operator(lowered: Lowered) -> bool:
     return len(lowered.source.nodes) == 1 and len(directions) == 2
 
 
+def _has_asymmetric_weights(call: Call) -> bool:
+    """Quantised ones that are unsigned, or have a zero point."""
+    dequantising = call.op in ("linear", "convolution") and producer(call.args[1])
+    if not (dequantising and _is_conversion(dequantising)):
+        return False
+    stored, _, zero_point, *_ = dequantising.args
+    zero_points = zero_point.data if isinstance(zero_point, Value) else zero_point
+    return bool(stored.dtype != "int8" or np.any(zero_points))
+
+
 def _write(lowered: Lowered) -> Program:
     used = {*lowered.outputs, *(value for call in lowered.calls for value in call.operands)}
     for call in lowered.calls:
@@ -124,7 +134,11 @@ def _write(lowered: Lowered) -> Program:
         for call in filter(_is_conversion, lowered.calls):
             call.role = "layout"
     program = TARGET.write(Lowered(lowered.source, lowered.outputs, notes))
-    return replace(program, meta={**program.meta, "is_quantised_operator": is_quantised})
+    facts = {
+        "is_quantised_operator": is_quantised,
+        "has_asymmetric_weights": any(map(_has_asymmetric_weights, lowered.calls)),
+    }
+    return replace(program, meta={**program.meta, **facts})
 
 
 lower = lowering_to(replace(TARGET, write=_write))

@@ -80,6 +80,8 @@ class Inductor:
             raise Unsupported  # spares the C++ compiler; `_explain` has the words
 
     def load(self, request: Request, eagerly: Loaded) -> Loaded:
+        if any(call["op"] == "_shape_as_tensor" for call in request.meta["calls"]):
+            raise Skip("torch.compile reads a shape while it traces, so no kernel would")
         request.warming_up()
         self._sources.clear()
         torch._dynamo.reset()

@@ -52,6 +52,12 @@ def test_a_call_is_spelled_as_in_a_model_only_where_that_means_the_same(tried, c
     assert calls_of(tried) == calls
 
 
+@pytest.mark.parametrize("zero_point", [0, 3])
+def test_only_weights_with_a_zero_point_are_beyond_what_it_promises(zero_point):
+    meta = Prepared(quantised_conv(zero_point)).program(LOWERING).meta
+    assert meta["has_asymmetric_weights"] == bool(zero_point)
+
+
 @pytest.fixture(scope="module")
 def session():
     with opconform.Session("executorch:kernels=xnnpack") as started:
