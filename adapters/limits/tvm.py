@@ -29,6 +29,10 @@ _DTYPES = (
         "|(zero_point|scale) param datatype should be one of",
         source="src/relax/op/tensor/qdq.cc, which lists the dtypes that it quantises",
     ),
+    Refusal(
+        words="requires the input tensor to have float dtype",
+        source="src/relax/op/op_common.h and nn/nn.cc, for an operator that has no integer kernel",
+    ),
     Refusal(words="power only applies to float", source="src/tirx/op/op.cc"),
     Refusal(words="Unsupported input dtype", source="src/runtime/extra/contrib/sort/sort.cc"),
     *_in_the_importer(

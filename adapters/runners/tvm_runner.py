@@ -112,7 +112,7 @@ def _reply(outputs: list[Tensor], calls: list[str], request: Request) -> Reply:
     """The route is read from the calls in the virtual machine's program."""
     kernels = [name for name in calls if not name.startswith(_BOOKKEEPING)]
     if not kernels and _VIEW not in calls:
-        return Reply(outputs, no_kernel="TVM folded the graph away, so no kernel ran")
+        return Reply(outputs, no_kernel="TVM compiled this to a program that calls no kernel")
     notes = [] if kernels else ["the result is a view of the input"]
     if request.meta["quantised"]:
         notes.append("computed in float32, so no quantised kernel ran")
