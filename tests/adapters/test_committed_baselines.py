@@ -40,7 +40,11 @@ GENERATED = {
 # Without --whole-baselines, one in this many of those cases is checked, which keeps CI short.
 SAMPLED_ONE_IN = 4
 # Runtimes that compile each case run a part of `quick`, and nothing else.
-QUICK = {}
+QUICK = {
+    "iree": Filter(shard=(1, 32)),
+    "tinygrad": Filter(shard=(1, 12)),
+    "tvm": Filter(shard=(1, 8)),
+}
 RUNS = [
     *(("upstream ops onnx", backend, Filter()) for backend in GENERATED),
     *(("generated", backend, where) for backend, where in GENERATED.items()),
