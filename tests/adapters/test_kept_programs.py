@@ -27,6 +27,7 @@ LOADERS = {
     "litert": ["allocate_tensors"],
     "litert:kernels=xnnpack": ["allocate_tensors"],
     "armnn": ["IRuntime_LoadNetwork"],
+    "tflite-micro": ["from_bytes"],
     "executorch": ["_load_for_executorch_from_buffer"],
     "jax": ["backend_compile_and_load"],
     "torch": [],

@@ -14,7 +14,7 @@ needs_runtime = pytest.mark.runtime("tflite-micro")
 
 @needs_runtime
 def test_verdicts_follow_what_it_logs():
-    doubles = ramp((2, 2), "float64")
+    doubles, negatives = ramp((2, 2), "float64"), Tensor.of(np.int32([-3, -1]))
     wanted = [
         (quantised_conv(), "pass", ""),
         (case("Neg", ramp(())), "pass", ""),
@@ -27,6 +27,7 @@ def test_verdicts_follow_what_it_logs():
         (find_case("ops/attention/fully_masked_row_is_zero"), "skip", "with which we mask"),
         (find_case("generated/Mul/float32/large"), "fail", "wanted inf"),  # from finite inputs
         (find_case("ops/dequantize_linear/per_axis"), "fail", "wrong"),
+        (case("Add", negatives, negatives, activation="relu"), "fail", "wrong"),
     ]
     results = results_on("tflite-micro", *(given for given, _, _ in wanted))
     for result, (_, status, words) in zip(results, wanted, strict=True):
