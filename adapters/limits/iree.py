@@ -79,8 +79,8 @@ LIMITS = Limits(
             covers=_lacks_arithmetic_in_its_dtype,
         ),
         Lack(
-            ops=("Cast", "CastLike"),
-            reason="IREE doesn't saturate a cast to float8",
+            ops=("CastLike",),
+            reason="IREE doesn't saturate in a CastLike to float8",
             source="torch-mlir's TorchOnnxToTorch/DefaultDomainAtoF.cpp: "
             '"TODO: Add support to handle the `saturate` attribute"',
             covers=_does_not_saturate,

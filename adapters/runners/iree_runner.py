@@ -25,6 +25,7 @@ from .protocol import (
 )
 
 _TRIAL_MODEL = '<ir_version: 8, opset_import: ["": 17]> g (float[4] x) => (float[4] y) {y = Neg(x)}'
+_FOLDED = "IREE folded the graph into constants and views of its inputs, so no kernel ran"
 
 
 class Runner:
@@ -73,7 +74,7 @@ class Runner:
         _check_can_be_passed(request)
         kernels = iree_compiler.kernel_count(module)
         route = "unknown" if request.meta["quantised"] else "composed" if kernels > 1 else "native"
-        no_kernel = "" if request.meta.get("graph") else _why_no_kernel(model, mlir, kernels)
+        works = kernels or request.meta.get("graph") or iree_compiler.moves_data(mlir)
 
         def run(inputs: list[Tensor]) -> Reply:
             arguments = [self._on_device(tensor) for tensor in inputs]
@@ -83,20 +84,12 @@ class Runner:
             if len(results) != len(request.outputs):
                 raise BadOutputs(f"it gave {len(results)} outputs, not {len(request.outputs)}")
             outputs = [_fetched(y, dtype) for y, (_, dtype) in zip(results, request.outputs)]
-            return Reply(outputs, self.device, route, note, no_kernel=no_kernel)
+            return Reply(outputs, self.device, route, note, no_kernel="" if works else _FOLDED)
 
         return run
 
     def _on_device(self, tensor: Tensor) -> Any:
         return iree.runtime.asdevicearray(self._config.device, tensor.typed())
-
-
-def _why_no_kernel(model: onnx.ModelProto, mlir: bytes, kernels: int) -> str:
-    if not kernels and not iree_compiler.moves_data(mlir):
-        return "IREE folded the graph into constants and views of its inputs, so no kernel ran"
-    if model.graph.initializer and not model.graph.input:
-        return "every input is a constant, so IREE's kernel may only store a folded result"
-    return ""
 
 
 def _check_can_be_passed(request: Request) -> None:

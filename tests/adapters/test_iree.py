@@ -24,8 +24,8 @@ def run():
         yield lambda case: session.run(find_case(case) if isinstance(case, str) else case)
 
 
-def case_of(op, *inputs, const=False, **attrs):
-    tensors = tuple(Tensor.of(np.asarray(values), const=const) for values in inputs)
+def case_of(op, *inputs, **attrs):
+    tensors = tuple(Tensor.of(np.asarray(values)) for values in inputs)
     return Case(id="t", op=op, opset=21, inputs=tensors, attrs=attrs)
 
 
@@ -56,18 +56,11 @@ def test_several_kernels_are_a_composition(run):
 
 
 @iree
-@pytest.mark.parametrize(
-    ("case", "words"),
-    [
-        (case_of("Shape", X), "no kernel ran"),
-        (case_of("Flatten", X, axis=0), "no kernel ran"),
-        (case_of("Exp", X, const=True), "every input is a constant"),
-    ],
-)
-def test_a_folded_graph_is_no_pass(run, case, words):
+@pytest.mark.parametrize("case", [case_of("Shape", X), case_of("Flatten", X, axis=0)])
+def test_a_constant_or_a_view_is_no_pass(run, case):
     result = run(case)
     assert result.status == "skip"
-    assert words in result.message
+    assert "no kernel ran" in result.message
 
 
 @iree
@@ -111,7 +104,7 @@ def test_a_model_of_another_domain_reaches_its_conversion(run):
         ("ops/pad/wrap", "'torch.constant"),
         ("onnx/cast_FLOAT16_to_FLOAT4E2M1", "Unknown ONNX tensor element type"),
         ("onnx/cast_INT4_to_FLOAT", "integral number of total bytes"),
-        ("onnx/cast_FLOAT_to_FLOAT8E4M3FN", "doesn't saturate"),
+        ("onnx/castlike_FLOAT_to_FLOAT8E4M3FN", "doesn't saturate"),
         ("generated/Sin/float64/typical", "lacks this arithmetic"),
         ("generated/Erf/float64/typical", "lacks this arithmetic"),
         ("ops/hamming_window/coefficients_from_29", "up to opset 22"),
