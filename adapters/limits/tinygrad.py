@@ -56,6 +56,13 @@ def _mistakes_it_for_onnxs_own(failure: Failure) -> bool:
     return bool(case.domain) and case.op in operator_names("") and not has_it
 
 
+def _trips_attentions_assertion(failure: Failure) -> bool:
+    """With a bias, the assertion itself raises."""
+    has_bias = any(failure.case.inputs[5:6])
+    is_from_bias = has_bias and raised("__bool__ on Tensor")(failure)
+    return is_from_bias or raised("^AssertionError: TODO")(failure)
+
+
 def _took_a_bad_index(failure: Failure) -> bool:
     indices = failure.case.inputs[1]
     return failure.kind == "accepted" and bool(indices and not indices.const)
@@ -112,7 +119,7 @@ LIMITS = Limits(
             ops=("com.microsoft.Attention",),
             reason="tinygrad's Attention has neither rotary embedding nor a bias",
             source=f'{_IMPORTER}: assert not do_rotary and not attention_bias, "TODO"',
-            covers=raised("^AssertionError: TODO"),
+            covers=_trips_attentions_assertion,
         ),
         OtherMeaning(
             ops=("Gather", "GatherND"),

@@ -52,6 +52,7 @@ _FEATURES = _in_the_importer(
     "GroupNormalization currently only supports stash_type=1",
     "TopK sorted must be 1 for Relax frontend",
     "(embedding|key and value|scale|attention|past_sequence_length) is not currently supported",
+    "mask index should be in shape of",  # "For now, we only support case 2 & 3"
     "SkipLayerNormalization import currently only supports required beta and bias",
 )
 

@@ -47,6 +47,11 @@ def case_of(op, *inputs, then=(), **attrs):
         ("onnx/resize_downsample_sizes_linear_antialias", "unsupported", "antialias"),
         ("onnx/resize_tf_crop_and_resize", "unsupported", "tf_crop_and_resize"),
         ("onnx/spacetodepth_crd_mode_example", "unsupported", "up to opset 24"),
+        (
+            "contrib/Attention/float32/optional,mask=lengths,added=full,queries=4",
+            "unsupported",
+            "nor a bias",
+        ),
         ("generated/Gather/float32/index-past-end", "skip", "gives 0 for an index"),
         ("ops/identity/special_values", "skip", "no kernel ran"),
         (case_of("Shape", SIX), "skip", "in Python"),

@@ -1,0 +1,44 @@
+# What opconform expects not to pass. `case` takes * and ?; updates keep each `reason`.
+format: 1
+backends:
+  "tvm":
+    - {case: "generated/Attention/float32/*", status: unsupported, reason: ""}
+    - {case: "generated/BitCast/float32/2x3x1x2x3x2,to=int32", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/int8/integer-limits,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x1,stored=uint8,axis=-1,block_size=32", status: unsupported, reason: ""}
+    - {case: "generated/Equal/bool/typical", status: error, severity: ordinary, digest: "4018cb3c7013988c", message: "InternalError: LLVM module verification failed with the following errors: Invalid operand types for FCmp instruction %13 = fcmp oeq i1 %9, %12, !dbg !42", reason: ""}
+    - {case: "generated/GRU/*", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float32/batched,2x3x5x5,transA=1", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: error, severity: ordinary, digest: "1cbb33498aa3c674", message: "ValueError: In ir.Op(span=None, ty=ir.Type(span=None), name=\"relax.nn.layer_norm\", description=\"\", arguments=(ir.ArgumentInfo(name=\"data\", type_info=\"Tensor\", description=\"Input to which layer_norm...", reason: ""}
+    - {case: "generated/LayerNormalization/float32/scale=4x1", status: error, severity: ordinary, digest: "b1012ae91f26a3df", message: "ValueError: ir.Op(span=None, ty=ir.Type(span=None), name=\"relax.nn.layer_norm\", description=\"\", arguments=(ir.ArgumentInfo(name=\"data\", type_info=\"Tensor\", description=\"Input to which layer_norm wi...", reason: ""}
+    - {case: "generated/LogCumSumExp/float32/rows,2x1025,axis=-1", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-3,p=1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/indices,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: error, severity: ordinary, digest: "66eb1039b70703f7", message: "AssertionError: Missing outputs during conversion. Expected 2 but Got 1 in MaxPool.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,large", status: error, severity: ordinary, digest: "326e21e6f55ecb74", message: "AttributeError: 'Var' object has no attribute 'value'", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=3_1_0_2,mode=constant,axes=2_0", status: error, severity: ordinary, digest: "3116269583f31879", message: "AttributeError: 'Var' object has no attribute 'value'", reason: ""}
+    - {case: "generated/Pow/int64/integer-limits,y=2", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSumExp/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "f387f6a76ab52652", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2,policy=not_smaller", status: error, severity: ordinary, digest: "cd2bded7d6f033a8", message: "ValueError: Resize2D expects the given output image size to be a 2-dim shape, while the given one has ndim 0", reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2,policy=not_larger", status: error, severity: ordinary, digest: "27d8ccbdf212340d", message: "ValueError: Resize2D expects the given output image size to be a 2-dim shape, while the given one has ndim 0", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,1_4,axes=2_3,extrapolation_value=7.5,mode=linear,transform=tf_crop_and_resize,roi=float32", status: error, severity: ordinary, digest: "7a999ec09c5a1ef5", message: "ValueError: Resize2D expects the given output image size to be a 2-dim shape, while the given one has ndim 0", reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_smaller", status: error, severity: ordinary, digest: "69d8c95f6cf06d96", message: "ValueError: Resize2D expects the given output image size to be a 2-dim shape, while the given one has ndim 0", reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/1x8x32x128,rank=3,positions=const-cache", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=9,defaults-stated", status: unsupported, reason: ""}
+    - {case: "ops/attention/default_scale", status: unsupported, reason: ""}
+    - {case: "ops/batch_normalization/training_uses_population_variance", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "caf6f501bc350e0a", reason: ""}
+    - {case: "ops/center_crop_pad/odd_padding_goes_right", status: unsupported, reason: ""}
+    - {case: "ops/cum_prod/inclusive", status: unsupported, reason: ""}
+    - {case: "ops/deformconv/*", status: unsupported, reason: ""}
+    - {case: "ops/dequantize_packed/the_cached_sum_is_ignored", status: unsupported, reason: ""}
+    - {case: "ops/dft/ramp", status: unsupported, reason: ""}
+    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: unsupported, reason: ""}
+    - {case: "ops/gru/linear_before_reset_1", status: unsupported, reason: ""}
+    - {case: "ops/lp_normalization/l1_with_zero_column", status: unsupported, reason: ""}
+    - {case: "ops/pack/a_code_spans_two_bytes", status: unsupported, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: fail, kind: value, flaky: true, digest: "4442eafd6c7b560a", reason: "the result is never written, so it holds stray memory, which varies from run to run"}
+    - {case: "ops/tensor_scatter/circular_wraps", status: unsupported, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: unsupported, reason: ""}
