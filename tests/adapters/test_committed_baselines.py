@@ -41,6 +41,8 @@ GENERATED = {
 SAMPLED_ONE_IN = 4
 # Runtimes that compile each case run a part of `quick`, and nothing else.
 QUICK = {
+    "executorch:kernels=xnnpack": Filter(shard=(1, 32)),
+    "torch:compile=inductor": Filter(shard=(1, 128)),
     "iree": Filter(shard=(1, 32)),
     "tinygrad": Filter(shard=(1, 12)),
     "tvm": Filter(shard=(1, 8)),
