@@ -7,7 +7,7 @@ import pytest
 from small_cases import case, quantised_conv, ramp, scaled
 
 import opconform
-from opconform.model.case import Case, GraphNode, Tensor
+from opconform.model.case import Tensor
 from opconform.running.prepared import Prepared
 
 LOWERING = "opconform.adapters.lowerings.aten_for_xnnpack:lower"
@@ -99,8 +99,6 @@ class TestOnTheDelegate:
         assert said in result.message
 
     def test_what_exporting_would_fold_earns_no_pass(self, session):
-        inputs = replace(ramp((3,)), name="x"), replace(ramp((3,), const=True), name="w")
-        outputs = Tensor("float32", (3,), name="y"), Tensor("float32", (3,), name="folded")
-        graph = GraphNode("Exp", ["x"], ["y"], {}), GraphNode("Exp", ["w"], ["folded"], {})
-        result = session.run(Case(id="g", opset=18, inputs=inputs, outputs=outputs, graph=graph))
+        fed_shape = Tensor.of(np.array([2, 3], np.int64))
+        result = session.run(case("Reshape", ramp((6,), const=True), fed_shape))
         assert (result.status, "constants alone" in result.message) == ("skip", True)
