@@ -2,164 +2,39 @@
 format: 1
 backends:
   "torch":
-    - {case: "generated/Abs/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Abs/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Abs/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Abs/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/Abs/uint8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Add/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Add/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Add/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Add/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Add/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/AffineGrid/bfloat16/1x4", status: unsupported, reason: ""}
     - {case: "generated/AffineGrid/float16/1x4", status: unsupported, reason: ""}
-    - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMax/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMax/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMax/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ArgMax/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMin/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMin/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMin/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ArgMin/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/attributes,softmax_precision=1", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/optional,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=-1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3,heads=3x1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,past=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,softcap=0.5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,softcap=0.5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=1x1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=5x3,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,past=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,softcap=0.5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/large,reach=16,softcap=5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/model-size,lengths=1x1,past=300,batch=1,heads=8x2,sizes=64x64,is_causal=1", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,*", status: skip, reason: ""}
     - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,heads=3x1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,heads=6x2,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,mask=float,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/optional,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: pass, reason: ""}
     - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_UPPER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,2x17x9x11,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 553, digest: "a4f96990b4ed4e2a", message: "output 0: 553 of 1020 wrong; worst at [0, 3, 0, 5]: got 163, wanted 218, allowed 1", reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,activation=relu,2x17x9x11,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 340, digest: "85660a390fb2bc12", message: "output 0: 340 of 1020 wrong; worst at [1, 3, 4, 5]: got 155, wanted 201, allowed 1", reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,activation=relu6,2x17x9x11,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 334, digest: "9fed5d804ddc4dd0", message: "output 0: 334 of 1020 wrong; worst at [0, 8, 0, 5]: got 161, wanted 213, allowed 1", reason: ""}
+    - {case: "generated/AveragePool/uint8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 513, digest: "c6be3e34088cc6f3", message: "output 0: 513 of 1020 wrong; worst at [0, 0, 0, 0]: got 139, wanted 162, allowed 1", reason: ""}
     - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
-    - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float16/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float16/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/channels,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/model,1x32x14x14,const=True", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/nan,3x4x9", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/rank-1,7", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/small-variance,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float64/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float64/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float64/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/many-rows,1x262x4,training_mode=1", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/Bernoulli/*", status: skip, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/int2/typical,*", status: skip, reason: ""}
@@ -191,8 +66,8 @@ backends:
     - {case: "generated/Cast/bfloat16/typical,to=int4", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint2", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/Cast/float16/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float6_*", status: skip, reason: ""}
@@ -207,8 +82,11 @@ backends:
     - {case: "generated/Cast/float32/2x0x3,to=int4", status: skip, reason: ""}
     - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
     - {case: "generated/Cast/float32/3x4x5,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/beyond,*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e8m0fnu,saturate=0,round_mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/Cast/float32/scalar,to=int4", status: skip, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float6_*", status: skip, reason: ""}
@@ -265,8 +143,10 @@ backends:
     - {case: "generated/CastLike/float32/2x0x3,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/3x4x5,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu,saturate=0,round_mode=nearest", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/scalar,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
@@ -281,45 +161,13 @@ backends:
     - {case: "generated/CastLike/string/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
-    - {case: "generated/Clip/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Clip/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Clip/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/Clip/uint8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float16/pairs,5x6x7,*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float16/pairs,8x11,dilations=1_2,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float16/pairs,8x11,pads=1_0_1_*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,5x6x7", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,5x6x7,*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2,pads=0_1_1_*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2,pads=1_0_1_*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11,pads=0_1_1_*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11,pads=1_0_1_*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float64/pairs,5x6x7,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
     - {case: "generated/Col2Im/int16/*", status: unsupported, reason: ""}
     - {case: "generated/Col2Im/int32/*", status: unsupported, reason: ""}
     - {case: "generated/Col2Im/int64/*", status: unsupported, reason: ""}
@@ -330,28 +178,58 @@ backends:
     - {case: "generated/Col2Im/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Col2Im/uint8/*", status: unsupported, reason: ""}
     - {case: "generated/Compress/string/3x7x5,1011001,axis=1", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/rescaled", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/rescaled,saturating", status: skip, reason: ""}
     - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/rescaled", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/rescaled,saturating", status: skip, reason: ""}
     - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint4/3x23,value=1", status: skip, reason: ""}
-    - {case: "generated/Conv/int8/*", status: skip, reason: ""}
-    - {case: "generated/Conv/uint8/*", status: skip, reason: ""}
-    - {case: "generated/ConvInteger/*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/int8/*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Cos/int8/*", status: skip, reason: ""}
-    - {case: "generated/Cos/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Conv/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/uint8/1x1,maps=9,activation=relu6", status: fail, kind: value, severity: ordinary, wrong: 1544, digest: "3bd2938a2ad3a204", message: "output 0: 1544 of 1944 wrong; worst at [0, 3, 2, 0]: got 215, wanted 117, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/1x1,maps=9,activation=relu_n1_to_1", status: fail, kind: value, severity: ordinary, wrong: 1369, digest: "72f0dce52b593ec1", message: "output 0: 1369 of 1944 wrong; worst at [0, 0, 0, 9]: got 133, wanted 101, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/2x3,maps=9,activation=relu6,strides=2_2,auto_pad=SAME_UPPER", status: fail, kind: value, severity: ordinary, wrong: 456, digest: "35220386c41f23fc", message: "output 0: 456 of 540 wrong; worst at [0, 0, 2, 1]: got 215, wanted 117, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/2x3,maps=9,activation=relu_n1_to_1,strides=2_2,auto_pad=SAME_UPPER", status: fail, kind: value, severity: ordinary, wrong: 403, digest: "f497bcf23b491699", message: "output 0: 403 of 540 wrong; worst at [0, 0, 0, 3]: got 133, wanted 101, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x2,maps=9,activation=relu6,dilations=2_3", status: fail, kind: value, severity: ordinary, wrong: 668, digest: "bdc62db87b37ca6a", message: "output 0: 668 of 810 wrong; worst at [0, 3, 1, 7]: got 117, wanted 215, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x2,maps=9,activation=relu_n1_to_1,dilations=2_3", status: fail, kind: value, severity: ordinary, wrong: 547, digest: "6ae35e770316fd1a", message: "output 0: 547 of 810 wrong; worst at [0, 0, 0, 6]: got 101, wanted 133, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x3,maps=12,activation=relu6,group=6,strides=2_1", status: fail, kind: value, severity: ordinary, wrong: 789, digest: "2d1c78d9ca6b1299", message: "output 0: 789 of 960 wrong; worst at [0, 0, 1, 9]: got 117, wanted 215, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x3,maps=12,activation=relu_n1_to_1,group=6,strides=2_1", status: fail, kind: value, severity: ordinary, wrong: 676, digest: "18d321019aa7e4f9", message: "output 0: 676 of 960 wrong; worst at [0, 0, 0, 1]: got 133, wanted 101, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x3,maps=6,activation=relu6,group=6,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 990, digest: "633f7d3d7c521003", message: "output 0: 990 of 1296 wrong; worst at [0, 2, 3, 4]: got 215, wanted 117, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x3,maps=6,activation=relu_n1_to_1,group=6,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 959, digest: "80e79621315fa41d", message: "output 0: 959 of 1296 wrong; worst at [0, 0, 0, 5]: got 101, wanted 133, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x3,maps=9,activation=relu6,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 1662, digest: "9515b2ea8b6fdcba", message: "output 0: 1662 of 1944 wrong; worst at [0, 0, 5, 8]: got 117, wanted 215, allowed 1", reason: ""}
+    - {case: "generated/Conv/uint8/3x3,maps=9,activation=relu_n1_to_1,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 1468, digest: "845c9d439d9c88ee", message: "output 0: 1468 of 1944 wrong; worst at [0, 0, 0, 3]: got 101, wanted 133, allowed 1", reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/optional,uint8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/wide-sums", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/1x1,maps=9,activation=relu6", status: fail, kind: value, severity: ordinary, wrong: 1596, digest: "5ff184a087dcb556", message: "output 0: 1596 of 1944 wrong; worst at [0, 0, 1, 9]: got 215, wanted 117, allowed 1", reason: ""}
+    - {case: "generated/ConvTranspose/uint8/1x1,maps=9,activation=relu_n1_to_1", status: fail, kind: value, severity: ordinary, wrong: 1367, digest: "aa6478ddfb4cbc35", message: "output 0: 1367 of 1944 wrong; worst at [0, 0, 0, 3]: got 101, wanted 133, allowed 1", reason: ""}
+    - {case: "generated/ConvTranspose/uint8/3x3,maps=9,activation=relu6,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 1400, digest: "2c38da224f881db5", message: "output 0: 1400 of 1944 wrong; worst at [0, 1, 0, 3]: got 215, wanted 117, allowed 1", reason: ""}
+    - {case: "generated/ConvTranspose/uint8/3x3,maps=9,activation=relu_n1_to_1,pads=1_1_1_1", status: fail, kind: value, severity: ordinary, wrong: 1261, digest: "ff21f7e3a86db23d", message: "output 0: 1261 of 1944 wrong; worst at [0, 0, 0, 4]: got 133, wanted 101, allowed 1", reason: ""}
     - {case: "generated/CumProd/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/CumProd/uint32/empty,2x0x3,axis=1", status: pass, reason: ""}
     - {case: "generated/CumProd/uint64/*", status: unsupported, reason: ""}
@@ -363,152 +241,145 @@ backends:
     - {case: "generated/DFT/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/DFT/float16/*", status: skip, reason: ""}
     - {case: "generated/DeformConv/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/string/2x12x2x5,blocksize=2", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/uint16/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/uint32/2x12x2x5,*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/uint64/2x12x2x5,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int2,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int4,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint2,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint4,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=1x7x8,stored=int4,axis=0,block_size=32", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=2x7x8,stored=int4,axis=0,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=3x7x8,stored=int4,axis=0,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x1x8,stored=int4,axis=1,block_size=32", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x3x8,stored=int4,axis=1,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x4x8,stored=int4,axis=1,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x1,stored=int4,axis=-1,block_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x3,stored=int4,axis=-1,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x4,stored=int4,axis=-1,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int2,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int4,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint2,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint4,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Det/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Div/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Div/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Div/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Dropout/*", status: skip, reason: ""}
-    - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/bfloat16/*", status: pass, reason: ""}
-    - {case: "generated/Einsum/float16/*", status: pass, reason: ""}
-    - {case: "generated/Einsum/float32/*", status: pass, reason: ""}
-    - {case: "generated/Einsum/float64/*", status: pass, reason: ""}
-    - {case: "generated/Elu/int8/*", status: skip, reason: ""}
-    - {case: "generated/Elu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Equal/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/1x23x55x57", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/ends_last", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/n=16", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/n=64", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/n=65795", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/ties", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/string/*", status: skip, reason: ""}
-    - {case: "generated/Equal/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/Erf/int8/*", status: skip, reason: ""}
-    - {case: "generated/Erf/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Exp/int8/*", status: skip, reason: ""}
-    - {case: "generated/Exp/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Expand/int8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
     - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: skip, reason: ""}
-    - {case: "generated/Expand/uint8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/17x17,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/17x17,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/float32/3x6,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/3x6,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/float32/67x35,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/67x35,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/float32/6x3,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/6x3,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/int32/5x4,k=-1,*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/uint16/4x5", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/uint32/4x5", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/uint64/4x5", status: unsupported, reason: ""}
     - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int4/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Flatten/int8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/Flatten/string/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Flatten/uint8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/GRU/*", status: skip, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,const=True,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,direction=reverse,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,omit=hc,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,const=True,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,layout=1,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,omit=b,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float64/3x2x4x5,direction=bidirectional,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float64/3x2x4x5,layout=1,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/Gather/int8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Gather/int8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Affine_Affine,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25", status: skip, reason: ""}
     - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: skip, reason: ""}
-    - {case: "generated/Gather/uint8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Gather/uint8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
     - {case: "generated/GatherElements/string/3x7x5,3x6x5,axis=1", status: skip, reason: ""}
     - {case: "generated/GatherElements/uint16/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/GatherElements/uint32/3x7x5,3x6x5,*", status: unsupported, reason: ""}
     - {case: "generated/GatherElements/uint64/3x7x5,3x6x5,*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
     - {case: "generated/GatherND/string/4x7x5,3x5x2", status: skip, reason: ""}
-    - {case: "generated/GatherND/uint8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
-    - {case: "generated/GeGLU/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/GeGLU/float16/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/broadcast", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/inf", status: fail, kind: value, flaky: true, digest: "d103eb16d0a08070", reason: "depends on the CPU's instructions"}
     - {case: "generated/Gelu/bfloat16/inf", status: fail, kind: value, flaky: true, digest: "e0c5f3eaba130767", reason: "depends on the CPU's instructions"}
     - {case: "generated/Gelu/float32/inf", status: fail, kind: value, flaky: true, digest: "d04e140cba7efa35", reason: "depends on the CPU's instructions"}
-    - {case: "generated/Gelu/int8/*", status: skip, reason: ""}
-    - {case: "generated/Gelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/batched,*", status: skip, reason: ""}
     - {case: "generated/Gemm/float32/mismatched,2x3,4x2", status: skip, reason: ""}
-    - {case: "generated/Gemm/int8/*", status: skip, reason: ""}
+    - {case: "generated/Gemm/int8/*", status: unsupported, reason: ""}
     - {case: "generated/Gemm/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Gemm/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Gemm/uint8/per-tensor,*", status: skip, reason: ""}
-    - {case: "generated/GlobalAveragePool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalAveragePool/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalMaxPool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalMaxPool/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Greater/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Greater/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Greater/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/int8/quantised", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/GreaterOrEqual/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
     - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,*", status: pass, reason: ""}
     - {case: "generated/GridSample/float16/*", status: pass, reason: ""}
     - {case: "generated/GridSample/float32/*", status: pass, reason: ""}
     - {case: "generated/GridSample/float32/line,2x2x6,opset=20", status: skip, reason: ""}
     - {case: "generated/GridSample/float64/*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/int8/*", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/uint8/*", status: skip, reason: ""}
-    - {case: "generated/HardSwish/int8/*", status: skip, reason: ""}
-    - {case: "generated/HardSwish/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Hardmax/float32/0x5,axis=1", status: skip, reason: ""}
     - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int4/3x23", status: skip, reason: ""}
@@ -527,70 +398,51 @@ backends:
     - {case: "generated/IsInf/float8_e5m2/inf,detect_*", status: skip, reason: ""}
     - {case: "generated/IsInf/float8_e5m2/inf,detect_negative=1,detect_positive=1", status: pass, reason: ""}
     - {case: "generated/IsInf/float8_e5m2/typical", status: pass, reason: ""}
-    - {case: "generated/LRN/*", status: skip, reason: ""}
+    - {case: "generated/LRN/bfloat16/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float16/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float32/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float64/empty,0x5x2x3,size=3", status: skip, reason: ""}
     - {case: "generated/LSTM/float16/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,peepholes=True,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_*", status: skip, reason: ""}
     - {case: "generated/LSTM/float64/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float64/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,axis=-1", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float16/inverse-only,2x3x4x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float16/statistics,2x3x4,*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=2x3x4x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/float64/inverse-only,2x3x4x5", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/float64/statistics,2x3x4,*", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/int8/*", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Less/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Less/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Less/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Less/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Less/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int8/quantised", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
-    - {case: "generated/Log/int8/*", status: skip, reason: ""}
-    - {case: "generated/Log/uint8/*", status: skip, reason: ""}
-    - {case: "generated/LogSoftmax/int8/*", status: skip, reason: ""}
-    - {case: "generated/LogSoftmax/uint8/*", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/*", status: skip, reason: ""}
-    - {case: "generated/LpPool/*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,1x17,heads=2x2,widths=4x3,update_*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/indivisible,2x3,heads=3x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-beta,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-decay,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unknown,2x3,heads=2x2,widths=4x3,update_rule=softmax", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: skip, reason: ""}
+    - {case: "generated/LpPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
     - {case: "generated/MatMul/float32/mismatched,2x3,4x2", status: skip, reason: ""}
-    - {case: "generated/MatMul/int8/*", status: skip, reason: ""}
+    - {case: "generated/MatMul/int8/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/MatMul/uint8/per-tensor,*", status: skip, reason: ""}
-    - {case: "generated/MatMulInteger/*", status: skip, reason: ""}
-    - {case: "generated/Max/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Max/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Max/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Max/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Max/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=1", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: skip, reason: ""}
@@ -632,10 +484,7 @@ backends:
     - {case: "generated/MaxPool/float64/indices,1x1x8x11,kernel_shape=2_2,pads=1_1_1_1,storage_order=1", status: skip, reason: ""}
     - {case: "generated/MaxPool/float64/indices,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
     - {case: "generated/MaxPool/float64/indices,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=1_0_1_0_1_0,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
-    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/*", status: skip, reason: ""}
@@ -656,11 +505,9 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
     - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
-    - {case: "generated/Min/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Min/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/negative-zero,opset=28", status: fail, kind: value, severity: special, wrong: 16, digest: "5cb8e2fa48f5fbc3", reason: ""}
     - {case: "generated/Mod/float16/negative-zero,opset=28", status: fail, kind: value, severity: special, wrong: 16, digest: "69587762bb9cea82", reason: ""}
     - {case: "generated/Mod/float32/negative-zero,opset=28", status: fail, kind: value, severity: special, wrong: 16, digest: "6733424ee0e37794", reason: ""}
@@ -668,12 +515,7 @@ backends:
     - {case: "generated/Mod/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Mod/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Mod/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Mul/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Mul/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Multinomial/*", status: skip, reason: ""}
-    - {case: "generated/Neg/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Neg/int8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Neg/uint8/*", status: skip, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float16/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32,*", status: unsupported, reason: ""}
@@ -688,77 +530,139 @@ backends:
     - {case: "generated/NonZero/uint16/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/uint32/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/uint64/3x23", status: unsupported, reason: ""}
-    - {case: "generated/OneHot/*", status: skip, reason: ""}
+    - {case: "generated/OneHot/float32/wide", status: skip, reason: ""}
+    - {case: "generated/OneHot/string/3x4", status: skip, reason: ""}
+    - {case: "generated/OneHot/uint16/3x4", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/uint32/3x4", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/uint64/3x4", status: unsupported, reason: ""}
     - {case: "generated/PRelu/int32/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/int64/*", status: unsupported, reason: ""}
-    - {case: "generated/PRelu/int8/*", status: skip, reason: ""}
     - {case: "generated/PRelu/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/PRelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Pack/*", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3,pads=5_7_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,*", status: skip, reason: ""}
     - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x7,pads=0_-2_0_3,mode=reflect", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3,pads=5_7_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3x4x3,pads=1_1_2_0_0_2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: skip, reason: ""}
     - {case: "generated/Pad/string/*", status: skip, reason: ""}
     - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float64", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/exponent=int32", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits,*", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int64/exponent=int64", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits,*", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/*", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/QLinearConv/int8/*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
-    - {case: "generated/RNN/float16/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float16/2x2x4x5,activations=Relu", status: pass, reason: ""}
-    - {case: "generated/RNN/float16/2x2x4x5,activations=Tanh", status: pass, reason: ""}
-    - {case: "generated/RNN/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float16/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,lens=1_*", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: skip, reason: ""}
-    - {case: "generated/RNN/float64/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=int16,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=int8,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=uint16,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=uint8,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint4,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8,float16_input", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8,float16_input", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e4m3fn,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fnuz", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2fnuz", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fn", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fnuz", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2fnuz", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int16,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int8,zero_point=0", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint16,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint8,zero_point=0", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Elu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=HardSigmoid,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=LeakyRelu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Affine,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_1_1", status: skip, reason: ""}
     - {case: "generated/Range/float16/1_5_-2", status: skip, reason: ""}
@@ -776,9 +680,19 @@ backends:
     - {case: "generated/ReduceL1/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/int32/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/int64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/int32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/int64/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/outer,3x19,axes=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/uint32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/uint32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/uint32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/uint64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/uint64/empty-set,2x0x3,axes=1", status: pass, reason: ""}
     - {case: "generated/ReduceMax/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/bool/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
@@ -787,7 +701,6 @@ backends:
     - {case: "generated/ReduceMax/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/same-scale,*", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceMax/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
@@ -795,12 +708,10 @@ backends:
     - {case: "generated/ReduceMax/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceMax/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/uint8/same-scale,*", status: skip, reason: ""}
-    - {case: "generated/ReduceMean/*", status: skip, reason: ""}
-    - {case: "generated/ReduceMean/bfloat16/*", status: pass, reason: ""}
-    - {case: "generated/ReduceMean/float16/*", status: pass, reason: ""}
-    - {case: "generated/ReduceMean/float32/*", status: pass, reason: ""}
-    - {case: "generated/ReduceMean/float64/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMean/int32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/int64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/uint32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/uint64/*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/bool/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
@@ -809,7 +720,6 @@ backends:
     - {case: "generated/ReduceMin/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/same-scale,*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceMin/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
@@ -817,21 +727,18 @@ backends:
     - {case: "generated/ReduceMin/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceMin/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/uint8/same-scale,*", status: skip, reason: ""}
     - {case: "generated/ReduceProd/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceProd/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceProd/uint32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
     - {case: "generated/ReduceProd/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceProd/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceProd/uint64/empty-set,2x0x3,axes=1", status: pass, reason: ""}
-    - {case: "generated/ReduceSum/int8/*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint64/empty-set,2x0x3,axes=1", status: pass, reason: ""}
-    - {case: "generated/ReduceSum/uint8/*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceSumSquare/uint32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
@@ -839,40 +746,57 @@ backends:
     - {case: "generated/ReduceSumSquare/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/empty-set,2x0x3,axes=1", status: pass, reason: ""}
     - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Relu/uint8/*", status: skip, reason: ""}
     - {case: "generated/Reshape/float32/2x3,*", status: skip, reason: ""}
     - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
     - {case: "generated/Reshape/string/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/uint8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
-    - {case: "generated/Resize/*", status: skip, reason: ""}
-    - {case: "generated/Resize/bfloat16/basic,1x2x5x7,*", status: pass, reason: ""}
+    - {case: "generated/Resize/*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/bfloat16/*", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/*", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2,policy=not_smaller", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_smaller", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float16/basic,1x2x5x7,*", status: pass, reason: ""}
-    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,scales,3,mode=cubic,axes=-1", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=cubic,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_smaller", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=3_2,policy=not_smaller", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic,defaults-stated", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=linear", status: pass, reason: ""}
@@ -884,113 +808,91 @@ backends:
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic,*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_*", status: skip, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/basic,*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/basic,2x2x5x8,scales,1_1_1_1,mode=nearest", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x17x3x33,sizes,1_17_6_67,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x1x2x1025,sizes,1_1_2_700,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x2x1x1,sizes,1_2_3_4,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,2x131x2x3,sizes,2_131_4_6,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/model-size,1x16x20x20,scales,1_1_2_2,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=cubic,*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=linear,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x4x5x3,sizes,1_7_9_3,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,2x3x6,sizes,2_3_11,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,4x6,sizes,7_4,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,7,sizes,12,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/empty,0x2x3x3,scales,1_1_2_2,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/scales-and-sizes", status: skip, reason: ""}
+    - {case: "generated/Resize/float64/*", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,*", status: skip, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float64/basic,1x2x5x7,*", status: pass, reason: ""}
-    - {case: "generated/ReverseSequence/*", status: skip, reason: ""}
+    - {case: "generated/Resize/int16/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int32/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int64/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,transform=align_corners", status: pass, reason: ""}
+    - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: skip, reason: ""}
+    - {case: "generated/Resize/uint16/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint32/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint64/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Resize/uint8/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,transform=asymmetric", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest,*", status: skip, reason: ""}
+    - {case: "generated/ReverseSequence/string/6x3x5,lengths=6_3_4", status: skip, reason: ""}
+    - {case: "generated/ReverseSequence/uint16/6x3x5,lengths=6_3_4", status: unsupported, reason: ""}
+    - {case: "generated/ReverseSequence/uint32/6x3x5,lengths=6_3_*", status: unsupported, reason: ""}
+    - {case: "generated/ReverseSequence/uint64/6x3x5,lengths=6_3_*", status: unsupported, reason: ""}
     - {case: "generated/RoiAlign/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: pass, reason: ""}
-    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
-    - {case: "generated/STFT/*", status: skip, reason: ""}
     - {case: "generated/Scatter/string/3x7x5,3x4x5,axis=1", status: skip, reason: ""}
     - {case: "generated/Scatter/uint16/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Scatter/uint32/3x7x5,3x4x5,*", status: unsupported, reason: ""}
     - {case: "generated/Scatter/uint64/3x7x5,3x4x5,*", status: unsupported, reason: ""}
-    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
     - {case: "generated/ScatterElements/string/3x7x5,3x4x5,axis=1", status: skip, reason: ""}
     - {case: "generated/ScatterElements/uint16/3x7x5,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/uint32/3x7x5,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/uint64/3x7x5,*", status: unsupported, reason: ""}
-    - {case: "generated/ScatterND/float16/3x4x9,15x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float16/4x5,3x9x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=add,negative", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float16/5x67,7x1,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float16/5x67,7x1,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float32/3x4x9,15x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=add,*", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float32/4x5,3x9x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=add,negative", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float32/5x67,7x1,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float64/3x4x9,15x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float64/4x5,3x9x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float64/5x67,7x1,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/int32/3x4x9,15x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=add,wide", status: pass, reason: ""}
-    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=max,wide", status: skip, reason: ""}
-    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
-    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=min,wide", status: skip, reason: ""}
     - {case: "generated/ScatterND/string/4x7x5,3x4x2", status: skip, reason: ""}
     - {case: "generated/ScatterND/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Shape/*", status: skip, reason: ""}
-    - {case: "generated/Shrink/*", status: skip, reason: ""}
-    - {case: "generated/Shrink/float16/*", status: pass, reason: ""}
-    - {case: "generated/Shrink/float16/kinks,bias=0.75", status: skip, reason: ""}
-    - {case: "generated/Shrink/float16/kinks,lambd=1,bias=2", status: skip, reason: ""}
-    - {case: "generated/Shrink/float32/*", status: pass, reason: ""}
-    - {case: "generated/Shrink/float32/kinks,bias=0.75", status: skip, reason: ""}
-    - {case: "generated/Shrink/float32/kinks,lambd=1,bias=2", status: skip, reason: ""}
-    - {case: "generated/Shrink/float64/*", status: pass, reason: ""}
-    - {case: "generated/Shrink/float64/typical,bias=0.75", status: skip, reason: ""}
-    - {case: "generated/Shrink/float64/typical,lambd=1,bias=2", status: skip, reason: ""}
-    - {case: "generated/Sigmoid/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Sigmoid/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Shape/float4_e2m1fn/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/int2/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/int4/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/string/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/uint2/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
+    - {case: "generated/Shrink/int16/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int32/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int64/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int8/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint16/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint32/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint64/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint8/*", status: skip, reason: ""}
     - {case: "generated/Sign/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Sin/int8/*", status: skip, reason: ""}
-    - {case: "generated/Sin/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Size/*", status: skip, reason: ""}
+    - {case: "generated/Size/float4_e2m1fn/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/int2/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/int4/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/string/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/uint2/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/uint4/3x7", status: skip, reason: ""}
     - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: skip, reason: ""}
-    - {case: "generated/Slice/int8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
-    - {case: "generated/Slice/int8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
     - {case: "generated/Slice/string/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: skip, reason: ""}
-    - {case: "generated/Slice/uint8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
-    - {case: "generated/Slice/uint8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Softmax/int8/*", status: skip, reason: ""}
-    - {case: "generated/Softmax/uint8/*", status: skip, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32,*", status: unsupported, reason: ""}
@@ -1000,73 +902,91 @@ backends:
     - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,index=int32,*", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,weighted=True,index=int32", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,index=int32,ignore_index=-100", status: unsupported, reason: ""}
-    - {case: "generated/Softplus/int8/*", status: skip, reason: ""}
-    - {case: "generated/Softplus/uint8/*", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/float32/0x2x4x4,blocksize=2,mode=CRD", status: fail, kind: shape, severity: special, digest: "6983e30045d764c9", reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/string/2x3x4x10,blocksize=2", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/uint16/2x3x4x10,blocksize=2", status: unsupported, reason: ""}
     - {case: "generated/SpaceToDepth/uint32/2x3x4x10,*", status: unsupported, reason: ""}
     - {case: "generated/SpaceToDepth/uint64/2x3x4x10,*", status: unsupported, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/Split/float32/6,split=2_3,axis=0,wrong-sum", status: skip, reason: ""}
     - {case: "generated/Split/string/3x8x5,split=4_1_3,axis=1", status: skip, reason: ""}
-    - {case: "generated/Sqrt/int8/*", status: skip, reason: ""}
-    - {case: "generated/Sqrt/uint8/*", status: skip, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
     - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
     - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
     - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
-    - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Sub/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Sub/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Swish/int8/*", status: skip, reason: ""}
-    - {case: "generated/Swish/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Tanh/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Tanh/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_e8m0fnu/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/int4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/string/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/uint16/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/uint32/2x3x6x5,length=2,at=1_*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/uint64/2x3x6x5,length=2,at=1_*", status: unsupported, reason: ""}
     - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
-    - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Tile/string/2x3x5,2_1_3", status: skip, reason: ""}
-    - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,quantised", status: skip, reason: ""}
-    - {case: "generated/TopK/uint8/3x67,k=9,quantised", status: skip, reason: ""}
     - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: skip, reason: ""}
-    - {case: "generated/Transpose/int8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Transpose/int8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
     - {case: "generated/Transpose/string/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: skip, reason: ""}
-    - {case: "generated/Transpose/uint8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
     - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
     - {case: "generated/Trilu/uint16/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
     - {case: "generated/Trilu/uint32/2x6x7,k=1,*", status: unsupported, reason: ""}
     - {case: "generated/Trilu/uint64/2x6x7,k=1,*", status: unsupported, reason: ""}
-    - {case: "generated/Unique/*", status: skip, reason: ""}
-    - {case: "generated/Unpack/*", status: skip, reason: ""}
+    - {case: "generated/Unique/complex128/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/complex64/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Unique/string/*", status: skip, reason: ""}
+    - {case: "generated/Unique/uint16/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/uint32/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unique/uint64/3x23,sorted=0", status: unsupported, reason: ""}
+    - {case: "generated/Unpack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/string/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Upsample/*", status: skip, reason: ""}
+    - {case: "generated/Upsample/*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1.25_2.5,*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x6,scales=1_1_4,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/0x2x3x3,scales=1_1_2_2,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_0.5_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_1.25_2.5,*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_2_3_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=2_1_1_2,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/4x6,scales=2_5,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/7,scales=3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_1.25_2.5,mode=nearest,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/string/2x3x4x5,scales=1_1_2_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/uint8/2x3x4x5,scales=1_1_2_3,mode=nearest", status: pass, reason: ""}
     - {case: "generated/Where/string/typical", status: skip, reason: ""}
     - {case: "onnx/adagrad", status: skip, reason: ""}
     - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
@@ -1076,69 +996,21 @@ backends:
     - {case: "onnx/add_uint32", status: unsupported, reason: ""}
     - {case: "onnx/add_uint64", status: unsupported, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
-    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
-    - {case: "onnx/attention_24_*", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_sizes_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_local_window", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softmax", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_3d_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_4d_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_batch_prefill", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_continued_prefill", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask3d", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask4d", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_with_past_and_present_fp16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap_neginf_mask", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap_neginf_mask_poison", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul_bias", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul_softmax", status: skip, reason: ""}
-    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_with_past", status: skip, reason: ""}
-    - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_pads", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_same_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_3d_dilations_*", status: skip, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_epsilon_training_mode", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_example_training_mode", status: skip, reason: ""}
     - {case: "onnx/bernoulli", status: skip, reason: ""}
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
     - {case: "onnx/bitshift_left_uint16", status: unsupported, reason: ""}
@@ -1148,76 +1020,72 @@ backends:
     - {case: "onnx/bitshift_right_uint32", status: unsupported, reason: ""}
     - {case: "onnx/bitshift_right_uint64", status: unsupported, reason: ""}
     - {case: "onnx/bitwise_not_3d", status: unsupported, reason: ""}
-    - {case: "onnx/cast_*", status: skip, reason: ""}
-    - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
-    - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT8E4M3FNUZ_to_*", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT8E5M2FNUZ_to_*", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT8E5M2_to_*", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/cast_e8m0_FLOAT8E8M0_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_*", status: skip, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT8E5M2_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
-    - {case: "onnx/col2im_5d", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_INT2", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_INT4", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_UINT4", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT4E2M1_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_INT2", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_INT4", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_UINT4", status: skip, reason: ""}
+    - {case: "onnx/cast_INT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_INT4_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_UINT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_UINT4_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_e8m0_FLOAT16_to_FLOAT8E8M0", status: skip, reason: ""}
+    - {case: "onnx/cast_e8m0_FLOAT_to_FLOAT8E8M0", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT4", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_INT4_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT4", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT4_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT4E2M1_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT4", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_INT4_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT4", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT4_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_INT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_INT4_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_UINT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_UINT4_to_*", status: skip, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/constant_pad_negative_pads", status: skip, reason: ""}
-    - {case: "onnx/convinteger_*", status: skip, reason: ""}
     - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_int2", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_int4", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_uint4", status: skip, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
     - {case: "onnx/div_uint16", status: unsupported, reason: ""}
     - {case: "onnx/div_uint32", status: unsupported, reason: ""}
     - {case: "onnx/div_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/dropout_*", status: skip, reason: ""}
     - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_max_adjusted", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_min_adjusted", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
     - {case: "onnx/equal_string", status: skip, reason: ""}
     - {case: "onnx/equal_string_broadcast", status: skip, reason: ""}
-    - {case: "onnx/eyelike_populate_off_main_diagonal", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: skip, reason: ""}
     - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
     - {case: "onnx/flexattention_double", status: skip, reason: ""}
     - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
     - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
     - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
-    - {case: "onnx/geglu_bfloat16", status: skip, reason: ""}
-    - {case: "onnx/geglu_float16", status: skip, reason: ""}
-    - {case: "onnx/gemm_high_rank_transpose", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_batch_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_features_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_features_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank3_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank3_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank4_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank4_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/greater_equal_uint16", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint32", status: unsupported, reason: ""}
@@ -1227,16 +1095,7 @@ backends:
     - {case: "onnx/greater_uint16", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint32", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/gru_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
-    - {case: "onnx/l1normalization_*", status: skip, reason: ""}
-    - {case: "onnx/l2normalization_axis_*", status: skip, reason: ""}
     - {case: "onnx/less_equal_uint16", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint32", status: unsupported, reason: ""}
@@ -1246,18 +1105,15 @@ backends:
     - {case: "onnx/less_uint16", status: unsupported, reason: ""}
     - {case: "onnx/less_uint32", status: unsupported, reason: ""}
     - {case: "onnx/less_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/linear_attention_*", status: skip, reason: ""}
-    - {case: "onnx/lpnormalization_default", status: skip, reason: ""}
-    - {case: "onnx/lppool_*", status: skip, reason: ""}
-    - {case: "onnx/lrn", status: skip, reason: ""}
-    - {case: "onnx/lrn_*", status: skip, reason: ""}
-    - {case: "onnx/lstm_with_peepholes", status: skip, reason: ""}
-    - {case: "onnx/matmulinteger", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_linear_length_0", status: skip, reason: ""}
     - {case: "onnx/max_uint16", status: unsupported, reason: ""}
     - {case: "onnx/max_uint32", status: unsupported, reason: ""}
     - {case: "onnx/max_uint64", status: unsupported, reason: ""}
     - {case: "onnx/maxpool_with_argmax_2d_precomputed_strides", status: skip, reason: ""}
-    - {case: "onnx/maxunpool_export_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/melweightmatrix", status: skip, reason: ""}
     - {case: "onnx/min_uint16", status: unsupported, reason: ""}
     - {case: "onnx/min_uint32", status: unsupported, reason: ""}
@@ -1268,113 +1124,70 @@ backends:
     - {case: "onnx/momentum", status: skip, reason: ""}
     - {case: "onnx/momentum_multiple", status: skip, reason: ""}
     - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
-    - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
-    - {case: "onnx/onehot_*", status: skip, reason: ""}
     - {case: "onnx/optional_*", status: skip, reason: ""}
-    - {case: "onnx/pack_*", status: skip, reason: ""}
+    - {case: "onnx/pack_empty", status: skip, reason: ""}
+    - {case: "onnx/pack_empty_rows", status: skip, reason: ""}
     - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
     - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
-    - {case: "onnx/qlinearconv", status: skip, reason: ""}
-    - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
-    - {case: "onnx/quantizelinear", status: skip, reason: ""}
+    - {case: "onnx/qlinearmatmul_2D_int8_*", status: unsupported, reason: ""}
     - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_axis", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_blocked_symmetric", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_e5m2", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_int16", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_uint16", status: pass, reason: ""}
     - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_float16_large_sum", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "0729bbddad5df4c8", reason: ""}
     - {case: "onnx/reduce_max_empty_*", status: skip, reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
     - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
-    - {case: "onnx/resize_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_*", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_sizes_cubic", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_cubic", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_cubic_align_corners", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear_align_corners", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_sizes_cubic", status: pass, reason: ""}
-    - {case: "onnx/reversesequence_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_nearest_not_larger", status: pass, reason: ""}
+    - {case: "onnx/resize_tf_crop_and_*", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic_asymmetric", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_scales_linear_half_pixel_symmetric", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_*", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_not_smaller", status: pass, reason: ""}
     - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
-    - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
-    - {case: "onnx/scatternd_*", status: skip, reason: ""}
-    - {case: "onnx/scatternd_add", status: pass, reason: ""}
-    - {case: "onnx/scatternd_batched_token_add_int32_indices", status: pass, reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
-    - {case: "onnx/shape", status: skip, reason: ""}
-    - {case: "onnx/shape_*", status: skip, reason: ""}
-    - {case: "onnx/size", status: skip, reason: ""}
-    - {case: "onnx/size_example", status: skip, reason: ""}
-    - {case: "onnx/stft", status: skip, reason: ""}
-    - {case: "onnx/stft_with_window", status: skip, reason: ""}
     - {case: "onnx/string_*", status: skip, reason: ""}
     - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
     - {case: "onnx/sub_uint16", status: unsupported, reason: ""}
     - {case: "onnx/sub_uint32", status: unsupported, reason: ""}
     - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/tensorscatter", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter_*", status: skip, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
     - {case: "onnx/top_k_uint64", status: unsupported, reason: ""}
     - {case: "onnx/training_*", status: skip, reason: ""}
-    - {case: "onnx/unique_*", status: skip, reason: ""}
-    - {case: "onnx/unpack_*", status: skip, reason: ""}
-    - {case: "onnx/upsample_nearest", status: skip, reason: ""}
-    - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
+    - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
+    - {case: "onnx/unpack_empty", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty_rows", status: skip, reason: ""}
     - {case: "ops/bernoulli/*", status: skip, reason: ""}
     - {case: "ops/bit_shift/past_32_bits", status: unsupported, reason: ""}
-    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/col2_im/pads_are_dropped", status: skip, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
-    - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/deformconv/*", status: skip, reason: ""}
-    - {case: "ops/dequantize_*", status: skip, reason: ""}
-    - {case: "ops/dropout/*", status: skip, reason: ""}
-    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
-    - {case: "ops/eye_like/*", status: skip, reason: ""}
-    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
-    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
-    - {case: "ops/linearattention/*", status: skip, reason: ""}
-    - {case: "ops/lp_*", status: skip, reason: ""}
-    - {case: "ops/lrn/*", status: skip, reason: ""}
-    - {case: "ops/lstm/gate_order_is_iofc", status: skip, reason: ""}
-    - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
+    - {case: "ops/dynamic_quantize_linear/ties", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
-    - {case: "ops/max_unpool/*", status: skip, reason: ""}
     - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
     - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
     - {case: "ops/non_max_suppression/*", status: skip, reason: ""}
-    - {case: "ops/one_hot/*", status: skip, reason: ""}
-    - {case: "ops/pack/*", status: skip, reason: ""}
-    - {case: "ops/q_linear_*", status: skip, reason: ""}
-    - {case: "ops/quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/quantizelinear_25045", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
     - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
     - {case: "ops/regex_full_match/*", status: skip, reason: ""}
-    - {case: "ops/resize/nearest_ties_go_down", status: skip, reason: ""}
-    - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
     - {case: "ops/roi_align/*", status: skip, reason: ""}
-    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
-    - {case: "ops/scatter_nd/max_includes_the_data", status: skip, reason: ""}
-    - {case: "ops/shape/*", status: skip, reason: ""}
-    - {case: "ops/shrink/bias", status: skip, reason: ""}
-    - {case: "ops/size/*", status: skip, reason: ""}
-    - {case: "ops/stft/*", status: skip, reason: ""}
     - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
-    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
     - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
-    - {case: "ops/unique/*", status: skip, reason: ""}
-    - {case: "ops/unpack/*", status: skip, reason: ""}
-    - {case: "ops/upsample/*", status: skip, reason: ""}
+    - {case: "ops/upsample/the_length_rounds_down", status: skip, reason: ""}
