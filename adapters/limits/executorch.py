@@ -58,6 +58,10 @@ LIMITS = Limits(
             source='index_util.cpp: "Expected dtype int64 for index"',
         ),
         Refusal(
+            words="Indexing axis dim should be positive",
+            source='index_util.cpp: "index_select: Indexing axis dim should be positive"',
+        ),
+        Refusal(
             words="Expect input tensor to be 3-D or 4-D, but got, 5",
             source='kernel_ops_util.cpp: "Expect input tensor to be 3-D or 4-D, but got, 5."',
         ),
