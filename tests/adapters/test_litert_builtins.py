@@ -131,6 +131,14 @@ def test_a_result_says_that_small_integers_were_widened():
     assert lowered(case("Less", *BYTES)).route == "native"
 
 
+@pytest.mark.runtime("litert")
+def test_an_input_can_come_out_unchanged_beside_a_result():
+    heads, no_past = mixed(1, 2, 3, 4), mixed(1, 2, 0, 4)
+    attention = case("Attention", heads, heads, heads, None, no_past, no_past)
+    (result,) = results_on("litert", giving(attention, *["float32"] * 3, opset=23))
+    assert result.status == "pass", result.message
+
+
 def test_a_state_is_exposed_only_if_it_is_fed_or_read():
     whole = layer("LSTM", 1)
     from_zero = replace(whole, inputs=whole.inputs[:4])

@@ -2,7 +2,6 @@
 format: 1
 backends:
   "litert:kernels=reference":
-    - {case: "generated/*", status: skip, reason: ""}
     - {case: "generated/Abs/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/float32/*", status: pass, reason: ""}
     - {case: "generated/Abs/int16/*", status: pass, reason: ""}
@@ -13,223 +12,62 @@ backends:
     - {case: "generated/Abs/uint8/*", status: pass, reason: ""}
     - {case: "generated/Abs/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Abs/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/Add/*", status: pass, reason: ""}
+    - {case: "generated/Acos/*", status: skip, reason: ""}
+    - {case: "generated/Acosh/*", status: skip, reason: ""}
     - {case: "generated/Add/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Add/float16/inf", status: fail, kind: value, severity: special, wrong: 79, digest: "f8d031e26859534c", reason: ""}
     - {case: "generated/Add/float16/large", status: fail, kind: value, severity: special, wrong: 20, digest: "ab0bc00139b47002", reason: ""}
     - {case: "generated/Add/float32/inf", status: fail, kind: value, severity: special, wrong: 79, digest: "240be09275827805", reason: ""}
     - {case: "generated/Add/float32/large", status: fail, kind: value, severity: special, wrong: 12, digest: "b4004ab240f1821c", reason: ""}
-    - {case: "generated/Add/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Add/int8/*", status: skip, reason: ""}
-    - {case: "generated/Add/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Add/uint16/*", status: unsupported, reason: ""}
-    - {case: "generated/Add/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/Add/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Add/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Add/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/And/bool/*", status: pass, reason: ""}
+    - {case: "generated/AffineGrid/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMax/*", status: unsupported, reason: ""}
-    - {case: "generated/ArgMax/bfloat16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMax/float32/*", status: pass, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=1,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMax/int32/*", status: pass, reason: ""}
-    - {case: "generated/ArgMax/int32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMax/int8/*", status: pass, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint32/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMax/uint8/*", status: pass, reason: ""}
-    - {case: "generated/ArgMax/uint8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMin/*", status: unsupported, reason: ""}
-    - {case: "generated/ArgMin/bfloat16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMin/float32/*", status: pass, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=1,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMin/int32/*", status: pass, reason: ""}
-    - {case: "generated/ArgMin/int32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMin/int8/*", status: pass, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint32/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMin/uint8/*", status: pass, reason: ""}
-    - {case: "generated/ArgMin/uint8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/Atan/*", status: pass, reason: ""}
-    - {case: "generated/Attention/*", status: unsupported, reason: ""}
-    - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,mask=float,qk_matmul_output_mode=2", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/*", status: pass, reason: ""}
+    - {case: "generated/Asin/*", status: skip, reason: ""}
+    - {case: "generated/Asinh/*", status: skip, reason: ""}
+    - {case: "generated/Atanh/*", status: skip, reason: ""}
+    - {case: "generated/Attention/bfloat16/inf,mask=bool-empty-row", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "779799ff3a696ef3", reason: ""}
+    - {case: "generated/Attention/bfloat16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: fail, kind: value, severity: special, wrong: 24, digest: "38bdbdc7c5bdd9e4", reason: ""}
+    - {case: "generated/Attention/float16/inf,mask=bool-empty-row", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "876f049731f5c0b3", reason: ""}
+    - {case: "generated/Attention/float16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: fail, kind: value, severity: special, wrong: 24, digest: "78415849b888199e", reason: ""}
+    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "c2321080ab0fdaea", reason: ""}
     - {case: "generated/Attention/float32/attributes,is_causal=1,qk_matmul_output_mode=2", status: fail, kind: value, severity: special, wrong: 36, digest: "f38c830c8e0ff341", reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=0,defaults-stated", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=2", status: fail, kind: value, severity: special, wrong: 12, digest: "8638fc9b441912b8", reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_mode=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf,is_causal=1,defaults-stated", status: skip, reason: ""}
     - {case: "generated/Attention/float32/attributes,mask=inf,qk_matmul_output_mode=2", status: fail, kind: value, severity: special, wrong: 20, digest: "79e362926ed281be", reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/inf,mask=bool-empty-row", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "8f76f3517eae5d77", reason: ""}
+    - {case: "generated/Attention/float32/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: fail, kind: value, severity: special, wrong: 24, digest: "757c0712d807cebd", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=1", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "73e9d9ae1e3b5bed", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=1,mask=bool", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "0af2795fd6940ef4", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=1,mask=bool,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "2951537b614e817b", reason: ""}
+    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=1,mask=float-short", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "508acc4750a7f4d7", reason: ""}
     - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
-    - {case: "generated/AveragePool/*", status: pass, reason: ""}
+    - {case: "generated/Attention/float64/*", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/bfloat16/*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/channels,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/float32/inf,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 3, digest: "d804736cb35840e5", reason: ""}
-    - {case: "generated/AveragePool/float32/late-window,2x3x5x7,kernel_shape=2_2,strides=2_2,pads=1_1_1_1,ceil_mode=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_2,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/stem,1x16x56x56,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,19x2x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,1x259x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_UPPER,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=0_2,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_UPPER,strides=2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=VALID,strides=2_2", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,strides=2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/BatchGather/*", status: pass, reason: ""}
     - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/float64/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
-    - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
     - {case: "generated/BatchGather/uint16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint32/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint64/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
-    - {case: "generated/BitCast/*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: fail, kind: value, severity: special, wrong: 4, digest: "bf30d4638ccdd1f0", reason: ""}
+    - {case: "generated/BatchNormalization/float32/many-rows,1x262x4,training_mode=1", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-1,7", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/Bernoulli/float32/3x23,to=uint64", status: skip, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/float8_*", status: skip, reason: ""}
     - {case: "generated/BitCast/int2/typical,*", status: skip, reason: ""}
@@ -238,70 +76,25 @@ backends:
     - {case: "generated/BitCast/uint2/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/uint4/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/uint8/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/BitShift/int16/typical,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/int32/typical,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/int64/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/int8/typical,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint16/3x19,scalar,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint16/scalar,3x19,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint16/typical,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint32/3x19,scalar,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint32/scalar,3x19,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint32/typical,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint64/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint64/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint64/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/0x3,1x3,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/19,3x19,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/1x1x1,5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/1x3,0x3,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/259x1,259x19,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/2x0x3,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/2x1x2x1x3,2x1x3x1x2x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/2x1x3x1x2x1,2x1x2x1x3,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x1x2x3x2,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x2x3x5,2x1x2x1x5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x4x5,3x1x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/2x67x3x5,67x1x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1,3x19,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1,4x1x5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1031,1031,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,19,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,3x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,scalar,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1x1,2x3x4x5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/3x4x5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/4x1x5,3x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/5,1x1x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,2x3x4x5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,3x1x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,scalar,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,2x3x4x5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,3x1x1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,5,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,scalar,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=1,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=1025,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=16,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=17,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=3,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=33,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=64,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=65,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=65795,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=8,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/n=9,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/scalar,3x19,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/scalar,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitShift/uint8/typical,direction=RIGHT", status: pass, reason: ""}
-    - {case: "generated/BitwiseNot/*", status: pass, reason: ""}
+    - {case: "generated/BitShift/int16/negative_amount,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int16/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int32/negative_amount,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int32/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int64/*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int64/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int8/negative_amount,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int8/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint16/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint32/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint64/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/oversized,*", status: skip, reason: ""}
     - {case: "generated/BitwiseNot/int64/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseNot/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/BitwiseXor/*", status: pass, reason: ""}
+    - {case: "generated/BitwiseOr/int64/*", status: unsupported, reason: ""}
+    - {case: "generated/BitwiseOr/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseXor/int64/*", status: unsupported, reason: ""}
     - {case: "generated/BitwiseXor/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/BlackmanWindow/*", status: pass, reason: ""}
     - {case: "generated/BlackmanWindow/float32/*", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=2", status: pass, reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=3", status: pass, reason: ""}
@@ -328,78 +121,100 @@ backends:
     - {case: "generated/CDist/float32/3x4,2x5x4,p=2", status: skip, reason: ""}
     - {case: "generated/CDist/float32/close-rows,p=2", status: skip, reason: ""}
     - {case: "generated/CDist/float32/defaults", status: skip, reason: ""}
-    - {case: "generated/Cast/*", status: pass, reason: ""}
     - {case: "generated/Cast/bfloat16/truncation,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=uint4", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/bool/typical,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/beyond,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fn,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2,saturate=0", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fn,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2,*", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/nan,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/truncation,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint4", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/typical,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/zeros,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/1,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/1025,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/16,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/2x0x3,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/3x4x5,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/beyond,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2,saturate=0", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fn,*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2,*", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/nan,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/scalar,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/truncation,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float32/typical,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/float32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=uint4", status: skip, reason: ""}
     - {case: "generated/Cast/float32/typical,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/zeros,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/Cast/float4_e2m1fn/*", status: skip, reason: ""}
     - {case: "generated/Cast/float64/truncation,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/float64/typical,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e4m3fn/*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float8_e5m2/*", status: unsupported, reason: ""}
     - {case: "generated/Cast/int16/integer-limits,to=string", status: unsupported, reason: ""}
     - {case: "generated/Cast/int16/integer-limits,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/int16/typical,to=string", status: unsupported, reason: ""}
     - {case: "generated/Cast/int16/typical,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/int2/typical,*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/integer-limits,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/int32/integer-limits,to=string", status: unsupported, reason: ""}
-    - {case: "generated/Cast/int32/integer-limits,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint4", status: unsupported, reason: ""}
     - {case: "generated/Cast/int32/integer-limits,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/int32/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/int32/typical,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/int32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/int32/typical,to=string", status: unsupported, reason: ""}
     - {case: "generated/Cast/int32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint4", status: unsupported, reason: ""}
     - {case: "generated/Cast/int32/typical,to=uint64", status: unsupported, reason: ""}
-    - {case: "generated/Cast/int4/typical,*", status: skip, reason: ""}
     - {case: "generated/Cast/int64/integer-limits,to=string", status: unsupported, reason: ""}
     - {case: "generated/Cast/int64/integer-limits,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/int64/typical,to=string", status: unsupported, reason: ""}
@@ -418,110 +233,97 @@ backends:
     - {case: "generated/Cast/uint32/integer-limits,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint32/typical,to=string", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint32/typical,to=uint64", status: unsupported, reason: ""}
-    - {case: "generated/Cast/uint4/typical,*", status: skip, reason: ""}
     - {case: "generated/Cast/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint8/integer-limits,to=string", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint8/integer-limits,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float6_*", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int4", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=string", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint4", status: unsupported, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=uint64", status: unsupported, reason: ""}
-    - {case: "generated/CastLike/*", status: pass, reason: ""}
-    - {case: "generated/CastLike/float32/1,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/1025,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/16,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/2x0x3,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/3x4x5,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2,saturate=0", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fn,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2,*", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/nan,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/scalar,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=uint4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/zeros,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e4m3fn/typical,to=float32", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float8_e5m2/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/int2/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/int4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/string/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint64/typical,to=float32", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/*", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/*", status: pass, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/inf,1x3x23,alone,k=4", status: fail, kind: value, severity: special, wrong: 5, digest: "630550f828e2a82a", reason: ""}
-    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: fail, kind: value, severity: special, wrong: 8, digest: "2fc49ef2b8364a33", reason: ""}
     - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/Ceil/*", status: unsupported, reason: ""}
     - {case: "generated/Ceil/float32/*", status: pass, reason: ""}
-    - {case: "generated/Celu/float32/2x0x3", status: pass, reason: ""}
-    - {case: "generated/CenterCropPad/*", status: pass, reason: ""}
+    - {case: "generated/Celu/*", status: unsupported, reason: ""}
+    - {case: "generated/Celu/float16/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Celu/float32/*", status: pass, reason: ""}
+    - {case: "generated/Celu/float32/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Celu/float64/typical,*", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/complex64/8x5x3,to=5_8_3", status: unsupported, reason: ""}
-    - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: skip, reason: ""}
-    - {case: "generated/CenterCropPad/float64/8x5x3,to=5_8_*", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
-    - {case: "generated/CenterCropPad/uint16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
-    - {case: "generated/CenterCropPad/uint32/8x5x3,to=5_8_*", status: unsupported, reason: ""}
-    - {case: "generated/CenterCropPad/uint64/8x5x3,to=5_8_*", status: unsupported, reason: ""}
-    - {case: "generated/Clip/*", status: pass, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Clip/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/Clip/float32/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float32/limits,const=1", status: skip, reason: ""}
-    - {case: "generated/Clip/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/int64/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/int64/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Clip/int8/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/int8/limits,const=1", status: skip, reason: ""}
-    - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
-    - {case: "generated/Clip/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/Clip/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Concat/*", status: pass, reason: ""}
+    - {case: "generated/Col2Im/bool/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex128/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex64/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/string/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Compress/complex128/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/complex64/3x7x5,1011001,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Compress/string/3x7x5,1011001,axis=1", status: skip, reason: ""}
     - {case: "generated/Concat/complex128/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/complex64/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/float64/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
     - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint16/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint64/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
-    - {case: "generated/ConstantOfShape/*", status: pass, reason: ""}
+    - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
-    - {case: "generated/ConstantOfShape/float8_*", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e4m3fnuz/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e5m2fnuz/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e8m0fnu/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint4/3x23,value=1", status: skip, reason: ""}
-    - {case: "generated/Conv/*", status: pass, reason: ""}
     - {case: "generated/Conv/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float16/attributes,2x4x5x6x7,8x1x2x2x3,*", status: skip, reason: ""}
@@ -532,24 +334,44 @@ backends:
     - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x1x2x2x3,group=4,*", status: skip, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/*", status: pass, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/optional,uint8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x5x6x7,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/wide-sums", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x4x2x2x3,group=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/long,1x131x4x5,131x1x3x3,fed,pads=1_1_1_1,group=131", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/long,1x38x4x5,38x17x2x2,fed,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x2x3,output_padding=1,group=2,dilations=2,strides=2", status: skip, reason: ""}
@@ -557,17 +379,11 @@ backends:
     - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x2x3x3,output_padding=2_1,group=2,dilations=2_2,strides=3_2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x1x1,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x3x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x5x5,*", status: skip, reason: ""}
@@ -581,7 +397,6 @@ backends:
     - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x1x1,*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x3x3,*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,2x3x5x5,3x4x3x3,dilations=2_2,pads=2_2_2_2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/inf,1x2x7x9,2x3x2x3,no-bias,pads=1_1_0_1", status: fail, kind: value, severity: special, wrong: 21, digest: "0c20d206b0d7b4ca", reason: ""}
     - {case: "generated/ConvTranspose/float32/long,1x131x4x5,131x1x3x3,pads=1_1_1_1,group=131", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/long,1x38x4x5,38x17x2x2,group=2", status: skip, reason: ""}
@@ -590,183 +405,252 @@ backends:
     - {case: "generated/ConvTranspose/float64/attributes,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,auto_pad=VALID,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=0_1_0_1_1_2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=1_*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
-    - {case: "generated/Cos/*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,*", status: unsupported, reason: ""}
     - {case: "generated/Cos/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Cos/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Cosh/*", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/mostly-ones,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/rows,2x1025,axis=-1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=-3,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=0,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=1,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/int32/integer-limits,34x19,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/int64/integer-limits,88x19,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/CumProd/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/CumSum/*", status: unsupported, reason: ""}
     - {case: "generated/CumSum/float32/*", status: pass, reason: ""}
     - {case: "generated/CumSum/int32/*", status: pass, reason: ""}
     - {case: "generated/CumSum/int64/*", status: pass, reason: ""}
+    - {case: "generated/DFT/*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/bfloat16/irfft,3x5,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float16/irfft,3x5,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/*", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x2,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x3x4x1x2,axis=2,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x64,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,axis=-3,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,axis=1,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,length=8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,opset=17", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse,2x2,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse,2x64,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,axis=-3,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,axis=1,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,length=8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,opset=17", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=-3,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=1,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,opset=17", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-2,length=8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,*", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,length=3,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=0,length=8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,*", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,length=3,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=8,*", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,opset=17", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/real,3x8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,2x2,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,2x64,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,axis=-3,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,axis=1,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,opset=17", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x8,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float32/rfft,4x512,opset=20", status: pass, reason: ""}
+    - {case: "generated/DFT/float64/complex,2x13,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float64/irfft,3x5,opset=20", status: skip, reason: ""}
+    - {case: "generated/DeformConv/*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float32/*", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/float32/0x8x2x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x48x48,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x140x2x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x16x3x2,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x32x1x3,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x12x2x17,blocksize=2", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x4x3x2,*", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/int32/2x12x2x5,*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/int32/*", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/int64/*", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/int8/*", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/string/2x12x2x5,blocksize=2", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/uint8/*", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int2,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint2,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fn,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int2,defaults-stated", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=7,stored=int32,axis=0", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int32", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,stored=int8,zero_*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int2,zero_*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/limits,stored=uint16,zero_*", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,stored=uint8,zero_*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint2,zero_*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
+    - {case: "generated/Det/*", status: skip, reason: ""}
     - {case: "generated/Div/*", status: unsupported, reason: ""}
     - {case: "generated/Div/float32/*", status: pass, reason: ""}
     - {case: "generated/Div/float32/inf", status: fail, kind: value, severity: special, wrong: 31, digest: "dd9d1a305a790dc0", reason: ""}
     - {case: "generated/Div/float32/negative-zero", status: fail, kind: value, severity: special, wrong: 32, digest: "3eb33fa8f3aa5b57", reason: ""}
-    - {case: "generated/Div/int16/*", status: skip, reason: ""}
+    - {case: "generated/Div/int16/*", status: pass, reason: ""}
     - {case: "generated/Div/int32/*", status: pass, reason: ""}
-    - {case: "generated/Div/int8/*", status: skip, reason: ""}
-    - {case: "generated/Div/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Elu/*", status: pass, reason: ""}
+    - {case: "generated/Div/int8/*", status: pass, reason: ""}
+    - {case: "generated/Div/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Dropout/*", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/zeros", status: pass, reason: ""}
+    - {case: "generated/Einsum/float16/exact,*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/all-negative", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/attention", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/both-cases", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/broadcast-ellipsis", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/diagonal-product", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/exact,*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-order", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-upper-case", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/inf", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/large", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/matmul", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/nan", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/private-sum", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/rank-6", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/spaces", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/tiles", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/tiny", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/two-contractions", status: skip, reason: ""}
+    - {case: "generated/Einsum/float64/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float64/bilinear", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/both-cases", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/diagonal", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/dot", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/hadamard", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/implicit-transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/inner-ellipsis", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/outer", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/private-sum", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/scalar-factor", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/split-diagonal", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/total", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/trace", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/two-contractions", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/int16/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/int16/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/int8/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/int8/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint16/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint32/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint64/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint8/transpose", status: pass, reason: ""}
     - {case: "generated/Elu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float16/*", status: unsupported, reason: ""}
-    - {case: "generated/Elu/float16/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Elu/float16/kinks,alpha=-1.5", status: skip, reason: ""}
+    - {case: "generated/Elu/float16/kinks,alpha=2", status: skip, reason: ""}
     - {case: "generated/Elu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float64/typical,*", status: skip, reason: ""}
-    - {case: "generated/Equal/*", status: pass, reason: ""}
     - {case: "generated/Equal/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Equal/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Equal/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
     - {case: "generated/Equal/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Equal/int8/*", status: skip, reason: ""}
-    - {case: "generated/Equal/int8/quantised", status: pass, reason: ""}
     - {case: "generated/Equal/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Equal/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Equal/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/Exp/*", status: pass, reason: ""}
+    - {case: "generated/Erf/*", status: skip, reason: ""}
     - {case: "generated/Exp/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Exp/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Exp/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Expand/*", status: pass, reason: ""}
     - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: unsupported, reason: ""}
-    - {case: "generated/Flatten/*", status: pass, reason: ""}
+    - {case: "generated/Expm1/*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/*", status: skip, reason: ""}
     - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Flatten/float8_*", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e4m3fnuz/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e5m2fnuz/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e8m0fnu/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int4/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Floor/*", status: pass, reason: ""}
     - {case: "generated/Floor/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Gather/*", status: pass, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Sigmoid_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Tanh_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/GRU/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,*", status: skip, reason: ""}
     - {case: "generated/Gather/complex128/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Gather/complex64/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Gather/float32/index-before-start", status: skip, reason: ""}
-    - {case: "generated/Gather/float64/3x7x5,2x4,*", status: unsupported, reason: ""}
     - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: skip, reason: ""}
-    - {case: "generated/Gather/uint16/3x7x5,2x4,axis=1", status: unsupported, reason: ""}
-    - {case: "generated/Gather/uint32/3x7x5,2x4,*", status: unsupported, reason: ""}
-    - {case: "generated/Gather/uint64/3x7x5,2x4,*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/*", status: pass, reason: ""}
+    - {case: "generated/GatherElements/complex128/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/complex64/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/GatherElements/float64/3x7x5,3x6x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/uint16/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/uint32/3x7x5,3x6x5,*", status: unsupported, reason: ""}
+    - {case: "generated/GatherElements/uint64/3x7x5,3x6x5,*", status: unsupported, reason: ""}
     - {case: "generated/GatherND/complex128/4x7x5,3x5x2", status: unsupported, reason: ""}
     - {case: "generated/GatherND/complex64/4x7x5,3x5x2", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,2,batch_dims=0", status: pass, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,6x2,batch_dims=0", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x2x4x2x3,2x3x2x3,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,0x2", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,1,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,2,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,3,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,4,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x1,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x2,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x3,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x4,batch_*", status: pass, reason: ""}
-    - {case: "generated/GatherND/float32/4x128x96,4x20x1,batch_dims=1", status: skip, reason: ""}
     - {case: "generated/GatherND/float64/4x7x5,*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,1,batch_dims=0", status: pass, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,6x3,batch_dims=0", status: pass, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x1,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x2,batch_dims=2,negative", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x6x1,batch_dims=2", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x6x2,batch_dims=2", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x2,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x6x1,batch_*", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x6x2,batch_dims=1", status: skip, reason: ""}
     - {case: "generated/GatherND/uint16/4x7x5,3x5x2", status: unsupported, reason: ""}
     - {case: "generated/GatherND/uint32/4x7x5,*", status: unsupported, reason: ""}
     - {case: "generated/GatherND/uint64/4x7x5,*", status: unsupported, reason: ""}
-    - {case: "generated/GeGLU/bfloat16/*", status: pass, reason: ""}
     - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
-    - {case: "generated/GeGLU/float16/*", status: pass, reason: ""}
     - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float32/*", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/GeGLU/float32/n=1", status: pass, reason: ""}
     - {case: "generated/GeGLU/float32/nan", status: pass, reason: ""}
     - {case: "generated/GeGLU/float32/scalar", status: pass, reason: ""}
-    - {case: "generated/Gelu/*", status: pass, reason: ""}
+    - {case: "generated/GeGLU/float64/*", status: skip, reason: ""}
     - {case: "generated/Gelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Gelu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Gemm/bfloat16/*", status: unsupported, reason: ""}
@@ -780,7 +664,6 @@ backends:
     - {case: "generated/Gemm/float16/pairs,transB=1,alpha=-0.7,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,transB=1,beta=0,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,transB=1,beta=1.3,c=6", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/*", status: pass, reason: ""}
     - {case: "generated/Gemm/float32/beta=0,nan-in-c", status: skip, reason: ""}
     - {case: "generated/Gemm/float32/inf-in-a,9x9,9x9", status: fail, kind: value, severity: special, wrong: 18, digest: "3770e08704dc7328", reason: ""}
     - {case: "generated/Gemm/float32/inf-in-b,9x9,9x9", status: fail, kind: value, severity: special, wrong: 18, digest: "96a1146f2a6541e5", reason: ""}
@@ -796,101 +679,102 @@ backends:
     - {case: "generated/Gemm/float64/pairs,transB=1,alpha=-0.7,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float64/pairs,transB=1,beta=0,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float64/pairs,transB=1,beta=1.3,c=6", status: skip, reason: ""}
-    - {case: "generated/Gemm/int8/*", status: pass, reason: ""}
-    - {case: "generated/Gemm/uint8/per-tensor,*", status: pass, reason: ""}
-    - {case: "generated/GlobalAveragePool/*", status: pass, reason: ""}
+    - {case: "generated/Gemm/int32/*", status: skip, reason: ""}
+    - {case: "generated/Gemm/int64/*", status: skip, reason: ""}
+    - {case: "generated/Gemm/uint32/*", status: skip, reason: ""}
+    - {case: "generated/Gemm/uint64/*", status: skip, reason: ""}
     - {case: "generated/GlobalAveragePool/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalAveragePool/float16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/GlobalMaxPool/*", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalMaxPool/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalMaxPool/float16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalMaxPool/float32/inf,2x3x3x3", status: fail, kind: value, severity: special, wrong: 2, digest: "f9249da6f6a3fa9b", reason: ""}
     - {case: "generated/GlobalMaxPool/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Greater/*", status: pass, reason: ""}
     - {case: "generated/Greater/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Greater/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Greater/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
     - {case: "generated/Greater/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Greater/int16/*", status: skip, reason: ""}
-    - {case: "generated/Greater/int8/*", status: skip, reason: ""}
-    - {case: "generated/Greater/int8/quantised", status: pass, reason: ""}
     - {case: "generated/Greater/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Greater/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Greater/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/*", status: pass, reason: ""}
     - {case: "generated/GreaterOrEqual/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/GreaterOrEqual/int8/*", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/int8/quantised", status: pass, reason: ""}
     - {case: "generated/GreaterOrEqual/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/GreaterOrEqual/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/uint8/typical", status: skip, reason: ""}
+    - {case: "generated/GridSample/*", status: skip, reason: ""}
+    - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/plain,1x2x4x6,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/one-row,2x17x1x4,opset=16,padding_mode=reflection,align_corners=1", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x1x35x259,opset=20,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float16/groups,1x12x2x1x2,num_groups=2", status: pass, reason: ""}
-    - {case: "generated/GroupNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
-    - {case: "generated/GroupNormalization/float64/*", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/plain,5x6,3x6x4,5x2,*", status: unsupported, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/*", status: unsupported, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/*", status: pass, reason: ""}
+    - {case: "generated/GroupNormalization/float64/stash,2x4x8,stash_type=11", status: unsupported, reason: ""}
     - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/HammingWindow/*", status: pass, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HammingWindow/uint64/size=9,output_datatype=13", status: unsupported, reason: ""}
-    - {case: "generated/HannWindow/*", status: pass, reason: ""}
     - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/float32/*", status: pass, reason: ""}
+    - {case: "generated/HardSigmoid/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/float16/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/float16/kinks,alpha=-0.3,beta=0.6", status: pass, reason: ""}
     - {case: "generated/HardSigmoid/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/inf", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/large", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/int8/*", status: pass, reason: ""}
-    - {case: "generated/HardSigmoid/uint8/*", status: pass, reason: ""}
-    - {case: "generated/HardSwish/*", status: pass, reason: ""}
+    - {case: "generated/HardSigmoid/float64/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/float64/inf", status: pass, reason: ""}
+    - {case: "generated/HardSigmoid/float64/typical,alpha=0.5", status: pass, reason: ""}
     - {case: "generated/HardSwish/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float16/*", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Identity/*", status: pass, reason: ""}
+    - {case: "generated/Hardmax/float32/2x3x2x5x2x3,axis=3", status: skip, reason: ""}
+    - {case: "generated/Hardmax/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
-    - {case: "generated/Identity/float8_*", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e4m3fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e5m2fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e8m0fnu/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int4/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/uint2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/uint4/3x23", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/IsInf/*", status: unsupported, reason: ""}
     - {case: "generated/IsInf/bfloat16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
@@ -902,16 +786,14 @@ backends:
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float8_*", status: skip, reason: ""}
     - {case: "generated/IsNaN/bfloat16/typical", status: unsupported, reason: ""}
-    - {case: "generated/IsNaN/float16/*", status: pass, reason: ""}
-    - {case: "generated/IsNaN/float32/*", status: pass, reason: ""}
     - {case: "generated/IsNaN/float64/typical", status: unsupported, reason: ""}
+    - {case: "generated/IsNaN/float8_*", status: skip, reason: ""}
     - {case: "generated/LRN/*", status: unsupported, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=4,*", status: skip, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: pass, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: pass, reason: ""}
+    - {case: "generated/LRN/float16/form,2x7x2x3,size=4,*", status: pass, reason: ""}
     - {case: "generated/LRN/float32/*", status: pass, reason: ""}
     - {case: "generated/LRN/float32/basic,2x5x2x3,size=3,alpha=0.5", status: fail, kind: value, severity: ordinary, wrong: 47, digest: "d57e1276cb633846", reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,*", status: skip, reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=1", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "4f6f5b4eb22929f6", reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=1,alpha=0.01", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "717efd5470b3394d", reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=1,alpha=0.01,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "edfb52b0bb9b6f6f", reason: ""}
@@ -919,8 +801,6 @@ backends:
     - {case: "generated/LRN/float32/form,2x7x2x3,size=1,beta=1", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "f7800010612c8d2b", reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=1,bias=2.5", status: fail, kind: value, severity: ordinary, wrong: 83, digest: "12a4fbcb85385303", reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=1,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 84, digest: "91e22ecb2af44f56", reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=15", status: pass, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=15,*", status: pass, reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=3", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "858ab6332adef0b7", reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=3,alpha=0.01", status: fail, kind: value, severity: ordinary, wrong: 71, digest: "74e19bbbc34f91a9", reason: ""}
     - {case: "generated/LRN/float32/form,2x7x2x3,size=3,alpha=0.01,beta=0.5", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "60ec93b6574928c5", reason: ""}
@@ -947,21 +827,32 @@ backends:
     - {case: "generated/LRN/float32/growing,1x6x2x2,size=3", status: fail, kind: value, severity: ordinary, wrong: 20, digest: "c9053ca081b34443", reason: ""}
     - {case: "generated/LRN/float32/shape,1x96x13x13,size=5,alpha=1", status: fail, kind: value, severity: ordinary, wrong: 15788, digest: "568fdfa7e472be47", reason: ""}
     - {case: "generated/LRN/float32/shape,2x5x2x1x3,size=5,alpha=1", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/shape,2x5x7,size=5,alpha=1", status: skip, reason: ""}
     - {case: "generated/LRN/float32/shape,3x131x1x17,size=5,alpha=1", status: fail, kind: value, severity: ordinary, wrong: 6547, digest: "40a3b4469f2263b9", reason: ""}
     - {case: "generated/LRN/float32/shape,3x17x1x17,size=5,alpha=1", status: fail, kind: value, severity: ordinary, wrong: 763, digest: "9e5a1ce0e610a157", reason: ""}
     - {case: "generated/LRN/float32/shape,3x33x1x17,size=5,alpha=1", status: fail, kind: value, severity: ordinary, wrong: 1575, digest: "942a5ae169674690", reason: ""}
     - {case: "generated/LRN/float32/shape,3x8x1x17,size=5,alpha=1", status: fail, kind: value, severity: ordinary, wrong: 304, digest: "f67d0a917f3ea2a7", reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=2,bias=2.5", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: skip, reason: ""}
+    - {case: "generated/LSTM/*", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: pass, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,lens=1_3", status: pass, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Relu_Relu_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softsign_Softsign_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/basic,2x4x2x3", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/empty,0x4x3", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/no-bias,3x8", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float16/empty,0x4x3", status: pass, reason: ""}
     - {case: "generated/LayerNormalization/float16/no-bias,3x8", status: pass, reason: ""}
-    - {case: "generated/LayerNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/LayerNormalization/float32/constant,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: skip, reason: ""}
@@ -970,43 +861,44 @@ backends:
     - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=4x1", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=5", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/float64/*", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/float64/mean=30,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float64/mean=3000,2x4x8", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/*", status: pass, reason: ""}
     - {case: "generated/LeakyRelu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LeakyRelu/float16/*", status: unsupported, reason: ""}
     - {case: "generated/LeakyRelu/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Less/*", status: pass, reason: ""}
     - {case: "generated/Less/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Less/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Less/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
     - {case: "generated/Less/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Less/int8/*", status: skip, reason: ""}
-    - {case: "generated/Less/int8/quantised", status: pass, reason: ""}
     - {case: "generated/Less/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Less/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Less/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Less/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Less/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/*", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/float16/*", status: pass, reason: ""}
-    - {case: "generated/LessOrEqual/float32/*", status: pass, reason: ""}
+    - {case: "generated/LessOrEqual/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int16/*", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int32/*", status: pass, reason: ""}
-    - {case: "generated/LessOrEqual/int64/*", status: pass, reason: ""}
-    - {case: "generated/LessOrEqual/int8/*", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int8/quantised", status: pass, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/*", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/quantised", status: pass, reason: ""}
-    - {case: "generated/Log/*", status: pass, reason: ""}
+    - {case: "generated/LessOrEqual/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,1x17,heads=2x2,widths=4x3,update_*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/indivisible,2x3,heads=3x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-beta,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-decay,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unknown,2x3,heads=2x2,widths=4x3,update_rule=softmax", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: skip, reason: ""}
     - {case: "generated/Log/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Log/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Log/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/LogSoftmax/*", status: pass, reason: ""}
+    - {case: "generated/Log1p/*", status: skip, reason: ""}
+    - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
     - {case: "generated/LogSoftmax/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/LogSoftmax/float16/*", status: unsupported, reason: ""}
     - {case: "generated/LogSoftmax/float64/*", status: unsupported, reason: ""}
@@ -1029,50 +921,9 @@ backends:
     - {case: "generated/LpNormalization/float16/length,3x7,p=2", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/float16/nan,4x19", status: unsupported, reason: ""}
     - {case: "generated/LpNormalization/float16/zero-row,2x3", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-1,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-3,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=0,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=1,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=2,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/basic,3x4", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/empty,0x4", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/large,3x9,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x1,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x1025,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x127,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x129,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x15,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x16,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x17,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x255,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x257,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x3,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x31,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x32,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x33,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x4,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x63,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x64,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x65,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x7,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x8,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x9,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/nan,4x19", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/rank-6,2x3x1x2x3x2,axis=1,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/sparse,2x4099,p=2", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/zero-row,2x3", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=-3,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/basic,3x4", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/empty,0x4", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x17,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x33,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x65,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x7,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/nan,4x19", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/zero-row,2x3", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/int8/l2,64x9", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/uint8/l2,64x9", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/rank-6,2x3x1x2x3x2,axis=1,p=1", status: skip, reason: ""}
+    - {case: "generated/LpNormalization/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/LpPool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/float16/2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
     - {case: "generated/MatMul/float32/*", status: pass, reason: ""}
@@ -1097,53 +948,36 @@ backends:
     - {case: "generated/MatMul/uint64/exact,3x259,259x5,const", status: skip, reason: ""}
     - {case: "generated/MatMul/uint64/exact,3x4099,4099x5,const", status: skip, reason: ""}
     - {case: "generated/MatMul/uint8/per-tensor,*", status: pass, reason: ""}
-    - {case: "generated/Max/*", status: pass, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/long,int8,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/high-rank,uint8,2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/long,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/wide-sums", status: skip, reason: ""}
     - {case: "generated/Max/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Max/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Max/float32/inputs=1", status: skip, reason: ""}
-    - {case: "generated/Max/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Max/int64/inputs=1", status: skip, reason: ""}
-    - {case: "generated/Max/uint16/*", status: unsupported, reason: ""}
-    - {case: "generated/Max/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/Max/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/bfloat16/*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float16/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/*", status: pass, reason: ""}
     - {case: "generated/MaxPool/float32/indices,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/float32/inf,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 3, digest: "541087b125317666", reason: ""}
     - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: fail, kind: value, severity: special, wrong: 48, digest: "4c85f783d74fc750", reason: ""}
-    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: skip, reason: ""}
     - {case: "generated/MaxPool/float32/minus-inf,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 258, digest: "8c41419a33e58a01", reason: ""}
-    - {case: "generated/MaxPool/float32/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float64/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/MaxPool/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/MaxPool/uint8/quantised,*", status: pass, reason: ""}
+    - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
+    - {case: "generated/MaxUnpool/*", status: unsupported, reason: ""}
+    - {case: "generated/MaxUnpool/float32/*", status: pass, reason: ""}
+    - {case: "generated/Mean/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/*", status: pass, reason: ""}
     - {case: "generated/Mean/float32/inf", status: skip, reason: ""}
     - {case: "generated/Mean/float32/large", status: skip, reason: ""}
     - {case: "generated/Mean/float32/nan", status: skip, reason: ""}
     - {case: "generated/Mean/float32/tiny", status: skip, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: pass, reason: ""}
@@ -1162,88 +996,43 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/mean=30,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/tiny,2x4x8,opset=29", status: unsupported, reason: ""}
-    - {case: "generated/Min/*", status: pass, reason: ""}
+    - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
     - {case: "generated/Min/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Min/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Min/float32/inputs=1", status: skip, reason: ""}
-    - {case: "generated/Min/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Min/int64/inputs=1", status: skip, reason: ""}
-    - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
-    - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/Min/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Mish/*", status: skip, reason: ""}
     - {case: "generated/Mish/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/Mish/float32/n=1", status: pass, reason: ""}
     - {case: "generated/Mish/float32/n=3", status: pass, reason: ""}
-    - {case: "generated/Mod/bfloat16/inf,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/bfloat16/large,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/bfloat16/nan,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/bfloat16/negative-zero,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/bfloat16/tiny,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/bfloat16/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/inf,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/large,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/nan,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/negative-zero,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/tiny,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/inf,opset=28", status: pass, reason: ""}
-    - {case: "generated/Mod/float32/large,opset=28", status: pass, reason: ""}
-    - {case: "generated/Mod/float32/nan,opset=28", status: pass, reason: ""}
-    - {case: "generated/Mod/float32/tiny,opset=28", status: pass, reason: ""}
-    - {case: "generated/Mod/float32/typical,opset=28", status: pass, reason: ""}
-    - {case: "generated/Mod/float64/inf,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float64/large,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float64/nan,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float64/negative-zero,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float64/tiny,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float64/typical,opset=28", status: unsupported, reason: ""}
+    - {case: "generated/Mod/*", status: unsupported, reason: ""}
+    - {case: "generated/Mod/float32/*", status: pass, reason: ""}
+    - {case: "generated/Mod/float32/2x1x2x1x3,2x1x3x1x2x1,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x1x3x1x2x1,2x1x2x1x3,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x3x1x2x3x2,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x3x2x3x5,2x1x2x1x5,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/negative-zero,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int16/*", status: pass, reason: ""}
     - {case: "generated/Mod/int16/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int16/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/*", status: pass, reason: ""}
     - {case: "generated/Mod/int32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Mod/int32/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int32/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int64/*", status: pass, reason: ""}
-    - {case: "generated/Mod/int64/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int64/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int64/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int8/*", status: pass, reason: ""}
     - {case: "generated/Mod/int8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int8/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint16/*", status: unsupported, reason: ""}
-    - {case: "generated/Mod/uint16/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint16/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/Mod/uint32/any_bits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Mod/uint64/any_bits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint8/*", status: unsupported, reason: ""}
-    - {case: "generated/Mod/uint8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint8/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mul/*", status: pass, reason: ""}
     - {case: "generated/Mul/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/float16/inf", status: fail, kind: value, severity: special, wrong: 95, digest: "586717bec7febda1", reason: ""}
     - {case: "generated/Mul/float16/large", status: fail, kind: value, severity: special, wrong: 129, digest: "4464afb46d755ec4", reason: ""}
     - {case: "generated/Mul/float32/inf", status: fail, kind: value, severity: special, wrong: 95, digest: "56c7573fced908cf", reason: ""}
     - {case: "generated/Mul/float32/large", status: fail, kind: value, severity: special, wrong: 105, digest: "80c4157dc3a04a16", reason: ""}
-    - {case: "generated/Mul/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Mul/int8/*", status: skip, reason: ""}
-    - {case: "generated/Mul/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Mul/uint16/*", status: unsupported, reason: ""}
-    - {case: "generated/Mul/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Mul/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Mul/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Neg/*", status: pass, reason: ""}
+    - {case: "generated/Multinomial/*", status: unsupported, reason: ""}
+    - {case: "generated/Multinomial/float32/*", status: pass, reason: ""}
     - {case: "generated/Neg/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/NonMaxSuppression/float32/*", status: pass, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/*", status: unsupported, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/no-limit,*", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,0x2x5,limit=1000,iou=0.3", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,2x0x5,limit=1000,iou=0.3", status: skip, reason: ""}
@@ -1258,264 +1047,251 @@ backends:
     - {case: "generated/NonZero/int8/3x23", status: pass, reason: ""}
     - {case: "generated/NonZero/uint32/3x23", status: pass, reason: ""}
     - {case: "generated/NonZero/uint8/3x23", status: pass, reason: ""}
-    - {case: "generated/Not/bool/*", status: pass, reason: ""}
     - {case: "generated/OneHot/*", status: unsupported, reason: ""}
     - {case: "generated/OneHot/bool/3x4", status: pass, reason: ""}
     - {case: "generated/OneHot/float32/*", status: pass, reason: ""}
-    - {case: "generated/OneHot/float32/fractions", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float32", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float64", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=int16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=int8", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint32", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint64", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint8", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative,*", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative-fractions", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/out-of-range", status: skip, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint64", status: unsupported, reason: ""}
     - {case: "generated/OneHot/float32/wide", status: skip, reason: ""}
     - {case: "generated/OneHot/int32/3x4", status: pass, reason: ""}
     - {case: "generated/OneHot/int64/*", status: pass, reason: ""}
     - {case: "generated/OneHot/int8/3x4", status: pass, reason: ""}
     - {case: "generated/OneHot/uint8/3x4", status: pass, reason: ""}
-    - {case: "generated/Or/bool/*", status: pass, reason: ""}
     - {case: "generated/PRelu/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/float32/*", status: pass, reason: ""}
     - {case: "generated/PRelu/int8/*", status: pass, reason: ""}
     - {case: "generated/PRelu/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Pad/bfloat16/3x4x5,value,pads=0_1_2_1_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/bool/*", status: pass, reason: ""}
+    - {case: "generated/Pack/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Pack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/3x131,*", status: unsupported, reason: ""}
+    - {case: "generated/Pack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
     - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float16/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/3x17,value,pads=0_7_0_9,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,pads=2_0_0_1_0_0,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,value,*", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/3x67,value,pads=0_33_0_16,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/4x5,pads=3_4_3_4,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/0x3,value,pads=1_0_1_1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/0x4,value,pads=0_1_0_2,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,pads=0_0_3_3_0_0_3_3,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,value,pads=0_0_3_3_0_0_3_3,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x259,pads=0_131_1_67,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x259,value,pads=0_131_1_67,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3,value,pads=5_7_3_4,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,value,pads=0_*", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x17,value,pads=0_7_0_9,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4,pads=1_2,axes=1,int32", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=constant,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=reflect,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=2_0_0_1_0_0,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=3_1_0_2,mode=reflect,axes=2_0", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,value,*", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x67,value,pads=0_33_0_16,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=edge", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_0_0_2,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_2_2_1,mode=reflect,fed", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=3_4_3_4,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,value,*", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/4x5,value,pads=1_1_1_1,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/5,pads=2_3,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/5,value,pads=2_3,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/const,*", status: pass, reason: ""}
-    - {case: "generated/Pad/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int16/3x4x5,value,pads=0_1_2_1_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/int32/*", status: pass, reason: ""}
-    - {case: "generated/Pad/int32/2x259,pads=0_131_1_67,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x4x5,pads=3_1_0_2,mode=wrap,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,*", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/4x3,pads=-2_0_-2_0", status: fail, kind: shape, severity: special, digest: "c76f3e9370865dd9", reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_*", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e4m3fn/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float8_e5m2/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/int32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5,pads=2_3,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5x6,pads=-1_*", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/2x259,pads=0_131_1_67,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/2x259,value,pads=0_131_1_67,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/2x3x4x5,value,pads=0_0_1_2_0_0_3_1,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/3x17,value,pads=0_7_0_9,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/3x4x5,*", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/3x4x5,pads=1_2,mode=wrap,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/3x67,value,pads=0_33_0_16,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/4x5,value,*", status: pass, reason: ""}
-    - {case: "generated/Pad/int64/const,value=9007199254740993", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/2x3,value,pads=5_7_3_4,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_*", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/3x4x5,pads=1_2,mode=constant,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_*", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=0_0_0_0,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=1_0_0_2,mode=reflect", status: pass, reason: ""}
-    - {case: "generated/Pad/uint16/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/uint32/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/uint64/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pow/bfloat16/*", status: unsupported, reason: ""}
-    - {case: "generated/Pow/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/int64/4x3,pads=-2_0_-2_0", status: fail, kind: shape, severity: special, digest: "87a0b0b987db22de", reason: ""}
+    - {case: "generated/Pad/string/*", status: skip, reason: ""}
+    - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pow/*", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/*", status: pass, reason: ""}
     - {case: "generated/Pow/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int8", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint8", status: skip, reason: ""}
-    - {case: "generated/Pow/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int32/exponent=int32", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits,*", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/exponent=int64", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits,*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/*", status: pass, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/QLinearConv/*", status: skip, reason: ""}
     - {case: "generated/QLinearConv/int8/boundary,int8,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/int8/long,int8,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/int8/optional,int8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,*", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,auto_pad=VALID,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,strides=1_2_3", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/basic,uint8,2x5x6x7,9x5x2x2,const,pads=1_0_0_1", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/basic,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/boundary,int8,1x3x6x7,*", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,per-channel,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
     - {case: "generated/QLinearConv/uint8/integer-limits,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/optional,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/saturation,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const,per-channel,symmetric", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/boundary,int8,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/integer-limits,int8,57x19,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/optional,int8,57x19,19x9,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/saturation,int8,57x19,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/basic,uint8,4x4,4x4", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const,per-channel", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,per-channel", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,per-channel,symmetric", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,uint8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/integer-limits,uint8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/long,int8,35x67,67x515,const,per-channel", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/optional,uint8,57x19,19x9,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/saturation,uint8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,int8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,*", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,const", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/boundary,uint8,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/empty,uint8,0x5,5x3", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, severity: special, wrong: 12, digest: "976d9074310fcf2c", reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/empty,uint8,3x5,5x0", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/optional,uint8,57x19,19x9,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/saturation,uint8,57x19,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/high-rank,uint8,2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/integer-limits,int8,57x19,19x9", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/long,int8,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/long,uint8,35x67,67x515,const,per-channel", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/optional,int8,57x19,19x9,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/saturation,int8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/*", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int4", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int4", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "1bf64b49957dffdd", reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=int8", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "f69fbbaa624ad418", reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint4", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "5edd243ae962123b", reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint8", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "ac5799df56fd91ae", reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int4", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "613b371bd27dc0c9", reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "965ac20ec5b0d518", reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint4", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "7ad1899dabe1b75a", reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "c3e970f738fb4e10", reason: ""}
     - {case: "generated/QuantizeLinear/float32/saturation,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/ties,*", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/bfloat16/empty,0x4x3", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float16/empty,0x4x3", status: pass, reason: ""}
     - {case: "generated/RMSNormalization/float16/length,2x2x7", status: pass, reason: ""}
-    - {case: "generated/RMSNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x1025", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x255", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x64", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/model,1x16x768,const=True", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/nan,3x4x9", status: skip, reason: ""}
-    - {case: "generated/RMSNormalization/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Range/*", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float64/stash,3x16,stash_type=11", status: unsupported, reason: ""}
+    - {case: "generated/RNN/*", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Relu", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Tanh", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,direction=bidirectional,activations=Relu_Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=b,lens=1_3", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/*", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
+    - {case: "generated/Range/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Range/float16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/float16/5_1_1", status: skip, reason: ""}
-    - {case: "generated/Range/float32/*", status: pass, reason: ""}
     - {case: "generated/Range/float32/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/float32/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Range/float64/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/float64/5_1_1", status: skip, reason: ""}
+    - {case: "generated/Range/int16/*", status: unsupported, reason: ""}
     - {case: "generated/Range/int16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int16/5_1_1", status: skip, reason: ""}
-    - {case: "generated/Range/int32/*", status: pass, reason: ""}
     - {case: "generated/Range/int32/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int32/5_1_1", status: skip, reason: ""}
-    - {case: "generated/Range/int64/*", status: pass, reason: ""}
     - {case: "generated/Range/int64/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int64/5_1_1", status: skip, reason: ""}
     - {case: "generated/Reciprocal/*", status: unsupported, reason: ""}
     - {case: "generated/Reciprocal/float32/*", status: pass, reason: ""}
     - {case: "generated/Reciprocal/float32/negative-zero", status: fail, kind: value, severity: special, wrong: 4, digest: "00dc36afb7db5641", reason: ""}
+    - {case: "generated/ReduceL1/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,axes=-1_1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/*", status: pass, reason: ""}
-    - {case: "generated/ReduceL1/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/nan,4x19,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/tiny,4x9,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int32/*", status: pass, reason: ""}
-    - {case: "generated/ReduceL1/int64/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL1/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL1/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/*", status: pass, reason: ""}
-    - {case: "generated/ReduceL2/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/nan,4x19,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/int32/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL2/int64/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL2/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL2/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/outer,3x19,axes=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/rows,3x17,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5,axes=0_1_*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5,axes=1_2,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/large,4x9,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,axes=1,noop_with_empty_*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/outer,3x19,axes=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/rows,3x33,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/rows,3x7,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/sparse,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/tiny,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/*", status: pass, reason: ""}
-    - {case: "generated/ReduceLogSum/float32/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/tiny,4x9,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSumExp/bfloat16/only-inf,2x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
@@ -1535,7 +1311,6 @@ backends:
     - {case: "generated/ReduceLogSumExp/float64/*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/float64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSumExp/float64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
-    - {case: "generated/ReduceMax/*", status: pass, reason: ""}
     - {case: "generated/ReduceMax/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float32/empty-set,0x3,keepdims=0", status: fail, kind: value, severity: special, wrong: 1, digest: "aa149c38339ae164", reason: ""}
@@ -1544,13 +1319,11 @@ backends:
     - {case: "generated/ReduceMax/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceMean/*", status: pass, reason: ""}
     - {case: "generated/ReduceMean/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceMin/*", status: pass, reason: ""}
     - {case: "generated/ReduceMin/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float32/empty-set,0x3,keepdims=0", status: fail, kind: value, severity: special, wrong: 1, digest: "d7e278ba76c7c2b4", reason: ""}
@@ -1563,36 +1336,54 @@ backends:
     - {case: "generated/ReduceProd/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceProd/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceProd/int64/*", status: pass, reason: ""}
-    - {case: "generated/ReduceSum/*", status: pass, reason: ""}
     - {case: "generated/ReduceSum/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/float16/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/float64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/all-negative,5x4,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/rows,3x7,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/all-negative,5x4,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/axes,3x4x5,*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/axes,3x4x5,axes=0_*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/inf,*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/nan,4x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/negative-zero,4x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,axes=1,noop_with_empty_*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/outer,3x19,axes=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/large,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/nan,4x19,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceSumSquare/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceSumSquare/int32/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceSumSquare/int64/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
-    - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Relu/*", status: unsupported, reason: ""}
-    - {case: "generated/Relu/float32/*", status: pass, reason: ""}
-    - {case: "generated/Relu/int16/*", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/*", status: pass, reason: ""}
-    - {case: "generated/Relu/int8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/typical", status: skip, reason: ""}
-    - {case: "generated/Relu/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Reshape/*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=-1_1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=0_1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x17,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x7,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
+    - {case: "generated/Relu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/float16/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int32/*", status: unsupported, reason: ""}
+    - {case: "generated/Relu/int64/*", status: unsupported, reason: ""}
     - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/float8_*", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e4m3fnuz/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e5m2fnuz/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e8m0fnu/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Resize/*", status: pass, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,*", status: skip, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: unsupported, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,sizes,1_2_3_10,mode=linear", status: unsupported, reason: ""}
@@ -1722,23 +1513,69 @@ backends:
     - {case: "generated/ReverseSequence/int32/*", status: pass, reason: ""}
     - {case: "generated/ReverseSequence/int64/*", status: pass, reason: ""}
     - {case: "generated/ReverseSequence/uint8/*", status: pass, reason: ""}
-    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: unsupported, reason: ""}
-    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: pass, reason: ""}
-    - {case: "generated/Round/*", status: pass, reason: ""}
+    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
     - {case: "generated/Round/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/*", status: skip, reason: ""}
+    - {case: "generated/STFT/float32/complex,frame=8,*", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=4,step=2,given=window", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,*", status: pass, reason: ""}
+    - {case: "generated/STFT/float32/twosided,frame=8,*", status: pass, reason: ""}
+    - {case: "generated/STFT/float64/onesided,frame=4,step=2,given=window", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/string/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/bfloat16/3x7x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/string/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex128/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/complex64/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/string/4x7x5,3x4x2", status: unsupported, reason: ""}
+    - {case: "generated/Selu/*", status: skip, reason: ""}
+    - {case: "generated/Selu/float16/large", status: unsupported, reason: ""}
     - {case: "generated/Selu/float32/*", status: pass, reason: ""}
     - {case: "generated/Selu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/Selu/float32/inf", status: skip, reason: ""}
     - {case: "generated/Selu/float32/large", status: skip, reason: ""}
     - {case: "generated/Selu/float32/nan", status: skip, reason: ""}
     - {case: "generated/Selu/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/Shape/*", status: pass, reason: ""}
     - {case: "generated/Shape/float4_e2m1fn/3x7", status: skip, reason: ""}
-    - {case: "generated/Shape/float8_*", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e4m3fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e5m2fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e8m0fnu/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/int2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/int4/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
+    - {case: "generated/Shrink/*", status: skip, reason: ""}
     - {case: "generated/Shrink/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float16/large", status: skip, reason: ""}
     - {case: "generated/Shrink/float16/tiny", status: skip, reason: ""}
@@ -1750,69 +1587,54 @@ backends:
     - {case: "generated/Shrink/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float64/large", status: skip, reason: ""}
     - {case: "generated/Shrink/float64/tiny", status: skip, reason: ""}
+    - {case: "generated/Shrink/int16/typical,lambd=3,bias=2", status: pass, reason: ""}
     - {case: "generated/Shrink/int32/typical,lambd=3,bias=2", status: pass, reason: ""}
     - {case: "generated/Shrink/int64/typical,lambd=3,bias=2", status: pass, reason: ""}
-    - {case: "generated/Sigmoid/*", status: pass, reason: ""}
+    - {case: "generated/Shrink/int8/typical,lambd=3,bias=2", status: pass, reason: ""}
     - {case: "generated/Sigmoid/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/float32/*", status: pass, reason: ""}
     - {case: "generated/Sign/float64/*", status: pass, reason: ""}
     - {case: "generated/Sign/int32/*", status: pass, reason: ""}
-    - {case: "generated/Sin/*", status: pass, reason: ""}
     - {case: "generated/Sin/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sin/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Slice/*", status: pass, reason: ""}
+    - {case: "generated/Sinh/*", status: skip, reason: ""}
+    - {case: "generated/Size/float4_e2m1fn/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e4m3fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e5m2fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e8m0fnu/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/int2/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/int4/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/uint2/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/uint4/3x7", status: skip, reason: ""}
     - {case: "generated/Slice/complex128/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: unsupported, reason: ""}
     - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: skip, reason: ""}
-    - {case: "generated/Softmax/*", status: pass, reason: ""}
     - {case: "generated/Softmax/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Softmax/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/*", status: pass, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/empty,0x3,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
+    - {case: "generated/Softplus/*", status: skip, reason: ""}
     - {case: "generated/Softplus/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/Softplus/float32/n=1", status: pass, reason: ""}
     - {case: "generated/Softplus/float32/scalar", status: pass, reason: ""}
+    - {case: "generated/Softsign/*", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/*", status: pass, reason: ""}
     - {case: "generated/Softsign/float32/inf", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/large", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/nan", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/tiny", status: skip, reason: ""}
+    - {case: "generated/Softsign/float64/kinks", status: unsupported, reason: ""}
     - {case: "generated/SpaceToDepth/*", status: unsupported, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x1x6x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x35x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x3x9,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x4x12,blocksize=4,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/float32/*", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/0x2x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x6x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x35x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x96x96,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x3x9,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x4x12,blocksize=4,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/int32/*", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/int64/*", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/int8/*", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/string/2x3x4x10,blocksize=2", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/uint8/*", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/Split/*", status: unsupported, reason: ""}
     - {case: "generated/Split/float32/*", status: pass, reason: ""}
     - {case: "generated/Split/float32/6,split=2_3,axis=0,wrong-sum", status: skip, reason: ""}
@@ -1821,31 +1643,30 @@ backends:
     - {case: "generated/Split/int64/*", status: pass, reason: ""}
     - {case: "generated/Split/int8/*", status: pass, reason: ""}
     - {case: "generated/Split/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Sqrt/*", status: pass, reason: ""}
     - {case: "generated/Sqrt/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sqrt/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Sqrt/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sqrt/int8/quantised", status: fail, kind: value, severity: slight, wrong: 552, digest: "f1ee549c189dd8fa", reason: ""}
-    - {case: "generated/Squeeze/*", status: pass, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
     - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/float8_*", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e4m3fnuz/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e5m2fnuz/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e8m0fnu/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Sub/*", status: unsupported, reason: ""}
-    - {case: "generated/Sub/float32/*", status: pass, reason: ""}
+    - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
+    - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
+    - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
+    - {case: "generated/Sub/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/float32/inf", status: fail, kind: value, severity: special, wrong: 79, digest: "035e43b90cedc86e", reason: ""}
     - {case: "generated/Sub/float32/large", status: fail, kind: value, severity: special, wrong: 10, digest: "cc2fe39e5ba30f07", reason: ""}
-    - {case: "generated/Sub/int16/*", status: skip, reason: ""}
-    - {case: "generated/Sub/int32/*", status: pass, reason: ""}
-    - {case: "generated/Sub/int64/*", status: pass, reason: ""}
-    - {case: "generated/Sub/int8/*", status: skip, reason: ""}
-    - {case: "generated/Sub/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Sub/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Sub/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Sum/*", status: pass, reason: ""}
+    - {case: "generated/Sub/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Sub/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Sum/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sum/bfloat16/inputs=1", status: skip, reason: ""}
     - {case: "generated/Sum/float16/inf", status: fail, kind: value, severity: special, wrong: 79, digest: "6a91d34572745f11", reason: ""}
@@ -1855,67 +1676,45 @@ backends:
     - {case: "generated/Sum/float16/inputs=9", status: unsupported, reason: ""}
     - {case: "generated/Sum/float32/inf", status: fail, kind: value, severity: special, wrong: 79, digest: "04436995fa5668dd", reason: ""}
     - {case: "generated/Sum/float32/inputs=1", status: skip, reason: ""}
-    - {case: "generated/Sum/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sum/float64/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Sum/float64/inputs=3", status: unsupported, reason: ""}
+    - {case: "generated/Sum/float64/inputs=4", status: unsupported, reason: ""}
+    - {case: "generated/Sum/float64/inputs=9", status: unsupported, reason: ""}
+    - {case: "generated/SwiGLU/*", status: skip, reason: ""}
+    - {case: "generated/SwiGLU/float16/nan", status: pass, reason: ""}
     - {case: "generated/SwiGLU/float32/2x0x3", status: pass, reason: ""}
     - {case: "generated/SwiGLU/float32/scalar", status: pass, reason: ""}
-    - {case: "generated/Swish/float32/*", status: pass, reason: ""}
+    - {case: "generated/SwiGLU/float64/nan", status: unsupported, reason: ""}
+    - {case: "generated/Swish/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/Swish/float16/*", status: skip, reason: ""}
     - {case: "generated/Swish/float32/inf", status: skip, reason: ""}
     - {case: "generated/Swish/float32/large", status: skip, reason: ""}
     - {case: "generated/Swish/float32/nan", status: skip, reason: ""}
     - {case: "generated/Swish/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/Swish/int8/*", status: pass, reason: ""}
-    - {case: "generated/Swish/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Tanh/*", status: pass, reason: ""}
+    - {case: "generated/Swish/float64/*", status: skip, reason: ""}
+    - {case: "generated/Tan/*", status: skip, reason: ""}
     - {case: "generated/Tanh/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/ThresholdedRelu/*", status: pass, reason: ""}
+    - {case: "generated/TensorScatter/complex128/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float32/2x2x3x5x2,length=2,at=4_0,axis=3,mode=circular", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_*", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/string/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Tile/*", status: pass, reason: ""}
     - {case: "generated/Tile/complex128/2x3x5,2_1_3", status: unsupported, reason: ""}
-    - {case: "generated/TopK/*", status: pass, reason: ""}
-    - {case: "generated/TopK/bfloat16/3x67,k=9", status: unsupported, reason: ""}
-    - {case: "generated/TopK/bfloat16/3x67,k=9,largest=0", status: skip, reason: ""}
+    - {case: "generated/TopK/bfloat16/3x67,*", status: unsupported, reason: ""}
     - {case: "generated/TopK/float16/*", status: unsupported, reason: ""}
-    - {case: "generated/TopK/float16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/3x67,k=9,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x1025,k=1025,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x1025,k=5,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x17,k=1,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x257,k=100,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x33,k=32,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=1,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=4,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x65,k=3,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x8,k=8,largest=0,*", status: skip, reason: ""}
     - {case: "generated/TopK/float64/*", status: unsupported, reason: ""}
     - {case: "generated/TopK/float64/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/float64/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/float64/4x5x6,k=2,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/float64/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/3x67,k=9,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,largest=0,*", status: skip, reason: ""}
+    - {case: "generated/TopK/int64/3x67,k=9,largest=0,limits", status: skip, reason: ""}
+    - {case: "generated/TopK/int64/3x67,k=9,largest=0,near-least", status: skip, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9,largest=0,limits", status: skip, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9,largest=0,near-least", status: skip, reason: ""}
     - {case: "generated/TopK/uint16/3x67,k=9", status: unsupported, reason: ""}
     - {case: "generated/TopK/uint16/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint32/3x67,*", status: unsupported, reason: ""}
@@ -1923,28 +1722,54 @@ backends:
     - {case: "generated/TopK/uint64/3x67,*", status: unsupported, reason: ""}
     - {case: "generated/TopK/uint64/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint8/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/Transpose/*", status: pass, reason: ""}
     - {case: "generated/Transpose/complex128/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/float8_*", status: skip, reason: ""}
     - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: skip, reason: ""}
-    - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/string/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/*", status: pass, reason: ""}
+    - {case: "generated/Trilu/complex128/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
+    - {case: "generated/Trilu/float32/2x1x2x2x3x4", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/2x1x2x2x3x4,upper=0", status: skip, reason: ""}
+    - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
+    - {case: "generated/Unique/*", status: unsupported, reason: ""}
+    - {case: "generated/Unique/float32/*", status: pass, reason: ""}
+    - {case: "generated/Unique/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Unique/float64/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/int16/*", status: pass, reason: ""}
+    - {case: "generated/Unique/int32/*", status: pass, reason: ""}
+    - {case: "generated/Unique/int64/*", status: pass, reason: ""}
+    - {case: "generated/Unique/int8/*", status: pass, reason: ""}
+    - {case: "generated/Unique/uint16/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/uint32/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/uint32/67,limits", status: skip, reason: ""}
+    - {case: "generated/Unique/uint64/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/uint64/67,limits", status: skip, reason: ""}
+    - {case: "generated/Unique/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Unpack/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Unpack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/3x131,*", status: unsupported, reason: ""}
+    - {case: "generated/Unpack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/float8_*", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e4m3fnuz/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e5m2fnuz/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Where/*", status: pass, reason: ""}
+    - {case: "generated/Upsample/*", status: skip, reason: ""}
     - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/string/typical", status: unsupported, reason: ""}
-    - {case: "generated/Xor/bool/*", status: pass, reason: ""}
     - {case: "generated/Xor/bool/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
@@ -1956,122 +1781,133 @@ backends:
     - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
     - {case: "onnx/adam", status: skip, reason: ""}
     - {case: "onnx/adam_multiple", status: skip, reason: ""}
-    - {case: "onnx/add_int8", status: skip, reason: ""}
-    - {case: "onnx/add_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/add_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/add_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/add_uint8", status: skip, reason: ""}
-    - {case: "onnx/affine_grid_*", status: skip, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
-    - {case: "onnx/argmax_default_axis_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmax_default_axis_random_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmax_keepdims_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmax_keepdims_random_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmax_negative_axis_keepdims_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmax_negative_axis_keepdims_random_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmax_no_keepdims_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmax_no_keepdims_random_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_default_axis_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_default_axis_random_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_keepdims_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_keepdims_random_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_negative_axis_keepdims_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_negative_axis_keepdims_random_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_no_keepdims_example_select_last_index", status: skip, reason: ""}
-    - {case: "onnx/argmin_no_keepdims_random_select_last_index", status: skip, reason: ""}
     - {case: "onnx/asin", status: skip, reason: ""}
     - {case: "onnx/asin_example", status: skip, reason: ""}
     - {case: "onnx/asinh", status: skip, reason: ""}
     - {case: "onnx/asinh_example", status: skip, reason: ""}
     - {case: "onnx/atanh", status: skip, reason: ""}
     - {case: "onnx/atanh_example", status: skip, reason: ""}
-    - {case: "onnx/attention_23_*", status: skip, reason: ""}
+    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "a4f2a2a086e60f96", reason: ""}
     - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness_expanded", status: fail, kind: value, severity: ordinary, wrong: 16, blame: kernel, digest: "937b7369dda53bb9", reason: ""}
+    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "29065018ee9dba05", reason: ""}
     - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero_expanded", status: fail, kind: value, severity: ordinary, wrong: 16, blame: kernel, digest: "5def74e47a241bd6", reason: ""}
     - {case: "onnx/attention_24_*", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "0c509a079110b028", reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "46b09aa55e445e0a", reason: ""}
     - {case: "onnx/attention_3d_causal_bf16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_causal_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_causal_bf16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_causal_bf16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_causal_bf16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_causal_fp16", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_causal_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: fail, kind: value, severity: ordinary, wrong: 32, digest: "9514b5fc73bdb2c6", reason: ""}
     - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty_expanded", status: fail, kind: value, severity: ordinary, wrong: 32, blame: kernel, digest: "497b89bbb7b4c39f", reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "edc43a30e4c388ec", reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_with_past_and_present_fp16", status: unsupported, reason: ""}
     - {case: "onnx/attention_4d_gqa_with_past_and_present_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: fail, kind: value, severity: special, wrong: 84, digest: "9aaed13c9f9db1ef", reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal_expanded", status: fail, kind: value, severity: special, wrong: 84, blame: kernel, digest: "ee82a21fa97bf7b0", reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: fail, kind: value, severity: special, wrong: 84, digest: "ad878602760eae94", reason: ""}
     - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal_expanded", status: fail, kind: value, severity: special, wrong: 84, blame: kernel, digest: "1d1480e63dca44f0", reason: ""}
-    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_pads", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_same_lower", status: skip, reason: ""}
-    - {case: "onnx/averagepool_3d_*", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness", status: fail, kind: value, severity: ordinary, wrong: 16, digest: "1490d9359eccae4d", reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "fe1465341e404be4", reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_*", status: skip, reason: ""}
     - {case: "onnx/bernoulli", status: skip, reason: ""}
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
-    - {case: "onnx/bitshift_left_*", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int32_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int32_shift_ge_width", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int64", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int8_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int8_shift_ge_width", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_uint64", status: unsupported, reason: ""}
     - {case: "onnx/bitshift_right_int32_negative_shift", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int32_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int64", status: unsupported, reason: ""}
     - {case: "onnx/bitshift_right_int8_negative_shift", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int8_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/bitwise_and_*", status: skip, reason: ""}
-    - {case: "onnx/bitwise_or_*", status: skip, reason: ""}
+    - {case: "onnx/bitwise_or_ui64_bcast_3v1d", status: unsupported, reason: ""}
     - {case: "onnx/bitwise_xor_ui64_bcast_3v1d", status: unsupported, reason: ""}
     - {case: "onnx/cast_*", status: skip, reason: ""}
     - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: pass, reason: ""}
     - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: pass, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/castlike_*", status: skip, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_*", status: pass, reason: ""}
-    - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_INT2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_INT4", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_UINT4", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FN_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT8E5M2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/cast_INT4_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_UINT4_to_*", status: pass, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT4E2M1_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E5M2_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_INT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_UINT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FN_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FN_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2_expanded", status: unsupported, reason: ""}
     - {case: "onnx/causal_conv_with_state_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_fp16", status: unsupported, reason: ""}
     - {case: "onnx/causal_conv_with_state_silu_fp16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
     - {case: "onnx/celu", status: skip, reason: ""}
     - {case: "onnx/celu_*", status: skip, reason: ""}
     - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
@@ -2079,50 +1915,43 @@ backends:
     - {case: "onnx/celu_float16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
-    - {case: "onnx/clip_default_int8_max_expanded", status: skip, reason: ""}
-    - {case: "onnx/clip_default_int8_min_expanded", status: skip, reason: ""}
-    - {case: "onnx/col2im", status: skip, reason: ""}
-    - {case: "onnx/col2im_*", status: skip, reason: ""}
-    - {case: "onnx/compress_*", status: skip, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
-    - {case: "onnx/constant_pad_negative_pads", status: skip, reason: ""}
-    - {case: "onnx/constant_pad_to_empty", status: skip, reason: ""}
-    - {case: "onnx/convinteger_*", status: skip, reason: ""}
-    - {case: "onnx/convtranspose_dilations", status: skip, reason: ""}
     - {case: "onnx/convtranspose_group_*", status: skip, reason: ""}
     - {case: "onnx/cosh", status: skip, reason: ""}
     - {case: "onnx/cosh_example", status: skip, reason: ""}
-    - {case: "onnx/cumprod_*", status: skip, reason: ""}
+    - {case: "onnx/cumprod_*", status: unsupported, reason: ""}
+    - {case: "onnx/cumprod_1d_int32_exclusive", status: pass, reason: ""}
+    - {case: "onnx/cumprod_2d_int32", status: pass, reason: ""}
     - {case: "onnx/cumsum_*", status: unsupported, reason: ""}
     - {case: "onnx/cumsum_1d_int32_exclusive", status: pass, reason: ""}
     - {case: "onnx/cumsum_2d_int32", status: pass, reason: ""}
     - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
-    - {case: "onnx/depthtospace_crd_mode_example", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear_*", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear_axis", status: pass, reason: ""}
+    - {case: "onnx/dequantizelinear_e4m3fn", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_e4m3fn_*", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_e5m2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_int2", status: skip, reason: ""}
     - {case: "onnx/dequantizelinear_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: skip, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
     - {case: "onnx/det_*", status: skip, reason: ""}
     - {case: "onnx/dft", status: skip, reason: ""}
     - {case: "onnx/dft_*", status: skip, reason: ""}
-    - {case: "onnx/div_int16", status: skip, reason: ""}
-    - {case: "onnx/div_int8", status: skip, reason: ""}
     - {case: "onnx/div_uint16", status: unsupported, reason: ""}
     - {case: "onnx/div_uint32", status: unsupported, reason: ""}
     - {case: "onnx/div_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/div_uint8", status: skip, reason: ""}
     - {case: "onnx/dropout_*", status: skip, reason: ""}
     - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
     - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
-    - {case: "onnx/einsum_*", status: skip, reason: ""}
+    - {case: "onnx/einsum_batch_matmul", status: skip, reason: ""}
+    - {case: "onnx/einsum_inner_prod", status: unsupported, reason: ""}
+    - {case: "onnx/einsum_sum", status: skip, reason: ""}
     - {case: "onnx/elu_default_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/elu_example_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/elu_expanded_ver29", status: skip, reason: ""}
-    - {case: "onnx/equal_int8", status: skip, reason: ""}
     - {case: "onnx/equal_uint16", status: unsupported, reason: ""}
     - {case: "onnx/equal_uint32", status: unsupported, reason: ""}
     - {case: "onnx/equal_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/equal_uint8", status: skip, reason: ""}
     - {case: "onnx/erf", status: skip, reason: ""}
     - {case: "onnx/expm1_*", status: skip, reason: ""}
     - {case: "onnx/eyelike_*", status: skip, reason: ""}
@@ -2134,62 +1963,45 @@ backends:
     - {case: "onnx/flexattention_fp16_expanded_ver26", status: unsupported, reason: ""}
     - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
     - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
-    - {case: "onnx/gather_elements_*", status: skip, reason: ""}
-    - {case: "onnx/gathernd_example_int32_batch_dim1", status: skip, reason: ""}
-    - {case: "onnx/gathernd_selected_kv_int32_indices", status: skip, reason: ""}
     - {case: "onnx/geglu_double", status: unsupported, reason: ""}
     - {case: "onnx/geglu_double_expanded", status: unsupported, reason: ""}
     - {case: "onnx/gelu_default_1_expanded", status: skip, reason: ""}
     - {case: "onnx/gelu_default_2_expanded", status: skip, reason: ""}
     - {case: "onnx/gemm_linear_empty_features_bias", status: fail, kind: value, severity: special, wrong: 42, digest: "3ab42527ee3c13a6", reason: ""}
-    - {case: "onnx/globallppool_*", status: skip, reason: ""}
-    - {case: "onnx/greater_*", status: unsupported, reason: ""}
-    - {case: "onnx/greater_bcast", status: pass, reason: ""}
-    - {case: "onnx/greater_equal", status: pass, reason: ""}
-    - {case: "onnx/greater_equal_bcast", status: pass, reason: ""}
-    - {case: "onnx/greater_equal_bcast_expanded", status: pass, reason: ""}
-    - {case: "onnx/greater_equal_expanded", status: pass, reason: ""}
-    - {case: "onnx/greater_equal_int16", status: pass, reason: ""}
-    - {case: "onnx/greater_equal_int16_expanded", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_int8", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_int8_expanded", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_uint8", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_uint8_expanded", status: skip, reason: ""}
-    - {case: "onnx/greater_int16", status: skip, reason: ""}
-    - {case: "onnx/greater_int8", status: skip, reason: ""}
-    - {case: "onnx/greater_uint8", status: skip, reason: ""}
+    - {case: "onnx/greater_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint32_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/greater_equal_uint64_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/greater_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/greater_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/greater_uint64", status: unsupported, reason: ""}
     - {case: "onnx/gridsample", status: skip, reason: ""}
-    - {case: "onnx/gridsample_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_reflection_padding", status: skip, reason: ""}
+    - {case: "onnx/gridsample_volumetric_nearest_align_corners_*", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int32_expanded", status: unsupported, reason: ""}
     - {case: "onnx/groupedmatmul_float16_int64_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/gru_*", status: skip, reason: ""}
-    - {case: "onnx/hardmax_*", status: skip, reason: ""}
+    - {case: "onnx/groupedmatmul_float64_*", status: unsupported, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
-    - {case: "onnx/instancenorm_*", status: skip, reason: ""}
     - {case: "onnx/isinf_float16", status: unsupported, reason: ""}
-    - {case: "onnx/l1normalization_*", status: skip, reason: ""}
-    - {case: "onnx/less_equal_*", status: unsupported, reason: ""}
-    - {case: "onnx/less_equal_bcast", status: pass, reason: ""}
-    - {case: "onnx/less_equal_bcast_expanded", status: pass, reason: ""}
-    - {case: "onnx/less_equal_expanded", status: pass, reason: ""}
-    - {case: "onnx/less_equal_int16", status: skip, reason: ""}
-    - {case: "onnx/less_equal_int16_expanded", status: pass, reason: ""}
-    - {case: "onnx/less_equal_int8", status: skip, reason: ""}
-    - {case: "onnx/less_equal_int8_expanded", status: skip, reason: ""}
-    - {case: "onnx/less_equal_uint8", status: skip, reason: ""}
-    - {case: "onnx/less_equal_uint8_expanded", status: skip, reason: ""}
-    - {case: "onnx/less_int8", status: skip, reason: ""}
+    - {case: "onnx/less_equal_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint16_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint32", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint32_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/less_equal_uint64_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_uint16", status: unsupported, reason: ""}
     - {case: "onnx/less_uint32", status: unsupported, reason: ""}
     - {case: "onnx/less_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/less_uint8", status: skip, reason: ""}
-    - {case: "onnx/linear_attention_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_linear_length_0", status: skip, reason: ""}
     - {case: "onnx/log1p_*", status: skip, reason: ""}
     - {case: "onnx/logcumsumexp_*", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: skip, reason: ""}
@@ -2215,65 +2027,49 @@ backends:
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_tied_*", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_tied_maxima_expanded_ver29", status: skip, reason: ""}
-    - {case: "onnx/lppool_*", status: skip, reason: ""}
     - {case: "onnx/lrn_float16_large_values", status: unsupported, reason: ""}
-    - {case: "onnx/lstm_*", status: skip, reason: ""}
-    - {case: "onnx/matmulinteger", status: skip, reason: ""}
-    - {case: "onnx/max_float64", status: unsupported, reason: ""}
     - {case: "onnx/max_one_input", status: skip, reason: ""}
-    - {case: "onnx/max_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/max_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/max_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/maxpool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/maxpool_2d_uint8", status: skip, reason: ""}
-    - {case: "onnx/maxpool_3d_*", status: skip, reason: ""}
     - {case: "onnx/maxpool_with_argmax_2d_precomputed_*", status: skip, reason: ""}
-    - {case: "onnx/maxunpool_export_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/melweightmatrix", status: skip, reason: ""}
-    - {case: "onnx/min_float64", status: unsupported, reason: ""}
     - {case: "onnx/min_one_input", status: skip, reason: ""}
-    - {case: "onnx/min_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/min_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/min_uint64", status: unsupported, reason: ""}
     - {case: "onnx/mish", status: skip, reason: ""}
     - {case: "onnx/mish_*", status: skip, reason: ""}
     - {case: "onnx/mod_*", status: unsupported, reason: ""}
     - {case: "onnx/mod_broadcast", status: pass, reason: ""}
     - {case: "onnx/mod_float32_mixed_sign_fmod_0", status: pass, reason: ""}
     - {case: "onnx/mod_float_edge_cases_fmod_0_float32", status: pass, reason: ""}
-    - {case: "onnx/mod_int64_fmod", status: skip, reason: ""}
+    - {case: "onnx/mod_int64_fmod", status: pass, reason: ""}
     - {case: "onnx/mod_mixed_sign_*", status: pass, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float16", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float32", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float64", status: skip, reason: ""}
+    - {case: "onnx/mod_mixed_sign_float16", status: unsupported, reason: ""}
+    - {case: "onnx/mod_mixed_sign_float64", status: unsupported, reason: ""}
     - {case: "onnx/momentum", status: skip, reason: ""}
     - {case: "onnx/momentum_multiple", status: skip, reason: ""}
-    - {case: "onnx/mul_int8", status: skip, reason: ""}
-    - {case: "onnx/mul_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/mul_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/mul_uint8", status: skip, reason: ""}
     - {case: "onnx/mvn_epsilon", status: unsupported, reason: ""}
     - {case: "onnx/mvn_epsilon_expanded_*", status: unsupported, reason: ""}
     - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
-    - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
-    - {case: "onnx/nllloss_*", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii_expanded", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3d4d5_mean_weight_expanded", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3d4d5_none_no_weight_expanded", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
-    - {case: "onnx/onehot_*", status: skip, reason: ""}
     - {case: "onnx/onehot_with_bfloat16_values", status: unsupported, reason: ""}
-    - {case: "onnx/onehot_without_axis", status: pass, reason: ""}
     - {case: "onnx/optional_*", status: skip, reason: ""}
-    - {case: "onnx/pack_*", status: skip, reason: ""}
-    - {case: "onnx/pow_types_*", status: skip, reason: ""}
-    - {case: "onnx/pow_types_int32_int32", status: pass, reason: ""}
+    - {case: "onnx/pack_empty", status: skip, reason: ""}
+    - {case: "onnx/pack_empty_rows", status: skip, reason: ""}
+    - {case: "onnx/pack_uint32_axis", status: unsupported, reason: ""}
+    - {case: "onnx/pow_types_float32_uint64", status: unsupported, reason: ""}
+    - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
+    - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
     - {case: "onnx/pow_types_int64_int64", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearmatmul_2D_int8_float16", status: skip, reason: ""}
-    - {case: "onnx/qlinearmatmul_2D_uint8_float16", status: skip, reason: ""}
-    - {case: "onnx/qlinearmatmul_3D_int8_float16", status: skip, reason: ""}
-    - {case: "onnx/qlinearmatmul_3D_uint8_*", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_axis", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_blocked_symmetric", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_e5m2", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_int2", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_int4", status: unsupported, reason: ""}
     - {case: "onnx/quantizelinear_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_uint4", status: unsupported, reason: ""}
     - {case: "onnx/range_bfloat16_type_positive_delta", status: unsupported, reason: ""}
     - {case: "onnx/range_float16_type_positive_delta", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
@@ -2300,136 +2096,83 @@ backends:
     - {case: "onnx/resize_upsample_sizes_nearest", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest_axes_*", status: pass, reason: ""}
     - {case: "onnx/reversesequence_bfloat16", status: unsupported, reason: ""}
-    - {case: "onnx/rnn_seq_length", status: skip, reason: ""}
     - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/scatter_*", status: skip, reason: ""}
-    - {case: "onnx/scatternd", status: skip, reason: ""}
-    - {case: "onnx/scatternd_*", status: skip, reason: ""}
-    - {case: "onnx/sce_*", status: skip, reason: ""}
-    - {case: "onnx/simple_rnn_*", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/scatternd_mean", status: skip, reason: ""}
+    - {case: "onnx/scatternd_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii_log_prob", status: skip, reason: ""}
+    - {case: "onnx/sce_small_loss_*", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float32_*", status: skip, reason: ""}
+    - {case: "onnx/sce_tied_*", status: unsupported, reason: ""}
     - {case: "onnx/sinh", status: skip, reason: ""}
     - {case: "onnx/sinh_example", status: skip, reason: ""}
-    - {case: "onnx/size", status: skip, reason: ""}
-    - {case: "onnx/size_example", status: skip, reason: ""}
     - {case: "onnx/softplus", status: skip, reason: ""}
     - {case: "onnx/softplus_example", status: skip, reason: ""}
     - {case: "onnx/softplus_example_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/softplus_expanded_ver29", status: skip, reason: ""}
-    - {case: "onnx/spacetodepth_crd_mode_example", status: skip, reason: ""}
-    - {case: "onnx/stft", status: skip, reason: ""}
-    - {case: "onnx/stft_with_window", status: skip, reason: ""}
     - {case: "onnx/string_*", status: skip, reason: ""}
     - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
-    - {case: "onnx/sub_int16", status: skip, reason: ""}
-    - {case: "onnx/sub_int8", status: skip, reason: ""}
     - {case: "onnx/sub_uint16", status: unsupported, reason: ""}
     - {case: "onnx/sub_uint32", status: unsupported, reason: ""}
     - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/sub_uint8", status: skip, reason: ""}
     - {case: "onnx/sum_one_input", status: skip, reason: ""}
-    - {case: "onnx/swiglu_float16", status: skip, reason: ""}
-    - {case: "onnx/swiglu_float16_expanded", status: skip, reason: ""}
     - {case: "onnx/tan", status: skip, reason: ""}
     - {case: "onnx/tan_example", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter_*", status: skip, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
-    - {case: "onnx/top_k_smallest", status: skip, reason: ""}
     - {case: "onnx/top_k_uint64", status: unsupported, reason: ""}
     - {case: "onnx/training_*", status: skip, reason: ""}
-    - {case: "onnx/tril", status: skip, reason: ""}
-    - {case: "onnx/tril_*", status: skip, reason: ""}
-    - {case: "onnx/triu", status: skip, reason: ""}
-    - {case: "onnx/triu_*", status: skip, reason: ""}
-    - {case: "onnx/unique_*", status: skip, reason: ""}
-    - {case: "onnx/unpack_*", status: skip, reason: ""}
+    - {case: "onnx/unique_bfloat16_sorted_without_axis", status: unsupported, reason: ""}
+    - {case: "onnx/unique_not_sorted_with_axis", status: skip, reason: ""}
+    - {case: "onnx/unique_sorted_with_*", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty_rows", status: skip, reason: ""}
+    - {case: "onnx/unpack_uint32_axis", status: unsupported, reason: ""}
     - {case: "onnx/upsample_nearest", status: skip, reason: ""}
-    - {case: "onnx/wrap_pad", status: skip, reason: ""}
     - {case: "ops/abs/beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/acos/*", status: skip, reason: ""}
     - {case: "ops/acosh/*", status: skip, reason: ""}
     - {case: "ops/add/infinities", status: fail, kind: value, severity: special, wrong: 1, digest: "d18f0f6abd307d61", reason: ""}
-    - {case: "ops/affine_grid/*", status: skip, reason: ""}
-    - {case: "ops/arg_max/last_of_a_tie", status: skip, reason: ""}
     - {case: "ops/arg_min/beyond_float64", status: unsupported, reason: ""}
     - {case: "ops/asin/*", status: skip, reason: ""}
     - {case: "ops/asinh/*", status: skip, reason: ""}
     - {case: "ops/atanh/*", status: skip, reason: ""}
-    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
-    - {case: "ops/average_pool/pads_are_left_out_by_default", status: skip, reason: ""}
-    - {case: "ops/batch_normalization/*", status: skip, reason: ""}
-    - {case: "ops/bernoulli/*", status: skip, reason: ""}
-    - {case: "ops/bit_shift/past_32_bits", status: skip, reason: ""}
+    - {case: "ops/attention/fully_masked_row_is_zero", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "762974412344fef2", reason: ""}
+    - {case: "ops/bit_shift/past_32_bits", status: unsupported, reason: ""}
     - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
-    - {case: "ops/bitwise_and/*", status: skip, reason: ""}
     - {case: "ops/bitwise_not/negative", status: unsupported, reason: ""}
-    - {case: "ops/bitwise_or/*", status: skip, reason: ""}
+    - {case: "ops/bitwise_or/negative", status: unsupported, reason: ""}
     - {case: "ops/bitwise_xor/negative", status: unsupported, reason: ""}
-    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/celu/*", status: skip, reason: ""}
-    - {case: "ops/col2_im/*", status: skip, reason: ""}
-    - {case: "ops/compress/*", status: skip, reason: ""}
+    - {case: "ops/cast/float8_saturates", status: unsupported, reason: ""}
+    - {case: "ops/celu/alpha", status: skip, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
-    - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/cosh/*", status: skip, reason: ""}
-    - {case: "ops/cum_prod/*", status: skip, reason: ""}
     - {case: "ops/deformconv/*", status: skip, reason: ""}
-    - {case: "ops/depth_to_space/crd", status: skip, reason: ""}
     - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
     - {case: "ops/det/*", status: skip, reason: ""}
-    - {case: "ops/dft/*", status: skip, reason: ""}
     - {case: "ops/div/by_zero", status: fail, kind: value, severity: special, wrong: 2, digest: "70fcd7cf4beef0e1", reason: ""}
     - {case: "ops/dropout/*", status: skip, reason: ""}
     - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
-    - {case: "ops/einsum/*", status: skip, reason: ""}
+    - {case: "ops/einsum/outer_product", status: skip, reason: ""}
     - {case: "ops/erf/*", status: skip, reason: ""}
     - {case: "ops/expm1/*", status: skip, reason: ""}
     - {case: "ops/eye_like/*", status: skip, reason: ""}
-    - {case: "ops/gather_elements/*", status: skip, reason: ""}
-    - {case: "ops/gather_nd/batched", status: skip, reason: ""}
     - {case: "ops/gemm/zero_beta_ignores_nan", status: skip, reason: ""}
-    - {case: "ops/global_lp_pool/*", status: skip, reason: ""}
     - {case: "ops/grid_sample/*", status: skip, reason: ""}
-    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
-    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
-    - {case: "ops/hardmax/*", status: skip, reason: ""}
-    - {case: "ops/instance_normalization/*", status: skip, reason: ""}
     - {case: "ops/is_nan/float64", status: unsupported, reason: ""}
-    - {case: "ops/linearattention/*", status: skip, reason: ""}
     - {case: "ops/log1p/*", status: skip, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
-    - {case: "ops/lp_normalization/l1_with_zero_column", status: skip, reason: ""}
-    - {case: "ops/lp_pool/*", status: skip, reason: ""}
     - {case: "ops/lrn/edges_still_divide_by_size", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "77255d9364910392", reason: ""}
-    - {case: "ops/lrn/even_size_looks_ahead", status: skip, reason: ""}
-    - {case: "ops/lstm/*", status: skip, reason: ""}
     - {case: "ops/mat_mul/int64_beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
-    - {case: "ops/max_unpool/*", status: skip, reason: ""}
     - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
-    - {case: "ops/min/unsigned", status: unsupported, reason: ""}
     - {case: "ops/mish/*", status: skip, reason: ""}
-    - {case: "ops/mod/sign_of_dividend", status: skip, reason: ""}
     - {case: "ops/mul/zero_times_infinity", status: fail, kind: value, severity: special, wrong: 1, digest: "49ace4903aacdfbe", reason: ""}
-    - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
-    - {case: "ops/negative_log_likelihood_loss/*", status: skip, reason: ""}
-    - {case: "ops/one_hot/negative_and_out_of_range", status: skip, reason: ""}
-    - {case: "ops/pack/*", status: skip, reason: ""}
-    - {case: "ops/pad/negative_pad_removes", status: skip, reason: ""}
-    - {case: "ops/pad/wrap", status: skip, reason: ""}
+    - {case: "ops/pack/each_column_starts_a_word", status: unsupported, reason: ""}
     - {case: "ops/pow/beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/q_linear_conv/per_channel_scale_and_bias", status: skip, reason: ""}
     - {case: "ops/quantize_linear/quantizelinear_25045", status: skip, reason: ""}
     - {case: "ops/quantize_linear/saturates", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "e7e3e99a98997634", reason: ""}
     - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
@@ -2441,28 +2184,19 @@ backends:
     - {case: "ops/regex_full_match/*", status: skip, reason: ""}
     - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
     - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
-    - {case: "ops/rnn/*", status: skip, reason: ""}
     - {case: "ops/roi_align/*", status: skip, reason: ""}
-    - {case: "ops/scatter/*", status: skip, reason: ""}
-    - {case: "ops/scatter_*", status: skip, reason: ""}
-    - {case: "ops/selu/limits", status: skip, reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
+    - {case: "ops/selu/limits", status: fail, kind: value, severity: special, wrong: 1, digest: "a511dcc20cbfd7e4", reason: ""}
     - {case: "ops/sign/low_bits_zero", status: unsupported, reason: ""}
     - {case: "ops/sinh/*", status: skip, reason: ""}
-    - {case: "ops/size/*", status: skip, reason: ""}
-    - {case: "ops/softmax_cross_entropy_loss/*", status: skip, reason: ""}
     - {case: "ops/softplus/*", status: skip, reason: ""}
-    - {case: "ops/softsign/limits", status: skip, reason: ""}
-    - {case: "ops/stft/*", status: skip, reason: ""}
     - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
     - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/tan/*", status: skip, reason: ""}
-    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
     - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
-    - {case: "ops/top_k/smallest_down_columns", status: skip, reason: ""}
-    - {case: "ops/trilu/*", status: skip, reason: ""}
-    - {case: "ops/unique/*", status: skip, reason: ""}
-    - {case: "ops/unpack/*", status: skip, reason: ""}
+    - {case: "ops/unique/rows_by_first_occurrence", status: skip, reason: ""}
+    - {case: "ops/unpack/columns_of_words", status: unsupported, reason: ""}
     - {case: "ops/upsample/*", status: skip, reason: ""}
     - {case: "upstream/executorch/cdist/p_0", status: skip, reason: ""}
     - {case: "upstream/executorch/cdist/p_2", status: skip, reason: ""}

@@ -19,196 +19,99 @@ backends:
     - {case: "generated/Add/float32/0x3,1x3", status: unsupported, reason: ""}
     - {case: "generated/Add/float32/1x3,0x3", status: unsupported, reason: ""}
     - {case: "generated/Add/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Add/int8/*", status: skip, reason: ""}
     - {case: "generated/Add/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Add/uint8/*", status: skip, reason: ""}
     - {case: "generated/Add/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/AffineGrid/*", status: skip, reason: ""}
-    - {case: "generated/ArgMax/bfloat16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=1,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint32/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/bfloat16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=1,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint32/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/float32/*", status: pass, reason: ""}
     - {case: "generated/Asin/*", status: skip, reason: ""}
     - {case: "generated/Asinh/*", status: skip, reason: ""}
     - {case: "generated/Atanh/*", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,mask=float,qk_matmul_output_mode=2", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_mode=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf,is_causal=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0", status: unsupported, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/attributes", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,nonpad=5_4,is_causal=1", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,heads=3x1", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,heads=6x2", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/basic", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/boundary,batch=1,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/boundary,batch=1,lengths=35x131,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=float,mask_rank=3,heads=2x2", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=float,mask_rank=4,heads=2x2", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=float,mask_rank=batch,heads=2x2", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=float,mask_rank=keys,heads=2x2", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/large,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/long,is_*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float,softcap=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: pass, reason: ""}
     - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
-    - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/*", status: pass, reason: ""}
     - {case: "generated/AveragePool/float16/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float32/*", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/channels,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/channels,*", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float32/gaps,2x3x5x7,kernel_shape=2_2,strides=3_*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float32/late-window,2x3x5x7,kernel_shape=2_2,strides=2_2,pads=1_1_1_1,ceil_mode=1", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/late-window,2x3x5x7,kernel_shape=2_2,strides=2_2,pads=1_1_1_1,ceil_mode=1", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float32/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
     - {case: "generated/AveragePool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: error, flaky: true, digest: "45767979fac2672d", message: "RuntimeError: tflite/util.cc BytesRequired number of elements overflowed. XNNPack delegate failed to get resize output tensorNode number 3 (TfLiteXNNPackDelegate) failed to prepare.", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_3,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_2,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/stem,1x16x56x56,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,19x2x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,1x259x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
-    - {case: "generated/Bernoulli/*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/stem,1x16x56x56,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/tiles,19x2x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/tiles,1x259x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/many-rows,1x262x4,training_mode=1", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-1,7", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/float8_*", status: skip, reason: ""}
     - {case: "generated/BitCast/int2/typical,*", status: skip, reason: ""}
@@ -217,66 +120,18 @@ backends:
     - {case: "generated/BitCast/uint2/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/uint4/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/uint8/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/BitShift/*", status: skip, reason: ""}
-    - {case: "generated/BitShift/int16/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/int32/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/int64/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/int8/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint16/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint16/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint16/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint32/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint32/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint32/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint64/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint64/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint64/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/0x3,1x3,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/19,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/1x1x1,5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/1x3,0x3,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/259x1,259x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x0x3,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x1x2x1x3,2x1x3x1x2x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x1x3x1x2x1,2x1x2x1x3,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x1x2x3x2,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x2x3x5,2x1x2x1x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x4x5,3x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x67x3x5,67x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1,4x1x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1031,1031,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,3x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1x1,2x3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/4x1x5,3x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/5,1x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,2x3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,3x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,2x3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,3x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=1025,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=16,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=17,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=3,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=33,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=64,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=65,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=65795,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=8,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=9,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitwiseAnd/*", status: skip, reason: ""}
-    - {case: "generated/BitwiseOr/*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int16/negative_amount,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int16/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int32/negative_amount,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int32/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int64/negative_amount,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int64/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int8/negative_amount,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/int8/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint16/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint32/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint64/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/oversized,*", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=1025", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/BlackmanWindow/float32/size=17", status: skip, reason: ""}
@@ -331,127 +186,113 @@ backends:
     - {case: "generated/CDist/float32/p=inf", status: pass, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/nan,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/zeros,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/1,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/1025,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/16,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/2x0x3,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/3x4x5,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
     - {case: "generated/Cast/float32/beyond,*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/nan,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/scalar,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
     - {case: "generated/Cast/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float32/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/Cast/float32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/zeros,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
     - {case: "generated/Cast/float4_e2m1fn/*", status: skip, reason: ""}
     - {case: "generated/Cast/float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/int2/typical,*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/integer-limits,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/integer-limits,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e4m3fnuz/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e5m2fnuz/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e8m0fnu/*", status: skip, reason: ""}
     - {case: "generated/Cast/int32/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/int32/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/Cast/int32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/int4/typical,*", status: skip, reason: ""}
     - {case: "generated/Cast/uint2/typical,*", status: skip, reason: ""}
-    - {case: "generated/Cast/uint4/typical,*", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/1,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/1025,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/16,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/2x0x3,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/3x4x5,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/nan,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/scalar,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/zeros,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
     - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/int2/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/int4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e4m3fnuz/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e5m2fnuz/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e8m0fnu/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float16/*", status: pass, reason: ""}
-    - {case: "generated/CausalConvWithState/float16/form,2x3x7,bias,k=3,activation=silu", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float16/form,2x3x7,past,k=3,activation=swish", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float16/plain,2x3x7,bias-past,k=4,activation=silu", status: unsupported, reason: ""}
     - {case: "generated/CausalConvWithState/float32/*", status: pass, reason: ""}
     - {case: "generated/CausalConvWithState/float32/fed-weights,2x3x7,bias-past,k=4", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-batch,0x3x5,bias-past,k=4", status: unsupported, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-tokens,2x3x0,*", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/short,2x3x5,*", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/Ceil/float16/*", status: pass, reason: ""}
     - {case: "generated/Ceil/float32/*", status: pass, reason: ""}
     - {case: "generated/Ceil/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Celu/*", status: skip, reason: ""}
+    - {case: "generated/Celu/float16/*", status: pass, reason: ""}
+    - {case: "generated/Celu/float16/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Celu/float32/*", status: pass, reason: ""}
     - {case: "generated/Celu/float32/2x0x3", status: unsupported, reason: ""}
+    - {case: "generated/Celu/float32/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Celu/float64/typical,*", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/float16/*", status: pass, reason: ""}
     - {case: "generated/CenterCropPad/float32/*", status: pass, reason: ""}
-    - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/float32/8x5x3,to=5_8_3,fed", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
     - {case: "generated/Clip/float16/*", status: pass, reason: ""}
@@ -470,8 +311,11 @@ backends:
     - {case: "generated/Clip/int8/quantised,saturating", status: pass, reason: ""}
     - {case: "generated/Clip/uint8/quantised", status: pass, reason: ""}
     - {case: "generated/Clip/uint8/quantised,saturating", status: pass, reason: ""}
-    - {case: "generated/Col2Im/*", status: skip, reason: ""}
-    - {case: "generated/Compress/*", status: skip, reason: ""}
+    - {case: "generated/Col2Im/bool/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex128/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex64/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/string/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Compress/string/3x7x5,1011001,axis=1", status: skip, reason: ""}
     - {case: "generated/Concat/float16/*", status: pass, reason: ""}
     - {case: "generated/Concat/float32/*", status: pass, reason: ""}
     - {case: "generated/Concat/float32/2x1,axis=1,lengths=1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1_2_1", status: unsupported, reason: ""}
@@ -490,7 +334,9 @@ backends:
     - {case: "generated/Concat/uint8/rescaled,saturating", status: pass, reason: ""}
     - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
-    - {case: "generated/ConstantOfShape/float8_*", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e4m3fnuz/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e5m2fnuz/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e8m0fnu/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: skip, reason: ""}
@@ -536,22 +382,42 @@ backends:
     - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x1x2x2x3,group=4,*", status: skip, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvInteger/*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/optional,uint8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x5x6x7,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/wide-sums", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x4x2x2x3,group=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/long,1x131x4x5,131x1x3x3,fed,pads=1_1_1_1,group=131", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/long,1x38x4x5,38x17x2x2,fed,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/*", status: pass, reason: ""}
@@ -560,19 +426,16 @@ backends:
     - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,auto_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,fed,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,pads=0_2", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,pads=1_*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x1x1,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x3x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x5x5,*", status: skip, reason: ""}
@@ -586,7 +449,7 @@ backends:
     - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x1x1,*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x3x3,*", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,2x3x5x5,3x4x3x3,dilations=2_2,pads=2_2_2_2", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,2x3x5x5,3x4x3x3,dilations=2_2,pads=2_2_2_2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/defaults,2x2x14,2x3x3,fed", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/defaults,2x2x14,2x3x3,fed,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
@@ -603,10 +466,9 @@ backends:
     - {case: "generated/ConvTranspose/float64/attributes,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,auto_pad=VALID,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=0_1_0_1_1_2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=1_*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/int8/*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/uint8/*", status: pass, reason: ""}
     - {case: "generated/Cos/*", status: pass, reason: ""}
@@ -615,89 +477,124 @@ backends:
     - {case: "generated/Cos/float32/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "85f91e8fcadd45e8", reason: ""}
     - {case: "generated/Cos/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Cosh/*", status: skip, reason: ""}
-    - {case: "generated/CumProd/*", status: skip, reason: ""}
-    - {case: "generated/DFT/*", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/mostly-ones,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/rows,2x1025,axis=-1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=-3,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=0,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=1,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/int32/integer-limits,34x19,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/int64/integer-limits,88x19,*", status: skip, reason: ""}
+    - {case: "generated/DFT/bfloat16/irfft,3x5,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float16/irfft,3x5,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/*", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x3x4x1x2,axis=2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x64,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,2x2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,2x64,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-2,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,length=3,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=0,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,length=3,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=8,*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,2x2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,2x64,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,4x512,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float64/complex,2x13,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float64/irfft,3x5,opset=20", status: skip, reason: ""}
     - {case: "generated/DeformConv/*", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/*", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float16/1x1x3x2,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float16/2x2x1x3,blocksize=1,mode=CRD", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/float32/*", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/float32/0x8x2x2,blocksize=2", status: error, flaky: true, digest: "5507d9d2d692a187", message: "RuntimeError: tflite/util.cc BytesRequired number of elements overflowed. XNNPack delegate failed to get resize output tensorNode number 3 (TfLiteXNNPackDelegate) failed to prepare.", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
-    - {case: "generated/DepthToSpace/float32/0x8x2x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x48x48,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x140x2x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x16x3x2,blocksize=4,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float32/0x8x2x2,blocksize=2,mode=CRD", status: fail, kind: shape, flaky: true, digest: "4f730d77e772e1a9", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/DepthToSpace/float32/1x1x3x2,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/float32/2x2x1x3,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x32x1x3,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x12x2x17,blocksize=2", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x4x3x2,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/int32/2x12x2x5,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: pass, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1x23x55x57,scale=23,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,*", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,*", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,*", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=7,stored=int32,axis=0", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int32", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int8,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=uint8,*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fnuz,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2fnuz,axis=1,block_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint2,axis=1,block_size=16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2fnuz", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/limits,stored=int8,zero_*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,stored=uint16,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint2,zero_*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/limits,stored=uint8,zero_*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,*", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=uint8", status: pass, reason: ""}
     - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/*", status: skip, reason: ""}
     - {case: "generated/Div/float16/*", status: pass, reason: ""}
@@ -705,15 +602,54 @@ backends:
     - {case: "generated/Div/float32/0x3,1x3", status: unsupported, reason: ""}
     - {case: "generated/Div/float32/1x3,0x3", status: unsupported, reason: ""}
     - {case: "generated/Div/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Div/int16/*", status: skip, reason: ""}
-    - {case: "generated/Div/int8/*", status: skip, reason: ""}
-    - {case: "generated/Div/uint8/*", status: skip, reason: ""}
     - {case: "generated/Dropout/*", status: skip, reason: ""}
     - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/*", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/zeros", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float16/exact,*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/all-negative", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/attention", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/both-cases", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/broadcast-ellipsis", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/diagonal-product", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/exact,*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-order", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-upper-case", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/inf", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/large", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/matmul", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/nan", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/private-sum", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/rank-6", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/spaces", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/tiles", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/tiny", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/two-contractions", status: skip, reason: ""}
+    - {case: "generated/Einsum/float64/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float64/bilinear", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/both-cases", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/diagonal", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/dot", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/hadamard", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/implicit-transpose", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/inner-ellipsis", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/outer", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/private-sum", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/scalar-factor", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/split-diagonal", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/total", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/trace", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/transpose", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/two-contractions", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/int16/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/int16/transpose", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/int8/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/int8/transpose", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint8/transpose", status: unsupported, reason: ""}
     - {case: "generated/Elu/*", status: pass, reason: ""}
     - {case: "generated/Elu/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float16/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Elu/float16/kinks,alpha=0.3", status: unsupported, reason: ""}
     - {case: "generated/Elu/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Elu/float32/kinks,*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float64/*", status: unsupported, reason: ""}
@@ -721,10 +657,6 @@ backends:
     - {case: "generated/Equal/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Equal/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Equal/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Equal/int8/*", status: skip, reason: ""}
-    - {case: "generated/Equal/int8/quantised", status: unsupported, reason: ""}
-    - {case: "generated/Equal/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Equal/uint8/typical", status: skip, reason: ""}
     - {case: "generated/Erf/*", status: skip, reason: ""}
     - {case: "generated/Exp/float16/*", status: pass, reason: ""}
     - {case: "generated/Exp/float16/nan", status: skip, reason: ""}
@@ -739,7 +671,9 @@ backends:
     - {case: "generated/Flatten/float32/*", status: pass, reason: ""}
     - {case: "generated/Flatten/float32/2x0x3,*", status: unsupported, reason: ""}
     - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Flatten/float8_*", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e4m3fnuz/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e5m2fnuz/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e8m0fnu/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int4/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int8/2x5x7x7,axis=1,quantised", status: pass, reason: ""}
@@ -749,39 +683,27 @@ backends:
     - {case: "generated/Floor/float16/*", status: pass, reason: ""}
     - {case: "generated/Floor/float32/*", status: pass, reason: ""}
     - {case: "generated/Floor/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/GRU/*", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Sigmoid_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Tanh_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/9x1x3x4", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,*", status: skip, reason: ""}
     - {case: "generated/Gather/float32/index-before-start", status: skip, reason: ""}
     - {case: "generated/Gather/float32/index-past-end", status: skip, reason: ""}
     - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: skip, reason: ""}
-    - {case: "generated/GatherElements/*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,2,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,6x2,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x2x4x2x3,2x3x2x3,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,0x2", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,1,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,2,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,3,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,4,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x1,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x2,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x3,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x4,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/4x128x96,4x20x1,batch_dims=1", status: skip, reason: ""}
+    - {case: "generated/GatherElements/float32/index-past-end", status: skip, reason: ""}
     - {case: "generated/GatherND/float32/index-past-end", status: skip, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,1,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,6x3,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x1,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x2,batch_dims=2,negative", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x6x1,batch_dims=2", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x6x2,batch_dims=2", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x2,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x6x1,batch_*", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,2x6x2,batch_dims=1", status: skip, reason: ""}
     - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
     - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/*", status: skip, reason: ""}
@@ -877,7 +799,10 @@ backends:
     - {case: "generated/GlobalAveragePool/*", status: pass, reason: ""}
     - {case: "generated/GlobalAveragePool/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/GlobalLpPool/*", status: skip, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/inf,2x3x3x3", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/nan,2x3x3x3", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/plain,2x3x2x3x2", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/power,2x3x2x3,p=1", status: pass, reason: ""}
     - {case: "generated/GlobalMaxPool/float16/plain,2x3x2x3x2", status: pass, reason: ""}
     - {case: "generated/GlobalMaxPool/float16/plain,2x3x7", status: pass, reason: ""}
     - {case: "generated/GlobalMaxPool/float32/*", status: pass, reason: ""}
@@ -887,19 +812,33 @@ backends:
     - {case: "generated/Greater/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Greater/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Greater/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Greater/int16/*", status: skip, reason: ""}
-    - {case: "generated/Greater/int8/*", status: skip, reason: ""}
-    - {case: "generated/Greater/int8/quantised", status: unsupported, reason: ""}
-    - {case: "generated/Greater/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Greater/uint8/typical", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/int8/*", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/int8/quantised", status: unsupported, reason: ""}
-    - {case: "generated/GreaterOrEqual/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/uint8/typical", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
+    - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/plain,1x2x4x6,opset=20,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/one-row,2x17x1x4,opset=16,padding_mode=reflection,align_corners=1", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x1x35x259,opset=20,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float16/groups,1x12x2x1x2,num_groups=2", status: unsupported, reason: ""}
@@ -908,29 +847,8 @@ backends:
     - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: unsupported, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: unsupported, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: pass, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint16/size=9,output_datatype=4", status: skip, reason: ""}
@@ -940,27 +858,37 @@ backends:
     - {case: "generated/HardSigmoid/*", status: pass, reason: ""}
     - {case: "generated/HardSigmoid/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float16/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/float16/kinks,alpha=-0.3,beta=0.6", status: pass, reason: ""}
     - {case: "generated/HardSigmoid/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/HardSigmoid/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/inf", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/large", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/tiny", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float64/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/float64/inf", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/float64/typical,alpha=0.5", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float16/*", status: pass, reason: ""}
     - {case: "generated/HardSwish/float32/*", status: pass, reason: ""}
     - {case: "generated/HardSwish/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Hardmax/*", status: skip, reason: ""}
+    - {case: "generated/Hardmax/float32/2x3x2x5x2x3,axis=3", status: skip, reason: ""}
     - {case: "generated/Identity/float16/*", status: pass, reason: ""}
     - {case: "generated/Identity/float16/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Identity/float32/*", status: pass, reason: ""}
     - {case: "generated/Identity/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
-    - {case: "generated/Identity/float8_*", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e4m3fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e5m2fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e8m0fnu/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int4/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/uint2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/uint4/3x23", status: skip, reason: ""}
-    - {case: "generated/InstanceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/*", status: pass, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/IsInf/bfloat16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float32/2x3x1x2x3x2", status: skip, reason: ""}
@@ -968,19 +896,24 @@ backends:
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float8_*", status: skip, reason: ""}
     - {case: "generated/IsNaN/float8_*", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=4,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=2", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=2,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=4", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=4,*", status: skip, reason: ""}
     - {case: "generated/LRN/float32/shape,2x5x2x1x3,size=5,alpha=1", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/shape,2x5x7,size=5,alpha=1", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=2,bias=2.5", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: skip, reason: ""}
-    - {case: "generated/LSTM/*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: unsupported, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Relu_Relu_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softsign_Softsign_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/basic,2x4x2x3,const=True", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/epsilon,2x4x4,*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/length,*", status: skip, reason: ""}
@@ -1010,19 +943,32 @@ backends:
     - {case: "generated/Less/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Less/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Less/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Less/int8/*", status: skip, reason: ""}
-    - {case: "generated/Less/int8/quantised", status: unsupported, reason: ""}
-    - {case: "generated/Less/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Less/uint8/typical", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int16/*", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int8/*", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int8/quantised", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,1x17,heads=2x2,widths=4x3,update_*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/decoding,1x1,heads=8x8,widths=128x128", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/form,2x3,heads=2x2,widths=4x3,v_num_heads=6,update_*", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/gates,2x3,heads=2x2,*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/gates,2x3,heads=2x2,widths=4x3,beta=shared", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/gates,2x3,heads=2x2,widths=4x3,decay=key,beta=shared", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/gates,2x3,heads=3x1,*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/indivisible,2x3,heads=3x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-beta,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-decay,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/one-token,2x1,heads=2x2,widths=4x3,update_*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/plain,2x3,heads=2x2,*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/sizes,*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/unknown,2x3,heads=2x2,widths=4x3,update_rule=softmax", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: skip, reason: ""}
     - {case: "generated/Log/float16/*", status: pass, reason: ""}
     - {case: "generated/Log/float16/inf", status: fail, kind: value, severity: special, wrong: 2, digest: "5f88c785d298eb72", reason: ""}
     - {case: "generated/Log/float16/nan", status: skip, reason: ""}
@@ -1034,68 +980,7 @@ backends:
     - {case: "generated/Log/uint8/*", status: pass, reason: ""}
     - {case: "generated/Log1p/*", status: skip, reason: ""}
     - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/basic,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/empty,0x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/length,3x17,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/length,3x7,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/nan,4x19,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/zero-row,2x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=0,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=2,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/basic,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/empty,0x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x17,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x33,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x65,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x7,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/nan,4x19,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float16/zero-row,2x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=0,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=2,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/basic,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/empty,0x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/large,3x9,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x1025,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x127,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x129,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x15,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x16,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x17,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x255,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x257,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x31,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x32,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x33,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x63,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x64,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x65,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x7,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x8,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/length,3x9,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/nan,4x19,p=1", status: skip, reason: ""}
     - {case: "generated/LpNormalization/float32/rank-6,2x3x1x2x3x2,axis=1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/sparse,2x4099,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/tiny,3x9,*", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float32/zero-row,2x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/basic,3x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/empty,0x4,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x17,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x33,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x65,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x7,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/nan,4x19,p=1", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/float64/zero-row,2x3,p=1", status: skip, reason: ""}
-    - {case: "generated/LpPool/*", status: skip, reason: ""}
     - {case: "generated/MatMul/float16/*", status: pass, reason: ""}
     - {case: "generated/MatMul/float16/0x3x5,5x4", status: error, severity: special, digest: "760952c052b3e1d9", message: "RuntimeError: XNNPack delegate failed to reshape runtimeNode number 1 (TfLiteXNNPackDelegate) failed to prepare.", reason: ""}
     - {case: "generated/MatMul/float16/0x5,5x3", status: unsupported, reason: ""}
@@ -1134,7 +1019,14 @@ backends:
     - {case: "generated/MatMul/uint64/exact,3x259,259x5,const", status: skip, reason: ""}
     - {case: "generated/MatMul/uint64/exact,3x4099,4099x5,const", status: skip, reason: ""}
     - {case: "generated/MatMul/uint8/per-tensor,*", status: pass, reason: ""}
-    - {case: "generated/MatMulInteger/*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/long,int8,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/high-rank,uint8,2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/long,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/wide-sums", status: skip, reason: ""}
     - {case: "generated/Max/float16/*", status: pass, reason: ""}
     - {case: "generated/Max/float32/*", status: pass, reason: ""}
     - {case: "generated/Max/float32/0x3,1x3", status: unsupported, reason: ""}
@@ -1144,34 +1036,22 @@ backends:
     - {case: "generated/Max/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Max/float32/inputs=1", status: skip, reason: ""}
     - {case: "generated/Max/int64/inputs=1", status: skip, reason: ""}
-    - {case: "generated/MaxPool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
     - {case: "generated/MaxPool/float32/*", status: pass, reason: ""}
     - {case: "generated/MaxPool/float32/gaps,2x3x5x7,kernel_shape=2_2,strides=3_*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float32/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: error, flaky: true, digest: "b01dc51cb402d8e9", message: "RuntimeError: tflite/util.cc BytesRequired number of elements overflowed. XNNPack delegate failed to get resize output tensorNode number 3 (TfLiteXNNPackDelegate) failed to prepare.", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float64/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/MaxPool/int8/*", status: skip, reason: ""}
     - {case: "generated/MaxPool/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/MaxPool/uint8/bytes,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
-    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/Mean/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/*", status: pass, reason: ""}
     - {case: "generated/Mean/float32/0x3,1x3", status: unsupported, reason: ""}
@@ -1214,67 +1094,25 @@ backends:
     - {case: "generated/Mish/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Mish/float32/n=1", status: pass, reason: ""}
     - {case: "generated/Mish/float32/n=3", status: pass, reason: ""}
-    - {case: "generated/Mod/bfloat16/inf,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/large,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/large_quotient,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/nan,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/negative-zero,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/tiny,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/typical,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float16/*", status: skip, reason: ""}
-    - {case: "generated/Mod/float16/inf,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/large,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/nan,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/negative-zero,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/tiny,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/*", status: skip, reason: ""}
-    - {case: "generated/Mod/float32/inf,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/large,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/nan,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/negative-zero,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/tiny,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float64/inf,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/large,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/large_quotient,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/nan,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/negative-zero,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/tiny,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/typical,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x1x2x1x3,2x1x3x1x2x1,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x1x3x1x2x1,2x1x2x1x3,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x3x1x2x3x2,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x3x2x3x5,2x1x2x1x5,fmod=1", status: skip, reason: ""}
     - {case: "generated/Mod/int16/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int16/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Mod/int32/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int32/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int64/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int64/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int64/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int8/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint16/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint16/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/any_bits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/any_bits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint8/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mul/float16/*", status: pass, reason: ""}
     - {case: "generated/Mul/float32/*", status: pass, reason: ""}
     - {case: "generated/Mul/float32/0x3,1x3", status: unsupported, reason: ""}
     - {case: "generated/Mul/float32/1x3,0x3", status: unsupported, reason: ""}
     - {case: "generated/Mul/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Mul/int8/*", status: skip, reason: ""}
     - {case: "generated/Mul/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Mul/uint8/*", status: skip, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Multinomial/*", status: skip, reason: ""}
     - {case: "generated/Neg/float16/*", status: pass, reason: ""}
     - {case: "generated/Neg/float32/*", status: pass, reason: ""}
     - {case: "generated/Neg/float32/2x0x3", status: unsupported, reason: ""}
@@ -1282,27 +1120,12 @@ backends:
     - {case: "generated/Neg/int8/quantised", status: pass, reason: ""}
     - {case: "generated/Neg/int8/quantised,saturating", status: pass, reason: ""}
     - {case: "generated/Neg/uint8/*", status: pass, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/*", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/no-limit,*", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,0x2x5,limit=1000,iou=0.3", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/nothing,2x0x5,limit=1000,iou=0.3", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/pile,1x1x12,*", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/scalar,*", status: skip, reason: ""}
     - {case: "generated/NonZero/float32/scalar,*", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/fractions", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float32", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float64", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=int16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=int8", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint32", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint64", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint8", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative,*", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative-fractions", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/out-of-range", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/wide", status: skip, reason: ""}
     - {case: "generated/PRelu/float16/slope=1,const=1", status: pass, reason: ""}
     - {case: "generated/PRelu/float16/slope=1x5x1x1,const=1", status: pass, reason: ""}
@@ -1320,193 +1143,153 @@ backends:
     - {case: "generated/PRelu/float32/slope=5x1x1,const=1", status: pass, reason: ""}
     - {case: "generated/PRelu/float32/slope=5x3x5,const=1", status: pass, reason: ""}
     - {case: "generated/PRelu/float32/slope=scalar,const=1", status: pass, reason: ""}
-    - {case: "generated/Pack/*", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/1x1,pads=1_2_2_0,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=edge", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Pad/float16/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,pads=1_2,mode=edge,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,pads=3_1_0_2,mode=edge,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/5x6,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/0x3,value,pads=1_0_1_1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/0x4,value,pads=0_1_0_2,mode=constant", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float16/5x6,pads=-1_-2_-1_0,mode=reflect", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,*", status: skip, reason: ""}
     - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,pads=0_0_3_3_0_0_3_3,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,value,pads=0_0_3_3_0_0_3_3,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x259,pads=0_131_1_67,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x259,value,pads=0_131_1_67,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3,value,pads=5_7_3_4,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,value,pads=0_*", status: unsupported, reason: ""}
     - {case: "generated/Pad/float32/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x17,value,pads=0_7_0_9,mode=constant", status: unsupported, reason: ""}
     - {case: "generated/Pad/float32/3x4,pads=1_2,axes=1,int32", status: pass, reason: ""}
     - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=constant,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=reflect,axes=-1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=2_0_0_1_0_0,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=3_1_0_2,mode=reflect,axes=2_0", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,value,*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x67,value,pads=0_33_0_16,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=edge", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_0_0_2,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_2_2_1,mode=reflect,fed", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=3_4_3_4,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,value,*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,value,pads=1_1_1_1,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/5,pads=2_3,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/5,value,pads=2_3,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/const,*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/5x6,pads=-1_-2_-1_0,*", status: pass, reason: ""}
     - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/float8_*", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e4m3fnuz/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e5m2fnuz/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e8m0fnu/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/2x259,pads=0_131_1_67,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x4x5,pads=3_1_0_2,mode=wrap,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/int32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5,pads=2_3,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5x6,pads=-1_*", status: skip, reason: ""}
     - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x259,pads=0_131_1_67,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x3,pads=5_7_3_4,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x4x5,pads=1_2,mode=wrap,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x7,*", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/4x3,pads=-2_0_-2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/4x5,pads=1_0_0_2,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/4x5,pads=3_4_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/5,pads=2_3,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/5x6,pads=-1_2_-2_1,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3,pads=5_7_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3x4x3,pads=1_1_2_0_0_2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3x4x5,pads=0_*", status: skip, reason: ""}
     - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,quantised", status: pass, reason: ""}
-    - {case: "generated/Pad/int8/3x4x5,pads=2_0_0_1_0_0,*", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=1_0_0_2,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=3_4_3_4,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/4x5,value,pads=1_1_1_1,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/5x6,*", status: skip, reason: ""}
     - {case: "generated/Pad/string/*", status: skip, reason: ""}
     - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,quantised", status: pass, reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int8", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint64", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint8", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/exponent=int32", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits,*", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int64/exponent=int64", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits,*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float64", status: skip, reason: ""}
     - {case: "generated/QLinearConv/*", status: skip, reason: ""}
     - {case: "generated/QLinearConv/int8/boundary,int8,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/int8/long,int8,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/int8/optional,int8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: unsupported, reason: ""}
     - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,*", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,auto_pad=VALID,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,strides=1_2_3", status: unsupported, reason: ""}
     - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/basic,uint8,2x5x6x7,9x5x2x2,const,pads=1_0_0_1", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/basic,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/boundary,int8,1x3x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,per-channel,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
     - {case: "generated/QLinearConv/uint8/integer-limits,uint8,2x5x6x7,9x5x2x2,const,pads=1_0_0_1", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/integer-limits,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: unsupported, reason: ""}
     - {case: "generated/QLinearConv/uint8/optional,uint8,2x5x6x7,9x5x2x2,const,symmetric,pads=1_0_0_1", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/optional,uint8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: unsupported, reason: ""}
     - {case: "generated/QLinearConv/uint8/saturation,uint8,2x5x6x7,9x5x2x2,const,pads=1_0_0_1", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/saturation,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,*", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const", status: unsupported, reason: ""}
     - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const,per-channel,symmetric", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/boundary,int8,*", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/integer-limits,int8,57x19,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,uint8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/integer-limits,uint8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/long,int8,35x67,67x515,const,per-channel", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/int8/optional,int8,57x19,19x9,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/saturation,int8,57x19,*", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/basic,uint8,4x4,4x4", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/optional,uint8,57x19,19x9,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/saturation,uint8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,int8,57x19,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,*", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,const", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/boundary,uint8,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/empty,uint8,*", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/empty,uint8,0x3x5,5x4", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,19x9", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/high-rank,uint8,2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/integer-limits,int8,57x19,19x9", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,19x9,const", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/long,int8,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/long,uint8,35x67,67x515,const,per-channel", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/optional,int8,57x19,19x9,*", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/optional,uint8,57x19,19x9,const,symmetric", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/optional,uint8,57x19,19x9,symmetric", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/saturation,uint8,57x19,19x9", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/saturation,int8,57x19,*", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/saturation,uint8,57x19,19x9,const", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/*", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/1x23x55x57,scale=23,stored=int8", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x0x3,scale=scalar,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/saturation,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/ties,*", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/bfloat16/empty,0x4x3", status: unsupported, reason: ""}
@@ -1520,7 +1303,28 @@ backends:
     - {case: "generated/RMSNormalization/float32/length,2x2x64", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/model,1x16x768,const=True", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/nan,3x4x9", status: skip, reason: ""}
-    - {case: "generated/RNN/*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Elu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=HardSigmoid,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=LeakyRelu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,const=True,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_1_1", status: skip, reason: ""}
     - {case: "generated/Range/float16/1_5_-2", status: skip, reason: ""}
@@ -1538,45 +1342,74 @@ backends:
     - {case: "generated/Reciprocal/float16/*", status: pass, reason: ""}
     - {case: "generated/Reciprocal/float32/*", status: pass, reason: ""}
     - {case: "generated/Reciprocal/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL1/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/*", status: pass, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,axes=-1_1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float16/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float16/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceL1/float32/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/float32/empty-set,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/float32/fed-axes", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL1/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/float32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL1/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float64/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceL2/float32/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/float32/empty-set,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/float32/fed-axes", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL2/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/float32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
-    - {case: "generated/ReduceL2/float32/tiny,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float64/*", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/outer,3x19,axes=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/rows,3x17,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5,axes=0_1_*", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5,axes=1_2,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/empty-set,2x0x3,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/inf,19x4,axes=0", status: fail, kind: value, severity: special, wrong: 3, digest: "3f8fa3fb6e66a2e5", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/inf,4x19,axes=1", status: fail, kind: value, severity: special, wrong: 3, digest: "8f09cdc71e163362", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/negative-zero,4x19,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,*", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/rows,3x17,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/rows,3x65,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceLogSum/float32/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/fed-axes", status: unsupported, reason: ""}
-    - {case: "generated/ReduceLogSum/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float32/inf,19x4,axes=0", status: fail, kind: value, flaky: true, digest: "afe1d77b2fbdb62c", reason: "depends on the CPU's instructions"}
+    - {case: "generated/ReduceLogSum/float32/inf,4x19,axes=1", status: fail, kind: value, flaky: true, digest: "c2f3f6108816a72a", reason: "depends on the CPU's instructions"}
     - {case: "generated/ReduceLogSum/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/tiny,4x9,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/bfloat16/only-inf,2x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/float16/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
@@ -1640,8 +1473,24 @@ backends:
     - {case: "generated/ReduceSum/float32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/int8/*", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint8/*", status: pass, reason: ""}
-    - {case: "generated/ReduceSumSquare/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/all-negative,5x4,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/rows,3x7,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/axes,3x4x5", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/axes,3x4x5,axes=0_*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/large,4x9,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/rows,*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/sparse,*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/tiny,4x9,axes=1", status: pass, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/*", status: pass, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/empty-set,*", status: unsupported, reason: ""}
@@ -1652,15 +1501,20 @@ backends:
     - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
-    - {case: "generated/ReduceSumSquare/float32/tiny,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=-1_1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=0_1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x17,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x7,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
     - {case: "generated/Relu/float16/*", status: pass, reason: ""}
     - {case: "generated/Relu/float32/*", status: pass, reason: ""}
     - {case: "generated/Relu/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Relu/int16/*", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/typical", status: skip, reason: ""}
     - {case: "generated/Reshape/float16/*", status: pass, reason: ""}
     - {case: "generated/Reshape/float32/*", status: pass, reason: ""}
     - {case: "generated/Reshape/float32/0x3,to=0_0,allowzero=1", status: unsupported, reason: ""}
@@ -1673,7 +1527,9 @@ backends:
     - {case: "generated/Reshape/float32/2x3x4x5,to=0_-1,fed", status: unsupported, reason: ""}
     - {case: "generated/Reshape/float32/scalar,to=-1", status: unsupported, reason: ""}
     - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/float8_*", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e4m3fnuz/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e5m2fnuz/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float8_e8m0fnu/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: pass, reason: ""}
@@ -1805,17 +1661,46 @@ backends:
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest", status: skip, reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest,*", status: skip, reason: ""}
     - {case: "generated/RoiAlign/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: unsupported, reason: ""}
-    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: unsupported, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=3", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=4", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=4,rotary_embedding_dim=4", status: pass, reason: ""}
     - {case: "generated/Round/float16/*", status: pass, reason: ""}
     - {case: "generated/Round/float32/*", status: pass, reason: ""}
     - {case: "generated/Round/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/STFT/*", status: skip, reason: ""}
-    - {case: "generated/Scatter/*", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/*", status: skip, reason: ""}
+    - {case: "generated/STFT/float32/*", status: skip, reason: ""}
+    - {case: "generated/STFT/float32/complex,frame=8,*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=4,step=2,given=window", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/twosided,frame=8,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
     - {case: "generated/Selu/*", status: skip, reason: ""}
+    - {case: "generated/Selu/float16/large", status: unsupported, reason: ""}
     - {case: "generated/Selu/float32/*", status: unsupported, reason: ""}
     - {case: "generated/Selu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/Selu/float32/inf", status: skip, reason: ""}
@@ -1823,24 +1708,28 @@ backends:
     - {case: "generated/Selu/float32/nan", status: skip, reason: ""}
     - {case: "generated/Selu/float32/tiny", status: skip, reason: ""}
     - {case: "generated/Shape/float4_e2m1fn/3x7", status: skip, reason: ""}
-    - {case: "generated/Shape/float8_*", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e4m3fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e5m2fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e8m0fnu/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/int2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/int4/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
-    - {case: "generated/Shrink/*", status: skip, reason: ""}
-    - {case: "generated/Shrink/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float16/large", status: skip, reason: ""}
     - {case: "generated/Shrink/float16/tiny", status: skip, reason: ""}
-    - {case: "generated/Shrink/float32/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/Shrink/float32/large", status: skip, reason: ""}
     - {case: "generated/Shrink/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/Shrink/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float64/large", status: skip, reason: ""}
     - {case: "generated/Shrink/float64/tiny", status: skip, reason: ""}
-    - {case: "generated/Shrink/int32/typical,lambd=3,bias=2", status: unsupported, reason: ""}
-    - {case: "generated/Shrink/int64/typical,lambd=3,bias=2", status: unsupported, reason: ""}
+    - {case: "generated/Shrink/int16/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int32/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int64/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int8/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint16/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint32/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint64/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint8/*", status: skip, reason: ""}
     - {case: "generated/Sigmoid/*", status: pass, reason: ""}
     - {case: "generated/Sigmoid/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sigmoid/float32/2x0x3", status: unsupported, reason: ""}
@@ -1851,7 +1740,14 @@ backends:
     - {case: "generated/Sin/float32/large", status: fail, kind: value, severity: ordinary, wrong: 8, digest: "7a6accfbf3fb2e47", reason: ""}
     - {case: "generated/Sin/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sinh/*", status: skip, reason: ""}
-    - {case: "generated/Size/*", status: skip, reason: ""}
+    - {case: "generated/Size/float4_e2m1fn/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e4m3fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e5m2fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/float8_e8m0fnu/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/int2/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/int4/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/uint2/3x7", status: skip, reason: ""}
+    - {case: "generated/Size/uint4/3x7", status: skip, reason: ""}
     - {case: "generated/Slice/float16/2x1040,starts=3,ends=1034,axes=1,steps=1", status: pass, reason: ""}
     - {case: "generated/Slice/float16/2x9,starts=-7,ends=-2,axes=-1,steps=1", status: pass, reason: ""}
     - {case: "generated/Slice/float16/2x9,starts=2,ends=9,axes=-1,steps=100", status: pass, reason: ""}
@@ -1876,7 +1772,10 @@ backends:
     - {case: "generated/Slice/float32/9x3,starts=2,ends=6,axes=0,steps=-1", status: unsupported, reason: ""}
     - {case: "generated/Softmax/float16/*", status: pass, reason: ""}
     - {case: "generated/Softmax/float32/*", status: pass, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/empty,0x3,reduction=none", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,weighted=True,reduction=none", status: skip, reason: ""}
     - {case: "generated/Softplus/*", status: skip, reason: ""}
     - {case: "generated/Softplus/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Softplus/float32/n=1", status: pass, reason: ""}
@@ -1888,42 +1787,13 @@ backends:
     - {case: "generated/Softsign/float32/large", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/nan", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x1x6x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x35x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x3x9,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x4x12,blocksize=4,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/Softsign/float64/kinks", status: unsupported, reason: ""}
     - {case: "generated/SpaceToDepth/float32/*", status: pass, reason: ""}
     - {case: "generated/SpaceToDepth/float32/0x2x4x4,blocksize=2", status: error, flaky: true, digest: "5c0ae0d86cbf28bc", message: "RuntimeError: tflite/util.cc BytesRequired number of elements overflowed. XNNPack delegate failed to get resize output tensorNode number 3 (TfLiteXNNPackDelegate) failed to prepare.", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
-    - {case: "generated/SpaceToDepth/float32/0x2x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/0x2x4x4,blocksize=2,mode=CRD", status: error, flaky: true, digest: "6983e30045d764c9", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/SpaceToDepth/float32/1x1x3x2,*", status: unsupported, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x6x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x35x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x96x96,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/float32/2x2x1x3,*", status: unsupported, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x3x9,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x4x12,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/int8/2x3x4x10,blocksize=2,quantised", status: pass, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/uint8/2x3x4x10,blocksize=2,quantised", status: pass, reason: ""}
     - {case: "generated/Split/float16/8x2,axis=-2,num_outputs=4", status: pass, reason: ""}
     - {case: "generated/Split/float32/0x4,axis=1,num_outputs=2", status: pass, reason: ""}
@@ -1949,7 +1819,9 @@ backends:
     - {case: "generated/Squeeze/float32/3x4", status: pass, reason: ""}
     - {case: "generated/Squeeze/float32/scalar", status: pass, reason: ""}
     - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/float8_*", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e4m3fnuz/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e5m2fnuz/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float8_e8m0fnu/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
@@ -1962,10 +1834,7 @@ backends:
     - {case: "generated/Sub/float32/0x3,1x3", status: unsupported, reason: ""}
     - {case: "generated/Sub/float32/1x3,0x3", status: unsupported, reason: ""}
     - {case: "generated/Sub/float32/2x0x3", status: unsupported, reason: ""}
-    - {case: "generated/Sub/int16/*", status: skip, reason: ""}
-    - {case: "generated/Sub/int8/*", status: skip, reason: ""}
     - {case: "generated/Sub/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Sub/uint8/*", status: skip, reason: ""}
     - {case: "generated/Sub/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Sum/bfloat16/inputs=1", status: skip, reason: ""}
     - {case: "generated/Sum/float16/*", status: pass, reason: ""}
@@ -1983,8 +1852,10 @@ backends:
     - {case: "generated/Sum/float32/inputs=9", status: unsupported, reason: ""}
     - {case: "generated/Sum/float64/inputs=1", status: skip, reason: ""}
     - {case: "generated/SwiGLU/*", status: skip, reason: ""}
+    - {case: "generated/SwiGLU/float16/nan", status: pass, reason: ""}
     - {case: "generated/SwiGLU/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/SwiGLU/float32/scalar", status: pass, reason: ""}
+    - {case: "generated/SwiGLU/float64/nan", status: unsupported, reason: ""}
     - {case: "generated/Swish/*", status: pass, reason: ""}
     - {case: "generated/Swish/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/Swish/float16/*", status: skip, reason: ""}
@@ -1999,48 +1870,16 @@ backends:
     - {case: "generated/Tanh/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Tanh/float32/2x0x3", status: unsupported, reason: ""}
     - {case: "generated/Tanh/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float32/2x2x3x5x2,length=2,at=4_0,axis=3,mode=circular", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_*", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
     - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x3x1x2x3x2", status: skip, reason: ""}
-    - {case: "generated/TopK/bfloat16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/3x67,k=9,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x1025,k=1025,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x1025,k=5,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x17,k=1,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x257,k=100,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x33,k=32,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=1,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=4,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x65,k=3,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x8,k=8,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/3x67,k=9,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,largest=0,*", status: skip, reason: ""}
+    - {case: "generated/TopK/int64/3x67,k=9,largest=0,limits", status: skip, reason: ""}
+    - {case: "generated/TopK/int64/3x67,k=9,largest=0,near-least", status: skip, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9,largest=0,limits", status: skip, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9,largest=0,near-least", status: skip, reason: ""}
     - {case: "generated/TopK/uint16/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint32/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint64/3x67,k=9,largest=0", status: skip, reason: ""}
@@ -2052,23 +1891,39 @@ backends:
     - {case: "generated/Transpose/float4_e2m1fn/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/float8_*", status: skip, reason: ""}
     - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: skip, reason: ""}
-    - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/int8/2x5x6x7,perm=0_2_3_1,quantised", status: pass, reason: ""}
     - {case: "generated/Transpose/int8/3x5x7,perm=1_2_0,quantised", status: pass, reason: ""}
     - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint8/2x5x6x7,perm=0_2_3_1,quantised", status: pass, reason: ""}
     - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: pass, reason: ""}
-    - {case: "generated/Trilu/*", status: skip, reason: ""}
-    - {case: "generated/Unique/*", status: skip, reason: ""}
-    - {case: "generated/Unpack/*", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/2x1x2x2x3x4", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/2x1x2x2x3x4,upper=0", status: skip, reason: ""}
+    - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Unique/float64/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/uint16/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/uint32/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/uint32/67,limits", status: skip, reason: ""}
+    - {case: "generated/Unique/uint64/3x23", status: skip, reason: ""}
+    - {case: "generated/Unique/uint64/67,limits", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float16/3x23,*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/0x3,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/3x23,axes=1,fed", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/float8_*", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e4m3fnuz/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e5m2fnuz/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: pass, reason: ""}
@@ -2079,115 +1934,172 @@ backends:
     - {case: "generated/Xor/bool/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Xor/bool/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "onnx/*", status: skip, reason: ""}
+    - {case: "onnx/*", status: unsupported, reason: ""}
     - {case: "onnx/abs", status: pass, reason: ""}
+    - {case: "onnx/acos", status: skip, reason: ""}
+    - {case: "onnx/acos_example", status: skip, reason: ""}
+    - {case: "onnx/acosh", status: skip, reason: ""}
+    - {case: "onnx/acosh_example", status: skip, reason: ""}
+    - {case: "onnx/adagrad", status: skip, reason: ""}
+    - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
+    - {case: "onnx/adam", status: skip, reason: ""}
+    - {case: "onnx/adam_multiple", status: skip, reason: ""}
     - {case: "onnx/add", status: pass, reason: ""}
-    - {case: "onnx/add_*", status: unsupported, reason: ""}
     - {case: "onnx/add_bcast", status: pass, reason: ""}
-    - {case: "onnx/add_int8", status: skip, reason: ""}
-    - {case: "onnx/add_uint8", status: skip, reason: ""}
-    - {case: "onnx/and2d", status: unsupported, reason: ""}
-    - {case: "onnx/and3d", status: unsupported, reason: ""}
-    - {case: "onnx/and4d", status: unsupported, reason: ""}
-    - {case: "onnx/and_*", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_default_axis_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_default_axis_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_negative_axis_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_negative_axis_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_no_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_no_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_default_axis_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_default_axis_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_negative_axis_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_negative_axis_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_no_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_no_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/atan", status: unsupported, reason: ""}
-    - {case: "onnx/atan_example", status: unsupported, reason: ""}
-    - {case: "onnx/attention_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
-    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
-    - {case: "onnx/attention_24_*", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
+    - {case: "onnx/affine_grid_*", status: pass, reason: ""}
+    - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
+    - {case: "onnx/asin", status: skip, reason: ""}
+    - {case: "onnx/asin_example", status: skip, reason: ""}
+    - {case: "onnx/asinh", status: skip, reason: ""}
+    - {case: "onnx/asinh_example", status: skip, reason: ""}
+    - {case: "onnx/atanh", status: skip, reason: ""}
+    - {case: "onnx/atanh_example", status: skip, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_3d", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_transpose_verification", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_bias", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softmax", status: pass, reason: ""}
+    - {case: "onnx/attention_4d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_3d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_3d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_4d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_4d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask3d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask4d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask_poison", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_bias", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softmax", status: pass, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: pass, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window", status: pass, reason: ""}
+    - {case: "onnx/attention_local_window_default", status: pass, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_with_past", status: pass, reason: ""}
     - {case: "onnx/averagepool_1d_default", status: pass, reason: ""}
     - {case: "onnx/averagepool_2d_*", status: pass, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_pads", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_same_lower", status: skip, reason: ""}
-    - {case: "onnx/basic_conv_*", status: unsupported, reason: ""}
-    - {case: "onnx/bitcast_*", status: unsupported, reason: ""}
-    - {case: "onnx/bitshift_right_*", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_dilations", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_dilations_*", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_pads", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_same_lower", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
+    - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
+    - {case: "onnx/batchnorm_*", status: pass, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int32_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int32_shift_ge_width", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int8_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int8_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int32_negative_shift", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int32_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int8_negative_shift", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int8_shift_ge_width", status: skip, reason: ""}
-    - {case: "onnx/bitwise_not_*", status: unsupported, reason: ""}
-    - {case: "onnx/bitwise_xor_*", status: unsupported, reason: ""}
-    - {case: "onnx/blackmanwindow", status: unsupported, reason: ""}
-    - {case: "onnx/blackmanwindow_*", status: unsupported, reason: ""}
-    - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: unsupported, reason: ""}
-    - {case: "onnx/cast_DOUBLE_to_*", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_*", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_DOUBLE_to_*", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT4E2M1_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT8E5M2FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/cast_UINT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_e8m0_*", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT4E2M1_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_UINT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
     - {case: "onnx/ceil", status: pass, reason: ""}
     - {case: "onnx/ceil_example", status: pass, reason: ""}
+    - {case: "onnx/celu", status: skip, reason: ""}
+    - {case: "onnx/celu_*", status: skip, reason: ""}
     - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/celu_expanded", status: pass, reason: ""}
     - {case: "onnx/celu_float16_expanded", status: pass, reason: ""}
-    - {case: "onnx/center_crop_pad_*", status: pass, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_and_pad_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_axes_chw_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_axes_hwc_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_negative_axes_hwc_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_pad_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/center_crop_pad_crop", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_and_pad", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_chw", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_hwc", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_negative_axes_hwc", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_pad", status: pass, reason: ""}
     - {case: "onnx/clip", status: pass, reason: ""}
-    - {case: "onnx/clip_*", status: unsupported, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_inbounds_expanded", status: pass, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
-    - {case: "onnx/clip_default_int8_max_expanded", status: skip, reason: ""}
-    - {case: "onnx/clip_default_int8_min_expanded", status: skip, reason: ""}
     - {case: "onnx/clip_default_max", status: pass, reason: ""}
     - {case: "onnx/clip_default_min", status: pass, reason: ""}
     - {case: "onnx/clip_example", status: pass, reason: ""}
@@ -2196,46 +2108,40 @@ backends:
     - {case: "onnx/clip_outbounds", status: pass, reason: ""}
     - {case: "onnx/clip_splitbounds", status: pass, reason: ""}
     - {case: "onnx/concat_*", status: pass, reason: ""}
-    - {case: "onnx/constant_pad", status: unsupported, reason: ""}
-    - {case: "onnx/constant_pad_axes", status: unsupported, reason: ""}
-    - {case: "onnx/constant_pad_negative_axes", status: unsupported, reason: ""}
-    - {case: "onnx/constantofshape_*", status: unsupported, reason: ""}
-    - {case: "onnx/conv_with_*", status: unsupported, reason: ""}
-    - {case: "onnx/convtranspose", status: unsupported, reason: ""}
-    - {case: "onnx/convtranspose_*", status: unsupported, reason: ""}
-    - {case: "onnx/convtranspose_dilations", status: skip, reason: ""}
+    - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/convtranspose_group_*", status: skip, reason: ""}
     - {case: "onnx/cos", status: pass, reason: ""}
     - {case: "onnx/cos_example", status: pass, reason: ""}
-    - {case: "onnx/cumsum_*", status: unsupported, reason: ""}
+    - {case: "onnx/cosh", status: skip, reason: ""}
+    - {case: "onnx/cosh_example", status: skip, reason: ""}
+    - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
     - {case: "onnx/depthtospace_*", status: pass, reason: ""}
-    - {case: "onnx/depthtospace_crd_mode_example", status: skip, reason: ""}
     - {case: "onnx/dequantizelinear", status: pass, reason: ""}
-    - {case: "onnx/dequantizelinear_axis", status: unsupported, reason: ""}
-    - {case: "onnx/dequantizelinear_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: skip, reason: ""}
+    - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
+    - {case: "onnx/det_*", status: skip, reason: ""}
+    - {case: "onnx/dft", status: skip, reason: ""}
+    - {case: "onnx/dft_*", status: skip, reason: ""}
     - {case: "onnx/div", status: pass, reason: ""}
     - {case: "onnx/div_bcast", status: pass, reason: ""}
     - {case: "onnx/div_example", status: pass, reason: ""}
-    - {case: "onnx/div_int32_trunc", status: unsupported, reason: ""}
-    - {case: "onnx/div_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/div_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/div_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/edge_pad", status: unsupported, reason: ""}
-    - {case: "onnx/elu", status: unsupported, reason: ""}
+    - {case: "onnx/dropout_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/einsum_batch_matmul", status: skip, reason: ""}
+    - {case: "onnx/einsum_sum", status: skip, reason: ""}
     - {case: "onnx/elu_default", status: pass, reason: ""}
-    - {case: "onnx/elu_default_expanded_ver18", status: unsupported, reason: ""}
-    - {case: "onnx/elu_example", status: unsupported, reason: ""}
-    - {case: "onnx/elu_example_expanded_ver18", status: unsupported, reason: ""}
-    - {case: "onnx/elu_expanded_ver18", status: unsupported, reason: ""}
-    - {case: "onnx/equal", status: unsupported, reason: ""}
-    - {case: "onnx/equal_*", status: unsupported, reason: ""}
-    - {case: "onnx/equal_int8", status: skip, reason: ""}
-    - {case: "onnx/equal_uint8", status: skip, reason: ""}
+    - {case: "onnx/elu_default_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/elu_example_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/elu_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/erf", status: skip, reason: ""}
     - {case: "onnx/exp", status: pass, reason: ""}
     - {case: "onnx/exp_example", status: pass, reason: ""}
-    - {case: "onnx/expand_dim_*", status: unsupported, reason: ""}
+    - {case: "onnx/expm1_*", status: skip, reason: ""}
+    - {case: "onnx/eyelike_*", status: skip, reason: ""}
     - {case: "onnx/flatten_*", status: pass, reason: ""}
-    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention", status: skip, reason: ""}
     - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
     - {case: "onnx/flexattention_double", status: skip, reason: ""}
     - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
@@ -2243,22 +2149,16 @@ backends:
     - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
     - {case: "onnx/floor", status: pass, reason: ""}
     - {case: "onnx/floor_example", status: pass, reason: ""}
-    - {case: "onnx/gather_*", status: unsupported, reason: ""}
-    - {case: "onnx/gather_elements_*", status: skip, reason: ""}
-    - {case: "onnx/gathernd_example_float32", status: unsupported, reason: ""}
-    - {case: "onnx/gathernd_example_int32", status: unsupported, reason: ""}
     - {case: "onnx/geglu", status: pass, reason: ""}
-    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
     - {case: "onnx/geglu_approximate_*", status: pass, reason: ""}
     - {case: "onnx/geglu_expanded", status: pass, reason: ""}
     - {case: "onnx/geglu_tanh", status: pass, reason: ""}
     - {case: "onnx/geglu_tanh_expanded", status: pass, reason: ""}
-    - {case: "onnx/gelu_default_1", status: pass, reason: ""}
-    - {case: "onnx/gelu_default_2", status: pass, reason: ""}
-    - {case: "onnx/gelu_tanh_*", status: pass, reason: ""}
-    - {case: "onnx/gelu_tanh_1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/gelu_tanh_2_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/gemm_*", status: unsupported, reason: ""}
+    - {case: "onnx/gelu_default_*", status: pass, reason: ""}
+    - {case: "onnx/gelu_default_1_expanded", status: skip, reason: ""}
+    - {case: "onnx/gelu_default_2_expanded", status: skip, reason: ""}
+    - {case: "onnx/gelu_tanh_1", status: pass, reason: ""}
+    - {case: "onnx/gelu_tanh_2", status: pass, reason: ""}
     - {case: "onnx/gemm_all_attributes_expanded", status: pass, reason: ""}
     - {case: "onnx/gemm_alpha_expanded", status: pass, reason: ""}
     - {case: "onnx/gemm_beta_expanded", status: pass, reason: ""}
@@ -2279,79 +2179,62 @@ backends:
     - {case: "onnx/gemm_transposeB_expanded", status: pass, reason: ""}
     - {case: "onnx/globalaveragepool", status: pass, reason: ""}
     - {case: "onnx/globalaveragepool_precomputed", status: pass, reason: ""}
+    - {case: "onnx/globallppool_3d", status: pass, reason: ""}
     - {case: "onnx/globalmaxpool", status: pass, reason: ""}
     - {case: "onnx/globalmaxpool_*", status: pass, reason: ""}
-    - {case: "onnx/greater", status: unsupported, reason: ""}
-    - {case: "onnx/greater_*", status: unsupported, reason: ""}
-    - {case: "onnx/greater_equal_int16_expanded", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_int8", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_int8_expanded", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_uint8", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_uint8_expanded", status: skip, reason: ""}
-    - {case: "onnx/greater_int16", status: skip, reason: ""}
-    - {case: "onnx/greater_int8", status: skip, reason: ""}
-    - {case: "onnx/greater_uint8", status: skip, reason: ""}
-    - {case: "onnx/group_normalization_*", status: pass, reason: ""}
-    - {case: "onnx/group_normalization_epsilon_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/group_normalization_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow", status: unsupported, reason: ""}
-    - {case: "onnx/hammingwindow_*", status: unsupported, reason: ""}
-    - {case: "onnx/hannwindow", status: unsupported, reason: ""}
-    - {case: "onnx/hannwindow_*", status: unsupported, reason: ""}
+    - {case: "onnx/gridsample", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_reflection_padding", status: skip, reason: ""}
+    - {case: "onnx/gridsample_volumetric_nearest_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/group_normalization_epsilon", status: pass, reason: ""}
+    - {case: "onnx/group_normalization_example", status: pass, reason: ""}
+    - {case: "onnx/gru_*", status: pass, reason: ""}
     - {case: "onnx/hardsigmoid", status: pass, reason: ""}
     - {case: "onnx/hardsigmoid_*", status: pass, reason: ""}
     - {case: "onnx/hardswish", status: pass, reason: ""}
     - {case: "onnx/hardswish_expanded", status: pass, reason: ""}
     - {case: "onnx/identity", status: pass, reason: ""}
-    - {case: "onnx/isinf", status: unsupported, reason: ""}
-    - {case: "onnx/isinf_*", status: unsupported, reason: ""}
-    - {case: "onnx/isnan", status: unsupported, reason: ""}
-    - {case: "onnx/isnan_float16", status: unsupported, reason: ""}
-    - {case: "onnx/l2normalization_axis_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_*", status: pass, reason: ""}
-    - {case: "onnx/layer_normalization_2d_axis0_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_2d_axis1_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_2d_axis_negative_1_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_2d_axis_negative_2_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_3d_axis0_epsilon_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_3d_axis1_epsilon_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_3d_axis2_epsilon_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_3d_axis_negative_1_epsilon_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_3d_axis_negative_2_epsilon_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_3d_axis_negative_3_epsilon_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis0_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis1_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis2_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis3_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis_negative_1_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis_negative_2_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis_negative_3_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_4d_axis_negative_4_*", status: unsupported, reason: ""}
-    - {case: "onnx/layer_normalization_default_axis_*", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
+    - {case: "onnx/instancenorm_epsilon", status: pass, reason: ""}
+    - {case: "onnx/instancenorm_example", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis0", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis1", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis_negative_1", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_2d_axis_negative_2", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis0_epsilon", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis1_epsilon", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis2_epsilon", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis_negative_1_epsilon", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis_negative_2_epsilon", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_3d_axis_negative_3_epsilon", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis0", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis1", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis2", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis3", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_1", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_2", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_3", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_4d_axis_negative_4", status: pass, reason: ""}
+    - {case: "onnx/layer_normalization_default_axis", status: pass, reason: ""}
     - {case: "onnx/leakyrelu", status: pass, reason: ""}
-    - {case: "onnx/leakyrelu_*", status: unsupported, reason: ""}
     - {case: "onnx/leakyrelu_default", status: pass, reason: ""}
     - {case: "onnx/leakyrelu_example", status: pass, reason: ""}
-    - {case: "onnx/less", status: unsupported, reason: ""}
-    - {case: "onnx/less_*", status: unsupported, reason: ""}
-    - {case: "onnx/less_equal_int16", status: skip, reason: ""}
-    - {case: "onnx/less_equal_int8", status: skip, reason: ""}
-    - {case: "onnx/less_equal_int8_expanded", status: skip, reason: ""}
-    - {case: "onnx/less_equal_uint8", status: skip, reason: ""}
-    - {case: "onnx/less_equal_uint8_expanded", status: skip, reason: ""}
-    - {case: "onnx/less_int8", status: skip, reason: ""}
-    - {case: "onnx/less_uint8", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_*", status: pass, reason: ""}
+    - {case: "onnx/linear_attention_compact_value_heads_factor_*", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_fp16", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_gated_delta_beta_scalar", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_delta_length_3", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_delta_length_3", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_length_3", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_linear_length_3", status: unsupported, reason: ""}
     - {case: "onnx/log", status: pass, reason: ""}
+    - {case: "onnx/log1p_*", status: skip, reason: ""}
     - {case: "onnx/log_example", status: pass, reason: ""}
-    - {case: "onnx/logsoftmax_*", status: unsupported, reason: ""}
+    - {case: "onnx/logcumsumexp_*", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_axis_0_*", status: pass, reason: ""}
     - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_axis_1_*", status: pass, reason: ""}
@@ -2387,11 +2270,7 @@ backends:
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_tied_maxima_expanded_ver29", status: skip, reason: ""}
-    - {case: "onnx/lpnormalization_default", status: unsupported, reason: ""}
-    - {case: "onnx/lrn", status: unsupported, reason: ""}
-    - {case: "onnx/lrn_*", status: unsupported, reason: ""}
     - {case: "onnx/matmul_*", status: pass, reason: ""}
-    - {case: "onnx/max_*", status: unsupported, reason: ""}
     - {case: "onnx/max_example", status: pass, reason: ""}
     - {case: "onnx/max_float16", status: pass, reason: ""}
     - {case: "onnx/max_float32", status: pass, reason: ""}
@@ -2400,79 +2279,64 @@ backends:
     - {case: "onnx/maxpool_1d_default", status: pass, reason: ""}
     - {case: "onnx/maxpool_2d_*", status: pass, reason: ""}
     - {case: "onnx/maxpool_2d_ceil_output_size_reduce_by_one", status: unsupported, reason: ""}
-    - {case: "onnx/maxpool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/maxpool_2d_uint8", status: skip, reason: ""}
+    - {case: "onnx/maxpool_2d_dilations", status: unsupported, reason: ""}
+    - {case: "onnx/maxpool_2d_uint8", status: unsupported, reason: ""}
+    - {case: "onnx/maxpool_with_argmax_2d_precomputed_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/mean_*", status: pass, reason: ""}
-    - {case: "onnx/min_*", status: unsupported, reason: ""}
+    - {case: "onnx/melweightmatrix", status: skip, reason: ""}
     - {case: "onnx/min_example", status: pass, reason: ""}
     - {case: "onnx/min_float16", status: pass, reason: ""}
     - {case: "onnx/min_float32", status: pass, reason: ""}
     - {case: "onnx/min_one_input", status: skip, reason: ""}
     - {case: "onnx/min_two_inputs", status: pass, reason: ""}
-    - {case: "onnx/mod_*", status: unsupported, reason: ""}
-    - {case: "onnx/mod_int64_fmod", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float16", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float32", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float64", status: skip, reason: ""}
+    - {case: "onnx/mish", status: skip, reason: ""}
+    - {case: "onnx/mish_*", status: skip, reason: ""}
+    - {case: "onnx/momentum", status: skip, reason: ""}
+    - {case: "onnx/momentum_multiple", status: skip, reason: ""}
     - {case: "onnx/mul", status: pass, reason: ""}
-    - {case: "onnx/mul_*", status: unsupported, reason: ""}
     - {case: "onnx/mul_bcast", status: pass, reason: ""}
     - {case: "onnx/mul_example", status: pass, reason: ""}
-    - {case: "onnx/mul_int8", status: skip, reason: ""}
-    - {case: "onnx/mul_uint8", status: skip, reason: ""}
-    - {case: "onnx/mvn", status: unsupported, reason: ""}
-    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
     - {case: "onnx/neg", status: pass, reason: ""}
     - {case: "onnx/neg_example", status: pass, reason: ""}
-    - {case: "onnx/nonmaxsuppression_*", status: unsupported, reason: ""}
+    - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii_expanded", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3d4d5_mean_weight_expanded", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3d4d5_none_no_weight_expanded", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_iou_threshold_boundary", status: skip, reason: ""}
-    - {case: "onnx/nonzero_example", status: unsupported, reason: ""}
-    - {case: "onnx/not_*", status: unsupported, reason: ""}
-    - {case: "onnx/onehot_with_bfloat16_values", status: unsupported, reason: ""}
-    - {case: "onnx/onehot_without_axis", status: unsupported, reason: ""}
-    - {case: "onnx/or2d", status: unsupported, reason: ""}
-    - {case: "onnx/or3d", status: unsupported, reason: ""}
-    - {case: "onnx/or4d", status: unsupported, reason: ""}
-    - {case: "onnx/or_*", status: unsupported, reason: ""}
-    - {case: "onnx/pow", status: unsupported, reason: ""}
-    - {case: "onnx/pow_bcast_*", status: unsupported, reason: ""}
-    - {case: "onnx/pow_example", status: unsupported, reason: ""}
-    - {case: "onnx/pow_types_int32_int32", status: unsupported, reason: ""}
-    - {case: "onnx/pow_types_int64_int64", status: unsupported, reason: ""}
-    - {case: "onnx/prelu_*", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearconv", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearmatmul_2D_int8_float32", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearmatmul_2D_uint8_float32", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearmatmul_3D_int8_float32", status: unsupported, reason: ""}
+    - {case: "onnx/optional_*", status: skip, reason: ""}
+    - {case: "onnx/pack_empty", status: skip, reason: ""}
+    - {case: "onnx/pack_empty_rows", status: skip, reason: ""}
+    - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
+    - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
     - {case: "onnx/quantizelinear", status: pass, reason: ""}
-    - {case: "onnx/quantizelinear_axis", status: unsupported, reason: ""}
-    - {case: "onnx/quantizelinear_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/range_*", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_blocked_asymmetric", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_e4m3fn", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_int16", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_uint2", status: skip, reason: ""}
     - {case: "onnx/reciprocal", status: pass, reason: ""}
     - {case: "onnx/reciprocal_example", status: pass, reason: ""}
-    - {case: "onnx/reduce_*", status: pass, reason: ""}
-    - {case: "onnx/reduce_l1_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_empty_*", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_keep_dims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_keep_dims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_negative_axes_keep_dims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l1_negative_axes_keep_dims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_do_not_keepdims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_do_not_keepdims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_empty_*", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_keep_dims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_keep_dims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_negative_axes_keep_dims_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_l2_negative_axes_keep_dims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_log_sum_asc_axes_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_log_sum_default_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_log_sum_desc_axes_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_log_sum_empty_set_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_l1_default_axes_keepdims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_default_axes_keepdims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_default_axes_keepdims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_default_axes_keepdims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_example", status: pass, reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_random", status: pass, reason: ""}
+    - {case: "onnx/reduce_log_sum_asc_axes", status: pass, reason: ""}
+    - {case: "onnx/reduce_log_sum_default", status: pass, reason: ""}
+    - {case: "onnx/reduce_log_sum_desc_axes", status: pass, reason: ""}
+    - {case: "onnx/reduce_log_sum_empty_set", status: pass, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_*", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
@@ -2484,11 +2348,14 @@ backends:
     - {case: "onnx/reduce_log_sum_exp_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_example_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_log_sum_negative_axes_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_negative_axes", status: pass, reason: ""}
+    - {case: "onnx/reduce_max_*", status: pass, reason: ""}
     - {case: "onnx/reduce_max_bool_inputs", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_empty_set_bool", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_mean_*", status: pass, reason: ""}
+    - {case: "onnx/reduce_min_*", status: pass, reason: ""}
     - {case: "onnx/reduce_min_bool_inputs", status: unsupported, reason: ""}
-    - {case: "onnx/reduce_prod_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_*", status: pass, reason: ""}
     - {case: "onnx/reduce_sum_empty_axes_input_*", status: unsupported, reason: ""}
     - {case: "onnx/reduce_sum_square_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_sum_square_default_axes_keepdims_random_expanded", status: unsupported, reason: ""}
@@ -2499,11 +2366,12 @@ backends:
     - {case: "onnx/reduce_sum_square_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_sum_square_negative_axes_keepdims_example_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_sum_square_negative_axes_keepdims_random_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/reflect_pad", status: unsupported, reason: ""}
+    - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
     - {case: "onnx/relu", status: pass, reason: ""}
     - {case: "onnx/relu_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/reshape_*", status: pass, reason: ""}
     - {case: "onnx/reshape_allowzero_reordered", status: unsupported, reason: ""}
+    - {case: "onnx/resize_*", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_nearest", status: unsupported, reason: ""}
     - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_scales_linear_align_corners", status: pass, reason: ""}
@@ -2511,247 +2379,209 @@ backends:
     - {case: "onnx/resize_upsample_scales_nearest_axes_*", status: unsupported, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest", status: unsupported, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest_axes_*", status: unsupported, reason: ""}
-    - {case: "onnx/reversesequence_*", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_*", status: pass, reason: ""}
-    - {case: "onnx/rms_normalization_2d_axis0_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_2d_axis1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_2d_axis_negative_1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_2d_axis_negative_2_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_3d_axis0_epsilon_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_3d_axis1_epsilon_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_3d_axis2_epsilon_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_3d_axis_negative_1_epsilon_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_3d_axis_negative_2_epsilon_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_3d_axis_negative_3_epsilon_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis0_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis2_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis3_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis_negative_1_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis_negative_2_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis_negative_3_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_4d_axis_negative_4_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_default_axis_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_3d_input_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_interleaved_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_interleaved_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_with_rotary_dim_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis0", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis1", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis_negative_1", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_2d_axis_negative_2", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis0_epsilon", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis1_epsilon", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis2_epsilon", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis_negative_1_epsilon", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis_negative_2_epsilon", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_3d_axis_negative_3_epsilon", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis0", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis1", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis2", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis3", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_1", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_2", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_3", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_4d_axis_negative_4", status: pass, reason: ""}
+    - {case: "onnx/rms_normalization_default_axis", status: pass, reason: ""}
+    - {case: "onnx/roialign_*", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids", status: pass, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: pass, reason: ""}
     - {case: "onnx/round", status: pass, reason: ""}
-    - {case: "onnx/selu", status: unsupported, reason: ""}
-    - {case: "onnx/selu_*", status: unsupported, reason: ""}
-    - {case: "onnx/shape", status: unsupported, reason: ""}
-    - {case: "onnx/shape_*", status: unsupported, reason: ""}
-    - {case: "onnx/shrink_*", status: unsupported, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/scatternd_mean", status: skip, reason: ""}
+    - {case: "onnx/scatternd_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii", status: skip, reason: ""}
+    - {case: "onnx/sce_mean_weight_ii_log_prob", status: skip, reason: ""}
     - {case: "onnx/sigmoid", status: pass, reason: ""}
     - {case: "onnx/sigmoid_example", status: pass, reason: ""}
-    - {case: "onnx/sign", status: unsupported, reason: ""}
     - {case: "onnx/sin", status: pass, reason: ""}
     - {case: "onnx/sin_example", status: pass, reason: ""}
+    - {case: "onnx/sinh", status: skip, reason: ""}
+    - {case: "onnx/sinh_example", status: skip, reason: ""}
     - {case: "onnx/slice", status: pass, reason: ""}
     - {case: "onnx/slice_*", status: pass, reason: ""}
     - {case: "onnx/slice_neg_steps", status: unsupported, reason: ""}
     - {case: "onnx/slice_start_out_of_bounds", status: unsupported, reason: ""}
     - {case: "onnx/softmax_*", status: pass, reason: ""}
+    - {case: "onnx/softplus", status: skip, reason: ""}
+    - {case: "onnx/softplus_*", status: skip, reason: ""}
     - {case: "onnx/softplus_example_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/softplus_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/softsign", status: pass, reason: ""}
     - {case: "onnx/softsign_*", status: pass, reason: ""}
     - {case: "onnx/spacetodepth", status: pass, reason: ""}
     - {case: "onnx/spacetodepth_*", status: pass, reason: ""}
-    - {case: "onnx/spacetodepth_crd_mode_example", status: skip, reason: ""}
-    - {case: "onnx/split_*", status: unsupported, reason: ""}
     - {case: "onnx/split_equal_parts_*", status: pass, reason: ""}
     - {case: "onnx/sqrt", status: pass, reason: ""}
     - {case: "onnx/sqrt_example", status: pass, reason: ""}
-    - {case: "onnx/squeeze", status: unsupported, reason: ""}
-    - {case: "onnx/squeeze_negative_axes", status: unsupported, reason: ""}
+    - {case: "onnx/string_*", status: skip, reason: ""}
+    - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
     - {case: "onnx/sub", status: pass, reason: ""}
     - {case: "onnx/sub_bcast", status: pass, reason: ""}
     - {case: "onnx/sub_example", status: pass, reason: ""}
-    - {case: "onnx/sub_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/sub_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/sum_example", status: unsupported, reason: ""}
+    - {case: "onnx/sum_one_input", status: skip, reason: ""}
     - {case: "onnx/sum_two_inputs", status: pass, reason: ""}
     - {case: "onnx/swiglu", status: pass, reason: ""}
-    - {case: "onnx/swiglu_alpha", status: pass, reason: ""}
-    - {case: "onnx/swiglu_alpha_expanded", status: pass, reason: ""}
-    - {case: "onnx/swiglu_expanded", status: pass, reason: ""}
+    - {case: "onnx/swiglu_*", status: pass, reason: ""}
     - {case: "onnx/swish", status: pass, reason: ""}
     - {case: "onnx/swish_expanded", status: pass, reason: ""}
+    - {case: "onnx/tan", status: skip, reason: ""}
+    - {case: "onnx/tan_example", status: skip, reason: ""}
     - {case: "onnx/tanh", status: pass, reason: ""}
     - {case: "onnx/tanh_example", status: pass, reason: ""}
-    - {case: "onnx/thresholdedrelu", status: unsupported, reason: ""}
-    - {case: "onnx/thresholdedrelu_*", status: unsupported, reason: ""}
-    - {case: "onnx/tile", status: unsupported, reason: ""}
-    - {case: "onnx/tile_precomputed", status: unsupported, reason: ""}
-    - {case: "onnx/top_*", status: unsupported, reason: ""}
-    - {case: "onnx/top_k_smallest", status: skip, reason: ""}
+    - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
     - {case: "onnx/transpose_*", status: pass, reason: ""}
+    - {case: "onnx/unique_not_sorted_with_axis", status: skip, reason: ""}
+    - {case: "onnx/unique_sorted_with_*", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty_rows", status: skip, reason: ""}
     - {case: "onnx/unsqueeze_*", status: pass, reason: ""}
-    - {case: "onnx/where_*", status: unsupported, reason: ""}
-    - {case: "onnx/xor2d", status: unsupported, reason: ""}
-    - {case: "onnx/xor3d", status: unsupported, reason: ""}
-    - {case: "onnx/xor4d", status: unsupported, reason: ""}
-    - {case: "onnx/xor_*", status: unsupported, reason: ""}
-    - {case: "ops/*", status: skip, reason: ""}
-    - {case: "ops/abs/beyond_float64", status: unsupported, reason: ""}
+    - {case: "onnx/upsample_nearest", status: skip, reason: ""}
+    - {case: "ops/*", status: unsupported, reason: ""}
     - {case: "ops/abs/zeros", status: pass, reason: ""}
-    - {case: "ops/add/*", status: pass, reason: ""}
-    - {case: "ops/add/beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/and/*", status: unsupported, reason: ""}
-    - {case: "ops/arg_max/first_of_a_tie", status: unsupported, reason: ""}
-    - {case: "ops/arg_min/*", status: unsupported, reason: ""}
-    - {case: "ops/atan/*", status: unsupported, reason: ""}
-    - {case: "ops/attention/*", status: unsupported, reason: ""}
-    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
+    - {case: "ops/acos/*", status: skip, reason: ""}
+    - {case: "ops/acosh/*", status: skip, reason: ""}
+    - {case: "ops/add/broadcast_both_ways", status: pass, reason: ""}
+    - {case: "ops/add/infinities", status: pass, reason: ""}
+    - {case: "ops/affine_grid/*", status: pass, reason: ""}
+    - {case: "ops/asin/*", status: skip, reason: ""}
+    - {case: "ops/asinh/*", status: skip, reason: ""}
+    - {case: "ops/atanh/*", status: skip, reason: ""}
+    - {case: "ops/attention/causal", status: pass, reason: ""}
+    - {case: "ops/attention/default_scale", status: pass, reason: ""}
     - {case: "ops/average_pool/averagepool_24681", status: pass, reason: ""}
     - {case: "ops/average_pool/ceil_mode_averages_a_partial_window", status: pass, reason: ""}
-    - {case: "ops/batch_gather/*", status: unsupported, reason: ""}
-    - {case: "ops/bit_cast/*", status: unsupported, reason: ""}
-    - {case: "ops/bit_shift/unsigned_right", status: unsupported, reason: ""}
-    - {case: "ops/bitwise_not/*", status: unsupported, reason: ""}
-    - {case: "ops/bitwise_xor/*", status: unsupported, reason: ""}
-    - {case: "ops/blackman_window/*", status: unsupported, reason: ""}
+    - {case: "ops/batch_normalization/*", status: pass, reason: ""}
+    - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
     - {case: "ops/c_dist/*", status: pass, reason: ""}
     - {case: "ops/c_dist/p_0_counts_differences", status: unsupported, reason: ""}
-    - {case: "ops/cast/*", status: unsupported, reason: ""}
-    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/cast_like/*", status: unsupported, reason: ""}
-    - {case: "ops/causalconvwithstate/*", status: unsupported, reason: ""}
     - {case: "ops/ceil/*", status: pass, reason: ""}
+    - {case: "ops/celu/alpha", status: skip, reason: ""}
+    - {case: "ops/celu/default", status: pass, reason: ""}
     - {case: "ops/center_crop_pad/odd_*", status: pass, reason: ""}
-    - {case: "ops/clip/*", status: pass, reason: ""}
-    - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
+    - {case: "ops/clip/min_above_max", status: pass, reason: ""}
+    - {case: "ops/clip/only_max", status: pass, reason: ""}
     - {case: "ops/concat/*", status: pass, reason: ""}
-    - {case: "ops/constant_of_shape/*", status: unsupported, reason: ""}
-    - {case: "ops/conv/*", status: unsupported, reason: ""}
-    - {case: "ops/conv_transpose/*", status: unsupported, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/cos/*", status: pass, reason: ""}
-    - {case: "ops/cum_sum/*", status: unsupported, reason: ""}
-    - {case: "ops/depth_to_space/dcr_by_default", status: pass, reason: ""}
-    - {case: "ops/dequantize_linear/per_axis", status: unsupported, reason: ""}
+    - {case: "ops/cosh/*", status: skip, reason: ""}
+    - {case: "ops/deformconv/*", status: skip, reason: ""}
+    - {case: "ops/depth_to_space/*", status: pass, reason: ""}
     - {case: "ops/dequantize_linear/wide_difference", status: pass, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
+    - {case: "ops/det/*", status: skip, reason: ""}
     - {case: "ops/div/by_zero", status: pass, reason: ""}
-    - {case: "ops/div/truncates", status: unsupported, reason: ""}
-    - {case: "ops/elu/*", status: pass, reason: ""}
-    - {case: "ops/elu/alpha", status: unsupported, reason: ""}
-    - {case: "ops/equal/*", status: unsupported, reason: ""}
+    - {case: "ops/dropout/*", status: skip, reason: ""}
+    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/einsum/outer_product", status: skip, reason: ""}
+    - {case: "ops/elu/limits", status: pass, reason: ""}
+    - {case: "ops/elu/values", status: pass, reason: ""}
+    - {case: "ops/erf/*", status: skip, reason: ""}
     - {case: "ops/exp/*", status: pass, reason: ""}
-    - {case: "ops/expand/*", status: unsupported, reason: ""}
+    - {case: "ops/expm1/*", status: skip, reason: ""}
+    - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/flatten/axis_*", status: pass, reason: ""}
     - {case: "ops/floor/*", status: pass, reason: ""}
-    - {case: "ops/gather/*", status: unsupported, reason: ""}
-    - {case: "ops/gather_nd/elements", status: unsupported, reason: ""}
     - {case: "ops/geglu/*", status: pass, reason: ""}
     - {case: "ops/gelu/*", status: pass, reason: ""}
-    - {case: "ops/gemm/transposed_*", status: unsupported, reason: ""}
+    - {case: "ops/gemm/zero_beta_ignores_nan", status: skip, reason: ""}
     - {case: "ops/global_average_pool/*", status: pass, reason: ""}
     - {case: "ops/global_max_pool/*", status: pass, reason: ""}
-    - {case: "ops/graphs/*", status: unsupported, reason: ""}
     - {case: "ops/graphs/zero_pad_before_maxpool", status: pass, reason: ""}
-    - {case: "ops/greater/*", status: unsupported, reason: ""}
-    - {case: "ops/greater_or_equal/*", status: unsupported, reason: ""}
+    - {case: "ops/grid_sample/*", status: skip, reason: ""}
     - {case: "ops/group_normalization/*", status: pass, reason: ""}
-    - {case: "ops/groupedmatmul/each_row_picks_its_matrices", status: unsupported, reason: ""}
-    - {case: "ops/hamming_window/*", status: unsupported, reason: ""}
-    - {case: "ops/hann_window/*", status: unsupported, reason: ""}
+    - {case: "ops/gru/linear_before_reset_*", status: pass, reason: ""}
     - {case: "ops/hard_*", status: pass, reason: ""}
-    - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
     - {case: "ops/identity/special_values", status: pass, reason: ""}
-    - {case: "ops/is_*", status: unsupported, reason: ""}
+    - {case: "ops/instance_normalization/*", status: pass, reason: ""}
     - {case: "ops/layer_normalization/*", status: pass, reason: ""}
     - {case: "ops/leaky_relu/*", status: pass, reason: ""}
-    - {case: "ops/less/*", status: unsupported, reason: ""}
-    - {case: "ops/less_or_equal/*", status: unsupported, reason: ""}
+    - {case: "ops/linearattention/*", status: pass, reason: ""}
+    - {case: "ops/linearattention/neighbouring_values_share_a_key", status: unsupported, reason: ""}
     - {case: "ops/log/limits", status: fail, kind: value, severity: special, wrong: 1, digest: "1471821772c90ff4", reason: ""}
     - {case: "ops/log/values", status: pass, reason: ""}
-    - {case: "ops/log_softmax/*", status: unsupported, reason: ""}
-    - {case: "ops/lp_normalization/l2_by_default", status: unsupported, reason: ""}
-    - {case: "ops/lrn/edges_still_divide_by_size", status: unsupported, reason: ""}
-    - {case: "ops/mat_mul/*", status: pass, reason: ""}
-    - {case: "ops/mat_mul/int64_beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/max/above_int32", status: unsupported, reason: ""}
+    - {case: "ops/log1p/*", status: skip, reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
+    - {case: "ops/lstm/gate_order_is_iofc", status: pass, reason: ""}
+    - {case: "ops/mat_mul/two_by_two", status: pass, reason: ""}
+    - {case: "ops/mat_mul/vector_times_batch", status: pass, reason: ""}
     - {case: "ops/max/all_negative", status: pass, reason: ""}
-    - {case: "ops/max_pool/ceil_mode_keeps_a_partial_window", status: pass, reason: ""}
-    - {case: "ops/max_pool/padding_never_wins", status: pass, reason: ""}
+    - {case: "ops/max_pool/*", status: pass, reason: ""}
+    - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
+    - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean/*", status: pass, reason: ""}
-    - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
+    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
     - {case: "ops/min/three_inputs", status: pass, reason: ""}
-    - {case: "ops/min/unsigned", status: unsupported, reason: ""}
-    - {case: "ops/mod/*", status: unsupported, reason: ""}
-    - {case: "ops/mod/sign_of_dividend", status: skip, reason: ""}
-    - {case: "ops/mul/*", status: pass, reason: ""}
-    - {case: "ops/mul/wide_product", status: unsupported, reason: ""}
-    - {case: "ops/neg/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/mish/*", status: skip, reason: ""}
+    - {case: "ops/mul/per_row", status: pass, reason: ""}
+    - {case: "ops/mul/zero_times_infinity", status: pass, reason: ""}
     - {case: "ops/neg/zeros", status: fail, kind: value, flaky: true, digest: "f9be3db11a2cdabc", reason: "depends on the CPU's instructions"}
-    - {case: "ops/non_*", status: unsupported, reason: ""}
-    - {case: "ops/not/*", status: unsupported, reason: ""}
-    - {case: "ops/one_hot/classes_first", status: unsupported, reason: ""}
-    - {case: "ops/or/*", status: unsupported, reason: ""}
-    - {case: "ops/pad/reflect_omits_the_edge", status: unsupported, reason: ""}
-    - {case: "ops/pow/*", status: unsupported, reason: ""}
-    - {case: "ops/prelu/*", status: unsupported, reason: ""}
-    - {case: "ops/q_linear_conv/padding_is_the_zero_point", status: unsupported, reason: ""}
-    - {case: "ops/q_linear_mat_mul/*", status: unsupported, reason: ""}
-    - {case: "ops/quantize_linear/per_axis", status: unsupported, reason: ""}
+    - {case: "ops/quantize_linear/quantizelinear_25045", status: skip, reason: ""}
     - {case: "ops/quantize_linear/saturates", status: pass, reason: ""}
-    - {case: "ops/range/*", status: unsupported, reason: ""}
+    - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
     - {case: "ops/reciprocal/*", status: pass, reason: ""}
-    - {case: "ops/reduce_*", status: pass, reason: ""}
-    - {case: "ops/reduce_l1/empty_set", status: unsupported, reason: ""}
-    - {case: "ops/reduce_l1/noop_still_takes_magnitudes", status: unsupported, reason: ""}
-    - {case: "ops/reduce_log_sum_exp/exp_would_overflow", status: unsupported, reason: ""}
+    - {case: "ops/reduce_l1/last_axis", status: pass, reason: ""}
+    - {case: "ops/reduce_l2/*", status: pass, reason: ""}
+    - {case: "ops/reduce_log_sum/*", status: pass, reason: ""}
     - {case: "ops/reduce_log_sum_exp/minus_infinity", status: skip, reason: ""}
+    - {case: "ops/reduce_max/*", status: pass, reason: ""}
     - {case: "ops/reduce_max/int64_neighbours", status: unsupported, reason: ""}
-    - {case: "ops/reduce_min/bool", status: unsupported, reason: ""}
-    - {case: "ops/reduce_prod/*", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum/int64_beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum/noop_with_empty_axes", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum_square/empty_set", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum_square/noop_still_squares", status: unsupported, reason: ""}
-    - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
+    - {case: "ops/reduce_mean/*", status: pass, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: pass, reason: ""}
+    - {case: "ops/reduce_min/last_axis", status: pass, reason: ""}
+    - {case: "ops/reduce_sum/empty_set", status: pass, reason: ""}
+    - {case: "ops/reduce_sum/last_axis", status: pass, reason: ""}
+    - {case: "ops/reduce_sum_square/last_axis", status: pass, reason: ""}
+    - {case: "ops/regex_full_match/*", status: skip, reason: ""}
     - {case: "ops/relu/floats", status: pass, reason: ""}
-    - {case: "ops/reshape/allowzero", status: unsupported, reason: ""}
     - {case: "ops/reshape/zero_copies_and_minus_one_infers", status: pass, reason: ""}
     - {case: "ops/resize/align_corners", status: pass, reason: ""}
+    - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
     - {case: "ops/resize/linear_half_pixel", status: pass, reason: ""}
-    - {case: "ops/resize/nearest_ties_go_down", status: unsupported, reason: ""}
-    - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
     - {case: "ops/rms_normalization/*", status: pass, reason: ""}
-    - {case: "ops/rotary_embedding/*", status: unsupported, reason: ""}
+    - {case: "ops/roi_align/*", status: skip, reason: ""}
     - {case: "ops/round/*", status: pass, reason: ""}
-    - {case: "ops/selu/values", status: unsupported, reason: ""}
-    - {case: "ops/shape/*", status: unsupported, reason: ""}
-    - {case: "ops/shrink/*", status: unsupported, reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
     - {case: "ops/sigmoid/*", status: pass, reason: ""}
-    - {case: "ops/sign/*", status: unsupported, reason: ""}
     - {case: "ops/sin/*", status: pass, reason: ""}
-    - {case: "ops/slice/backwards_to_the_beginning", status: unsupported, reason: ""}
+    - {case: "ops/sinh/*", status: skip, reason: ""}
     - {case: "ops/slice/end_is_clamped", status: pass, reason: ""}
     - {case: "ops/softmax/*", status: pass, reason: ""}
-    - {case: "ops/softsign/values", status: pass, reason: ""}
+    - {case: "ops/softplus/*", status: skip, reason: ""}
+    - {case: "ops/softsign/*", status: pass, reason: ""}
     - {case: "ops/space_to_depth/*", status: pass, reason: ""}
-    - {case: "ops/split/*", status: unsupported, reason: ""}
     - {case: "ops/sqrt/*", status: pass, reason: ""}
-    - {case: "ops/squeeze/*", status: unsupported, reason: ""}
-    - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
+    - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sub/scalar_first", status: pass, reason: ""}
+    - {case: "ops/sum/one_input", status: skip, reason: ""}
     - {case: "ops/sum/three_shapes", status: pass, reason: ""}
     - {case: "ops/swiglu/*", status: pass, reason: ""}
     - {case: "ops/swish/*", status: pass, reason: ""}
+    - {case: "ops/tan/*", status: skip, reason: ""}
     - {case: "ops/tanh/*", status: pass, reason: ""}
-    - {case: "ops/thresholded_relu/*", status: unsupported, reason: ""}
-    - {case: "ops/tile/*", status: unsupported, reason: ""}
-    - {case: "ops/top_k/topk_6593", status: unsupported, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
     - {case: "ops/transpose/*", status: pass, reason: ""}
+    - {case: "ops/unique/rows_by_first_occurrence", status: skip, reason: ""}
     - {case: "ops/unsqueeze/*", status: pass, reason: ""}
-    - {case: "ops/where/*", status: unsupported, reason: ""}
-    - {case: "ops/xor/*", status: unsupported, reason: ""}
+    - {case: "ops/upsample/*", status: skip, reason: ""}
     - {case: "upstream/*", status: unsupported, reason: ""}
     - {case: "upstream/executorch/cdist/p_*", status: skip, reason: ""}
     - {case: "upstream/executorch/cdist/p_1", status: pass, reason: ""}

@@ -7,7 +7,7 @@ from opconform.adapters.adapter import Program
 from opconform.adapters.lowerings import core
 from opconform.adapters.lowerings.core import Call, Lowered, Node, Value, need
 from opconform.adapters.lowerings.tflite import allowed_operands, conversions, stablehlo
-from opconform.adapters.lowerings.tflite.calls import bridge, call, rule, stored
+from opconform.adapters.lowerings.tflite.calls import bridge, call, parameter, rule, stored
 from opconform.adapters.lowerings.tflite.schema import ACTIVATIONS, BUILTINS
 from opconform.adapters.lowerings.tflite.versions import version
 from opconform.adapters.lowerings.tflite.writer import flatbuffer, states_in
@@ -47,12 +47,21 @@ def check(node: Node, calls: Sequence[Call]) -> None:
     allowed_operands.check(calls)
 
 
+def _computed(y: Value) -> Value:
+    """An input that comes out unchanged, beside the real results, is copied."""
+    if core.producer(y):
+        return y
+    return core.record("RESHAPE", [y, parameter(y.shape)], {"new_shape": y.shape}, [y], "layout")[0]
+
+
 def write(lowered: Lowered) -> Program:
+    need(any(map(core.producer, lowered.outputs)), "no TFLite operator would run")
+    if not all(map(core.producer, lowered.outputs)):
+        lowered = Lowered(lowered.source, list(map(_computed, lowered.outputs)), lowered.notes)
     calls, tensors = lowered.calls, [*lowered.inputs, *lowered.outputs]
     tensors += [operand for each in calls for operand in each.operands]
     fed = [each for each in lowered.inputs if not each.const]
     need(fed, "every input that TFLite takes is a constant here")
-    need(all(map(core.producer, lowered.outputs)), "no TFLite operator would run")
     states = states_in(calls)
     meta = {
         "nodes": [each.op for each in calls],
