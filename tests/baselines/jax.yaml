@@ -5,43 +5,37 @@ backends:
     - {case: "generated/Abs/uint8/*", status: skip, reason: ""}
     - {case: "generated/Add/int8/quantised,relu6", status: skip, reason: ""}
     - {case: "generated/Add/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/AffineGrid/*", status: skip, reason: ""}
     - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
     - {case: "generated/AveragePool/uint8/quantised,activation=relu6,2x17x9x11,kernel_shape=3_3,strides=2_2", status: skip, reason: ""}
     - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/epsilon,2x4x4,epsilon=0.5,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/many-rows,67x2x4,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/mean=3000,2x4x8,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/float64/epsilon,2x4x4,epsilon=0.01,training_mode=1", status: skip, reason: ""}
     - {case: "generated/Bernoulli/float32/*", status: skip, reason: ""}
     - {case: "generated/BitCast/int64/typical,to=complex64", status: unsupported, reason: ""}
-    - {case: "generated/BlackmanWindow/*", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/float32/size=2,periodic=0", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
+    - {case: "generated/BlackmanWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=bfloat16", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_e2m3fn", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fn,saturate=0,opset=24", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,*", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float16", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fn,saturate=0,opset=24", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2,saturate=0,opset=24", status: skip, reason: ""}
     - {case: "generated/Cast/float6_*", status: unsupported, reason: ""}
     - {case: "generated/Cast/int16/typical,to=int16", status: skip, reason: ""}
     - {case: "generated/Cast/string/typical,*", status: skip, reason: ""}
     - {case: "generated/Cast/uint32/typical,to=uint32", status: skip, reason: ""}
     - {case: "generated/Cast/uint64/typical,to=string", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float6_e3m2fn", status: unsupported, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/int64/limits,const=1", status: skip, reason: ""}
-    - {case: "generated/Col2Im/*", status: skip, reason: ""}
-    - {case: "generated/Compress/*", status: skip, reason: ""}
+    - {case: "generated/Compress/float32/5x5x5,00000", status: skip, reason: ""}
+    - {case: "generated/Compress/float32/5x5x5,00000,axis=-1", status: skip, reason: ""}
+    - {case: "generated/Compress/int32/5x5x5,00000", status: skip, reason: ""}
+    - {case: "generated/Compress/int32/5x5x5,00000,axis=-1", status: skip, reason: ""}
     - {case: "generated/Concat/int64/3x3x4x5,axis=-4,lengths=3", status: skip, reason: ""}
     - {case: "generated/Concat/uint8/*", status: skip, reason: ""}
     - {case: "generated/Constant/*", status: skip, reason: ""}
@@ -59,21 +53,22 @@ backends:
     - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/*", status: skip, reason: ""}
     - {case: "generated/Flatten/string/3x5x7,axis=2", status: unsupported, reason: ""}
-    - {case: "generated/GRU/*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_Relu,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_Softsign,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
     - {case: "generated/Gather/float32/index-past-end", status: skip, reason: ""}
     - {case: "generated/GatherND/uint8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/batched,2x3x5x5,transA=1", status: skip, reason: ""}
     - {case: "generated/Gemm/int8/*", status: skip, reason: ""}
     - {case: "generated/Gemm/uint8/per-tensor,33x8x17,saturating", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,no-bias,transB=0", status: pass, reason: ""}
-    - {case: "generated/HammingWindow/float16/size=9,output_datatype=10", status: skip, reason: ""}
-    - {case: "generated/HannWindow/*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=nearest,*", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/*", status: pass, reason: ""}
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
-    - {case: "generated/LRN/*", status: skip, reason: ""}
-    - {case: "generated/LSTM/*", status: skip, reason: ""}
-    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,1x67,heads=2x2,widths=4x3,update_*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: skip, reason: ""}
     - {case: "generated/Log/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/MatMul/int8/*", status: skip, reason: ""}
     - {case: "generated/Max/int8/quantised", status: skip, reason: ""}
@@ -83,7 +78,6 @@ backends:
     - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
-    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/basic,2x4x2x3,const=True", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/length,2x2x7", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float32/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
@@ -92,57 +86,60 @@ backends:
     - {case: "generated/Mul/int8/quantised,2x5x7x15,const=0,saturating", status: skip, reason: ""}
     - {case: "generated/Multinomial/*", status: skip, reason: ""}
     - {case: "generated/Neg/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,ignore_index=-1,reduction=none", status: skip, reason: ""}
-    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/*", status: skip, reason: ""}
-    - {case: "generated/NonZero/*", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float32", status: skip, reason: ""}
-    - {case: "generated/Pack/*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,mode=reflect", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/5x6,pads=-1_*", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int64/exponent=uint32", status: skip, reason: ""}
+    - {case: "generated/NonZero/bool/scalar,1", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: skip, reason: ""}
     - {case: "generated/QLinearConv/*", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float4_e2m1fn,axis=1,block_size=16", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2fnuz,axis=1,block_size=16", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/inf,stored=float4_e2m1fn", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2fnuz", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/saturation,*", status: skip, reason: ""}
-    - {case: "generated/RNN/*", status: skip, reason: ""}
-    - {case: "generated/Range/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/uint32/*", status: skip, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x4x3,const,dilations=2,pads=0_2,strides=2", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=1_1_1_1,strides=2_3", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,strides=2_3", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x4x2x3,const,*", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x4x2x3,const,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x4x2x3,const,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_e4m3fnuz/small-integers", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,uint8,57x19,19x9,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,*", status: skip, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,19x9", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float6_e3m2fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Affine,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
+    - {case: "generated/Range/float64/*", status: skip, reason: ""}
+    - {case: "generated/Range/int32/5_*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint32/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMean/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
     - {case: "generated/Relu/uint8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
     - {case: "generated/Resize/*", status: skip, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,antialias=1", status: pass, reason: ""}
-    - {case: "generated/Resize/float16/defaults,1x2x5x7,scales,1_1_2_2", status: pass, reason: ""}
-    - {case: "generated/Resize/float16/nan,1x2x5x7,scales,1_1_2_2", status: pass, reason: ""}
-    - {case: "generated/Resize/float16/negative-zero,1x2x5x7,scales,1_1_2_2", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/*", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=floor", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic,antialias=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=cubic,antialias=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=half_pixel_symmetric,mode=linear,antialias=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
     - {case: "generated/Resize/float32/boundary,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_smaller", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float64/basic,1x2x5x7,sizes,1_2_3_10,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/uint64/integer-limits,1x2x5x7,scales,1_1_2_2", status: pass, reason: ""}
-    - {case: "generated/ReverseSequence/*", status: skip, reason: ""}
-    - {case: "generated/RoiAlign/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
-    - {case: "generated/STFT/float32/*", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/inf,1x3x8x12,output_height=3,output_width=4,sampling_ratio=2", status: skip, reason: ""}
+    - {case: "generated/RoiAlign/float32/overhanging,2x3x8x12,output_height=2,output_width=4,sampling_ratio=2", status: skip, reason: ""}
     - {case: "generated/Shape/*", status: skip, reason: ""}
-    - {case: "generated/Shrink/int16/typical,lambd=3,bias=2", status: skip, reason: ""}
     - {case: "generated/Shrink/uint8/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
     - {case: "generated/Size/*", status: skip, reason: ""}
     - {case: "generated/Softmax/uint8/128x5,scale=0.02", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/basic,2x5x3,weighted=True,ignore_index=1,reduction=sum", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,ignore_index=9,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_*", status: skip, reason: ""}
-    - {case: "generated/SoftmaxCrossEntropyLoss/float64/form,7x5,ignore_index=9", status: skip, reason: ""}
     - {case: "generated/Sqrt/uint8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
     - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
@@ -150,89 +147,43 @@ backends:
     - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
     - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Sub/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
     - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/Tile/string/2x3x5,2_1_3", status: unsupported, reason: ""}
-    - {case: "generated/Unique/*", status: skip, reason: ""}
-    - {case: "generated/Unpack/*", status: skip, reason: ""}
-    - {case: "generated/Upsample/*", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_1.25_2.5,mode=nearest,flat", status: skip, reason: ""}
     - {case: "onnx/adagrad", status: skip, reason: ""}
     - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
     - {case: "onnx/adam", status: skip, reason: ""}
     - {case: "onnx/adam_multiple", status: skip, reason: ""}
-    - {case: "onnx/affine_grid_*", status: skip, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
-    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
-    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
-    - {case: "onnx/attention_24_*", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
     - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_epsilon_training_mode", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_example_training_mode", status: skip, reason: ""}
     - {case: "onnx/bernoulli", status: skip, reason: ""}
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
     - {case: "onnx/bitcast_bool_to_uint8", status: unsupported, reason: ""}
-    - {case: "onnx/blackmanwindow", status: skip, reason: ""}
-    - {case: "onnx/blackmanwindow_*", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
     - {case: "onnx/cast_e8m0_FLOAT16_to_FLOAT8E8M0", status: skip, reason: ""}
     - {case: "onnx/cast_e8m0_FLOAT_to_FLOAT8E8M0", status: skip, reason: ""}
     - {case: "onnx/cast_no_saturate_*", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: skip, reason: ""}
     - {case: "onnx/castlike_no_saturate_*", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
     - {case: "onnx/clip_default_int8_inbounds", status: skip, reason: ""}
-    - {case: "onnx/col2im", status: skip, reason: ""}
-    - {case: "onnx/col2im_*", status: skip, reason: ""}
-    - {case: "onnx/compress_*", status: skip, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
@@ -251,117 +202,64 @@ backends:
     - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
     - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
     - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
-    - {case: "onnx/gemm_high_rank_transpose", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_batch_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_features_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_features_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank3_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank3_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank4_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank4_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gridsample", status: skip, reason: ""}
-    - {case: "onnx/gridsample_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/gru_*", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow", status: skip, reason: ""}
-    - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
-    - {case: "onnx/hannwindow", status: skip, reason: ""}
-    - {case: "onnx/hannwindow_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic_align_corners_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
-    - {case: "onnx/linear_attention_*", status: skip, reason: ""}
-    - {case: "onnx/lrn", status: skip, reason: ""}
-    - {case: "onnx/lrn_*", status: skip, reason: ""}
-    - {case: "onnx/lstm_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_linear_length_0", status: skip, reason: ""}
     - {case: "onnx/max_one_input", status: skip, reason: ""}
     - {case: "onnx/maxpool_with_argmax_2d_precomputed_*", status: skip, reason: ""}
-    - {case: "onnx/maxunpool_export_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/melweightmatrix", status: skip, reason: ""}
     - {case: "onnx/min_one_input", status: skip, reason: ""}
     - {case: "onnx/momentum", status: skip, reason: ""}
     - {case: "onnx/momentum_multiple", status: skip, reason: ""}
     - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
-    - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
-    - {case: "onnx/nllloss_NCd1_ii", status: skip, reason: ""}
-    - {case: "onnx/nllloss_NCd1d2_with_weight_reduction_mean", status: skip, reason: ""}
-    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
-    - {case: "onnx/nonzero_example", status: skip, reason: ""}
-    - {case: "onnx/onehot_with_axis", status: skip, reason: ""}
-    - {case: "onnx/onehot_with_negative_axis", status: skip, reason: ""}
     - {case: "onnx/optional_*", status: skip, reason: ""}
-    - {case: "onnx/pack_*", status: skip, reason: ""}
+    - {case: "onnx/pack_empty", status: skip, reason: ""}
+    - {case: "onnx/pack_empty_rows", status: skip, reason: ""}
     - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
     - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
-    - {case: "onnx/qlinearconv", status: skip, reason: ""}
-    - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_e4m3fn", status: skip, reason: ""}
-    - {case: "onnx/quantizelinear_e5m2", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_float4e2m1", status: skip, reason: ""}
-    - {case: "onnx/range_*", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
-    - {case: "onnx/resize_*", status: skip, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_nearest", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_nearest_axes_*", status: pass, reason: ""}
-    - {case: "onnx/reversesequence_*", status: skip, reason: ""}
-    - {case: "onnx/rnn_seq_length", status: skip, reason: ""}
-    - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_antialias", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_align_corners", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_nearest", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_cubic_antialias", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_nearest", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_nearest_not_*", status: skip, reason: ""}
+    - {case: "onnx/resize_tf_crop_and_*", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_*", status: skip, reason: ""}
+    - {case: "onnx/roialign_mode_max", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
     - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean", status: skip, reason: ""}
     - {case: "onnx/scatternd_mean_integer", status: skip, reason: ""}
-    - {case: "onnx/sce_NCd1d2d3_none_no_weight_negative_*", status: skip, reason: ""}
-    - {case: "onnx/sce_mean_no_weight_ii_*", status: skip, reason: ""}
-    - {case: "onnx/sce_mean_no_weight_ii_expanded", status: pass, reason: ""}
-    - {case: "onnx/sce_mean_no_weight_ii_log_*", status: pass, reason: ""}
     - {case: "onnx/sce_mean_weight_ii", status: skip, reason: ""}
     - {case: "onnx/sce_mean_weight_ii_log_prob", status: skip, reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
     - {case: "onnx/shape", status: skip, reason: ""}
     - {case: "onnx/shape_*", status: skip, reason: ""}
-    - {case: "onnx/simple_rnn_*", status: skip, reason: ""}
     - {case: "onnx/size", status: skip, reason: ""}
     - {case: "onnx/size_example", status: skip, reason: ""}
-    - {case: "onnx/stft", status: skip, reason: ""}
-    - {case: "onnx/stft_with_window", status: skip, reason: ""}
     - {case: "onnx/string_*", status: skip, reason: ""}
     - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
     - {case: "onnx/sum_one_input", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter_*", status: skip, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
     - {case: "onnx/training_*", status: skip, reason: ""}
     - {case: "onnx/transpose_all_permutations_0", status: skip, reason: ""}
-    - {case: "onnx/unique_*", status: skip, reason: ""}
-    - {case: "onnx/unpack_*", status: skip, reason: ""}
-    - {case: "onnx/upsample_nearest", status: skip, reason: ""}
-    - {case: "ops/affine_grid/*", status: skip, reason: ""}
-    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
-    - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty_rows", status: skip, reason: ""}
     - {case: "ops/bernoulli/*", status: skip, reason: ""}
-    - {case: "ops/blackman_window/*", status: skip, reason: ""}
-    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/col2_im/*", status: skip, reason: ""}
-    - {case: "ops/compress/*", status: skip, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
     - {case: "ops/deformconv/*", status: skip, reason: ""}
@@ -370,39 +268,18 @@ backends:
     - {case: "ops/dynamic_quantize_linear/ties", status: skip, reason: ""}
     - {case: "ops/expand/shape_of_lower_rank", status: skip, reason: ""}
     - {case: "ops/eye_like/*", status: skip, reason: ""}
-    - {case: "ops/grid_sample/*", status: skip, reason: ""}
-    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
-    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
-    - {case: "ops/hamming_window/*", status: skip, reason: ""}
-    - {case: "ops/hann_window/*", status: skip, reason: ""}
-    - {case: "ops/linearattention/*", status: skip, reason: ""}
-    - {case: "ops/lrn/*", status: skip, reason: ""}
-    - {case: "ops/lstm/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
-    - {case: "ops/max_unpool/*", status: skip, reason: ""}
     - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
     - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
-    - {case: "ops/negative_log_likelihood_loss/ignored_target", status: skip, reason: ""}
-    - {case: "ops/non_*", status: skip, reason: ""}
-    - {case: "ops/pack/*", status: skip, reason: ""}
-    - {case: "ops/q_linear_*", status: skip, reason: ""}
-    - {case: "ops/range/*", status: skip, reason: ""}
+    - {case: "ops/non_max_suppression/*", status: skip, reason: ""}
     - {case: "ops/regex_full_match/*", status: skip, reason: ""}
-    - {case: "ops/resize/*", status: skip, reason: ""}
-    - {case: "ops/resize/linear_half_pixel", status: pass, reason: ""}
-    - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
-    - {case: "ops/rnn/*", status: skip, reason: ""}
-    - {case: "ops/roi_align/*", status: skip, reason: ""}
+    - {case: "ops/resize/nearest_ties_go_down", status: skip, reason: ""}
     - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}
     - {case: "ops/size/*", status: skip, reason: ""}
-    - {case: "ops/stft/*", status: skip, reason: ""}
     - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sum/one_input", status: skip, reason: ""}
-    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
     - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
-    - {case: "ops/unique/*", status: skip, reason: ""}
-    - {case: "ops/unpack/*", status: skip, reason: ""}
-    - {case: "ops/upsample/*", status: skip, reason: ""}
+    - {case: "ops/upsample/the_length_rounds_down", status: skip, reason: ""}

@@ -501,7 +501,7 @@ backends:
     - {case: "generated/LpPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
     - {case: "generated/MatMul/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/MatMulInteger/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, severity: special, wrong: 10, digest: "0e1719c7d5045a1c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/MatMulInteger/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, digest: "0e1719c7d5045a1c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Max/float32/2x1x2x1x3,2x1x3x1x2x1", status: unsupported, reason: ""}
     - {case: "generated/Max/float32/2x1x3x1x2x1,2x1x2x1x3", status: unsupported, reason: ""}
     - {case: "generated/Max/float32/inputs=1", status: skip, reason: ""}
@@ -630,7 +630,7 @@ backends:
     - {case: "generated/Pow/int64/exponent=float32", status: skip, reason: ""}
     - {case: "generated/Pow/int64/exponent=float64", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/float8_*", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, severity: special, wrong: 12, digest: "976d9074310fcf2c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearMatMul/uint8/empty,uint8,3x0,0x4", status: fail, kind: value, flaky: true, digest: "976d9074310fcf2c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float4_e2m1fn", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float6_*", status: unsupported, reason: ""}
