@@ -6,18 +6,12 @@ backends:
     - {case: "generated/Abs/float16/negative-zero", status: fail, kind: value, severity: special, wrong: 2, digest: "a03e6f66068e874c", reason: ""}
     - {case: "generated/Abs/float32/negative-zero", status: fail, kind: value, severity: special, wrong: 2, digest: "da27d3f2d66c96dc", reason: ""}
     - {case: "generated/Abs/float64/negative-zero", status: fail, kind: value, severity: special, wrong: 2, digest: "905e51ca2115f996", reason: ""}
-    - {case: "generated/Abs/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Abs/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Abs/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Abs/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Abs/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/Abs/uint8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Add/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Add/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Add/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Add/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Add/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/AffineGrid/bfloat16/1x4", status: skip, reason: ""}
     - {case: "generated/AffineGrid/float16/1x4", status: skip, reason: ""}
     - {case: "generated/AffineGrid/float32/1x4", status: skip, reason: ""}
@@ -30,120 +24,34 @@ backends:
     - {case: "generated/AffineGrid/float64/3x5,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 60, digest: "d25bf43f133b26a1", reason: ""}
     - {case: "generated/AffineGrid/float64/67x3", status: fail, kind: precision, severity: slight, wrong: 804, digest: "48a860db2e8ecf06", reason: ""}
     - {case: "generated/AffineGrid/float64/67x3,align_corners=1", status: fail, kind: precision, severity: slight, wrong: 804, digest: "aaf47828aa0b7e0c", reason: ""}
-    - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMax/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMax/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMax/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ArgMax/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/ArgMin/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMin/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ArgMin/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/ArgMin/uint8/5x67,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/attributes,softmax_precision=1", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/optional,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,heads=3x1,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,heads=6x2,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=-1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3,heads=3x1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/attributes,rank=3,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float16/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,past=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=3x1,softcap=0.5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,heads=6x2,softcap=0.5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,is_causal=1,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=1x1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=5x3,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,*", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,past=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,qk_matmul_output_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,softcap=0.5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float32/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/large,reach=16,softcap=5", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/model-size,lengths=1x1,past=300,batch=1,heads=8x2,sizes=64x64,is_causal=1", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,*", status: skip, reason: ""}
     - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,heads=3x1,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,heads=6x2,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,lengths=1x6,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,lengths=4x4,is_causal=1", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,mask=bool", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/attributes,mask=float,scale=1.5", status: pass, reason: ""}
-    - {case: "generated/Attention/float64/inf,mask=inf-empty-row,qk_matmul_output_mode=3", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/optional,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,*", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_*", status: pass, reason: ""}
     - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_UPPER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_UPPER,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=0_1_0_1_1_2,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,pads=1_0_1_0_1_0,strides=1_2_*", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_*", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,defaults-stated", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=VALID,strides=2", status: fail, kind: precision, severity: slight, wrong: 30, digest: "c99e4e96a3b66e1e", message: "output 0: 30 of 30 wrong; worst at [0, 0, 2]: got -0.7606138388315836, wanted -0.7606138991532667, allowed 1.08e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,auto_pad=VALID,strides=2,count_include_pad=1", status: fail, kind: precision, severity: slight, wrong: 30, digest: "0700c2cc53e90b88", message: "output 0: 30 of 30 wrong; worst at [0, 2, 4]: got 1.4026145935058594, wanted 1.402614753321501, allowed 1.79e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,ceil_mode=1,strides=2", status: fail, kind: precision, severity: slight, wrong: 36, digest: "ea51b838a09066c8", message: "output 0: 36 of 36 wrong; worst at [1, 1, 5]: got -0.1892402172088623, wanted -0.18924013572571452, allowed 1.05e-16 (within the bound for float32)", reason: ""}
@@ -152,52 +60,30 @@ backends:
     - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,pads=1_0,count_include_pad=1", status: fail, kind: precision, severity: slight, wrong: 66, digest: "efafc9ae3485d8d9", message: "output 0: 66 of 66 wrong; worst at [0, 2, 7]: got -1.7247225443522136, wanted -1.7247226712696975, allowed 2.56e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,pads=1_1,count_include_pad=1", status: fail, kind: precision, severity: slight, wrong: 72, digest: "039cff39d99750f1", message: "output 0: 72 of 72 wrong; worst at [0, 0, 0]: got -0.39386995633443195, wanted -0.39386992062145154, allowed 5.81e-16 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: fail, kind: precision, severity: slight, wrong: 84, digest: "9ee6784a51e0ad1b", message: "output 0: 84 of 84 wrong; worst at [0, 1, 13]: got 0.27250880002975464, wanted 0.2725087854693342, allowed 1.51e-16 (within the bound for float32)", reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,auto_pad=SAME_LOWER,strides=1_2_3", status: fail, kind: precision, severity: slight, wrong: 270, digest: "ab0349116f32adb3", message: "output 0: 270 of 270 wrong; worst at [0, 2, 0, 2, 2]: got 0.07918988168239594, wanted 0.07918989597831105, allowed 4.4e-17 (within the bound for float32)", reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,ceil_mode=1,strides=1_2_3,count_include_pad=1", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=1_0_1_0_1_0", status: fail, kind: precision, severity: slight, wrong: 576, digest: "ce7f14be22efdac5", message: "output 0: 576 of 576 wrong; worst at [0, 0, 1, 5, 0]: got -0.02992492914199829, wanted -0.02992495544922069, allowed 1.66e-17 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,dilations=2_1_2,pads=1_1_1_1_1_1,strides=1_2_3", status: fail, kind: precision, severity: slight, wrong: 240, digest: "aad72c249e958af3", message: "output 0: 240 of 240 wrong; worst at [1, 1, 0, 1, 0]: got -0.008649125695228577, wanted -0.0086491451469215, allowed 4.8e-18 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2", status: fail, kind: precision, severity: slight, wrong: 1470, digest: "03955166ea4fe555", message: "output 0: 1470 of 1470 wrong; worst at [0, 1, 4, 3, 6]: got -0.0009306669235229492, wanted -0.0009306470148091606, allowed 5.17e-19 (within the bound for float32)", reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=0_1_0_1_1_2,count_include_pad=1", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,pads=1_0_1_0_1_0,strides=1_2_3,count_include_pad=1", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: fail, kind: precision, severity: slight, wrong: 528, digest: "5a120171a956ed5e", message: "output 0: 528 of 528 wrong; worst at [0, 0, 0, 0]: got 0.019137144088745117, wanted 0.019137194629698318, allowed 1.06e-17 (within the bound for float32)", reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: precision, severity: slight, wrong: 144, digest: "bc7885e49adf5af7", message: "output 0: 144 of 144 wrong; worst at [0, 2, 1, 5]: got 0.008604347705841064, wanted 0.008604384895209538, allowed 4.78e-18 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: precision, severity: slight, wrong: 96, digest: "864824d59c8ba4e2", message: "output 0: 96 of 96 wrong; worst at [1, 2, 3, 0]: got 0.08584634214639664, wanted 0.0858463090510666, allowed 4.77e-17 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=VALID,strides=2_3,count_include_pad=1", status: fail, kind: precision, severity: slight, wrong: 72, digest: "8ff822b2aee04e76", message: "output 0: 72 of 72 wrong; worst at [1, 0, 2, 1]: got -2.1719042460123696, wanted -2.171904490433344, allowed 5.53e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,pads=1_0_1_2,count_include_pad=1", status: fail, kind: precision, severity: slight, wrong: 486, digest: "cf0fa66139b0c429", message: "output 0: 486 of 486 wrong; worst at [1, 0, 6, 8]: got 0.7309074401855469, wanted 0.7309075545190041, allowed 1.92e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2", status: fail, kind: precision, severity: slight, wrong: 180, digest: "e00ef995bcafe6c9", message: "output 0: 180 of 180 wrong; worst at [0, 2, 1, 5]: got 0.3799022436141968, wanted 0.3799023178987766, allowed 2.11e-16 (within the bound for float32)", reason: ""}
     - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/BatchGather/complex128/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/complex64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
-    - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
     - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
     - {case: "generated/BatchGather/uint16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint32/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
     - {case: "generated/BatchGather/uint64/3x7x5,3x6,axis=1,batch_dims=1,*", status: unsupported, reason: ""}
-    - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/bfloat16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float16/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float16/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/channels,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/form,2x3x4,opset=13", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/inf,2x3x19", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/model,1x32x14x14,const=True", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/nan,3x4x9", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/rank-1,7", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float32/small-variance,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float64/basic,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float64/length,*", status: pass, reason: ""}
-    - {case: "generated/BatchNormalization/float64/rank-6,2x2x1x2x1x4", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/many-rows,1x262x4,training_mode=1", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/Bernoulli/*", status: skip, reason: ""}
     - {case: "generated/BitCast/*", status: skip, reason: ""}
     - {case: "generated/BitShift/*", status: skip, reason: ""}
@@ -249,8 +135,10 @@ backends:
     - {case: "generated/Cast/bool/typical,to=uint16", status: unsupported, reason: ""}
     - {case: "generated/Cast/bool/typical,to=uint32", status: unsupported, reason: ""}
     - {case: "generated/Cast/bool/typical,to=uint64", status: unsupported, reason: ""}
-    - {case: "generated/Cast/float16/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/Cast/float16/nan,to=float8_*", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/ties,to=float8_*", status: unsupported, reason: ""}
     - {case: "generated/Cast/float16/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
@@ -275,8 +163,13 @@ backends:
     - {case: "generated/Cast/float32/2x0x3,to=int4", status: skip, reason: ""}
     - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
     - {case: "generated/Cast/float32/3x4x5,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/beyond,*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e8m0fnu,saturate=0,round_mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/Cast/float32/nan,to=float8_*", status: unsupported, reason: ""}
     - {case: "generated/Cast/float32/scalar,to=int4", status: skip, reason: ""}
     - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: skip, reason: ""}
@@ -385,8 +278,12 @@ backends:
     - {case: "generated/CastLike/float32/2x0x3,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/3x4x5,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e8m0fnu,saturate=0,round_mode=nearest", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fnuz,opset=19", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2fnuz,opset=19", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/nan,to=float8_*", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float32/scalar,to=int4", status: skip, reason: ""}
     - {case: "generated/CastLike/float32/ties,to=float8_*", status: unsupported, reason: ""}
@@ -412,25 +309,9 @@ backends:
     - {case: "generated/CastLike/uint32/typical,to=float32", status: unsupported, reason: ""}
     - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
     - {case: "generated/CastLike/uint64/typical,to=float32", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-batch,0x3x5,bias-past,k=4", status: error, severity: special, digest: "ef3fb8b35e57a39c", message: "[kernel_ops_util.cpp:153] The provided combination of input and kernel parameters produces an invalid output size:; [kernel_ops_util.cpp:158] size(0): 0; [kernel_ops_util.cpp:158] size(1): 3; [kern...", reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/complex128/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/complex64/8x5x3,to=5_8_3", status: unsupported, reason: ""}
@@ -438,28 +319,14 @@ backends:
     - {case: "generated/CenterCropPad/uint16/8x5x3,to=5_8_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/uint32/8x5x3,to=5_8_*", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/uint64/8x5x3,to=5_8_*", status: unsupported, reason: ""}
-    - {case: "generated/Clip/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Clip/int8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Clip/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Clip/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Clip/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/Clip/uint8/quantised,saturating", status: skip, reason: ""}
     - {case: "generated/Col2Im/complex128/tiled,4x6,strides=2_3", status: unsupported, reason: ""}
     - {case: "generated/Col2Im/complex64/tiled,4x6,strides=2_3", status: unsupported, reason: ""}
-    - {case: "generated/Col2Im/float16/pairs,*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float16/pairs,8x11,dilations=1_2", status: pass, reason: ""}
     - {case: "generated/Col2Im/float16/pairs,8x11,dilations=1_2,pads=1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11", status: pass, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2", status: pass, reason: ""}
     - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2,pads=1_1_1_*", status: unsupported, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11,dilations=1_2,strides=2_*", status: pass, reason: ""}
     - {case: "generated/Col2Im/float32/pairs,8x11,pads=1_1_1_*", status: unsupported, reason: ""}
-    - {case: "generated/Col2Im/float32/pairs,8x11,strides=2_*", status: pass, reason: ""}
-    - {case: "generated/Col2Im/float64/pairs,5x6x7,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
     - {case: "generated/Col2Im/float64/pairs,8x11,dilations=1_2,pads=1_1_1_1,strides=2_3", status: unsupported, reason: ""}
     - {case: "generated/Col2Im/float64/pairs,8x11,pads=1_1_1_1,strides=2_3", status: unsupported, reason: ""}
     - {case: "generated/Col2Im/string/tiled,4x6,strides=2_3", status: skip, reason: ""}
@@ -473,18 +340,10 @@ backends:
     - {case: "generated/Compress/uint32/3x7x5,1011001,*", status: unsupported, reason: ""}
     - {case: "generated/Compress/uint64/3x7x5,1011001,*", status: unsupported, reason: ""}
     - {case: "generated/Concat/float32/0x3,axis=1,lengths=3_2", status: fail, kind: shape, severity: special, digest: "b4ad2116e959522e", reason: ""}
-    - {case: "generated/Concat/int8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/rescaled", status: skip, reason: ""}
-    - {case: "generated/Concat/int8/rescaled,saturating", status: skip, reason: ""}
     - {case: "generated/Concat/string/3x4x5,axis=1,lengths=4_1_3", status: skip, reason: ""}
     - {case: "generated/Concat/uint16/3x4x5,axis=1,lengths=4_1_3", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint32/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
     - {case: "generated/Concat/uint64/3x4x5,axis=1,lengths=4_1_*", status: unsupported, reason: ""}
-    - {case: "generated/Concat/uint8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/3x4x5,axis=1,lengths=4_1_3,quantised", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/rescaled", status: skip, reason: ""}
-    - {case: "generated/Concat/uint8/rescaled,saturating", status: skip, reason: ""}
     - {case: "generated/Constant/*", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float16/67,value=-0.0", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/67,value=-0.0", status: skip, reason: ""}
@@ -511,9 +370,34 @@ backends:
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/optional,2x2x5x6x7,3x2x1x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/int8/*", status: skip, reason: ""}
-    - {case: "generated/Conv/uint8/*", status: skip, reason: ""}
-    - {case: "generated/ConvInteger/*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/optional,uint8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x5x6x7,6x2x2x2x3,const,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/wide-sums", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: unsupported, reason: ""}
@@ -530,11 +414,15 @@ backends:
     - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/int8/*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Cos/int8/*", status: skip, reason: ""}
-    - {case: "generated/Cos/uint8/*", status: skip, reason: ""}
-    - {case: "generated/CumProd/*", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/mostly-ones,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/rows,2x1025,axis=-1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=-3,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=0,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=1,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/int32/integer-limits,34x19,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/int64/integer-limits,88x19,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/CumProd/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/CumSum/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/CumSum/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/DFT/*", status: skip, reason: ""}
@@ -543,13 +431,73 @@ backends:
     - {case: "generated/DFT/float64/real,3x8,opset=20", status: unsupported, reason: ""}
     - {case: "generated/DFT/float64/rfft,3x8,opset=20", status: pass, reason: ""}
     - {case: "generated/DeformConv/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/string/2x12x2x5,blocksize=2", status: skip, reason: ""}
     - {case: "generated/DepthToSpace/uint16/2x12x2x5,blocksize=2", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/uint32/2x12x2x5,*", status: unsupported, reason: ""}
     - {case: "generated/DepthToSpace/uint64/2x12x2x5,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=int8", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,stored=uint8", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/output_dtype,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int16,axis=1,block_size=16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int8,axis=1,block_size=16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint16,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint8,axis=1,block_*", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=1x7x8,stored=int4,axis=0,block_size=32", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=2x7x8,stored=int4,axis=0,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=3x7x8,stored=int4,axis=0,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x1x8,stored=int4,axis=1,block_size=32", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x3x8,stored=int4,axis=1,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x4x8,stored=int4,axis=1,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x1,stored=int4,axis=-1,block_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x3,stored=int4,axis=-1,block_size=3", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x4,stored=int4,axis=-1,block_size=2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int2,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int4,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint2,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint4,zero_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
     - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/*", status: skip, reason: ""}
     - {case: "generated/Div/int64/any_bits", status: fail, kind: value, severity: ordinary, wrong: 246, digest: "50bc916d6f54a3d3", reason: ""}
@@ -557,42 +505,33 @@ backends:
     - {case: "generated/Div/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Div/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Div/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Dropout/*", status: skip, reason: ""}
-    - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/bfloat16/*", status: pass, reason: ""}
-    - {case: "generated/Einsum/float16/*", status: pass, reason: ""}
-    - {case: "generated/Einsum/float32/*", status: pass, reason: ""}
-    - {case: "generated/Einsum/float64/*", status: pass, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/1x23x55x57", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/ends_last", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/n=16", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/n=64", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/n=65795", status: skip, reason: ""}
+    - {case: "generated/DynamicQuantizeLinear/float32/ties", status: skip, reason: ""}
     - {case: "generated/Einsum/float64/private-sum", status: fail, kind: precision, severity: slight, wrong: 8, digest: "0360d44db9f99292", reason: ""}
     - {case: "generated/Einsum/float64/row-sums", status: fail, kind: precision, severity: slight, wrong: 3, digest: "c47581ba02adfa32", reason: ""}
     - {case: "generated/Einsum/float64/trace", status: fail, kind: precision, severity: slight, wrong: 1, digest: "79c98f04137e3b92", reason: ""}
     - {case: "generated/Einsum/int32/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "8f3620f56bc95445", message: "output 0: 5 of 11 wrong; worst at [3, 0]: got -2147483648, wanted 2147483647, allowed 0", reason: ""}
+    - {case: "generated/Einsum/int64/empty-output", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/int64/empty-sum", status: unsupported, reason: ""}
     - {case: "generated/Einsum/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 17, digest: "035c199b16aa9e5a", message: "output 0: 17 of 29 wrong; worst at [2, 0]: got -9223372036854775808, wanted 9223372036854775806, allowed 0", reason: ""}
-    - {case: "generated/Elu/int8/*", status: skip, reason: ""}
-    - {case: "generated/Elu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Equal/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint16/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint32/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/uint64/transpose", status: pass, reason: ""}
     - {case: "generated/Equal/string/*", status: skip, reason: ""}
     - {case: "generated/Equal/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Equal/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Equal/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/Erf/int8/*", status: skip, reason: ""}
-    - {case: "generated/Erf/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Exp/int8/*", status: skip, reason: ""}
-    - {case: "generated/Exp/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Expand/int8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
     - {case: "generated/Expand/string/5x1x7,2_5_3_7", status: skip, reason: ""}
-    - {case: "generated/Expand/uint8/5x1x7,2_5_3_7,quantised", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/17x17,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/17x17,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/float32/3x6,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/3x6,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/float32/67x35,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/67x35,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/float32/6x3,*", status: skip, reason: ""}
-    - {case: "generated/EyeLike/float32/6x3,k=0", status: pass, reason: ""}
-    - {case: "generated/EyeLike/int32/5x4,k=-1,*", status: skip, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint16", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint32", status: unsupported, reason: ""}
+    - {case: "generated/EyeLike/int32/5x4,k=-1,to=uint64", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/uint16/4x5", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/uint32/4x5", status: unsupported, reason: ""}
     - {case: "generated/EyeLike/uint64/4x5", status: unsupported, reason: ""}
@@ -600,30 +539,20 @@ backends:
     - {case: "generated/Flatten/float8_e8m0fnu/3x5x7,axis=2", status: unsupported, reason: ""}
     - {case: "generated/Flatten/int2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int4/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Flatten/int8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
     - {case: "generated/Flatten/string/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/uint4/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Flatten/uint8/2x5x7x7,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/GRU/*", status: skip, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,const=True,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,direction=reverse,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float16/3x2x4x5,omit=hc,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,const=True,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,direction=bidirectional,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,direction=reverse,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,layout=1,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,omit=b,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float64/3x2x4x5,direction=bidirectional,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/GRU/float64/3x2x4x5,layout=1,linear_before_reset=1", status: pass, reason: ""}
-    - {case: "generated/Gather/int8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Gather/int8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Affine_Affine,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Elu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=HardSigmoid_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=LeakyRelu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=ThresholdedRelu_*", status: skip, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=HardSigmoid_HardSigmoid,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu,activation_alpha=0.375_0.25", status: skip, reason: ""}
     - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: skip, reason: ""}
-    - {case: "generated/Gather/uint8/3x7x5,2x4,axis=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Gather/uint8/50x16,30,axis=0,indices=int32,quantised", status: skip, reason: ""}
     - {case: "generated/GatherElements/complex128/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/GatherElements/complex64/3x7x5,3x6x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/GatherElements/float16/4x5x6,1x1x5,axis=2,indices=int32,negative", status: unsupported, reason: ""}
@@ -656,71 +585,34 @@ backends:
     - {case: "generated/GatherElements/uint64/3x7x5,3x6x5,*", status: unsupported, reason: ""}
     - {case: "generated/GatherND/complex128/4x7x5,3x5x2", status: unsupported, reason: ""}
     - {case: "generated/GatherND/complex64/4x7x5,3x5x2", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
     - {case: "generated/GatherND/string/4x7x5,3x5x2", status: skip, reason: ""}
     - {case: "generated/GatherND/uint16/4x7x5,3x5x2", status: unsupported, reason: ""}
     - {case: "generated/GatherND/uint32/4x7x5,*", status: unsupported, reason: ""}
     - {case: "generated/GatherND/uint64/4x7x5,*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/uint8/4x7x5,3x5x2,quantised", status: skip, reason: ""}
-    - {case: "generated/GeGLU/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/GeGLU/float16/*", status: skip, reason: ""}
+    - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
+    - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/broadcast", status: skip, reason: ""}
-    - {case: "generated/Gelu/int8/*", status: skip, reason: ""}
-    - {case: "generated/Gelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/batched,*", status: skip, reason: ""}
     - {case: "generated/Gemm/float32/beta=0,nan-in-c", status: fail, kind: value, severity: special, wrong: 4, digest: "83bc402047bf6a3d", reason: ""}
     - {case: "generated/Gemm/float32/mismatched,2x3,4x2", status: skip, reason: ""}
-    - {case: "generated/Gemm/int8/*", status: skip, reason: ""}
     - {case: "generated/Gemm/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Gemm/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Gemm/uint8/per-tensor,*", status: skip, reason: ""}
-    - {case: "generated/GlobalAveragePool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalAveragePool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/GlobalLpPool/float64/plain,2x3x7", status: fail, kind: precision, severity: slight, wrong: 6, digest: "62bad5ac3eb1943e", reason: ""}
     - {case: "generated/GlobalMaxPool/float32/no-batch,0x2x3x3", status: crash, severity: special, digest: "a1e39ab3f5cb5ac6", message: "the runner was killed by SIGABRT", reason: ""}
-    - {case: "generated/GlobalMaxPool/int8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/GlobalMaxPool/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Greater/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Greater/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Greater/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/int8/quantised", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/GreaterOrEqual/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
     - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,*", status: pass, reason: ""}
     - {case: "generated/GridSample/float16/*", status: pass, reason: ""}
     - {case: "generated/GridSample/float32/*", status: pass, reason: ""}
     - {case: "generated/GridSample/float32/line,2x2x6,opset=20", status: skip, reason: ""}
-    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
     - {case: "generated/GridSample/float64/*", status: pass, reason: ""}
     - {case: "generated/GroupNormalization/float64/stash,2x4x8,stash_type=11", status: fail, kind: precision, severity: slight, wrong: 64, digest: "3428e093960572cd", reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: pass, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
     - {case: "generated/HammingWindow/float32/size=1025,periodic=0", status: skip, reason: ""}
     - {case: "generated/HammingWindow/uint16/size=9,output_datatype=4", status: unsupported, reason: ""}
     - {case: "generated/HammingWindow/uint32/size=9,output_datatype=12", status: unsupported, reason: ""}
@@ -730,11 +622,6 @@ backends:
     - {case: "generated/HannWindow/uint32/size=9,output_datatype=12", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint64/size=9,output_datatype=13", status: skip, reason: ""}
     - {case: "generated/HannWindow/uint8/size=9,output_datatype=2", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/int8/*", status: skip, reason: ""}
-    - {case: "generated/HardSigmoid/uint8/*", status: skip, reason: ""}
-    - {case: "generated/HardSwish/int8/*", status: skip, reason: ""}
-    - {case: "generated/HardSwish/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Hardmax/float32/0x5,axis=1", status: skip, reason: ""}
     - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/float8_e8m0fnu/3x23", status: unsupported, reason: ""}
     - {case: "generated/Identity/int2/3x23", status: skip, reason: ""}
@@ -770,66 +657,51 @@ backends:
     - {case: "generated/IsInf/float8_e5m2/inf,detect_negative=0,detect_*", status: skip, reason: ""}
     - {case: "generated/IsInf/float8_e5m2/inf,detect_negative=1,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsNaN/float8_*", status: unsupported, reason: ""}
-    - {case: "generated/LRN/*", status: skip, reason: ""}
+    - {case: "generated/LRN/bfloat16/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float16/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float32/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float64/empty,0x5x2x3,size=3", status: skip, reason: ""}
     - {case: "generated/LRN/float64/form,2x7x2x3,size=3,alpha=0.01", status: fail, kind: precision, severity: slight, wrong: 9, digest: "10df1bf984d30070", message: "output 0: 9 of 84 wrong; worst at [0, 0, 1, 0]: got -4.214721439575095, wanted -4.21472114565127, allowed 1.88e-07 (within the bound for float32)", reason: ""}
     - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: fail, kind: precision, severity: slight, wrong: 9, digest: "ac690a3c25008312", message: "output 0: 9 of 84 wrong; worst at [0, 3, 1, 2]: got 5.762418136301511, wanted 5.76241762748052, allowed 2.58e-07 (within the bound for float32)", reason: ""}
     - {case: "generated/LSTM/float16/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float16/3x2x4x5,peepholes=True,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,lens=1_*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,peepholes=True,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Affine_Affine_Affine,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_0.5", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Elu_Elu_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=HardSigmoid_HardSigmoid_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=LeakyRelu_LeakyRelu_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ScaledTanh_ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25_0.125,activation_beta=0.625_0.75_*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=ThresholdedRelu_ThresholdedRelu_*", status: skip, reason: ""}
     - {case: "generated/LSTM/float64/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/LSTM/float64/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,*", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,axis=-1", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float16/inverse-only,2x3x4x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float16/statistics,2x3x4,*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: fail, kind: precision, severity: slight, wrong: 4, digest: "1feb72994e4a0958", reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "b5716349fb22ca92", reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=2x3x4x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/float64/inverse-only,2x3x4x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float64/mean=3000,2x4x8", status: fail, kind: value, severity: ordinary, wrong: 64, digest: "b735b2e2b6ecaffb", reason: ""}
-    - {case: "generated/LayerNormalization/float64/statistics,2x3x4,*", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/int8/*", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Less/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Less/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Less/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Less/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Less/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/int8/quantised", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/LessOrEqual/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,1x17,heads=2x2,widths=4x3,update_*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/indivisible,2x3,heads=3x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: skip, reason: ""}
     - {case: "generated/LinearAttention/float32/no-batch,0x3,heads=2x2,widths=4x3", status: fail, kind: shape, severity: special, digest: "220b6524497a4d42", message: "output 0 has shape [0, 0, 6], wanted [0, 3, 6]", reason: ""}
-    - {case: "generated/Log/int8/*", status: skip, reason: ""}
-    - {case: "generated/Log/uint8/*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-beta,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-decay,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unknown,2x3,heads=2x2,widths=4x3,update_rule=softmax", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: skip, reason: ""}
     - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
     - {case: "generated/LogSoftmax/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/LogSoftmax/int8/*", status: skip, reason: ""}
-    - {case: "generated/LogSoftmax/uint8/*", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/*", status: skip, reason: ""}
     - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=-3,p=2", status: fail, kind: precision, severity: slight, wrong: 60, digest: "31178e80c76907bc", message: "output 0: 60 of 60 wrong; worst at [1, 1, 0]: got 0.7419379766676095, wanted 0.7419379548625279, allowed 1.31e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=1", status: fail, kind: precision, severity: slight, wrong: 60, digest: "6f3f3920bd666ff6", message: "output 0: 60 of 60 wrong; worst at [0, 2, 2]: got 0.3189693872739943, wanted 0.3189694066330717, allowed 5.31e-16 (within the bound for float32)", reason: ""}
     - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=2", status: fail, kind: precision, severity: slight, wrong: 60, digest: "3f3e98f6488e9135", message: "output 0: 60 of 60 wrong; worst at [0, 2, 0]: got 0.6376642727874875, wanted 0.6376643094481618, allowed 1.22e-15 (within the bound for float32)", reason: ""}
@@ -843,7 +715,7 @@ backends:
     - {case: "generated/LpNormalization/float64/length,3x65,p=2", status: fail, kind: precision, severity: slight, wrong: 195, digest: "8861dc6c8513fb18", message: "output 0: 195 of 195 wrong; worst at [2, 49]: got -0.1157436577628621, wanted -0.11574365459232072, allowed 1.01e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/LpNormalization/float64/length,3x7,p=1", status: fail, kind: precision, severity: slight, wrong: 21, digest: "f208ff26446ed4df", message: "output 0: 21 of 21 wrong; worst at [0, 2]: got 0.18962400620823783, wanted 0.18962401350770644, allowed 4.42e-16 (within the bound for float32)", reason: ""}
     - {case: "generated/LpNormalization/float64/length,3x7,p=2", status: fail, kind: precision, severity: slight, wrong: 21, digest: "bc83ffa2b30ce2ec", message: "output 0: 21 of 21 wrong; worst at [0, 5]: got -0.25320831019003587, wanted -0.2532083240328357, allowed 5.64e-16 (within the bound for float32)", reason: ""}
-    - {case: "generated/LpPool/*", status: skip, reason: ""}
+    - {case: "generated/LpPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
     - {case: "generated/LpPool/float64/all-negative,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: precision, severity: slight, wrong: 40, digest: "01397cb1e3e3a6fa", message: "output 0: 40 of 40 wrong; worst at [0, 0, 0, 3]: got 6.958434814200429, wanted 6.958435208463437, allowed 1.09e-14 (within the bound for float32)", reason: ""}
     - {case: "generated/LpPool/float64/inf,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: precision, severity: slight, wrong: 37, digest: "132d0e8138277b2c", message: "output 0: 37 of 37 wrong; worst at [0, 1, 1, 3]: got 4.291012513511617, wanted 4.291012188811694, allowed 8.19e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/LpPool/float64/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: precision, severity: slight, wrong: 37, digest: "6b1b292eb4042cbc", message: "output 0: 37 of 37 wrong; worst at [0, 1, 3, 3]: got 3.32868172014366, wanted 3.328681868687008, allowed 5.33e-15 (within the bound for float32)", reason: ""}
@@ -877,16 +749,18 @@ backends:
     - {case: "generated/LpPool/float64/power,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1,p=4", status: fail, kind: precision, severity: slight, wrong: 40, digest: "dc89436072276b53", message: "output 0: 40 of 40 wrong; worst at [0, 1, 1, 3]: got 3.0536248272051827, wanted 3.05362474969296, allowed 2.96e-14 (within the bound for float32)", reason: ""}
     - {case: "generated/LpPool/float64/tiles,1x35x3x67,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: fail, kind: precision, severity: slight, wrong: 2380, digest: "5172258cf400431f", message: "output 0: 2380 of 2380 wrong; worst at [0, 11, 1, 33]: got 2.8939147375025702, wanted 2.8939145470142025, allowed 3.7e-15 (within the bound for float32)", reason: ""}
     - {case: "generated/MatMul/float32/mismatched,2x3,4x2", status: skip, reason: ""}
-    - {case: "generated/MatMul/int8/*", status: skip, reason: ""}
     - {case: "generated/MatMul/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/MatMul/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/MatMul/uint8/per-tensor,*", status: skip, reason: ""}
-    - {case: "generated/MatMulInteger/*", status: skip, reason: ""}
-    - {case: "generated/Max/int8/quantised", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/long,int8,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/long,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/wide-sums", status: skip, reason: ""}
     - {case: "generated/Max/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Max/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Max/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Max/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/MaxPool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float16/indices,1x1x14,kernel_shape=2,pads=1_1,storage_order=1", status: skip, reason: ""}
     - {case: "generated/MaxPool/float16/indices,1x1x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1,storage_order=0", status: unsupported, reason: ""}
@@ -944,11 +818,8 @@ backends:
     - {case: "generated/MaxPool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/int8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/int8/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/bytes,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
-    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float16/*", status: skip, reason: ""}
@@ -969,11 +840,9 @@ backends:
     - {case: "generated/MeanVarianceNormalization/float64/length,*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/rank-6,2x2x1x2x1x4", status: skip, reason: ""}
     - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
-    - {case: "generated/Min/int8/quantised", status: skip, reason: ""}
     - {case: "generated/Min/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Min/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Min/uint8/quantised", status: skip, reason: ""}
     - {case: "generated/Mod/bfloat16/negative-zero,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/float16/negative-zero,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/float32/negative-zero,opset=28", status: skip, reason: ""}
@@ -1042,15 +911,10 @@ backends:
     - {case: "generated/Mod/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Mod/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Mod/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Mul/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Mul/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Mul/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Mul/uint8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Multinomial/*", status: skip, reason: ""}
-    - {case: "generated/Neg/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Neg/int8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Neg/uint8/*", status: skip, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float16/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32", status: unsupported, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32,*", status: unsupported, reason: ""}
@@ -1067,38 +931,35 @@ backends:
     - {case: "generated/NonZero/uint16/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/uint32/3x23", status: unsupported, reason: ""}
     - {case: "generated/NonZero/uint64/3x23", status: unsupported, reason: ""}
-    - {case: "generated/OneHot/*", status: skip, reason: ""}
-    - {case: "generated/PRelu/int8/*", status: skip, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint16", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint32", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/indices=uint64", status: unsupported, reason: ""}
+    - {case: "generated/OneHot/float32/wide", status: skip, reason: ""}
+    - {case: "generated/OneHot/string/3x4", status: skip, reason: ""}
     - {case: "generated/PRelu/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/PRelu/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/PRelu/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Pack/*", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Pack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/2x0,bits=3", status: skip, reason: ""}
     - {case: "generated/Pack/uint8/3x131,radix=2,group_size=62", status: fail, kind: value, severity: ordinary, wrong: 32, digest: "ed73be51022a7040", message: "output 0: 32 of 72 wrong; worst at [0, 2]: got 0, wanted 253, allowed 0", reason: ""}
     - {case: "generated/Pack/uint8/3x131,radix=255,group_size=7", status: fail, kind: value, severity: ordinary, wrong: 240, digest: "c4902f4a412557e8", message: "output 0: 240 of 399 wrong; worst at [1, 16]: got 0, wanted 255, allowed 0", reason: ""}
     - {case: "generated/Pack/uint8/3x131,radix=256,group_size=4", status: fail, kind: value, severity: ordinary, wrong: 131, digest: "d73f7911de35671a", message: "output 0: 131 of 396 wrong; worst at [1, 68]: got 0, wanted 254, allowed 0", reason: ""}
     - {case: "generated/Pack/uint8/3x131,radix=3,group_size=21", status: fail, kind: value, severity: ordinary, wrong: 33, digest: "3a9c640a0cda98d7", message: "output 0: 33 of 90 wrong; worst at [1, 4]: got 0, wanted 224, allowed 0", reason: ""}
     - {case: "generated/Pack/uint8/3x131,radix=3,group_size=39", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "110d47c1198e3016", message: "output 0: 49 of 93 wrong; worst at [0, 16]: got 0, wanted 255, allowed 0", reason: ""}
     - {case: "generated/Pack/uint8/3x37,radix=10,group_size=9", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "0830a243626d6e44", message: "output 0: 15 of 57 wrong; worst at [0, 0]: got 0, wanted 249, allowed 0", reason: ""}
+    - {case: "generated/Pack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Pad/complex128/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/complex64/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/float32/0x4,pads=0_1_0_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3,pads=5_7_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/3x7,pads=0_-2_0_3,*", status: skip, reason: ""}
     - {case: "generated/Pad/float32/const,value=-0", status: skip, reason: ""}
     - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/float8_*", status: unsupported, reason: ""}
     - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: skip, reason: ""}
     - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x7,pads=0_-2_0_3,mode=reflect", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3,pads=5_7_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3x4x3,pads=1_1_2_0_0_2_1_2,*", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: skip, reason: ""}
     - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: skip, reason: ""}
     - {case: "generated/Pad/string/*", status: skip, reason: ""}
     - {case: "generated/Pad/uint16/3x4x5,value,pads=0_1_2_1_2_1", status: unsupported, reason: ""}
@@ -1106,59 +967,126 @@ backends:
     - {case: "generated/Pad/uint32/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
     - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/uint64/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: skip, reason: ""}
     - {case: "generated/Pad/uint8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float64", status: skip, reason: ""}
     - {case: "generated/Pow/float32/exponent=uint16", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/exponent=uint32", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/exponent=uint64", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int32/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/exponent=int32", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits", status: pass, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits,*", status: pass, reason: ""}
-    - {case: "generated/Pow/int64/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int64/exponent=int64", status: pass, reason: ""}
+    - {case: "generated/Pow/int32/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint64", status: unsupported, reason: ""}
     - {case: "generated/Pow/int64/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "99c4531e0f642225", reason: ""}
     - {case: "generated/Pow/int64/integer-limits,y=2", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "db9f8cae1caf1a80", reason: ""}
     - {case: "generated/Pow/int64/integer-limits,y=3", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "d720461dfd9a25f7", reason: ""}
-    - {case: "generated/QLinearConv/*", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/float8_*", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=int16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=int8", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/bfloat16/7x73,scale=scalar,stored=uint8", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=int16,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=int8,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=uint16,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float16/ties,stored=uint8,zero_*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x0x3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8,float16_input", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8,float16_input", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e4m3fn,saturate=0", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=float8_e5m2,saturate=0", status: skip, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=int16", status: fail, kind: value, severity: special, wrong: 2, digest: "125838a3df41f278", message: "output 0: 2 of 63 wrong; worst at [1]: got -32768, wanted 32767, allowed 0", reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=int8", status: fail, kind: value, severity: special, wrong: 2, digest: "f69fbbaa624ad418", message: "output 0: 2 of 63 wrong; worst at [1]: got -128, wanted 127, allowed 0", reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint16", status: fail, kind: value, severity: special, wrong: 2, digest: "bf64f962e6a951d9", message: "output 0: 2 of 63 wrong; worst at [1]: got 0, wanted 65535, allowed 0", reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint8", status: fail, kind: value, severity: special, wrong: 2, digest: "ac5799df56fd91ae", message: "output 0: 2 of 63 wrong; worst at [1]: got 0, wanted 255, allowed 0", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=int16", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "8c42faff092da27c", message: "output 0: 4 of 63 wrong; worst at [3]: got -32768, wanted 32767, allowed 0", reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "965ac20ec5b0d518", message: "output 0: 4 of 63 wrong; worst at [3]: got -128, wanted 127, allowed 0", reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "14acaaa5e27c8a5d", message: "output 0: 4 of 63 wrong; worst at [3]: got 0, wanted 65535, allowed 0", reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "c3e970f738fb4e10", message: "output 0: 4 of 63 wrong; worst at [3]: got 0, wanted 255, allowed 0", reason: ""}
-    - {case: "generated/RNN/float16/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float16/2x2x4x5,activations=Relu", status: pass, reason: ""}
-    - {case: "generated/RNN/float16/2x2x4x5,activations=Tanh", status: pass, reason: ""}
-    - {case: "generated/RNN/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float16/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,const=True,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,lens=1_*", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=b,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=b,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,clip=0.5", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,lens=1_3", status: skip, reason: ""}
-    - {case: "generated/RNN/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: skip, reason: ""}
-    - {case: "generated/RNN/float64/2x2x4x5,*", status: skip, reason: ""}
-    - {case: "generated/RNN/float64/3x2x4x5,lens=2_1,direction=reverse,outputs=y", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e4m3fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=float8_e5m2fnuz", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=int16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=int8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint16", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/saturation,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/scalar,scale=scalar,stored=int4", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int2,zero_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=int4,zero_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint2,zero_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/ties,stored=uint4,zero_*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Elu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=HardSigmoid,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=LeakyRelu,activation_alpha=0.375", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Affine,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Elu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=HardSigmoid,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=LeakyRelu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ScaledTanh,activation_alpha=0.375,activation_beta=0.625", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=ThresholdedRelu,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_1_1", status: skip, reason: ""}
     - {case: "generated/Range/float16/1_5_-2", status: skip, reason: ""}
@@ -1210,9 +1138,19 @@ backends:
     - {case: "generated/ReduceL2/float64/rows,3x7,axes=1", status: fail, kind: precision, severity: slight, wrong: 3, digest: "c92627a6406358b9", reason: ""}
     - {case: "generated/ReduceL2/float64/tiny,4x9,axes=1", status: fail, kind: value, severity: ordinary, wrong: 4, digest: "f0e534217707fd11", reason: ""}
     - {case: "generated/ReduceL2/int32/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/int64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/int32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/int64/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int64/outer,3x19,axes=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/uint32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint32/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint32/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint32/scalar,scalar,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/uint64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/uint64/empty,2x0x3,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/uint64/empty-set,2x0x3,axes=1", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=-3,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "26c2f5eb835a9147", reason: ""}
     - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 15, digest: "096a3089cd7c2a4c", reason: ""}
     - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=1,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "bafd1501a216f951", reason: ""}
@@ -1264,7 +1202,6 @@ backends:
     - {case: "generated/ReduceMax/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "ef77a437185909ed", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/ReduceMax/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/same-scale,*", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/uint32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "31e840580dd23866", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/ReduceMax/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
@@ -1273,12 +1210,10 @@ backends:
     - {case: "generated/ReduceMax/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "6f77fa0256d25453", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/ReduceMax/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/uint8/same-scale,*", status: skip, reason: ""}
-    - {case: "generated/ReduceMean/*", status: skip, reason: ""}
-    - {case: "generated/ReduceMean/bfloat16/*", status: pass, reason: ""}
-    - {case: "generated/ReduceMean/float16/*", status: pass, reason: ""}
-    - {case: "generated/ReduceMean/float32/*", status: pass, reason: ""}
-    - {case: "generated/ReduceMean/float64/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMean/int32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/int64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/uint32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/uint64/*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "5d231fb87e677570", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/ReduceMin/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/bool/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "f39240b07ec4defb", message: "the runner was killed by SIGABRT", reason: ""}
@@ -1295,7 +1230,6 @@ backends:
     - {case: "generated/ReduceMin/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "44143b10cb90ab55", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/ReduceMin/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/same-scale,*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/uint32/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "a913827caf037793", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/ReduceMin/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
@@ -1304,7 +1238,6 @@ backends:
     - {case: "generated/ReduceMin/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint8/empty,2x0x3,axes=-1,keepdims=0", status: crash, severity: special, digest: "c71ff8cd8cea010e", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/ReduceMin/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/uint8/same-scale,*", status: skip, reason: ""}
     - {case: "generated/ReduceProd/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceProd/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/float64/axes,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "529f3c4b75be37dd", reason: ""}
@@ -1324,14 +1257,12 @@ backends:
     - {case: "generated/ReduceSum/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "051cda91a8dfcc57", reason: ""}
     - {case: "generated/ReduceSum/int64/integer-limits,19x88,axes=0", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "ce6c3add1a7853e3", reason: ""}
     - {case: "generated/ReduceSum/int64/integer-limits,88x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 72, digest: "ad03bea0dc10e7a3", reason: ""}
-    - {case: "generated/ReduceSum/int8/*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint32/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint32/empty-set,2x0x3,axes=1", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/uint64/empty,2x0x3,axes=-1,keepdims=0", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint64/empty-set,2x0x3,axes=1", status: pass, reason: ""}
-    - {case: "generated/ReduceSum/uint8/*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=-1,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 12, digest: "d56a39d22c9ceec3", reason: ""}
     - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=0,keepdims=0", status: fail, kind: precision, severity: slight, wrong: 20, digest: "eb86522be74b55e4", reason: ""}
     - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=1,keepdims=0,opset=13", status: fail, kind: precision, severity: slight, wrong: 15, digest: "a9c5ef0075d7d1c7", reason: ""}
@@ -1354,41 +1285,55 @@ backends:
     - {case: "generated/ReduceSumSquare/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Relu/int8/quantised,saturating", status: skip, reason: ""}
-    - {case: "generated/Relu/uint8/*", status: skip, reason: ""}
     - {case: "generated/Reshape/float32/2x3,*", status: skip, reason: ""}
     - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/float8_e8m0fnu/3x5x7,to=7_15", status: unsupported, reason: ""}
     - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
     - {case: "generated/Reshape/string/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: skip, reason: ""}
     - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/uint8/3x5x7,to=7_15,quantised", status: skip, reason: ""}
-    - {case: "generated/Resize/*", status: skip, reason: ""}
-    - {case: "generated/Resize/bfloat16/basic,1x2x5x7,*", status: pass, reason: ""}
+    - {case: "generated/Resize/complex128/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/complex64/defaults,1x2x5x7,scales,1_1_2_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2,policy=not_smaller", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_smaller", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float16/basic,1x2x5x7,*", status: pass, reason: ""}
-    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,scales,3,mode=cubic,axes=-1", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=cubic,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_1.5_0.7,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=3_2", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3,policy=not_smaller", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=3_2,policy=not_smaller", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=cubic,defaults-stated", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=linear", status: pass, reason: ""}
@@ -1400,39 +1345,56 @@ backends:
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=cubic,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_*", status: skip, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/basic,*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/basic,2x2x5x8,scales,1_1_1_1,mode=nearest", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x17x3x33,sizes,1_17_6_67,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x1x2x1025,sizes,1_1_2_700,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x2x1x1,sizes,1_2_3_4,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,2x131x2x3,sizes,2_131_4_6,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/model-size,1x16x20x20,scales,1_1_2_2,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=cubic,*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=linear,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,defaults-stated", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=cubic,cubic_coeff_a=-0.5,exclude_outside=1", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x4x5x3,sizes,1_7_9_3,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,2x3x6,sizes,2_3_11,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,4x6,sizes,7_4,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,7,sizes,12,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/empty,0x2x3x3,scales,1_1_2_2,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=nearest,axes=-1_-2,policy=not_larger", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/scales-and-sizes", status: skip, reason: ""}
+    - {case: "generated/Resize/float64/attributes,2x2x5x8,*", status: skip, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,10_12,mode=cubic,axes=2_3", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: pass, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float64/basic,1x2x5x7,*", status: pass, reason: ""}
-    - {case: "generated/ReverseSequence/*", status: skip, reason: ""}
+    - {case: "generated/Resize/int16/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int32/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int64/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,transform=asymmetric", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest,*", status: skip, reason: ""}
+    - {case: "generated/Resize/string/defaults,1x2x5x7,scales,1_1_2_2", status: skip, reason: ""}
+    - {case: "generated/Resize/uint16/*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint16/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint32/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint64/*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint64/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,transform=asymmetric", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=nearest,*", status: skip, reason: ""}
+    - {case: "generated/ReverseSequence/string/6x3x5,lengths=6_3_4", status: skip, reason: ""}
     - {case: "generated/RoiAlign/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/bfloat16/1x2x3x2,rank=4,positions=fed,*", status: pass, reason: ""}
     - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: fail, kind: shape, severity: special, digest: "6e9fb77c3fd44513", message: "output 0 has shape [0, 2, 3, 0], wanted [0, 2, 3, 4]", reason: ""}
-    - {case: "generated/STFT/*", status: skip, reason: ""}
+    - {case: "generated/STFT/float32/complex,*", status: skip, reason: ""}
+    - {case: "generated/STFT/float32/twosided,*", status: unsupported, reason: ""}
     - {case: "generated/Scatter/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Scatter/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Scatter/float16/4x5x6,4x5x6,axis=-1,indices=int32", status: unsupported, reason: ""}
@@ -1455,13 +1417,10 @@ backends:
     - {case: "generated/ScatterElements/complex128/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/complex64/3x7x5,3x4x5,axis=1", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,*", status: unsupported, reason: ""}
-    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/4x5,6x3,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=add,negative", status: pass, reason: ""}
-    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=1,indices=int32,negative", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float16/4x5x6,2x3x4,axis=2,indices=int32,negative", status: unsupported, reason: ""}
@@ -1471,15 +1430,11 @@ backends:
     - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,axis=2,indices=int32,negative", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float16/4x5x6,4x5x6,indices=int32,negative", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,*", status: unsupported, reason: ""}
-    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
     - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=add,*", status: pass, reason: ""}
-    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float32/4x5,6x3,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=add,negative", status: pass, reason: ""}
-    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
     - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=1,indices=int32,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float32/4x5x6,2x3x4,axis=2,indices=int32,negative", status: unsupported, reason: ""}
@@ -1491,10 +1446,8 @@ backends:
     - {case: "generated/ScatterElements/float64/3x17,2x33,axis=-1,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=max,negative", status: unsupported, reason: ""}
-    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mul,negative", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=add,negative", status: pass, reason: ""}
     - {case: "generated/ScatterElements/float64/4x5x6,2x3x4,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/float64/4x5x6,2x3x4,axis=-2", status: pass, reason: ""}
     - {case: "generated/ScatterElements/float64/4x5x6,4x5x6,axis=-2,indices=int32,negative", status: unsupported, reason: ""}
@@ -1503,10 +1456,8 @@ backends:
     - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=add", status: pass, reason: ""}
     - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=add,wide", status: pass, reason: ""}
-    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
     - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=max,wide", status: unsupported, reason: ""}
-    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=min,wide", status: unsupported, reason: ""}
     - {case: "generated/ScatterElements/string/3x7x5,3x4x5,axis=1", status: skip, reason: ""}
     - {case: "generated/ScatterElements/uint16/3x7x5,*", status: unsupported, reason: ""}
@@ -1514,60 +1465,48 @@ backends:
     - {case: "generated/ScatterElements/uint64/3x7x5,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/complex128/4x7x5,3x4x2", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/complex64/4x7x5,3x4x2", status: unsupported, reason: ""}
-    - {case: "generated/ScatterND/float16/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float16/4x5,3x9x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=add,negative", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float16/5x67,7x1,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float16/5x67,7x1,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float32/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=add", status: pass, reason: ""}
     - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=add,*", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float32/4x5,3x9x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=add,negative", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float32/5x67,7x1,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float32/5x67,7x1,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float64/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=add", status: pass, reason: ""}
-    - {case: "generated/ScatterND/float64/4x5,3x9x2,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/float64/5x67,7x1,*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/int32/3x4x9,15x2,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,*", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=add", status: pass, reason: ""}
     - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=add,wide", status: pass, reason: ""}
-    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=max,wide", status: skip, reason: ""}
-    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
-    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=min,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=max,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: unsupported, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=min,wide", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/string/4x7x5,3x4x2", status: skip, reason: ""}
     - {case: "generated/ScatterND/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/ScatterND/uint64/*", status: unsupported, reason: ""}
     - {case: "generated/Shape/*", status: skip, reason: ""}
-    - {case: "generated/Shrink/*", status: skip, reason: ""}
-    - {case: "generated/Shrink/float16/*", status: pass, reason: ""}
-    - {case: "generated/Shrink/float16/kinks,bias=0.75", status: skip, reason: ""}
-    - {case: "generated/Shrink/float16/kinks,lambd=1,bias=2", status: skip, reason: ""}
-    - {case: "generated/Shrink/float32/*", status: pass, reason: ""}
-    - {case: "generated/Shrink/float32/kinks,bias=0.75", status: skip, reason: ""}
-    - {case: "generated/Shrink/float32/kinks,lambd=1,bias=2", status: skip, reason: ""}
-    - {case: "generated/Shrink/float64/*", status: pass, reason: ""}
-    - {case: "generated/Shrink/float64/typical,bias=0.75", status: skip, reason: ""}
-    - {case: "generated/Shrink/float64/typical,lambd=1,bias=2", status: skip, reason: ""}
-    - {case: "generated/Sigmoid/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Sigmoid/uint8/quantised", status: skip, reason: ""}
+    - {case: "generated/Shrink/int16/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int32/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int64/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/int8/integer-limits,lambd=3,bias=2", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint16/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint32/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint64/*", status: skip, reason: ""}
+    - {case: "generated/Shrink/uint8/*", status: skip, reason: ""}
     - {case: "generated/Sign/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Sin/int8/*", status: skip, reason: ""}
-    - {case: "generated/Sin/uint8/*", status: skip, reason: ""}
     - {case: "generated/Size/*", status: skip, reason: ""}
     - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: skip, reason: ""}
-    - {case: "generated/Slice/int8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
-    - {case: "generated/Slice/int8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
     - {case: "generated/Slice/string/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: skip, reason: ""}
-    - {case: "generated/Slice/uint8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: skip, reason: ""}
-    - {case: "generated/Slice/uint8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Softmax/int8/*", status: skip, reason: ""}
-    - {case: "generated/Softmax/uint8/*", status: skip, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,2x3x2x1x3x2,index=int32", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32,*", status: unsupported, reason: ""}
@@ -1577,14 +1516,10 @@ backends:
     - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,index=int32,*", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,weighted=True,index=int32", status: unsupported, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/float64/*", status: unsupported, reason: ""}
-    - {case: "generated/Softplus/int8/*", status: skip, reason: ""}
-    - {case: "generated/Softplus/uint8/*", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/string/2x3x4x10,blocksize=2", status: skip, reason: ""}
     - {case: "generated/SpaceToDepth/uint16/2x3x4x10,blocksize=2", status: unsupported, reason: ""}
     - {case: "generated/SpaceToDepth/uint32/2x3x4x10,*", status: unsupported, reason: ""}
     - {case: "generated/SpaceToDepth/uint64/2x3x4x10,*", status: unsupported, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/2x3x4x10,blocksize=2,quantised", status: skip, reason: ""}
     - {case: "generated/Split/complex128/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Split/complex64/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Split/float32/6,split=2_3,axis=0,wrong-sum", status: skip, reason: ""}
@@ -1592,35 +1527,32 @@ backends:
     - {case: "generated/Split/uint16/3x8x5,split=4_1_3,axis=1", status: unsupported, reason: ""}
     - {case: "generated/Split/uint32/3x8x5,split=4_1_3,*", status: unsupported, reason: ""}
     - {case: "generated/Split/uint64/3x8x5,split=4_1_3,*", status: unsupported, reason: ""}
-    - {case: "generated/Sqrt/int8/*", status: skip, reason: ""}
-    - {case: "generated/Sqrt/uint8/*", status: skip, reason: ""}
     - {case: "generated/Squeeze/float32/2x3,axes=1,not-one", status: skip, reason: ""}
     - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/float8_e8m0fnu/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
     - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
     - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
     - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
-    - {case: "generated/Sub/int8/quantised,*", status: skip, reason: ""}
     - {case: "generated/Sub/uint16/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/uint32/*", status: unsupported, reason: ""}
     - {case: "generated/Sub/uint64/*", status: unsupported, reason: ""}
-    - {case: "generated/Sub/uint8/quantised,*", status: skip, reason: ""}
-    - {case: "generated/Swish/int8/*", status: skip, reason: ""}
-    - {case: "generated/Swish/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Tanh/int8/quantised", status: skip, reason: ""}
-    - {case: "generated/Tanh/uint8/quantised", status: skip, reason: ""}
-    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/complex128/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/complex64/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/int4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/string/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/uint16/2x3x6x5,length=2,at=1_4", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/uint32/2x3x6x5,length=2,at=1_*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/uint64/2x3x6x5,length=2,at=1_*", status: unsupported, reason: ""}
     - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
-    - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/Tile/string/2x3x5,2_1_3", status: skip, reason: ""}
-    - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: skip, reason: ""}
     - {case: "generated/TopK/*", status: skip, reason: ""}
     - {case: "generated/TopK/bfloat16/3x67,*", status: pass, reason: ""}
     - {case: "generated/TopK/float16/*", status: pass, reason: ""}
@@ -1672,16 +1604,12 @@ backends:
     - {case: "generated/Transpose/float8_*", status: unsupported, reason: ""}
     - {case: "generated/Transpose/int2/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: skip, reason: ""}
-    - {case: "generated/Transpose/int8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Transpose/int8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
     - {case: "generated/Transpose/string/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint16/3x5x7,perm=1_2_0", status: unsupported, reason: ""}
     - {case: "generated/Transpose/uint2/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint32/3x5x7,perm=1_2_*", status: unsupported, reason: ""}
     - {case: "generated/Transpose/uint4/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/uint64/3x5x7,perm=1_2_*", status: unsupported, reason: ""}
-    - {case: "generated/Transpose/uint8/2x5x6x7,perm=0_2_3_1,quantised", status: skip, reason: ""}
-    - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: skip, reason: ""}
     - {case: "generated/Trilu/complex128/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
     - {case: "generated/Trilu/complex64/2x6x7,k=1,upper=0", status: unsupported, reason: ""}
     - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
@@ -1689,24 +1617,55 @@ backends:
     - {case: "generated/Trilu/uint32/2x6x7,k=1,*", status: unsupported, reason: ""}
     - {case: "generated/Trilu/uint64/2x6x7,k=1,*", status: unsupported, reason: ""}
     - {case: "generated/Unique/*", status: skip, reason: ""}
-    - {case: "generated/Unpack/*", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/*", status: unsupported, reason: ""}
+    - {case: "generated/Unpack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/2x0,bits=3", status: skip, reason: ""}
     - {case: "generated/Unpack/uint8/3x131,radix=2,group_size=62", status: fail, kind: value, severity: ordinary, wrong: 131, digest: "9f5cfddf7ef3edce", message: "output 0: 131 of 393 wrong; worst at [0, 0]: got 0, wanted 1, allowed 0", reason: ""}
     - {case: "generated/Unpack/uint8/3x131,radix=255,group_size=7", status: fail, kind: value, severity: ordinary, wrong: 242, digest: "2872e713c93a689e", message: "output 0: 242 of 393 wrong; worst at [2, 24]: got 1, wanted 252, allowed 0", reason: ""}
     - {case: "generated/Unpack/uint8/3x131,radix=256,group_size=4", status: fail, kind: value, severity: ordinary, wrong: 96, digest: "926980281f91b6b5", message: "output 0: 96 of 393 wrong; worst at [1, 100]: got 0, wanted 249, allowed 0", reason: ""}
     - {case: "generated/Unpack/uint8/3x131,radix=3,group_size=21", status: fail, kind: value, severity: ordinary, wrong: 81, digest: "bf522fe09841fe90", message: "output 0: 81 of 393 wrong; worst at [0, 0]: got 0, wanted 2, allowed 0", reason: ""}
     - {case: "generated/Unpack/uint8/3x131,radix=3,group_size=39", status: fail, kind: value, severity: ordinary, wrong: 179, digest: "8ac417ad8c8b84a6", message: "output 0: 179 of 393 wrong; worst at [0, 1]: got 2, wanted 0, allowed 0", reason: ""}
     - {case: "generated/Unpack/uint8/3x37,radix=10,group_size=9", status: fail, kind: value, severity: ordinary, wrong: 24, digest: "a89a55761eb9cf63", message: "output 0: 24 of 111 wrong; worst at [1, 28]: got 0, wanted 9, allowed 0", reason: ""}
+    - {case: "generated/Unpack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/radix-alone", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int4/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/int8/3x23,axes=1,quantised", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/string/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/uint4/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/uint8/3x23,axes=1,quantised", status: skip, reason: ""}
-    - {case: "generated/Upsample/*", status: skip, reason: ""}
+    - {case: "generated/Upsample/bool/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/complex128/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/complex64/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/float16/*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_*", status: pass, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_1.25_2.5,*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float16/2x3x6,scales=1_1_4,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/Upsample/float32/0x2x3x3,scales=1_1_2_2,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_0.5_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_1.25_2.5,*", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=1_2_3_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/2x3x4x5,scales=2_1_1_2,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/4x6,scales=2_5,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float32/7,scales=3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_1.25_2.5,mode=nearest,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=bilinear,opset=1,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_1_2_3,mode=linear,flat", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/2x3x4x5,scales=1_2_3_1,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/float64/4x6,scales=2_5,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/string/2x3x4x5,scales=1_1_2_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Upsample/uint16/2x3x4x5,scales=1_1_2_3,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/uint32/2x3x4x5,scales=1_1_2_3,*", status: unsupported, reason: ""}
+    - {case: "generated/Upsample/uint64/2x3x4x5,scales=1_1_2_3,*", status: unsupported, reason: ""}
     - {case: "generated/Where/complex128/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/complex64/typical", status: unsupported, reason: ""}
     - {case: "generated/Where/string/typical", status: skip, reason: ""}
@@ -1721,70 +1680,22 @@ backends:
     - {case: "onnx/add_uint32", status: unsupported, reason: ""}
     - {case: "onnx/add_uint64", status: unsupported, reason: ""}
     - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
-    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
-    - {case: "onnx/attention_24_*", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_sizes_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_local_window", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softmax", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_3d_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_4d_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_attn_mask_causal_bf16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_batch_prefill", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_continued_prefill", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask3d", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask4d", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_causal_nonpad_decode_fp16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_with_past_and_present_fp16", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap_neginf_mask", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_softcap_neginf_mask_poison", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul_bias", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul_softcap", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_with_qk_matmul_softmax", status: skip, reason: ""}
-    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_with_past", status: skip, reason: ""}
-    - {case: "onnx/averagepool_1d_dilations_same_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_pads", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_same_*", status: skip, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
     - {case: "onnx/averagepool_3d_default", status: unsupported, reason: ""}
-    - {case: "onnx/averagepool_3d_dilations_*", status: skip, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
     - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_epsilon_training_mode", status: skip, reason: ""}
-    - {case: "onnx/batchnorm_example_training_mode", status: skip, reason: ""}
     - {case: "onnx/bernoulli", status: skip, reason: ""}
     - {case: "onnx/bernoulli_*", status: skip, reason: ""}
     - {case: "onnx/bitcast_*", status: skip, reason: ""}
@@ -1807,6 +1718,10 @@ backends:
     - {case: "onnx/cast_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT8E4M3FNUZ_to_*", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT8E4M3FN_to_*", status: unsupported, reason: ""}
     - {case: "onnx/cast_FLOAT8E5M2FNUZ_to_*", status: unsupported, reason: ""}
@@ -1814,13 +1729,26 @@ backends:
     - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/cast_FLOAT_to_FLOAT16", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
     - {case: "onnx/cast_e8m0_FLOAT8E8M0_to_*", status: unsupported, reason: ""}
+    - {case: "onnx/cast_no_saturate_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_*", status: skip, reason: ""}
     - {case: "onnx/castlike_BFLOAT16_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_DOUBLE_to_*", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FN_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2_expanded", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: unsupported, reason: ""}
     - {case: "onnx/castlike_FLOAT8E4M3FN_to_*", status: unsupported, reason: ""}
@@ -1832,20 +1760,28 @@ backends:
     - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: pass, reason: ""}
     - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: pass, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
-    - {case: "onnx/col2im_5d", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FN_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/castlike_no_saturate_*", status: unsupported, reason: ""}
     - {case: "onnx/col2im_pads", status: unsupported, reason: ""}
     - {case: "onnx/constant", status: skip, reason: ""}
     - {case: "onnx/constant_pad_negative_pads", status: skip, reason: ""}
-    - {case: "onnx/convinteger_*", status: skip, reason: ""}
     - {case: "onnx/convtranspose_3d", status: unsupported, reason: ""}
-    - {case: "onnx/cumprod_*", status: skip, reason: ""}
     - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear", status: skip, reason: ""}
-    - {case: "onnx/dequantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_e4m3fn", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_e4m3fn_*", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_e5m2", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_int2", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_int4", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_uint4", status: skip, reason: ""}
     - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
     - {case: "onnx/det_*", status: skip, reason: ""}
     - {case: "onnx/dft", status: unsupported, reason: ""}
@@ -1858,34 +1794,21 @@ backends:
     - {case: "onnx/div_uint16", status: unsupported, reason: ""}
     - {case: "onnx/div_uint32", status: unsupported, reason: ""}
     - {case: "onnx/div_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/dropout_*", status: skip, reason: ""}
     - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
-    - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_max_adjusted", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_min_adjusted", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_zero_*", status: skip, reason: ""}
     - {case: "onnx/equal_string", status: skip, reason: ""}
     - {case: "onnx/equal_string_broadcast", status: skip, reason: ""}
     - {case: "onnx/equal_uint16", status: unsupported, reason: ""}
     - {case: "onnx/equal_uint32", status: unsupported, reason: ""}
     - {case: "onnx/equal_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/eyelike_populate_off_main_diagonal", status: skip, reason: ""}
     - {case: "onnx/flexattention", status: skip, reason: ""}
     - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
     - {case: "onnx/flexattention_double", status: skip, reason: ""}
     - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
     - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
     - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
-    - {case: "onnx/geglu_bfloat16", status: skip, reason: ""}
-    - {case: "onnx/geglu_float16", status: skip, reason: ""}
-    - {case: "onnx/gemm_high_rank_transpose", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_batch_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_batch_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_features_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_empty_features_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank3_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank3_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank4_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_rank4_no_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_bias", status: skip, reason: ""}
-    - {case: "onnx/gemm_linear_vector_no_bias", status: skip, reason: ""}
     - {case: "onnx/greater_equal_uint16", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/greater_equal_uint32", status: unsupported, reason: ""}
@@ -1895,18 +1818,9 @@ backends:
     - {case: "onnx/greater_uint16", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint32", status: unsupported, reason: ""}
     - {case: "onnx/greater_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/gridsample_volumetric_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
-    - {case: "onnx/gru_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_volumetric_nearest_align_corners_*", status: skip, reason: ""}
     - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
     - {case: "onnx/instancenorm_float16_large_values", status: fail, kind: value, severity: ordinary, wrong: 256, digest: "ab474294d74027c0", reason: ""}
-    - {case: "onnx/l1normalization_*", status: skip, reason: ""}
-    - {case: "onnx/l2normalization_axis_*", status: skip, reason: ""}
     - {case: "onnx/less_equal_uint16", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint16_expanded", status: unsupported, reason: ""}
     - {case: "onnx/less_equal_uint32", status: unsupported, reason: ""}
@@ -1916,7 +1830,10 @@ backends:
     - {case: "onnx/less_uint16", status: unsupported, reason: ""}
     - {case: "onnx/less_uint32", status: unsupported, reason: ""}
     - {case: "onnx/less_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/linear_attention_*", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_linear_length_0", status: skip, reason: ""}
     - {case: "onnx/logcumsumexp_*", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_empty_input_expanded", status: crash, severity: special, blame: kernel, digest: "b8886210476b2884", message: "the runner was killed by SIGABRT (one kernel is wrong: run alone, the ReduceMax 'LogSoftmax_test_logsoftmax_empty_input_expanded_function_X_ReduceMax' fails too)", reason: ""}
     - {case: "onnx/logsoftmax_empty_input_expanded_ver18", status: crash, severity: special, blame: kernel, digest: "6967ef0ad401f9a0", message: "the runner was killed by SIGABRT (one kernel is wrong: run alone, the ReduceMax 'LogSoftmax_test_logsoftmax_empty_input_expanded_function_X_ReduceMax' fails too)", reason: ""}
@@ -1925,18 +1842,12 @@ backends:
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_tied_maxima", status: unsupported, reason: ""}
-    - {case: "onnx/lpnormalization_default", status: skip, reason: ""}
-    - {case: "onnx/lppool_*", status: skip, reason: ""}
-    - {case: "onnx/lrn", status: skip, reason: ""}
-    - {case: "onnx/lrn_*", status: skip, reason: ""}
-    - {case: "onnx/lstm_with_peepholes", status: skip, reason: ""}
-    - {case: "onnx/matmulinteger", status: skip, reason: ""}
     - {case: "onnx/max_uint16", status: unsupported, reason: ""}
     - {case: "onnx/max_uint32", status: unsupported, reason: ""}
     - {case: "onnx/max_uint64", status: unsupported, reason: ""}
     - {case: "onnx/maxpool_3d_*", status: unsupported, reason: ""}
     - {case: "onnx/maxpool_with_argmax_2d_precomputed_strides", status: skip, reason: ""}
-    - {case: "onnx/maxunpool_export_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/melweightmatrix", status: skip, reason: ""}
     - {case: "onnx/min_uint16", status: unsupported, reason: ""}
     - {case: "onnx/min_uint32", status: unsupported, reason: ""}
@@ -1954,46 +1865,44 @@ backends:
     - {case: "onnx/mul_uint32", status: unsupported, reason: ""}
     - {case: "onnx/mul_uint64", status: unsupported, reason: ""}
     - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
-    - {case: "onnx/negative_pad_*", status: skip, reason: ""}
     - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
     - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
-    - {case: "onnx/onehot_*", status: skip, reason: ""}
     - {case: "onnx/optional_*", status: skip, reason: ""}
-    - {case: "onnx/pack_*", status: skip, reason: ""}
+    - {case: "onnx/pack_empty", status: skip, reason: ""}
+    - {case: "onnx/pack_empty_rows", status: skip, reason: ""}
+    - {case: "onnx/pack_uint32_axis", status: unsupported, reason: ""}
     - {case: "onnx/pow_types_float32_uint32", status: unsupported, reason: ""}
     - {case: "onnx/pow_types_float32_uint64", status: unsupported, reason: ""}
     - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
     - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
-    - {case: "onnx/qlinearconv", status: skip, reason: ""}
-    - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
-    - {case: "onnx/quantizelinear", status: skip, reason: ""}
     - {case: "onnx/quantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_axis", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_blocked_symmetric", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_e5m2", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_int16", status: pass, reason: ""}
+    - {case: "onnx/quantizelinear_uint16", status: pass, reason: ""}
     - {case: "onnx/reduce_log_sum_empty_set_expanded", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_empty_set_*", status: skip, reason: ""}
     - {case: "onnx/reduce_max_empty_*", status: skip, reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
     - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
-    - {case: "onnx/resize_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_cubic_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_scales_linear_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_*", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_sizes_cubic", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_cubic", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_cubic_align_corners", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear_align_corners", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_sizes_cubic", status: pass, reason: ""}
-    - {case: "onnx/reversesequence_*", status: skip, reason: ""}
+    - {case: "onnx/resize_downsample_sizes_nearest_not_larger", status: pass, reason: ""}
+    - {case: "onnx/resize_tf_crop_and_*", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic_A_n0p5_exclude_outside", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_scales_cubic_asymmetric", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_scales_linear_half_pixel_symmetric", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_*", status: skip, reason: ""}
+    - {case: "onnx/resize_upsample_sizes_nearest_not_smaller", status: pass, reason: ""}
     - {case: "onnx/roialign_*", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_3d_input", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_interleaved", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/rotary_embedding_with_rotary_dim", status: skip, reason: ""}
-    - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
-    - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: unsupported, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: unsupported, reason: ""}
     - {case: "onnx/scatter_elements_with_reduction_*", status: unsupported, reason: ""}
-    - {case: "onnx/scatternd_*", status: skip, reason: ""}
+    - {case: "onnx/scatternd_*", status: unsupported, reason: ""}
     - {case: "onnx/scatternd_add", status: pass, reason: ""}
     - {case: "onnx/scatternd_batched_token_add_int32_indices", status: pass, reason: ""}
     - {case: "onnx/sce_small_loss_*", status: skip, reason: ""}
@@ -2003,52 +1912,36 @@ backends:
     - {case: "onnx/shape_*", status: skip, reason: ""}
     - {case: "onnx/size", status: skip, reason: ""}
     - {case: "onnx/size_example", status: skip, reason: ""}
-    - {case: "onnx/stft", status: skip, reason: ""}
-    - {case: "onnx/stft_with_window", status: skip, reason: ""}
     - {case: "onnx/string_*", status: skip, reason: ""}
     - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
     - {case: "onnx/sub_uint16", status: unsupported, reason: ""}
     - {case: "onnx/sub_uint32", status: unsupported, reason: ""}
     - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/tensorscatter", status: skip, reason: ""}
-    - {case: "onnx/tensorscatter_*", status: skip, reason: ""}
     - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
     - {case: "onnx/top_k_same_*", status: skip, reason: ""}
     - {case: "onnx/top_k_uint64", status: unsupported, reason: ""}
     - {case: "onnx/training_*", status: skip, reason: ""}
+    - {case: "onnx/training_dropout_zero_*", status: pass, reason: ""}
     - {case: "onnx/unique_*", status: skip, reason: ""}
-    - {case: "onnx/unpack_*", status: skip, reason: ""}
-    - {case: "onnx/upsample_nearest", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty_rows", status: skip, reason: ""}
+    - {case: "onnx/unpack_uint32_axis", status: unsupported, reason: ""}
     - {case: "ops/abs/zeros", status: fail, kind: value, severity: special, wrong: 1, digest: "8aeaf5d9b8fe3dda", reason: ""}
-    - {case: "ops/batch_normalization/training_uses_population_variance", status: skip, reason: ""}
     - {case: "ops/bernoulli/*", status: skip, reason: ""}
     - {case: "ops/bit_cast/*", status: skip, reason: ""}
     - {case: "ops/bit_shift/past_32_bits", status: unsupported, reason: ""}
-    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/col2_im/pads_are_dropped", status: skip, reason: ""}
+    - {case: "ops/cast/float8_saturates", status: unsupported, reason: ""}
     - {case: "ops/constant/*", status: skip, reason: ""}
-    - {case: "ops/conv_integer/*", status: skip, reason: ""}
-    - {case: "ops/cum_prod/*", status: skip, reason: ""}
     - {case: "ops/deformconv/*", status: skip, reason: ""}
-    - {case: "ops/dequantize_*", status: skip, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
     - {case: "ops/det/*", status: skip, reason: ""}
     - {case: "ops/dft/inverse_divides_by_length", status: skip, reason: ""}
     - {case: "ops/dft/ramp", status: unsupported, reason: ""}
-    - {case: "ops/dropout/*", status: skip, reason: ""}
-    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
-    - {case: "ops/eye_like/*", status: skip, reason: ""}
+    - {case: "ops/dynamic_quantize_linear/ties", status: skip, reason: ""}
     - {case: "ops/gemm/zero_beta_ignores_nan", status: fail, kind: value, severity: special, wrong: 1, digest: "4028009313c6bb0a", reason: ""}
-    - {case: "ops/groupedmatmul/transposed_with_each_groups_bias", status: skip, reason: ""}
-    - {case: "ops/gru/linear_before_reset_*", status: skip, reason: ""}
     - {case: "ops/instance_normalization/large_mean", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "3582140f45f05bf5", reason: ""}
-    - {case: "ops/linearattention/*", status: skip, reason: ""}
     - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
-    - {case: "ops/lp_*", status: skip, reason: ""}
-    - {case: "ops/lrn/*", status: skip, reason: ""}
-    - {case: "ops/lstm/gate_order_is_iofc", status: skip, reason: ""}
-    - {case: "ops/mat_mul_integer/*", status: skip, reason: ""}
     - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
-    - {case: "ops/max_unpool/*", status: skip, reason: ""}
     - {case: "ops/maxroipool/*", status: skip, reason: ""}
     - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
     - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
@@ -2056,30 +1949,23 @@ backends:
     - {case: "ops/mod/sign_of_divisor", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "b2b45bb40f4a3996", reason: ""}
     - {case: "ops/multinomial/one_class_has_all_the_mass", status: skip, reason: ""}
     - {case: "ops/non_max_suppression/*", status: skip, reason: ""}
-    - {case: "ops/one_hot/*", status: skip, reason: ""}
-    - {case: "ops/pack/*", status: skip, reason: ""}
+    - {case: "ops/pack/each_column_starts_a_word", status: unsupported, reason: ""}
     - {case: "ops/pow/beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "9e6afcfaad0e8226", reason: ""}
-    - {case: "ops/q_linear_*", status: skip, reason: ""}
-    - {case: "ops/quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
     - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: fail, kind: value, severity: ordinary, wrong: 1, digest: "d7b96699f9ce3875", reason: ""}
     - {case: "ops/regex_full_match/*", status: skip, reason: ""}
-    - {case: "ops/resize/nearest_ties_go_down", status: skip, reason: ""}
-    - {case: "ops/reverse_sequence/*", status: skip, reason: ""}
     - {case: "ops/roi_align/*", status: skip, reason: ""}
     - {case: "ops/scatter/negative_axis", status: unsupported, reason: ""}
-    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
-    - {case: "ops/scatter_nd/max_includes_the_data", status: skip, reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: unsupported, reason: ""}
+    - {case: "ops/scatter_nd/max_includes_the_data", status: unsupported, reason: ""}
     - {case: "ops/shape/*", status: skip, reason: ""}
-    - {case: "ops/shrink/bias", status: skip, reason: ""}
     - {case: "ops/size/*", status: skip, reason: ""}
-    - {case: "ops/stft/*", status: skip, reason: ""}
     - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
-    - {case: "ops/tensor_scatter/*", status: skip, reason: ""}
     - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
     - {case: "ops/top_k/*", status: skip, reason: ""}
     - {case: "ops/unique/*", status: skip, reason: ""}
-    - {case: "ops/unpack/*", status: skip, reason: ""}
-    - {case: "ops/upsample/*", status: skip, reason: ""}
+    - {case: "ops/unpack/columns_of_words", status: unsupported, reason: ""}
+    - {case: "ops/upsample/the_length_rounds_down", status: skip, reason: ""}
