@@ -8,7 +8,7 @@ WEB := examples/onnxruntime_web
 RUNTIMES := clblast,dask,executorch,iree,jax,litert,opencv,openvino,tensorflow,tflite-micro,tinygrad,torch,tract,tvm
 ONNXRUNTIME_LIBRARIES := onnxruntime-ep-webgpu onnxruntime-extensions
 DEBIAN_PACKAGES := chromium clang g++ libarmnn-cpuref-backend22 libboost-dev libclblast1 \
-	libvulkan1 nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd python3-pyarmnn \
+	libvulkan1 nlohmann-json3-dev ocl-icd-opencl-dev openssl pocl-opencl-icd python3-pyarmnn \
 	$(if $(shell command -v npm),,npm)
 # PyPI's Linux wheel is a CUDA build of several GB. Asking for +cpu fails rather than fetch it.
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)

@@ -1,5 +1,6 @@
 """Holds every backend to its committed baseline. `make baselines` records them again."""
 
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -57,7 +58,7 @@ RECORDED_ELSEWHERE = {*QUICK, "armnn", "tflite-micro"}
 
 
 def baseline_of(backend):
-    return BASELINES / f"{backend.replace(':kernels=', '-')}.yaml"
+    return BASELINES / f"{re.sub(':[a-z]+=', '-', backend)}.yaml"
 
 
 def sample_of(where):
