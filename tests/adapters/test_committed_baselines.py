@@ -53,8 +53,15 @@ RUNS = [
     *(("generated", backend, where) for backend, where in GENERATED.items()),
     *(("quick", backend, where) for backend, where in QUICK.items()),
 ]
-# These baselines come from a CPU with AVX-512 and VNNI.
-RECORDED_ELSEWHERE = {*QUICK, "armnn", "tflite-micro"}
+# The other baselines come, in part or wholly, from a CPU with AVX-512 and VNNI.
+RECORDED_WITHOUT_AVX512 = {
+    "clblast",
+    "onnx-reference",
+    "onnxruntime",
+    "opencv",
+    "openvino",
+    "tract",
+}
 
 
 def baseline_of(backend):
@@ -113,7 +120,7 @@ def test_nothing_differs_from_the_baseline(suites, backend, where, pytestconfig)
         again = opconform.run(suites.split(), typed, Filter(ids=changes), **options)
         changes = changes_in(again, path)
     listing = "\n".join(f"{case}: {change}" for case, change in list(changes.items())[:40])
-    is_alike = backend not in RECORDED_ELSEWHERE and is_cpu_like_the_recorded()
+    is_alike = backend in RECORDED_WITHOUT_AVX512 and is_cpu_like_the_recorded()
     tolerated = 0 if is_alike else SHARE_THAT_ANOTHER_CPU_MAY_CHANGE
     assert len(changes) <= tolerated * run.header.cases, listing
     if changes:
