@@ -39,6 +39,6 @@ backends:
     - {case: "ops/gru/linear_before_reset_1", status: unsupported, reason: ""}
     - {case: "ops/lp_normalization/l1_with_zero_column", status: unsupported, reason: ""}
     - {case: "ops/pack/a_code_spans_two_bytes", status: unsupported, reason: ""}
-    - {case: "ops/reduce_min/empty_set", status: fail, kind: value, flaky: true, digest: "4442eafd6c7b560a", reason: "the result is never written, so it holds stray memory, which varies from run to run"}
+    - {case: "ops/reduce_min/empty_set", status: fail, kind: value, flaky: true, digest: "4442eafd6c7b560a", reason: "the result holds stray memory, which varies from run to run"}
     - {case: "ops/tensor_scatter/circular_wraps", status: unsupported, reason: ""}
     - {case: "ops/tf_idf_vectorizer/*", status: unsupported, reason: ""}
