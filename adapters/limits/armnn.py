@@ -50,6 +50,8 @@ def _is_clamped_half(failure: Failure) -> bool:
     wanted, largest = failure.wanted[0], np.finfo(np.float16).max
     with np.errstate(over="ignore"):
         overflows = np.isinf(wanted.astype(np.float16))
+    if len(failure.meta["operator_nodes"]) > 1:  # later nodes compute on with the clamped value
+        return failure.is_wrong_only_where(overflows)
     return failure.is_wrong_only_where(overflows & (failure.got[0] == np.copysign(largest, wanted)))
 
 

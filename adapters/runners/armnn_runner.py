@@ -64,8 +64,13 @@ class Runner:
             network_id, _ = self._runtime.LoadNetwork(optimised)
 
         def run(inputs: list[Tensor]) -> Reply:
-            given = armnn.make_input_tensors(fed, [tensor.array for tensor in inputs])
-            outputs = armnn.make_output_tensors(fetched)
+            try:
+                given = armnn.make_input_tensors(fed, [tensor.array for tensor in inputs])
+                outputs = armnn.make_output_tensors(fetched)
+            except ValueError as error:
+                if "data type provided for this Tensor is not supported" not in str(error):
+                    raise
+                raise Skip("PyArmNN can't pass bool or int64 tensors") from error
             with runtime_call():
                 self._runtime.EnqueueWorkload(network_id, given, outputs)
             try:

@@ -49,6 +49,12 @@ def test_arm_nns_own_cast_tests(backend, release, status):
 
 
 @pytest.mark.slow
+def test_a_dtype_that_the_binding_lacks_is_a_plain_skip():
+    (result,) = results_on(ARMNN_23_08, case("Less", ramp((3,)), ramp((3,))))
+    assert (result.status, result.own_fault) == ("skip", False)
+
+
+@pytest.mark.slow
 def test_the_plain_script_finds_the_unpacked_backend(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["repro", "ops/cast/wraps", "-b", ARMNN_23_08]) == 0
