@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, OtherMeaning, Refusal
+from opconform.model.dtypes import Array
 
 # For each release, the TensorFlow that it is built for, and where it says so.
 _FOLLOWS = {
@@ -45,14 +46,18 @@ def _has_per_axis_weights(failure: Failure) -> bool:
 
 
 def _is_clamped_half(failure: Failure) -> bool:
-    if not failure.got or failure.got[0].dtype != np.float16:
-        return False
-    wanted, largest = failure.wanted[0], np.finfo(np.float16).max
-    with np.errstate(over="ignore"):
-        overflows = np.isinf(wanted.astype(np.float16))
-    if len(failure.meta["operator_nodes"]) > 1:  # later nodes compute on with the clamped value
-        return failure.is_wrong_only_where(overflows)
-    return failure.is_wrong_only_where(overflows & (failure.got[0] == np.copysign(largest, wanted)))
+    is_alone = len(failure.meta.get("operator_nodes", ())) == 1  # or later nodes change the value
+
+    def is_clamped(got: Array, wanted: Array, wrong: Array) -> bool:
+        if got.dtype != np.float16:
+            return not wrong.any()
+        with np.errstate(over="ignore"):
+            excused = np.isinf(wanted.astype(np.float16))
+        if is_alone:
+            excused &= got == np.copysign(np.finfo(np.float16).max, wanted)
+        return not (wrong & ~excused).any()
+
+    return bool(failure.got) and all(map(is_clamped, failure.got, failure.wanted, failure.wrong))
 
 
 LIMITS = Limits(

@@ -52,6 +52,7 @@ def test_a_fault_in_a_form_that_it_follows_stays():
 def test_23_08_is_excused_only_by_its_own_words():
     wanted = {
         "generated/Abs/float16/inf": "skip",
+        "generated/Split/float16/3x8x5,split=4_1_3,axis=1,inf": "skip",
         "generated/ReduceLogSum/float16/inf,4x19,axes=1": "skip",
         "generated/ConvTranspose/float32/1x1,maps=9,activation=relu": "unsupported",
         "generated/DepthToSpace/float32/1x1x3x2,blocksize=1": "unsupported",

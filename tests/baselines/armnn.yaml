@@ -3,15 +3,26 @@ format: 1
 backends:
   "armnn":
     - {case: "generated/*", status: unsupported, reason: ""}
+    - {case: "generated/Abs/float16/*", status: pass, reason: ""}
+    - {case: "generated/Abs/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Abs/float32/*", status: pass, reason: ""}
     - {case: "generated/Abs/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Abs/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Abs/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/Abs/int8/integer-limits", status: skip, reason: ""}
-    - {case: "generated/Abs/int8/n=17", status: skip, reason: ""}
-    - {case: "generated/Abs/int8/typical", status: skip, reason: ""}
+    - {case: "generated/Abs/int16/*", status: skip, reason: ""}
+    - {case: "generated/Abs/int32/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "09f3d8b5bdb6408b", reason: ""}
+    - {case: "generated/Abs/int32/typical", status: pass, reason: ""}
+    - {case: "generated/Abs/int8/*", status: skip, reason: ""}
+    - {case: "generated/Abs/int8/quantised", status: pass, reason: ""}
+    - {case: "generated/Abs/int8/quantised,saturating", status: pass, reason: ""}
+    - {case: "generated/Abs/uint8/*", status: pass, reason: ""}
     - {case: "generated/Abs/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Abs/uint8/typical", status: skip, reason: ""}
     - {case: "generated/Acos/*", status: skip, reason: ""}
     - {case: "generated/Acosh/*", status: skip, reason: ""}
+    - {case: "generated/Add/float16/*", status: pass, reason: ""}
+    - {case: "generated/Add/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Add/float16/large", status: skip, reason: ""}
     - {case: "generated/Add/float32/*", status: pass, reason: ""}
     - {case: "generated/Add/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Add/float32/1x3,0x3", status: skip, reason: ""}
@@ -23,221 +34,255 @@ backends:
     - {case: "generated/Add/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Add/int16/*", status: skip, reason: ""}
     - {case: "generated/Add/int32/*", status: pass, reason: ""}
-    - {case: "generated/Add/int8/*", status: skip, reason: ""}
     - {case: "generated/Add/int8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Add/int8/quantised,relu_n1_to_1", status: unsupported, reason: ""}
-    - {case: "generated/Add/uint8/*", status: skip, reason: ""}
     - {case: "generated/Add/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Add/uint8/quantised,relu_n1_to_1", status: unsupported, reason: ""}
-    - {case: "generated/AffineGrid/*", status: skip, reason: ""}
+    - {case: "generated/AffineGrid/float16/1x4", status: error, severity: ordinary, digest: "b857ea8da5ed612a", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/2x33", status: error, severity: ordinary, digest: "091fb3913ace2465", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/2x33,align_corners=1", status: error, severity: ordinary, digest: "fc7228fe0d1a1a10", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/2x3x4", status: error, severity: ordinary, digest: "efa86dfd706d35d0", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/2x3x4,align_corners=1", status: error, severity: ordinary, digest: "4fbec675226fe27c", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/3x5", status: error, severity: ordinary, digest: "1ee6818a75b36ad3", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/3x5,align_corners=1", status: error, severity: ordinary, digest: "6768eb9334541fad", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/67x3", status: error, severity: ordinary, digest: "0ebe056cfc16c8b1", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float16/67x3,align_corners=1", status: error, severity: ordinary, digest: "5287ad9f0d747f45", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/1x4", status: error, severity: ordinary, digest: "3596dda19cc616cd", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/2x33", status: error, severity: ordinary, digest: "99d1e59c193f1097", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/2x33,align_corners=1", status: error, severity: ordinary, digest: "ee06c16c406c7c9d", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/2x3x4", status: error, severity: ordinary, digest: "4f0b0837caba2044", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/2x3x4,align_corners=1", status: error, severity: ordinary, digest: "4d22837600906a33", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/2x3x4,defaults-stated", status: error, severity: ordinary, digest: "0166a8e85dceb9c9", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/3x5", status: error, severity: ordinary, digest: "d5f2c461b9574d51", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/3x5,align_corners=1", status: error, severity: ordinary, digest: "d08c2350bd59df78", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/67x3", status: error, severity: ordinary, digest: "f8b0254672e2061e", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/AffineGrid/float32/67x3,align_corners=1", status: error, severity: ordinary, digest: "4424da63f89b2259", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
     - {case: "generated/And/bool/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/And/bool/1x3,0x3", status: skip, reason: ""}
     - {case: "generated/And/bool/2x0x3", status: skip, reason: ""}
     - {case: "generated/And/bool/scalar", status: skip, reason: ""}
-    - {case: "generated/ArgMax/bfloat16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float16/4x5x6,axis=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float16/4x5x6,axis=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float16/4x5x6,keepdims=0,select_last_index=0", status: skip, reason: ""}
     - {case: "generated/ArgMax/float32/0x5,axis=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,keepdims=1,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/4x5x6,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,axis=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,axis=-3,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,axis=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,axis=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,axis=2,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/float32/4x5x6,keepdims=0,select_last_index=0,defaults-stated", status: skip, reason: ""}
     - {case: "generated/ArgMax/float32/9,*", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/float64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMax/float64/9,*", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int16/*", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int32/4x5x6,axis=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int32/4x5x6,axis=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int32/4x5x6,axis=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int32/4x5x6,keepdims=0,select_last_index=0", status: skip, reason: ""}
     - {case: "generated/ArgMax/int32/9,axis=0,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int64/4x5x6,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ArgMax/int64/9,axis=0", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMax/int8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint32/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMax/uint8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/bfloat16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int8/*", status: skip, reason: ""}
+    - {case: "generated/ArgMax/int8/5x67,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/ArgMax/uint8/*", status: skip, reason: ""}
+    - {case: "generated/ArgMax/uint8/5x67,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/float16/4x5x6,axis=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float16/4x5x6,axis=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float16/4x5x6,keepdims=0,select_last_index=0", status: skip, reason: ""}
     - {case: "generated/ArgMin/float32/0x5,axis=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,keepdims=1,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/4x5x6,select_last_index=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,axis=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,axis=-3,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,axis=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,axis=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,axis=2,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/float32/4x5x6,keepdims=0,select_last_index=0,defaults-stated", status: skip, reason: ""}
     - {case: "generated/ArgMin/float32/9,*", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/float64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
     - {case: "generated/ArgMin/float64/9,*", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/4x5x6,axis=-3,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/4x5x6,axis=2,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int32/5x67,axis=1,select_last_index=1,*", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int16/*", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int32/4x5x6,axis=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int32/4x5x6,axis=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int32/4x5x6,axis=1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int32/4x5x6,keepdims=0,select_last_index=0", status: skip, reason: ""}
     - {case: "generated/ArgMin/int32/9,axis=0,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,axis=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,keepdims=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/4x5x6,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int64/4x5x6,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ArgMin/int64/9,axis=0", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,axis=-1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,axis=0,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/4x5x6,keepdims=1,select_last_index=1", status: skip, reason: ""}
-    - {case: "generated/ArgMin/int8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint16/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint32/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint64/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
-    - {case: "generated/ArgMin/uint8/5x67,axis=1,select_last_index=1,few-values", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int8/*", status: skip, reason: ""}
+    - {case: "generated/ArgMin/int8/5x67,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/ArgMin/uint8/*", status: skip, reason: ""}
+    - {case: "generated/ArgMin/uint8/5x67,axis=1,quantised", status: unsupported, reason: ""}
     - {case: "generated/Asin/*", status: skip, reason: ""}
     - {case: "generated/Asinh/*", status: skip, reason: ""}
     - {case: "generated/Atan/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Atan/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Atanh/*", status: skip, reason: ""}
-    - {case: "generated/Attention/bfloat16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,lengths=1x1,past=0,is_causal=1", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/attributes,mask=float,qk_matmul_output_mode=2", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=2_4,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=0,mask=float-short", status: skip, reason: ""}
-    - {case: "generated/Attention/float16/optional,nonpad=4_3,is_causal=1,mask=bool", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=-1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,mask=float,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,past=3,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=0,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,left_window_size=1,right_window_size=2,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=1x1,past=0,is_causal=1", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=1x6,past=0,is_causal=1", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=4x4,past=0,is_causal=1", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,lengths=5x3,past=0,is_causal=1", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,is_causal=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=bool,qk_matmul_output_mode=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,past=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,qk_matmul_output_mode=3,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=float,softcap=0.5,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,mask=inf,is_causal=1,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/attributes,rank=3,mask=inf,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/Attention/float16/attributes,*", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/attributes,heads=3x1,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/attributes,left_window_size=1,nonpad=5_4,is_causal=1", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/attributes,mask=bool,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float16/basic", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/basic,rank=3,heads=4x2,is_causal=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float,softcap=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float16/optional,mask=float-short,opset=24", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/*", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=3x1,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,heads=6x2,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,left_window_size=1,nonpad=5_4,is_causal=1", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,mask=bool,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/attributes,rank=3,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/boundary,batch=1,lengths=35x131,mask=bool", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/broadcast,mask=bool,mask_*", status: unsupported, reason: ""}
     - {case: "generated/Attention/float32/empty,batch=0", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=bool-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=2_4,is_causal=0", status: unsupported, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=0,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float32/optional,nonpad=4_3,is_causal=1,*", status: skip, reason: ""}
+    - {case: "generated/Attention/float32/inf,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/optional,*", status: unsupported, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float,softcap=1", status: pass, reason: ""}
+    - {case: "generated/Attention/float32/optional,mask=float-short,opset=24", status: pass, reason: ""}
     - {case: "generated/Attention/float32/past-key-alone", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/attributes,left_window_size=1,is_causal=1,mask=float", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/inf,*", status: skip, reason: ""}
-    - {case: "generated/Attention/float64/optional,nonpad=2_4,is_causal=0,mask=bool", status: skip, reason: ""}
-    - {case: "generated/AveragePool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/*", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/channels,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/late-window,2x3x5x7,kernel_shape=2_2,strides=2_2,pads=1_1_1_1,ceil_mode=1", status: skip, reason: ""}
+    - {case: "generated/AveragePool/*", status: pass, reason: ""}
+    - {case: "generated/AveragePool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/inf,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/channels,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/late-window,2x3x5x7,kernel_shape=2_2,strides=2_2,pads=1_1_1_1,ceil_mode=1", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: skip, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_1,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_0,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_0_1_2,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_1_1_1,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_2", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_2,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_3,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_2,count_include_pad=1", status: pass, reason: ""}
     - {case: "generated/AveragePool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_1_1_1,strides=2_3,count_include_pad=1", status: pass, reason: ""}
-    - {case: "generated/AveragePool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/stem,1x16x56x56,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,19x2x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float32/tiles,1x259x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=0_2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x14,kernel_shape=3,pads=1_1,strides=2", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_3,count_include_pad=1", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_0,strides=2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/pairs,2x3x8x11,kernel_shape=2_3,pads=1_0_1_2,strides=2_*", status: skip, reason: ""}
-    - {case: "generated/AveragePool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/AveragePool/int8/quantised,*", status: pass, reason: ""}
+    - {case: "generated/AveragePool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/stem,1x16x56x56,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/tiles,19x2x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float32/tiles,1x259x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/AveragePool/float64/*", status: unsupported, reason: ""}
     - {case: "generated/AveragePool/int8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_*", status: unsupported, reason: ""}
-    - {case: "generated/AveragePool/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/AveragePool/uint8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_*", status: unsupported, reason: ""}
+    - {case: "generated/BatchGather/bool/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "cd396166eb7714a0", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/2x5x1,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "e81e8bbf1f6af2b4", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/2x5x17,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "4c94300167d7f286", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/2x5x65,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "d71b6eb6e801b625", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "fce2be31fcf638d8", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,inf", status: error, severity: ordinary, digest: "43aeb28eb68f63fd", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,large", status: error, severity: ordinary, digest: "299d90d6dff18a92", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,nan", status: error, severity: ordinary, digest: "d3973ca89d112e43", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,negative-zero", status: error, severity: ordinary, digest: "954da3cb3a7bddf6", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,tiny", status: error, severity: ordinary, digest: "853ac01847862b29", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2,axis=-1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "538823e8d40d237e", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "1b0a75e0e9223778", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2,axis=2,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "5382d0b5fbeadcb5", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2,axis=3,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "05ce9be96cc8ea88", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3,axis=-1,batch_dims=2,indices=int32", status: error, severity: ordinary, digest: "ec61b93d165ea14e", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3,axis=2,batch_dims=2,indices=int32", status: error, severity: ordinary, digest: "91270f589a601356", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3,axis=3,batch_dims=2,indices=int32", status: error, severity: ordinary, digest: "42854f9b62a5c137", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x2,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "77790953c31c118b", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x2,axis=2,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "355de4a862354b84", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x2,axis=3,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "465a68f754db53c9", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x3x2,axis=2,batch_dims=2,indices=int32", status: error, severity: ordinary, digest: "0afb709302dde18a", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 4 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x3x2,axis=3,batch_dims=2,indices=int32", status: error, severity: ordinary, digest: "cee8bfd6f24b73c0", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 4 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x4,axis=-1,batch_dims=3,indices=int32", status: error, severity: ordinary, digest: "9b4977c9da6470d4", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x4,axis=3,batch_dims=3,indices=int32", status: error, severity: ordinary, digest: "1cc120ef01fe29cd", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x4x3x2,axis=3,batch_dims=3,indices=int32", status: error, severity: ordinary, digest: "1441e4c7262fcaf1", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 5 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x4x6,axis=-1,batch_dims=3,indices=int64", status: error, severity: ordinary, digest: "c9bb3ad84b7cc8da", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 4 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x4x6,axis=3,batch_dims=3,indices=int64", status: error, severity: ordinary, digest: "57c7977e4cea9645", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 4 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x6,axis=-1,batch_dims=-2,indices=int32", status: error, severity: ordinary, digest: "ac9cb254580b894f", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x6,axis=-1,batch_dims=2,indices=int64", status: error, severity: ordinary, digest: "156320704ac79b7a", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x6,axis=2,batch_dims=-1,indices=int32", status: error, severity: ordinary, digest: "f0c38978dc7675c5", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x6,axis=2,batch_dims=2,indices=int64", status: error, severity: ordinary, digest: "cba18a8ef7a1b9af", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x3x6,axis=3,batch_dims=2,indices=int64", status: error, severity: ordinary, digest: "f1926201bbdf5807", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x6,axis=-1,batch_dims=1,indices=int64", status: error, severity: ordinary, digest: "531e763537058415", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x6,axis=1,batch_dims=1,indices=int64", status: error, severity: ordinary, digest: "4f33f2e977d8fea6", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x6,axis=2,batch_dims=1,indices=int64", status: error, severity: ordinary, digest: "a6b81b2d247c8087", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,2x6,axis=3,batch_dims=1,indices=int64", status: error, severity: ordinary, digest: "07e76327f0d1e351", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,3,*", status: pass, reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,3x2,*", status: pass, reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,scalar,axis=-1,batch_dims=0,indices=int32", status: error, severity: ordinary, digest: "8f30bb72f256fb0c", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,scalar,axis=0,batch_dims=0,indices=int32", status: error, severity: ordinary, digest: "0b2cbc8472e2d098", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,scalar,axis=1,batch_dims=0,indices=int32", status: error, severity: ordinary, digest: "e3bf900d4981414b", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,scalar,axis=2,batch_dims=0,indices=int32", status: error, severity: ordinary, digest: "f995c34c12581fe9", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x3x4x5,scalar,axis=3,batch_dims=0,indices=int32", status: error, severity: ordinary, digest: "ff9d7c4d0e734d54", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (4 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
     - {case: "generated/BatchGather/float32/2x4x0,2x3,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
-    - {case: "generated/BatchGather/string/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: skip, reason: ""}
-    - {case: "generated/BatchNormalization/*", status: skip, reason: ""}
-    - {case: "generated/Bernoulli/*", status: skip, reason: ""}
+    - {case: "generated/BatchGather/float32/2x5x1,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "50215e06f70baad3", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x5x17,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "09d1d4c23f3e8e08", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/2x5x65,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "d780833846535d50", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "3c5746932c2ad3b1", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,const", status: error, severity: ordinary, digest: "d4dc920c235c52de", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,const-data", status: error, severity: ordinary, digest: "3145ea2d7702b388", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,inf", status: error, severity: ordinary, digest: "433edb056dc66229", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,large", status: error, severity: ordinary, digest: "8fba276db5628c76", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,nan", status: error, severity: ordinary, digest: "23679ec04eb85fc9", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,negative-zero", status: error, severity: ordinary, digest: "caac26e4ec2cd46c", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,tiny", status: error, severity: ordinary, digest: "82c947a2bd92c194", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/float32/4x196x64,4x49,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "bf068fab01143f9a", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int16/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "508c1f09f00886ea", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "e3ef0a30a39cbf87", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int32/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,integer-limits", status: error, severity: ordinary, digest: "09f0f906d43c6fb5", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int64/2x5x1,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "9c9b5901d9b975a2", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int64/2x5x17,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "2a07b0e88e4595a7", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int64/2x5x65,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "0cd7cfa8d05b9f76", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "0c135eaaa8104efa", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int64/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,integer-limits", status: error, severity: ordinary, digest: "4286158d22533678", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "c13713106f133ffd", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/int8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: error, severity: ordinary, digest: "f7b286ed8b46f8bd", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/uint8/2x5x1,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "204f1c1ef243d906", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/uint8/2x5x17,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "aad88be5305829ec", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/uint8/2x5x65,2x7,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "2785f1554ee1209a", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32", status: error, severity: ordinary, digest: "de19798a31598708", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchGather/uint8/3x7x5,3x6,axis=1,batch_dims=1,indices=int32,quantised", status: error, severity: ordinary, digest: "b790a44c339c6c2b", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/BatchNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float16/*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float16/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/*", status: pass, reason: ""}
+    - {case: "generated/BatchNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/many-rows,1x262x4,training_mode=1", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-1,7", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
+    - {case: "generated/BatchNormalization/float32/tiny,2x4x8,training_mode=1,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/BatchNormalization/float64/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/Bernoulli/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Bernoulli/float32/scalar", status: skip, reason: ""}
     - {case: "generated/BitCast/float32/2x0x3,to=int32", status: skip, reason: ""}
     - {case: "generated/BitCast/float32/scalar,to=int32", status: skip, reason: ""}
     - {case: "generated/BitCast/float4_e2m1fn/typical,*", status: skip, reason: ""}
@@ -249,63 +294,39 @@ backends:
     - {case: "generated/BitCast/uint4/typical,*", status: skip, reason: ""}
     - {case: "generated/BitCast/uint8/typical,to=float8_*", status: skip, reason: ""}
     - {case: "generated/BitShift/*", status: skip, reason: ""}
-    - {case: "generated/BitShift/int16/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/int32/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/int64/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/int8/typical,direction=RIGHT", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int16/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int32/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int64/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/int8/typical,*", status: unsupported, reason: ""}
     - {case: "generated/BitShift/uint16/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
     - {case: "generated/BitShift/uint16/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint16/typical,direction=RIGHT", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint16/typical,*", status: unsupported, reason: ""}
     - {case: "generated/BitShift/uint32/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
     - {case: "generated/BitShift/uint32/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint32/typical,direction=RIGHT", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint32/typical,*", status: unsupported, reason: ""}
     - {case: "generated/BitShift/uint64/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
     - {case: "generated/BitShift/uint64/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint64/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/19,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/1x1x1,5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/259x1,259x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x1x2x1x3,2x1x3x1x2x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x1x3x1x2x1,2x1x2x1x3,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x1x2x3x2,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x2x3x5,2x1x2x1x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x3x4x5,3x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/2x67x3x5,67x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1,4x1x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1031,1031,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,3x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x19,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x1x1,2x3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/4x1x5,3x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/5,1x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,2x3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,3x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_first,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,2x3x4x5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,3x1x1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,5,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/const_second,scalar,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=1,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=1025,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=16,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=17,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=3,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=33,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=64,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=65,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=65795,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=8,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/n=9,direction=RIGHT", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint64/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint8/*", status: unsupported, reason: ""}
+    - {case: "generated/BitShift/uint8/0x3,1x3,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/1x3,0x3,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/2x0x3,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/3x19,scalar,direction=LEFT", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/const_first,scalar,direction=LEFT", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/const_second,scalar,direction=LEFT", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/oversized,*", status: skip, reason: ""}
+    - {case: "generated/BitShift/uint8/scalar,*", status: skip, reason: ""}
     - {case: "generated/BitShift/uint8/scalar,3x19,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitShift/uint8/typical,direction=RIGHT", status: unsupported, reason: ""}
-    - {case: "generated/BitwiseAnd/*", status: skip, reason: ""}
+    - {case: "generated/BitwiseAnd/int8/0x3,1x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseAnd/int8/1x3,0x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseAnd/int8/2x0x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseAnd/int8/scalar", status: skip, reason: ""}
     - {case: "generated/BitwiseNot/int8/2x0x3", status: skip, reason: ""}
     - {case: "generated/BitwiseNot/int8/scalar", status: skip, reason: ""}
-    - {case: "generated/BitwiseOr/*", status: skip, reason: ""}
+    - {case: "generated/BitwiseOr/int8/0x3,1x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseOr/int8/1x3,0x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseOr/int8/2x0x3", status: skip, reason: ""}
+    - {case: "generated/BitwiseOr/int8/scalar", status: skip, reason: ""}
     - {case: "generated/BitwiseXor/int8/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/BitwiseXor/int8/1x3,0x3", status: skip, reason: ""}
     - {case: "generated/BitwiseXor/int8/2x0x3", status: skip, reason: ""}
@@ -314,140 +335,269 @@ backends:
     - {case: "generated/CDist/bfloat16/p=0.5", status: skip, reason: ""}
     - {case: "generated/CDist/bfloat16/p=1.5", status: skip, reason: ""}
     - {case: "generated/CDist/bfloat16/p=3", status: skip, reason: ""}
-    - {case: "generated/CDist/float16/defaults", status: skip, reason: ""}
-    - {case: "generated/CDist/float16/p=0.5", status: skip, reason: ""}
-    - {case: "generated/CDist/float16/p=1.5", status: skip, reason: ""}
-    - {case: "generated/CDist/float16/p=3", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/*", status: skip, reason: ""}
+    - {case: "generated/CDist/float16/p=0", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float16/p=1", status: pass, reason: ""}
+    - {case: "generated/CDist/float16/p=2", status: pass, reason: ""}
+    - {case: "generated/CDist/float16/p=inf", status: pass, reason: ""}
+    - {case: "generated/CDist/float32/*", status: pass, reason: ""}
     - {case: "generated/CDist/float32/0x4,3x4,*", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/1x1,1x1,p=0", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float32/27x3,33x3,p=0", status: unsupported, reason: ""}
     - {case: "generated/CDist/float32/27x3,33x3,p=2", status: skip, reason: ""}
     - {case: "generated/CDist/float32/2x0,3x0,*", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/2x17,3x17,p=0", status: unsupported, reason: ""}
     - {case: "generated/CDist/float32/2x1x3x4,3x5x4,*", status: skip, reason: ""}
     - {case: "generated/CDist/float32/2x1x3x4,3x5x4,p=1", status: unsupported, reason: ""}
     - {case: "generated/CDist/float32/2x1x3x4,3x5x4,p=inf", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float32/2x259,3x259,p=0", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float32/3x4,2x5x4,p=0", status: unsupported, reason: ""}
     - {case: "generated/CDist/float32/3x4,2x5x4,p=2", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/close-rows,p=0", status: unsupported, reason: ""}
     - {case: "generated/CDist/float32/close-rows,p=2", status: skip, reason: ""}
     - {case: "generated/CDist/float32/defaults", status: skip, reason: ""}
+    - {case: "generated/CDist/float32/equal-rows,p=0", status: unsupported, reason: ""}
+    - {case: "generated/CDist/float32/inf,p=3", status: crash, severity: special, digest: "46b4860e217b7a5f", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/CDist/float32/p=0", status: unsupported, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/bfloat16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
     - {case: "generated/Cast/bfloat16/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/bfloat16/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/nan,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e4m3fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/beyond,to=float8_e5m2fnuz,saturate=0", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=bool", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e4m3fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/large,to=bool", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/large,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=bool", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/ties,to=float8_e8m0fnu,round_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/tiny,to=bool", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/tiny,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=int16", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "3249269d87bff9da", reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=int64", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=int8", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "42e6931229cc77a7", reason: ""}
+    - {case: "generated/Cast/float16/truncation,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "65c110149b452f49", reason: ""}
+    - {case: "generated/Cast/float16/typical,to=bool", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float32", status: pass, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float16/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int16", status: fail, kind: value, severity: ordinary, wrong: 30, digest: "bf64fb82a3548126", reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int64", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=int8", status: fail, kind: value, severity: ordinary, wrong: 33, digest: "702eb8ea388d5e9a", reason: ""}
     - {case: "generated/Cast/float16/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/float16/zeros,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/1,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/1025,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/16,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/typical,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 28, digest: "eb1712855fa4792b", reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=bool", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float16/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/1,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/1,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/1025,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/1025,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/16,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/16,to=int32", status: pass, reason: ""}
     - {case: "generated/Cast/float32/2x0x3,*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/3x4x5,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/3x4x5,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/3x4x5,to=int32", status: pass, reason: ""}
     - {case: "generated/Cast/float32/beyond,*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/nan,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e4m3fn,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/beyond,to=float8_e5m2,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float16", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e4m3fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/inf,to=float8_e5m2fnuz,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/large,to=float16", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/nan,to=float8_e5m2fnuz", status: skip, reason: ""}
     - {case: "generated/Cast/float32/scalar,*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/ties,to=float4_e2m1fn", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/ties,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/ties,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/Cast/float32/tiny,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=int16", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "b02a17f47a03e7d2", reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=int8", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "1b86c4b9f1534df1", reason: ""}
+    - {case: "generated/Cast/float32/truncation,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 49, digest: "82dd417603be6eb6", reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float32", status: pass, reason: ""}
     - {case: "generated/Cast/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/float32/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int16", status: fail, kind: value, severity: ordinary, wrong: 23, digest: "b0fe8e6d8ace5608", reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=int8", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "8abce9d4e7f1bb49", reason: ""}
     - {case: "generated/Cast/float32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/float32/zeros,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/typical,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 31, digest: "feace21ed7ec30ad", reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/float32/zeros,to=float8_e5m2fnuz", status: skip, reason: ""}
     - {case: "generated/Cast/float4_e2m1fn/*", status: skip, reason: ""}
     - {case: "generated/Cast/float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/int2/typical,*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/integer-limits,to=int4", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/integer-limits,to=uint4", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e4m3fnuz/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e5m2fnuz/*", status: skip, reason: ""}
+    - {case: "generated/Cast/float8_e8m0fnu/*", status: skip, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 45, digest: "2deacc23e2d2b3a2", reason: ""}
+    - {case: "generated/Cast/int16/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "cbaf0e45b2781a51", reason: ""}
+    - {case: "generated/Cast/int16/typical,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=int16", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=int8", status: pass, reason: ""}
+    - {case: "generated/Cast/int16/typical,to=uint8", status: pass, reason: ""}
+    - {case: "generated/Cast/int32/any_bits,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/int32/any_bits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 255, digest: "6d53d4ddd0672e71", reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=float16", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int16", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "6279053b46946089", reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 55, digest: "24c82547b543195b", reason: ""}
+    - {case: "generated/Cast/int32/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 35, digest: "99c802fefa09edae", reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float32", status: pass, reason: ""}
     - {case: "generated/Cast/int32/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/int32/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int16", status: pass, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=int8", status: pass, reason: ""}
     - {case: "generated/Cast/int32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/int32/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/Cast/int4/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/int32/typical,to=uint8", status: pass, reason: ""}
+    - {case: "generated/Cast/int64/integer-limits,to=float16", status: skip, reason: ""}
+    - {case: "generated/Cast/int64/typical,to=float16", status: skip, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=int16", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/integer-limits,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "067c3c5689a3f70b", reason: ""}
+    - {case: "generated/Cast/int8/typical,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=int16", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=int8", status: pass, reason: ""}
+    - {case: "generated/Cast/int8/typical,to=uint8", status: pass, reason: ""}
     - {case: "generated/Cast/uint2/typical,*", status: skip, reason: ""}
-    - {case: "generated/Cast/uint4/typical,*", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=float32", status: pass, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=int16", status: pass, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/uint8/integer-limits,to=int8", status: fail, kind: value, severity: ordinary, wrong: 27, digest: "346640a1ee0dea84", reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float16", status: pass, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float32", status: pass, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float4_e2m1fn", status: skip, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=float6_*", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int16", status: pass, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int32", status: pass, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=int8", status: pass, reason: ""}
     - {case: "generated/Cast/uint8/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/Cast/uint8/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/1,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/1025,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/16,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/2x0x3,*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/2x3x1x2x3x2,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/3x4x5,to=int4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/beyond,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/inf,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/nan,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/scalar,*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/ties,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/Cast/uint8/typical,to=uint8", status: pass, reason: ""}
+    - {case: "generated/CastLike/float16/typical,to=float32", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/1,*", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/1,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/1025,*", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/1025,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/16,*", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/16,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/2x3x1x2x3x2,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/3x4x5,*", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/3x4x5,to=int4", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e4m3fn,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/beyond,to=float8_e5m2,saturate=0", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e4m3fn,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/inf,to=float8_e5m2,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/nan,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/ties,to=float8_e5m2", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,*", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float16", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float32", status: pass, reason: ""}
     - {case: "generated/CastLike/float32/typical,to=float4_e2m1fn", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=int2", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=int4", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int16", status: fail, kind: value, severity: ordinary, wrong: 26, digest: "d9a481345ef35c7f", reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int32", status: pass, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=int8", status: fail, kind: value, severity: ordinary, wrong: 29, digest: "76e70650cbd4365a", reason: ""}
     - {case: "generated/CastLike/float32/typical,to=uint2", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/typical,to=uint4", status: skip, reason: ""}
-    - {case: "generated/CastLike/float32/zeros,to=float8_*", status: skip, reason: ""}
+    - {case: "generated/CastLike/float32/typical,to=uint8", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "b8ffca1ab4179763", reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e4m3fn", status: unsupported, reason: ""}
+    - {case: "generated/CastLike/float32/zeros,to=float8_e5m2", status: unsupported, reason: ""}
     - {case: "generated/CastLike/float4_e2m1fn/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/float8_*", status: skip, reason: ""}
-    - {case: "generated/CastLike/int2/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/int4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e4m3fnuz/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e5m2fnuz/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/float8_e8m0fnu/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/int16/typical,to=float32", status: pass, reason: ""}
+    - {case: "generated/CastLike/int32/typical,to=float32", status: pass, reason: ""}
+    - {case: "generated/CastLike/int8/typical,to=float32", status: pass, reason: ""}
     - {case: "generated/CastLike/uint2/typical,to=float32", status: skip, reason: ""}
-    - {case: "generated/CastLike/uint4/typical,to=float32", status: skip, reason: ""}
+    - {case: "generated/CastLike/uint8/typical,to=float32", status: pass, reason: ""}
+    - {case: "generated/CausalConvWithState/float16/*", status: pass, reason: ""}
     - {case: "generated/CausalConvWithState/float32/*", status: pass, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/fed-weights,2x3x7,bias-past,k=4", status: unsupported, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,alone,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=silu,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,bias-past,k=3,activation=swish,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=silu,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/form,2x3x7,past,k=3,activation=swish", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/mamba,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/nan,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-batch,0x3x5,bias-past,k=4", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-spacing,2x3x7,bias,k=4,dilation=0", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-taps,2x3x7,bias,k=0,opset=29", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/no-tokens,2x3x0,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/plain,2x3x7,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/short,2x3x5,*", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/state-is-copied,2x8x3,bias-past,k=4", status: skip, reason: ""}
-    - {case: "generated/CausalConvWithState/float32/tails,1x3x23,bias-past,k=4,activation=silu", status: skip, reason: ""}
     - {case: "generated/CausalConvWithState/float32/unknown,2x3x7,bias-past,k=4,activation=relu", status: skip, reason: ""}
+    - {case: "generated/Ceil/float16/*", status: pass, reason: ""}
+    - {case: "generated/Ceil/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Ceil/float32/*", status: pass, reason: ""}
     - {case: "generated/Ceil/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Ceil/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Ceil/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/Celu/*", status: skip, reason: ""}
+    - {case: "generated/Celu/float16/*", status: pass, reason: ""}
+    - {case: "generated/Celu/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Celu/float16/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Celu/float32/*", status: pass, reason: ""}
+    - {case: "generated/Celu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Celu/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/Celu/float32/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Celu/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Celu/float64/typical,*", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/float16/*", status: pass, reason: ""}
+    - {case: "generated/CenterCropPad/float16/8x5x3,to=5_8_3,inf", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/float32/*", status: pass, reason: ""}
-    - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: skip, reason: ""}
+    - {case: "generated/CenterCropPad/float32/2x3x1x4x3x2,to=2_1,axes=2_3", status: unsupported, reason: ""}
     - {case: "generated/CenterCropPad/float32/8x5x3,to=5_8_3,fed", status: crash, severity: ordinary, digest: "43715edbf9a76479", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/CenterCropPad/int16/8x5x3,to=5_8_3", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/int8/*", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/string/8x5x3,to=5_8_3", status: skip, reason: ""}
     - {case: "generated/CenterCropPad/uint8/8x5x3,to=5_8_3", status: skip, reason: ""}
+    - {case: "generated/Clip/float16/*", status: pass, reason: ""}
+    - {case: "generated/Clip/float16/inf_limits", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=0", status: skip, reason: ""}
     - {case: "generated/Clip/float16/limits,const=1", status: skip, reason: ""}
     - {case: "generated/Clip/float32/*", status: pass, reason: ""}
@@ -467,8 +617,21 @@ backends:
     - {case: "generated/Clip/uint8/*", status: pass, reason: ""}
     - {case: "generated/Clip/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Clip/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/Col2Im/*", status: skip, reason: ""}
-    - {case: "generated/Compress/*", status: skip, reason: ""}
+    - {case: "generated/Col2Im/bool/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex128/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/complex64/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Col2Im/string/tiled,4x6,strides=2_3", status: skip, reason: ""}
+    - {case: "generated/Compress/float16/5x5x5,00000,axis=-3", status: skip, reason: ""}
+    - {case: "generated/Compress/float32/0x3,101,axis=1", status: skip, reason: ""}
+    - {case: "generated/Compress/float32/5x5x5,00000", status: skip, reason: ""}
+    - {case: "generated/Compress/float32/5x5x5,00000,*", status: skip, reason: ""}
+    - {case: "generated/Compress/int32/5x5x5,00000", status: skip, reason: ""}
+    - {case: "generated/Compress/int32/5x5x5,00000,axis=-1", status: skip, reason: ""}
+    - {case: "generated/Compress/int64/5x5x5,00000,axis=1", status: skip, reason: ""}
+    - {case: "generated/Compress/int8/5x5x5,00000,axis=0", status: skip, reason: ""}
+    - {case: "generated/Compress/string/3x7x5,1011001,axis=1", status: skip, reason: ""}
+    - {case: "generated/Concat/float16/*", status: pass, reason: ""}
+    - {case: "generated/Concat/float16/3x4x5,axis=1,lengths=4_1_3,inf", status: skip, reason: ""}
     - {case: "generated/Concat/float32/*", status: pass, reason: ""}
     - {case: "generated/Concat/float32/0x3,axis=1,lengths=3_2", status: skip, reason: ""}
     - {case: "generated/Concat/float32/0x3x4x5,*", status: skip, reason: ""}
@@ -483,6 +646,8 @@ backends:
     - {case: "generated/Concat/float32/2x3x4x5,axis=-4,lengths=2_0_3", status: skip, reason: ""}
     - {case: "generated/Concat/float32/2x3x4x5,axis=0,lengths=2_0_3", status: skip, reason: ""}
     - {case: "generated/Concat/int16/3x4x5,axis=1,lengths=4_1_3", status: skip, reason: ""}
+    - {case: "generated/Concat/int32/*", status: pass, reason: ""}
+    - {case: "generated/Concat/int32/3x4x5,axis=1,lengths=4_1_3,integer-limits", status: fail, kind: value, severity: ordinary, wrong: 25, digest: "caa6c34ea1cb2ce5", reason: ""}
     - {case: "generated/Concat/int8/*", status: skip, reason: ""}
     - {case: "generated/Concat/int8/2x5x6x7,axis=-1,lengths=7_9,quantised", status: pass, reason: ""}
     - {case: "generated/Concat/int8/3x4x5,axis=1,lengths=4_1_3,quantised", status: pass, reason: ""}
@@ -499,92 +664,191 @@ backends:
     - {case: "generated/ConstantOfShape/float32/scalar", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float32/scalar,value=-2.5", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/float4_e2m1fn/3x23,value=1", status: skip, reason: ""}
-    - {case: "generated/ConstantOfShape/float8_*", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e4m3fnuz/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e5m2fnuz/3x23,value=1", status: skip, reason: ""}
+    - {case: "generated/ConstantOfShape/float8_e8m0fnu/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/int4/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint2/3x23,value=1", status: skip, reason: ""}
     - {case: "generated/ConstantOfShape/uint4/3x23,value=1", status: skip, reason: ""}
-    - {case: "generated/Conv/float16/attributes,2x4x5x6x7,8x1x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/Conv/float16/attributes,2x4x5x6x7,8x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/Conv/float32/*", status: pass, reason: ""}
+    - {case: "generated/Conv/*", status: pass, reason: ""}
+    - {case: "generated/Conv/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/3x2,maps=9,activation=relu_n1_to_1,dilations=2_3", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/3x3,maps=12,activation=relu_n1_to_1,group=6,strides=2_1", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/attributes,2x4x14,8x2x3,fed,group=2,auto_pad=VALID,strides=2", status: fail, kind: value, flaky: true, digest: "d3764b64a46fa33c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x14,8x2x3,fed,group=2,pads=1_0,strides=2", status: fail, kind: value, flaky: true, digest: "14bcade3bee773b3", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x14,8x2x3,fed,group=2,strides=2", status: fail, kind: value, flaky: true, digest: "a93905011ef59ed0", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x14,8x2x3,group=2", status: fail, kind: value, flaky: true, digest: "cbb8aed7279bff11", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x14,8x2x3,group=2,auto_pad=SAME_UPPER", status: fail, kind: value, flaky: true, digest: "bb0ebead1a490bf4", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x14,8x2x3,group=2,auto_pad=VALID", status: fail, kind: value, flaky: true, digest: "2c66f22581bff085", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x14,8x2x3,group=2,pads=1_0", status: fail, kind: value, flaky: true, digest: "03d81f7403b13424", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x5x6x7,*", status: skip, reason: ""}
+    - {case: "generated/Conv/float16/attributes,2x4x5x6x7,8x4x2x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/attributes,2x4x6x7,6x2x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: fail, kind: value, flaky: true, digest: "c0f2fbe2867d7c25", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,fed,group=2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: value, flaky: true, digest: "a0a8980615bf103e", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,fed,group=2,pads=0_1_1_0,strides=2_2", status: fail, kind: value, flaky: true, digest: "9ade25c1318f709e", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,group=2", status: fail, kind: value, flaky: true, digest: "772cb2c1a3e5f238", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: value, flaky: true, digest: "c81f318922b9087e", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: value, flaky: true, digest: "95cfac40fb4bfacf", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_0_1_2,strides=2_3", status: fail, kind: value, flaky: true, digest: "a9c4176122d47738", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_1_1_1", status: fail, kind: value, flaky: true, digest: "19eb44697340efd5", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_1_1_1,strides=2_3", status: fail, kind: value, flaky: true, digest: "f29a6ed392ae9838", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/inf,1x2x7x9,3x2x2x3,no-bias,pads=1_1_0_1", status: skip, reason: ""}
+    - {case: "generated/Conv/float16/long,1x19x3x4x5,17x19x2x2x2,fed", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float16/long,1x38x4x5,34x19x2x2,fed,group=2", status: fail, kind: value, flaky: true, digest: "f5648a23ac0712ae", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float16/optional,2x2x5x6x7,3x2x1x2x3,*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/1x1,maps=9,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/2x3,maps=9,activation=relu_n1_to_1,strides=2_2,auto_pad=SAME_*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/3x2,maps=9,activation=relu_n1_to_1,dilations=2_3", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/3x3,maps=12,activation=relu_n1_to_1,group=6,strides=2_*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/3x3,maps=6,activation=relu_n1_to_1,group=6,pads=1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/3x3,maps=9,activation=relu_n1_to_1,pads=1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/attributes,2x4x14,8x1x3,fed,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/attributes,2x4x14,8x4x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,dilations=2,group=2", status: fail, kind: value, flaky: true, digest: "69fe97e2edc08ca6", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,dilations=2,group=2,strides=2", status: fail, kind: value, flaky: true, digest: "115735d954bec31e", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: value, flaky: true, digest: "b83a5b4cdf52fbde", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,auto_pad=SAME_UPPER,strides=2", status: fail, kind: value, flaky: true, digest: "0aeb980d0290fe05", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,auto_pad=VALID,strides=2", status: fail, kind: value, flaky: true, digest: "0b59eb614eef14fb", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,pads=0_2,strides=2", status: fail, kind: value, flaky: true, digest: "280607471ae265d0", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,pads=0_2,strides=2,defaults-stated", status: fail, kind: value, flaky: true, digest: "9571e9e139d2bd66", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,pads=1_0,strides=2", status: fail, kind: value, flaky: true, digest: "0b575b0fd8fcff73", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,pads=1_1,strides=2", status: fail, kind: value, flaky: true, digest: "46adc6d44959bf00", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,pads=1_1,strides=2,defaults-stated", status: fail, kind: value, flaky: true, digest: "eb2c4eb44dfdaf57", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,fed,group=2,strides=2", status: fail, kind: value, flaky: true, digest: "e8a57cd16d2f81f6", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2", status: fail, kind: value, flaky: true, digest: "2bb81bff699d9e01", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2,auto_pad=SAME_LOWER", status: fail, kind: value, flaky: true, digest: "e528237716a658d1", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2,auto_pad=SAME_UPPER", status: fail, kind: value, flaky: true, digest: "b78769e696406319", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2,auto_pad=VALID", status: fail, kind: value, flaky: true, digest: "af43faabaecbf121", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2,pads=0_2", status: fail, kind: value, flaky: true, digest: "53dddb6c36df641b", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2,pads=1_0", status: fail, kind: value, flaky: true, digest: "1eb53eceb0cc5467", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2,pads=1_1", status: fail, kind: value, flaky: true, digest: "1b541583d26e6e11", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x14,8x2x3,group=2,pads=1_1,defaults-stated", status: fail, kind: value, flaky: true, digest: "231ea3ea80b3fc1a", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Conv/float32/attributes,2x4x5x6x7,*", status: skip, reason: ""}
     - {case: "generated/Conv/float32/attributes,2x4x5x6x7,8x4x2x2x3", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/attributes,2x4x5x6x7,8x4x2x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/attributes,2x4x6x7,6x2x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x1x2x3,fed,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x4x2x3,fed,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/defaults,2x2x14,3x2x3,fed", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/defaults,2x2x14,3x2x3,fed,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/attributes,2x4x6x7,6x2x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: fail, kind: value, flaky: true, digest: "b666db04cc65817e", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,dilations=1_2,group=2", status: fail, kind: value, flaky: true, digest: "7962d0e5c5619461", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,dilations=1_2,group=2,strides=2_3", status: fail, kind: value, flaky: true, digest: "44af1cc8ad089fef", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,dilations=1_2,group=2,strides=2_2", status: fail, kind: value, flaky: true, digest: "ded9f166059d48a4", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,group=2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: value, flaky: true, digest: "df1a9465886e298d", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,group=2,auto_pad=SAME_UPPER,strides=2_2", status: fail, kind: value, flaky: true, digest: "b4d54bbf40f40a2f", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,group=2,auto_pad=VALID,strides=2_2", status: fail, kind: value, flaky: true, digest: "696827bbb8a24ad0", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,group=2,pads=0_1_1_0,strides=2_2", status: fail, kind: value, flaky: true, digest: "9f62bd0945898841", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,group=2,pads=1_0_1_2,strides=2_2", status: fail, kind: value, flaky: true, digest: "0fc607e7070670bc", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,group=2,pads=1_1_1_1,strides=2_2", status: fail, kind: value, flaky: true, digest: "b51cb16415103f8f", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,fed,group=2,strides=2_2", status: fail, kind: value, flaky: true, digest: "4efc83c0b849cef3", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2", status: fail, kind: value, flaky: true, digest: "1fa0faf53c2d7c38", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=SAME_LOWER", status: fail, kind: value, flaky: true, digest: "8365f183e89d3b73", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: value, flaky: true, digest: "8cb6cc7c2978cd27", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=SAME_UPPER", status: fail, kind: value, flaky: true, digest: "44818d828c8afca8", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: value, flaky: true, digest: "a0d80247647cd1cc", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=VALID", status: fail, kind: value, flaky: true, digest: "273bf63637122f76", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,auto_pad=VALID,strides=2_3", status: fail, kind: value, flaky: true, digest: "67d0dc53323443d1", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,pads=0_1_1_0", status: fail, kind: value, flaky: true, digest: "9296c72373db9762", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,pads=0_1_1_0,strides=2_3", status: fail, kind: value, flaky: true, digest: "c44dca3ab86be35d", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_0_1_2", status: fail, kind: value, flaky: true, digest: "b6f36ef8ed3468c3", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_0_1_2,strides=2_3", status: fail, kind: value, flaky: true, digest: "115da32d849e98c4", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_1_1_1", status: fail, kind: value, flaky: true, digest: "12867055b61b23ad", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_1_1_1,defaults-stated", status: fail, kind: value, flaky: true, digest: "a7a74248a9b22e1c", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,pads=1_1_1_1,strides=2_3", status: fail, kind: value, flaky: true, digest: "5a3d9a910e9e29e8", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/Conv/float32/attributes,2x4x8x11,8x2x2x3,group=2,strides=2_3", status: fail, kind: value, flaky: true, digest: "6e53dabd1b05f14a", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Conv/float32/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/defaults,2x2x8x11,3x2x2x3,fed", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/defaults,2x2x8x11,3x2x2x3,fed,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/Conv/float32/empty,0x2x4x4,3x2x2x2", status: skip, reason: ""}
     - {case: "generated/Conv/float32/long,1x19x3x4x5,17x19x2x2x2", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/long,1x38x4x5,34x19x2x2,group=2", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/optional,2x2x14,3x2x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float32/long,1x38x4x5,34x19x2x2,group=2", status: fail, kind: value, flaky: true, digest: "f374b7b17dc28bcb", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/Conv/float32/optional,2x2x5x6x7,3x2x1x2x3,*", status: unsupported, reason: ""}
-    - {case: "generated/Conv/float32/optional,2x2x8x11,3x2x2x3,fed,no-bias", status: unsupported, reason: ""}
+    - {case: "generated/Conv/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x1x2x2x3,group=4,*", status: skip, reason: ""}
     - {case: "generated/Conv/float64/attributes,2x4x5x6x7,8x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/Conv/int8/*", status: pass, reason: ""}
     - {case: "generated/Conv/int8/1x1,maps=9,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/int8/2x3,maps=9,activation=relu_n1_to_1,strides=2_2,auto_pad=SAME_UPPER", status: unsupported, reason: ""}
     - {case: "generated/Conv/int8/3x2,maps=9,activation=relu_n1_to_1,dilations=2_3", status: unsupported, reason: ""}
     - {case: "generated/Conv/int8/3x3,maps=12,activation=relu_n1_to_1,group=6,strides=2_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/int8/3x3,maps=6,activation=relu_n1_to_1,group=6,pads=1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/int8/3x3,maps=9,activation=relu_n1_to_1,pads=1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/Conv/uint8/*", status: pass, reason: ""}
     - {case: "generated/Conv/uint8/1x1,maps=9,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/uint8/2x3,maps=9,activation=relu_n1_to_1,strides=2_2,auto_pad=SAME_UPPER", status: unsupported, reason: ""}
     - {case: "generated/Conv/uint8/3x2,maps=9,activation=relu_n1_to_1,dilations=2_3", status: unsupported, reason: ""}
     - {case: "generated/Conv/uint8/3x3,maps=12,activation=relu_n1_to_1,group=6,strides=2_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/uint8/3x3,maps=6,activation=relu_n1_to_1,group=6,pads=1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/Conv/uint8/3x3,maps=9,activation=relu_n1_to_1,pads=1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/ConvInteger/*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/int8/optional,uint8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/attributes,uint8,2x4x5x6x7,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x16x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x16x6x7,16x1x3x3,const,symmetric,pads=1_1_1_1,group=16", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x1x3x3,const,symmetric,pads=1_1_1_1,group=33", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x33x6x7,33x33x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x1x3x3,const,symmetric,pads=1_1_1_1,group=3", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/boundary,int8,1x3x6x7,3x3x5x5,const,symmetric,pads=2_2_2_2,group=1", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/integer-limits,*", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x259x3x4,9x259x1x1,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/long,int8,1x2x3x263,3x2x3x3,const,symmetric", status: skip, reason: ""}
+    - {case: "generated/ConvInteger/uint8/wide-sums", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/bfloat16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x4x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x4x2x2x3,group=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,pads=1_0_1_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float16/*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/1x1,maps=9,activation=relu6", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x14,2x4x3,output_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x8x11,2x4x3x3,output_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,pads=1_1_1_1,strides=3_2", status: crash, severity: ordinary, digest: "782f1f4f0af8e261", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,auto_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x14,4x8x3,pads=1_0", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x5x6x7,4x8x2x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/attributes,2x4x8x11,4x8x2x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/defaults,2x2x14,2x3x3,fed", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/defaults,2x2x8x11,2x3x2x3,fed", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/inf,1x2x7x9,2x3x2x3,no-bias,pads=1_1_0_1", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float16/long,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/long,1x131x3x4,131x3x1x2", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float16/long,1x131x4x5,131x1x3x3,fed,pads=1_1_1_1,group=131", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float16/long,1x38x4x5,38x17x2x2,fed,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/all-negative,1x2x7x9,2x3x2x3,no-bias,pads=1_1_0_1", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x2x3,output_padding=1,group=2,dilations=2,strides=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x2x3x3x3,output_padding=0_2_1,group=2,dilations=2_2_2,strides=2_3_2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x2x3x3,output_padding=2_1,group=2,dilations=2_2,strides=3_2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x4x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,fed,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x2x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x4x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,dilations=2_1_*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x6x7,4x3x2x3,kernel_shape=2_3,strides=2_1,pads=0_1_1_2,group=2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x2x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x4x2x3,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,dilations=1_2,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float16/optional,2x2x14,2x3x3,fed,no-bias", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float16/optional,2x2x8x11,2x3x2x3,fed,no-bias", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/1x1,maps=9,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/2x3,maps=9,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/3x3,maps=9,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,*", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x14,2x4x3,output_padding=1,strides=2", status: crash, severity: ordinary, digest: "737f52e82a7dd6e7", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x5x6x7,2x4x3x3x3,output_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: crash, severity: ordinary, digest: "a33938b33d35d20d", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,pads=1_1_1_1,strides=3_2", status: crash, severity: ordinary, digest: "6f25b2d0112f6cbb", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,strides=3_2", status: crash, severity: ordinary, digest: "13f065683d0c78ca", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,dilations=2,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x14,4x8x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x5x6x7,4x8x2x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/attributes,2x4x8x11,4x8x2x3,fed,*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x1x1,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x3x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x17x7x10,17x1x5x5,*", status: skip, reason: ""}
@@ -592,34 +856,58 @@ backends:
     - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x3x3,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x32x7x10,32x1x5x5,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x1x1,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x3x3,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x5x5,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x1x1,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x3x3,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x3x7x10,3x4x5x5,*", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,*", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x1x1,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x3x3,*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float32/boundary,2x3x5x5,3x4x3x3,dilations=2_2,pads=2_2_2_2", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x1x1,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,1x8x7x10,8x9x3x3,*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/boundary,2x3x5x5,3x4x3x3,dilations=2_2,pads=2_2_2_2", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/defaults,2x2x14,2x3x3,fed", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/defaults,2x2x14,2x3x3,fed,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/defaults,2x2x5x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/defaults,2x2x8x11,2x3x2x3,fed", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/defaults,2x2x8x11,2x3x2x3,fed,defaults-stated", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/empty,0x2x4x4,2x3x2x2", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/inf,1x2x7x9,2x3x2x3,no-bias,pads=1_1_0_1", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/large,1x2x7x9,2x3x2x3,no-bias,pads=1_1_0_1", status: pass, reason: ""}
     - {case: "generated/ConvTranspose/float32/long,1x131x4x5,131x1x3x3,pads=1_1_1_1,group=131", status: skip, reason: ""}
+    - {case: "generated/ConvTranspose/float32/long,1x19x3x4x5,19x17x2x2x2", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float32/long,1x38x4x5,38x17x2x2,group=2", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float32/model-size,1x96x14x14,96x1x3x3,pads=1_1_1_1,group=96", status: skip, reason: ""}
-    - {case: "generated/ConvTranspose/float32/nan,1x2x7x9,2x3x2x3,no-bias,pads=1_1_0_1", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/optional,2x2x14,2x3x3,no-bias", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/optional,2x2x8x11,2x3x2x3,no-bias", status: pass, reason: ""}
-    - {case: "generated/ConvTranspose/float32/tiny,1x2x7x9,2x3x2x3,no-bias,pads=1_1_0_1", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/float32/optional,2x2x14,2x3x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/optional,2x2x5x6x7,2x3x1x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float32/optional,2x2x8x11,2x3x2x3,fed,no-bias", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,*", status: skip, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x2x5x6x7,2x4x3x3x3,output_*", status: unsupported, reason: ""}
     - {case: "generated/ConvTranspose/float64/attributes,2x2x8x11,2x4x3x3,output_padding=2_1,output_shape=24_22,strides=3_2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,auto_pad=VALID,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=0_1_0_1_1_2", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,pads=1_*", status: unsupported, reason: ""}
-    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x14,4x8x3,fed,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x5x6x7,4x8x2x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/float64/attributes,2x4x8x11,4x8x2x3,*", status: unsupported, reason: ""}
+    - {case: "generated/ConvTranspose/int8/1x1,maps=9", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/int8/1x1,maps=9,saturating", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/int8/2x3,maps=9,strides=2_2,auto_pad=SAME_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/int8/3x3,maps=9,pads=1_1_1_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/1x1,maps=9", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/1x1,maps=9,saturating", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/2x3,maps=9,strides=2_2,auto_pad=SAME_*", status: pass, reason: ""}
+    - {case: "generated/ConvTranspose/uint8/3x3,maps=9,pads=1_1_1_*", status: pass, reason: ""}
     - {case: "generated/Cos/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Cos/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Cosh/*", status: skip, reason: ""}
-    - {case: "generated/CumProd/*", status: skip, reason: ""}
+    - {case: "generated/CumProd/bfloat16/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float16/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/mostly-ones,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/float32/rows,2x1025,axis=-1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=-3,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=0,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/float64/form,3x4x5,axis=1,reverse=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/int32/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/int32/integer-limits,34x19,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/int64/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/int64/integer-limits,88x19,*", status: skip, reason: ""}
+    - {case: "generated/CumProd/uint32/empty,2x0x3,axis=1", status: skip, reason: ""}
+    - {case: "generated/CumProd/uint64/empty,2x0x3,axis=1", status: skip, reason: ""}
     - {case: "generated/CumSum/bfloat16/empty,2x0x3,axis=1", status: skip, reason: ""}
     - {case: "generated/CumSum/float16/empty,2x0x3,axis=1", status: skip, reason: ""}
     - {case: "generated/CumSum/float32/empty,2x0x3,axis=1", status: skip, reason: ""}
@@ -628,39 +916,65 @@ backends:
     - {case: "generated/CumSum/int64/empty,2x0x3,axis=1", status: skip, reason: ""}
     - {case: "generated/CumSum/uint32/empty,2x0x3,axis=1", status: skip, reason: ""}
     - {case: "generated/CumSum/uint64/empty,2x0x3,axis=1", status: skip, reason: ""}
-    - {case: "generated/DFT/*", status: skip, reason: ""}
+    - {case: "generated/DFT/bfloat16/irfft,3x5,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float16/irfft,3x5,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/*", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x3x4x1x2,axis=2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,2x64,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/complex,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,2x2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,2x64,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/inverse-of-real,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-2,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=-3,length=3,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=0,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,axis=1,length=3,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,length=8,*", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/real,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,2x2,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,2x64,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,axis=-3,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,axis=1,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,length=8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x4x6,opset=17", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,3x8,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float32/rfft,4x512,opset=20", status: unsupported, reason: ""}
+    - {case: "generated/DFT/float64/complex,2x13,opset=20", status: skip, reason: ""}
+    - {case: "generated/DFT/float64/irfft,3x5,opset=20", status: skip, reason: ""}
     - {case: "generated/DeformConv/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float16/*", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/float16/1x1x3x2,*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/float16/2x2x1x3,blocksize=1,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/float32/*", status: pass, reason: ""}
     - {case: "generated/DepthToSpace/float32/0x8x2x2,*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x12x48x48,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x140x2x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x16x3x2,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x18x1x3,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x32x1x3,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/float32/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/*", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x12x2x17,blocksize=2", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/int32/1x4x3x2,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/int32/2x12x2x5,*", status: unsupported, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x2x131,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x4x3x2,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/1x9x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/int64/2x8x1x3,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x12x2x17,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DepthToSpace/uint8/1x81x3x2,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/DequantizeLinear/*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/float32/1x1x3x2,*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/float32/2x2x1x3,*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/int16/2x12x2x5,blocksize=2", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/int8/*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/int8/2x12x2x5,blocksize=2,quantised", status: pass, reason: ""}
+    - {case: "generated/DepthToSpace/int8/2x2x1x3,*", status: unsupported, reason: ""}
+    - {case: "generated/DepthToSpace/uint8/*", status: skip, reason: ""}
+    - {case: "generated/DepthToSpace/uint8/2x12x2x5,blocksize=2,quantised", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/7x73,scale=scalar,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/bfloat16/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float16/*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/1,scale=scalar,stored=uint8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/1025,scale=scalar,stored=int8", status: pass, reason: ""}
@@ -669,41 +983,63 @@ backends:
     - {case: "generated/DequantizeLinear/float32/16,scale=scalar,stored=uint8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/17,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/1x23x55x57,scale=23,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=uint8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=int8,*", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/2x5x19,scale=5,stored=uint8,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/2x0x3,scale=scalar,*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=int8,*", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/2x5x19,scale=scalar,stored=uint8,*", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3,scale=scalar,stored=uint8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/33,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=int4,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint16,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x37,scale=3x3,stored=uint4,axis=1,block_size=16", status: unsupported, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/3x4x5,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=int8,*", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/5x5x5,scale=5,stored=uint8,*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/DequantizeLinear/float32/65,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=7,stored=int32,axis=0", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int32", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=1x7x8,stored=int4,axis=0,block_size=32", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=2x7x8,stored=int4,axis=0,block_size=3", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=3x7x8,stored=int4,axis=0,block_size=2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x1x8,stored=int4,axis=1,block_size=32", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x3x8,stored=int4,axis=1,block_size=3", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x4x8,stored=int4,axis=1,block_size=2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x1,stored=int4,axis=-1,block_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x3,stored=int4,axis=-1,block_size=3", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/6x7x8,scale=6x7x4,stored=int4,axis=-1,block_size=2", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float4_e2m1fn", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=float8_*", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int16", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint2", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=int16,zero_*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/limits,stored=int8,zero_*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/limits,stored=uint16,zero_*", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/limits,stored=uint2,zero_*", status: skip, reason: ""}
     - {case: "generated/DequantizeLinear/float32/limits,stored=uint8,zero_*", status: pass, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32", status: unsupported, reason: ""}
-    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float32,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float16", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/output_dtype,scale=float8_e8m0fnu", status: skip, reason: ""}
+    - {case: "generated/DequantizeLinear/float32/scalar,scale=scalar,*", status: skip, reason: ""}
     - {case: "generated/DequantizePacked/*", status: skip, reason: ""}
     - {case: "generated/Det/*", status: skip, reason: ""}
+    - {case: "generated/Div/float16/*", status: pass, reason: ""}
+    - {case: "generated/Div/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Div/float16/negative-zero", status: skip, reason: ""}
     - {case: "generated/Div/float32/*", status: pass, reason: ""}
     - {case: "generated/Div/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Div/float32/1x3,0x3", status: skip, reason: ""}
@@ -719,39 +1055,123 @@ backends:
     - {case: "generated/Div/uint8/*", status: skip, reason: ""}
     - {case: "generated/Dropout/*", status: skip, reason: ""}
     - {case: "generated/DynamicQuantizeLinear/float32/*", status: skip, reason: ""}
-    - {case: "generated/Einsum/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/bfloat16/dot", status: skip, reason: ""}
+    - {case: "generated/Einsum/float16/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/float16/dot", status: skip, reason: ""}
+    - {case: "generated/Einsum/float16/exact,*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float32/bilinear", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/chain", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/diagonal", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/hadamard", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-ellipsis", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/implicit-transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/inner-ellipsis", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/outer", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/row-sums", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/scalar-factor", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/split-diagonal", status: pass, reason: ""}
+    - {case: "generated/Einsum/float32/transpose", status: pass, reason: ""}
+    - {case: "generated/Einsum/float64/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/float64/bilinear", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/both-cases", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/diagonal", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/hadamard", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/implicit-transpose", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/inner-ellipsis", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/outer", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/private-sum", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/scalar-factor", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/split-diagonal", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/transpose", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/float64/two-contractions", status: unsupported, reason: ""}
+    - {case: "generated/Einsum/int16/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/int32/*", status: pass, reason: ""}
+    - {case: "generated/Einsum/int32/dot", status: skip, reason: ""}
+    - {case: "generated/Einsum/int32/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 5, digest: "8f3620f56bc95445", reason: ""}
+    - {case: "generated/Einsum/int64/dot", status: skip, reason: ""}
+    - {case: "generated/Einsum/int64/empty-output", status: skip, reason: ""}
+    - {case: "generated/Einsum/int64/empty-sum", status: skip, reason: ""}
+    - {case: "generated/Einsum/int64/total", status: skip, reason: ""}
+    - {case: "generated/Einsum/int64/trace", status: skip, reason: ""}
+    - {case: "generated/Einsum/int8/*", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint16/dot", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint32/dot", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint64/dot", status: skip, reason: ""}
+    - {case: "generated/Einsum/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Elu/*", status: pass, reason: ""}
+    - {case: "generated/Elu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Elu/float16/inf", status: skip, reason: ""}
     - {case: "generated/Elu/float16/kinks,*", status: skip, reason: ""}
+    - {case: "generated/Elu/float16/kinks,alpha=0.3", status: unsupported, reason: ""}
     - {case: "generated/Elu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Elu/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/Elu/float32/kinks,*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Elu/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Elu/float64/typical,*", status: skip, reason: ""}
-    - {case: "generated/Equal/float32/0x3,1x3", status: skip, reason: ""}
-    - {case: "generated/Equal/float32/1x3,0x3", status: skip, reason: ""}
-    - {case: "generated/Equal/float32/2x0x3", status: skip, reason: ""}
-    - {case: "generated/Equal/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
-    - {case: "generated/Equal/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
-    - {case: "generated/Equal/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Equal/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Equal/bool/typical", status: skip, reason: ""}
+    - {case: "generated/Equal/float16/*", status: skip, reason: ""}
+    - {case: "generated/Equal/float16/3x19,19", status: error, severity: ordinary, digest: "1606d228c3115341", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float16/3x19,scalar", status: error, severity: ordinary, digest: "932a5e14215f3fa8", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float16/4x1x5,3x1", status: error, severity: ordinary, digest: "410e71605eb960ae", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float16/scalar,3x19", status: error, severity: ordinary, digest: "f28ccd026ddb5132", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/*", status: skip, reason: ""}
+    - {case: "generated/Equal/float32/19,3x19", status: error, severity: ordinary, digest: "68d50fd133fde1b9", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/1x1x1,5", status: error, severity: ordinary, digest: "601d438dd4df124a", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/Equal/float32/2x3x4x5,3x1x1", status: error, severity: ordinary, digest: "b600c1ce70c95c42", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/2x67x3x5,67x1x1", status: error, severity: ordinary, digest: "3d60314ac62603fe", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/3x1,4x1x5", status: error, severity: ordinary, digest: "77727a35fc6ff81a", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/3x1031,1031", status: error, severity: ordinary, digest: "e6ade96063f1f7c9", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/3x19,19", status: error, severity: ordinary, digest: "157ff95671cae453", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/3x19,scalar", status: error, severity: ordinary, digest: "6438aab867e9d80b", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/3x1x1,2x3x4x5", status: error, severity: ordinary, digest: "b72c652eebd338de", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/4x1x5,3x1", status: error, severity: ordinary, digest: "6a80461a47e0632d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/5,1x1x1", status: error, severity: ordinary, digest: "7cc3d85348b9e70e", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/const_first,3x1x1", status: error, severity: ordinary, digest: "a9b351df89c14db2", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/const_first,5", status: error, severity: ordinary, digest: "336bf82f4a75ae97", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/const_first,scalar", status: error, severity: ordinary, digest: "51a3ffd3173ee89d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/const_second,3x1x1", status: error, severity: ordinary, digest: "d5fea86e8969f49e", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/const_second,5", status: error, severity: ordinary, digest: "ca32d7275ec94510", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/const_second,scalar", status: error, severity: ordinary, digest: "fd83757c78cd551f", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/float32/scalar,3x19", status: error, severity: ordinary, digest: "238e915d3a55ed86", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/int16/*", status: skip, reason: ""}
+    - {case: "generated/Equal/int32/*", status: skip, reason: ""}
+    - {case: "generated/Equal/int32/3x19,19", status: error, severity: ordinary, digest: "e29280df1775cb09", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/int32/3x19,scalar", status: error, severity: ordinary, digest: "fd465653acd218e1", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/int32/4x1x5,3x1", status: error, severity: ordinary, digest: "e485e64fefb8a3bb", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Equal/int32/scalar,3x19", status: error, severity: ordinary, digest: "0fe00051da756f41", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/Equal/int8/*", status: skip, reason: ""}
     - {case: "generated/Equal/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Equal/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Equal/uint8/typical", status: skip, reason: ""}
     - {case: "generated/Erf/*", status: skip, reason: ""}
-    - {case: "generated/Exp/float32/*", status: pass, reason: ""}
+    - {case: "generated/Exp/*", status: pass, reason: ""}
+    - {case: "generated/Exp/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Exp/float16/edges", status: skip, reason: ""}
+    - {case: "generated/Exp/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Exp/float16/large", status: skip, reason: ""}
+    - {case: "generated/Exp/float16/octaves", status: skip, reason: ""}
     - {case: "generated/Exp/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Exp/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Exp/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/Exp/int8/*", status: pass, reason: ""}
-    - {case: "generated/Exp/uint8/*", status: pass, reason: ""}
+    - {case: "generated/Exp/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Expand/float32/0x1,1_4", status: skip, reason: ""}
     - {case: "generated/Expand/float32/3x1x5,0_5", status: skip, reason: ""}
     - {case: "generated/Expand/float32/scalar,none", status: skip, reason: ""}
     - {case: "generated/Expm1/*", status: skip, reason: ""}
     - {case: "generated/EyeLike/*", status: skip, reason: ""}
+    - {case: "generated/Flatten/bool/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float16/3x5x7,*", status: pass, reason: ""}
     - {case: "generated/Flatten/float32/*", status: pass, reason: ""}
     - {case: "generated/Flatten/float32/2x0x3,*", status: skip, reason: ""}
     - {case: "generated/Flatten/float32/2x3x1x2x3x2,axis=4", status: unsupported, reason: ""}
     - {case: "generated/Flatten/float4_e2m1fn/3x5x7,axis=2", status: skip, reason: ""}
-    - {case: "generated/Flatten/float8_*", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e4m3fnuz/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e5m2fnuz/3x5x7,axis=2", status: skip, reason: ""}
+    - {case: "generated/Flatten/float8_e8m0fnu/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int16/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int2/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Flatten/int32/3x5x7,*", status: pass, reason: ""}
@@ -764,49 +1184,148 @@ backends:
     - {case: "generated/Flatten/uint8/3x5x7,axis=2", status: skip, reason: ""}
     - {case: "generated/Floor/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Floor/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/GRU/*", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/*", status: pass, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=HardSigmoid_HardSigmoid", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/2x2x4x5,activations=ScaledTanh_ScaledTanh,activation_alpha=0.375_0.25,activation_beta=0.625_0.75", status: skip, reason: ""}
+    - {case: "generated/GRU/float16/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Relu_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Sigmoid_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Softsign_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,activations=Tanh_*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=1_*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,lens=2_1,direction=reverse,*", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=b,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/3x2x4x5,omit=hc,lens=1_3", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float32/4x5x3x4,lens=2_4_1_3_4,direction=bidirectional", status: unsupported, reason: ""}
+    - {case: "generated/GRU/float64/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/Gather/float16/*", status: pass, reason: ""}
+    - {case: "generated/Gather/float16/2x300,*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/float16/3x1031,4,axis=0", status: unsupported, reason: ""}
+    - {case: "generated/Gather/float16/3x7x5,2x4,*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/float16/4x5x6,*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/float16/4x5x6,2x3,axis=2,indices=int32,negative", status: pass, reason: ""}
     - {case: "generated/Gather/float16/4x5x6,scalar,axis=-1,negative", status: skip, reason: ""}
+    - {case: "generated/Gather/float16/4x5x6,scalar,axis=2", status: error, severity: ordinary, digest: "5d29ea9212785686", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
     - {case: "generated/Gather/float16/9,scalar,axis=0", status: skip, reason: ""}
     - {case: "generated/Gather/float32/0x5,3,axis=1", status: skip, reason: ""}
     - {case: "generated/Gather/float32/4x5,0,axis=1", status: skip, reason: ""}
-    - {case: "generated/Gather/float32/4x5x6,scalar,axis=-1,indices=int32,negative", status: skip, reason: ""}
-    - {case: "generated/Gather/float32/4x5x6,scalar,axis=-1,negative", status: skip, reason: ""}
-    - {case: "generated/Gather/float32/4x5x6,scalar,axis=-3,negative", status: skip, reason: ""}
-    - {case: "generated/Gather/float32/4x5x6,scalar,axis=2,indices=int32,negative", status: skip, reason: ""}
-    - {case: "generated/Gather/float32/4x5x6,scalar,indices=int32,negative", status: skip, reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar", status: error, severity: ordinary, digest: "66a3adf25c316bc3", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,*", status: skip, reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=-1", status: error, severity: ordinary, digest: "1498af10a967f92b", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=-1,const", status: error, severity: ordinary, digest: "da4ce8a970390c88", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=-3", status: error, severity: ordinary, digest: "b9a78e8532c149c8", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=-3,indices=int32,negative", status: error, severity: ordinary, digest: "ef7902fa4aa00915", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=1", status: error, severity: ordinary, digest: "9a781da368b3fc56", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=1,indices=int32,negative", status: error, severity: ordinary, digest: "4d11239dbc4d5d6a", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=1,negative", status: error, severity: ordinary, digest: "38fe5072d4baa576", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=2", status: error, severity: ordinary, digest: "7e79bddbe43c1f41", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,axis=2,negative", status: error, severity: ordinary, digest: "e9e1e3c6edc417cd", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,defaults-stated", status: error, severity: ordinary, digest: "56e50e4655756966", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/4x5x6,scalar,negative", status: error, severity: ordinary, digest: "f9e52e032f652ccc", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/float32/6x1,9,axis=0,indices=int32", status: pass, reason: ""}
+    - {case: "generated/Gather/float32/6x17,9,axis=0,indices=int32", status: pass, reason: ""}
+    - {case: "generated/Gather/float32/6x257,9,axis=0,indices=int32", status: pass, reason: ""}
+    - {case: "generated/Gather/float32/6x3,9,axis=0,indices=int32", status: pass, reason: ""}
+    - {case: "generated/Gather/float32/6x33,9,axis=0,indices=int32", status: pass, reason: ""}
+    - {case: "generated/Gather/float32/6x65,9,axis=0,indices=int32", status: pass, reason: ""}
+    - {case: "generated/Gather/float32/6x8,9,axis=0,indices=int32", status: pass, reason: ""}
     - {case: "generated/Gather/float32/9,scalar,axis=0", status: skip, reason: ""}
     - {case: "generated/Gather/float32/index-before-start", status: skip, reason: ""}
     - {case: "generated/Gather/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/Gather/int16/3x7x5,2x4,axis=1", status: skip, reason: ""}
+    - {case: "generated/Gather/int32/4x5x6,scalar,axis=-1", status: error, severity: ordinary, digest: "e14f80e5c5772f5a", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int32/4x5x6,scalar,axis=-3,negative", status: error, severity: ordinary, digest: "76dc76493bc7dd02", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int32/4x5x6,scalar,axis=1", status: error, severity: ordinary, digest: "e4000531266221be", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int32/4x5x6,scalar,indices=int32,negative", status: error, severity: ordinary, digest: "a01982ce83e8bfdd", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
     - {case: "generated/Gather/int32/4x5x6,scalar,negative", status: skip, reason: ""}
     - {case: "generated/Gather/int64/4x5x6,scalar,axis=-1,indices=int32,negative", status: skip, reason: ""}
-    - {case: "generated/Gather/int8/4x5x6,scalar,axis=1,indices=int32,negative", status: skip, reason: ""}
+    - {case: "generated/Gather/int64/4x5x6,scalar,axis=-3", status: error, severity: ordinary, digest: "0b0688d9cc063038", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int64/4x5x6,scalar,axis=1,negative", status: error, severity: ordinary, digest: "f48c208c66d902c7", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int64/4x5x6,scalar,axis=2,negative", status: error, severity: ordinary, digest: "84b73ec0d471085f", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int8/3x7x5,2x4,axis=1", status: skip, reason: ""}
+    - {case: "generated/Gather/int8/4x5x6,*", status: skip, reason: ""}
+    - {case: "generated/Gather/int8/4x5x6,2x3,axis=-3,*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/int8/4x5x6,7,*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/int8/4x5x6,7,axis=-1", status: skip, reason: ""}
+    - {case: "generated/Gather/int8/4x5x6,scalar", status: error, severity: ordinary, digest: "9f2c033afdc5586c", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int8/4x5x6,scalar,axis=-3,indices=int32,negative", status: error, severity: ordinary, digest: "7e9f39e841a2e3ac", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int8/4x5x6,scalar,axis=2,indices=int32,negative", status: error, severity: ordinary, digest: "29afe2d66e4ce647", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/Gather/int8/50x16,30,axis=0,indices=int32,quantised", status: pass, reason: ""}
     - {case: "generated/Gather/string/3x7x5,2x4,axis=1", status: skip, reason: ""}
-    - {case: "generated/GatherElements/*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,2,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float16/2x3x4x5,6x2,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x2x4x2x3,2x3x2x3,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,1,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,2,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,3,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x1,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x2,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x3,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/2x3x4x5,6x4,batch_*", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/float32/4x128x96,4x20x1,batch_dims=1", status: skip, reason: ""}
+    - {case: "generated/Gather/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Gather/uint8/2x300,*", status: unsupported, reason: ""}
+    - {case: "generated/Gather/uint8/3x7x5,2x4,axis=1,quantised", status: unsupported, reason: ""}
+    - {case: "generated/Gather/uint8/50x16,30,axis=0,indices=int32,quantised", status: pass, reason: ""}
+    - {case: "generated/GatherElements/bool/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "ae710a44581dc4b7", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float16/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "9b725fadbc7e9072", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float16/3x7x5,3x6x5,axis=1,inf", status: error, severity: ordinary, digest: "e24d4ba115feedf0", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float16/3x7x5,3x6x5,axis=1,large", status: error, severity: ordinary, digest: "026c2d4dbf7685ef", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float16/3x7x5,3x6x5,axis=1,nan", status: error, severity: ordinary, digest: "e869240d6c32de34", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float16/3x7x5,3x6x5,axis=1,negative-zero", status: error, severity: ordinary, digest: "fdb70d00e2a084bf", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float16/3x7x5,3x6x5,axis=1,tiny", status: error, severity: ordinary, digest: "9315a787474cf02c", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float16/4x5x6,1x1x5", status: error, severity: ordinary, digest: "107dd5d623556550", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/2x9,2x1031,axis=1", status: error, severity: ordinary, digest: "ff7e7135f80fe9e5", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "52695cde39649fec", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1,const", status: error, severity: ordinary, digest: "dfaecbbd9746e632", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1,const-data", status: error, severity: ordinary, digest: "feedabca7bd2188f", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1,inf", status: error, severity: ordinary, digest: "bcf9f9a8e344facd", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1,large", status: error, severity: ordinary, digest: "862199b71c590c47", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1,nan", status: error, severity: ordinary, digest: "cdb43efa034c0131", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1,negative-zero", status: error, severity: ordinary, digest: "d4957735f2d1562f", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/3x7x5,3x6x5,axis=1,tiny", status: error, severity: ordinary, digest: "61b2e6c3cbeeabe7", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5,4x0,axis=1", status: skip, reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5", status: error, severity: ordinary, digest: "93c634746a137cfa", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=-2", status: error, severity: ordinary, digest: "c9ba1c4532ee6d15", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=1", status: error, severity: ordinary, digest: "012206012df3cdf1", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,axis=2", status: error, severity: ordinary, digest: "81b3ccf517acaba7", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,1x1x5,defaults-stated", status: error, severity: ordinary, digest: "a68b899594650c1a", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4", status: error, severity: ordinary, digest: "c9229ee96ca38a81", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=-2", status: error, severity: ordinary, digest: "dee01983ca22f9d0", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=1", status: error, severity: ordinary, digest: "7c8b637dd5399795", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,axis=2", status: error, severity: ordinary, digest: "f41ba8de1baec75e", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,2x3x4,defaults-stated", status: error, severity: ordinary, digest: "5d2e8e4ce38d1f42", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,4x5x9,axis=2", status: error, severity: ordinary, digest: "63a9d8e88404125a", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,4x8x6,axis=1", status: error, severity: ordinary, digest: "450d7a0cf0e8742f", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,4x9x6,axis=-2", status: error, severity: ordinary, digest: "a0a1690f3fbe9b8a", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,7x5x6", status: error, severity: ordinary, digest: "88e367ecf642b65f", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/4x5x6,7x5x6,defaults-stated", status: error, severity: ordinary, digest: "6a97bfeda77491b7", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/8x70000,8x50,axis=-1", status: error, severity: ordinary, digest: "3823f88c28636e6e", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/GatherElements/int16/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "f7ec0e672703341e", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "bb93855716bc4d4a", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/3x7x5,3x6x5,axis=1,integer-limits", status: error, severity: ordinary, digest: "b4cf7243911d7b51", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,axis=1", status: error, severity: ordinary, digest: "21816475f59a6443", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,1x1x5,axis=2", status: error, severity: ordinary, digest: "2d61283e07ec2bc5", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4", status: error, severity: ordinary, digest: "372c868563f92e68", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,2x3x4,axis=2", status: error, severity: ordinary, digest: "98138d003405474f", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,4x8x6,axis=1", status: error, severity: ordinary, digest: "e4be58051cbc3602", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int32/4x5x6,4x9x6,axis=-2", status: error, severity: ordinary, digest: "4775a3c176ffd9a3", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int64/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "20e25895f19f636f", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int64/3x7x5,3x6x5,axis=1,integer-limits", status: error, severity: ordinary, digest: "8e849f2368377334", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int64/4x5x6,7x5x6", status: error, severity: ordinary, digest: "de8544685c304ebd", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int8/2x9,2x1031,axis=1", status: error, severity: ordinary, digest: "09315523d037e91d", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int8/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "97f9a576233eaff4", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,1x1x5,axis=-2", status: error, severity: ordinary, digest: "031c3ae2c3231836", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,2x3x4,axis=-2", status: error, severity: ordinary, digest: "3402fcb2da316f66", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,2x3x4,axis=1", status: error, severity: ordinary, digest: "67863ea2c68e9e2e", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/int8/4x5x6,4x5x9,axis=2", status: error, severity: ordinary, digest: "1bdf18a95663f350", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherElements/uint8/3x7x5,3x6x5,axis=1", status: error, severity: ordinary, digest: "10c77c20a74fc306", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 3 Output must be an (3 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,0x2", status: skip, reason: ""}
+    - {case: "generated/GatherND/float32/2x3x4x5,4,batch_*", status: skip, reason: ""}
     - {case: "generated/GatherND/float32/index-past-end", status: skip, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,1,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int32/2x3x4x5,6x3,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x1,batch_dims=1", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x2,batch_dims=2,negative", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x6x1,batch_dims=2", status: skip, reason: ""}
-    - {case: "generated/GatherND/int64/2x3x4x5,2x3x6x2,batch_dims=2", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,*", status: skip, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,1,batch_dims=0,negative", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,3,batch_dims=0", status: unsupported, reason: ""}
-    - {case: "generated/GatherND/int8/2x3x4x5,6x4,batch_*", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int16/4x7x5,3x5x2", status: skip, reason: ""}
+    - {case: "generated/GatherND/int8/*", status: skip, reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x3x2x2,batch_dims=1,indices=int32,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x3x6x1,batch_dims=2,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,2x6x1,batch_dims=1,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/2x3x4x5,6x4,batch_dims=0,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/4x7x5,3x5x2,quantised", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/int8/5x7,1031x2,negative", status: unsupported, reason: ""}
+    - {case: "generated/GatherND/uint8/*", status: skip, reason: ""}
+    - {case: "generated/GatherND/uint8/4x7x5,3x5x2,quantised", status: unsupported, reason: ""}
     - {case: "generated/GeGLU/bfloat16/inf", status: skip, reason: ""}
     - {case: "generated/GeGLU/float16/inf", status: skip, reason: ""}
     - {case: "generated/GeGLU/float32/*", status: skip, reason: ""}
@@ -815,6 +1334,9 @@ backends:
     - {case: "generated/GeGLU/float64/*", status: skip, reason: ""}
     - {case: "generated/Gelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Gelu/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Gemm/float16/*", status: pass, reason: ""}
+    - {case: "generated/Gemm/float16/inf-in-a,9x9,9x9", status: skip, reason: ""}
+    - {case: "generated/Gemm/float16/inf-in-b,9x9,9x9", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,alpha=-0.7,*", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,beta=0,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,beta=1.3,c=6", status: skip, reason: ""}
@@ -824,59 +1346,16 @@ backends:
     - {case: "generated/Gemm/float16/pairs,transB=1,alpha=-0.7,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,transB=1,beta=0,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float16/pairs,transB=1,beta=1.3,c=6", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/24x19x33,activation=relu", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/24x19x33,activation=relu6", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/33x8x17,activation=relu", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/33x8x17,activation=relu6", status: pass, reason: ""}
+    - {case: "generated/Gemm/float16/zero-times-inf,9x9,9x9", status: skip, reason: ""}
+    - {case: "generated/Gemm/float32/*", status: pass, reason: ""}
+    - {case: "generated/Gemm/float32/24x19x33,activation=relu_n1_to_1", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float32/33x8x17,activation=relu_n1_to_1", status: unsupported, reason: ""}
+    - {case: "generated/Gemm/float32/batched,5,transA=0", status: error, severity: ordinary, digest: "da3401d33d9f0e0a", message: "RuntimeError: FullyConnectedLayer: TensorShape set on OutputSlot[0] does not match the inferred shape. : [4] != [5,4]", reason: ""}
+    - {case: "generated/Gemm/float32/batched,5,transA=1", status: error, severity: ordinary, digest: "629abbdf513c1feb", message: "RuntimeError: FullyConnectedLayer: TensorShape set on OutputSlot[0] does not match the inferred shape. : [4] != [5,4]", reason: ""}
     - {case: "generated/Gemm/float32/beta=0,nan-in-c", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/dense,5x7,7x6,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x1,1x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x1025,1025x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x127,127x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x129,129x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x15,15x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x16,16x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x17,17x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x255,255x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x257,257x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x3,3x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x31,31x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x32,32x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x33,33x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x4,4x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x5,5x6,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x63,63x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x64,64x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x65,65x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x7,7x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x8,8x19,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/edge,1x9,9x19,const", status: pass, reason: ""}
     - {case: "generated/Gemm/float32/empty,*", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/exact,128x384,384x384,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/exact,1x512,512x1000,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/exact,3x1031,1031x5,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/exact,3x259,259x5,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/exact,3x4099,4099x5,const", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/exact,67x131,131x69,const", status: pass, reason: ""}
     - {case: "generated/Gemm/float32/mismatched,2x3,4x2", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,alpha=-0.7,c=6,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,beta=0,c=6,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,beta=1.3,c=6,*", status: pass, reason: ""}
     - {case: "generated/Gemm/float32/pairs,beta=1.3,c=scalar", status: skip, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,c=1,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,c=1x6,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,c=4x1,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,c=4x6,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,c=6,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,c=omitted,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,c=scalar,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,transA=1,c=6,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/pairs,transB=1,c=6,const=1", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/square,*", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/tiles,259x5x6,const=1,*", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/tiles,2x515x5,const=1,*", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/tiles,35x37x67,const=1,*", status: pass, reason: ""}
-    - {case: "generated/Gemm/float32/tiles,3x6x515,const=1,*", status: pass, reason: ""}
     - {case: "generated/Gemm/float64/pairs,alpha=-0.7,*", status: skip, reason: ""}
     - {case: "generated/Gemm/float64/pairs,beta=0,c=6", status: skip, reason: ""}
     - {case: "generated/Gemm/float64/pairs,beta=1.3,c=6", status: skip, reason: ""}
@@ -898,80 +1377,143 @@ backends:
     - {case: "generated/Gemm/uint8/per-tensor,1x67x515,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/Gemm/uint8/per-tensor,24x19x33,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/Gemm/uint8/per-tensor,33x8x17,activation=relu_n1_to_1", status: unsupported, reason: ""}
-    - {case: "generated/GlobalAveragePool/float32/*", status: pass, reason: ""}
+    - {case: "generated/GlobalAveragePool/*", status: pass, reason: ""}
+    - {case: "generated/GlobalAveragePool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalAveragePool/float16/inf,2x3x3x3", status: skip, reason: ""}
+    - {case: "generated/GlobalAveragePool/float16/plain,2x3x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/GlobalAveragePool/float32/no-batch,0x2x3x3", status: skip, reason: ""}
     - {case: "generated/GlobalAveragePool/float32/plain,2x3x2x3x2", status: unsupported, reason: ""}
-    - {case: "generated/GlobalAveragePool/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/GlobalAveragePool/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/GlobalLpPool/*", status: skip, reason: ""}
-    - {case: "generated/GlobalMaxPool/float32/*", status: pass, reason: ""}
+    - {case: "generated/GlobalAveragePool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalLpPool/float16/*", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/inf,2x3x3x3", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/nan,2x3x3x3", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/no-batch,0x2x3x3", status: skip, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/plain,2x3x2x3x2", status: pass, reason: ""}
+    - {case: "generated/GlobalLpPool/float32/power,2x3x2x3,*", status: pass, reason: ""}
+    - {case: "generated/GlobalMaxPool/*", status: pass, reason: ""}
+    - {case: "generated/GlobalMaxPool/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/GlobalMaxPool/float16/inf,2x3x3x3", status: skip, reason: ""}
+    - {case: "generated/GlobalMaxPool/float16/plain,2x3x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/GlobalMaxPool/float32/no-batch,0x2x3x3", status: skip, reason: ""}
     - {case: "generated/GlobalMaxPool/float32/plain,2x3x2x3x2", status: unsupported, reason: ""}
-    - {case: "generated/GlobalMaxPool/float32/plain,2x3x7", status: unsupported, reason: ""}
-    - {case: "generated/GlobalMaxPool/float32/width,*", status: unsupported, reason: ""}
-    - {case: "generated/GlobalMaxPool/int8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/GlobalMaxPool/uint8/quantised,*", status: pass, reason: ""}
-    - {case: "generated/Greater/float32/0x3,1x3", status: skip, reason: ""}
-    - {case: "generated/Greater/float32/1x3,0x3", status: skip, reason: ""}
-    - {case: "generated/Greater/float32/2x0x3", status: skip, reason: ""}
-    - {case: "generated/Greater/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
-    - {case: "generated/Greater/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
-    - {case: "generated/Greater/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Greater/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/GlobalMaxPool/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Greater/float16/*", status: skip, reason: ""}
+    - {case: "generated/Greater/float16/3x19,19", status: error, severity: ordinary, digest: "9d731dd4d5377830", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float16/3x19,scalar", status: error, severity: ordinary, digest: "47cd388cbd4657fb", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float16/4x1x5,3x1", status: error, severity: ordinary, digest: "fb23953619d5b411", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float16/scalar,3x19", status: error, severity: ordinary, digest: "d120e3bdfe6c68c7", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/*", status: skip, reason: ""}
+    - {case: "generated/Greater/float32/19,3x19", status: error, severity: ordinary, digest: "9b53519977de88e5", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/1x1x1,5", status: error, severity: ordinary, digest: "9eb38d7b8d5a0c25", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/Greater/float32/2x3x4x5,3x1x1", status: error, severity: ordinary, digest: "3a0fe1db88b9f1b7", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/2x67x3x5,67x1x1", status: error, severity: ordinary, digest: "73eea64f23f53c42", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/3x1,4x1x5", status: error, severity: ordinary, digest: "e9d2c837b8b8c57c", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/3x1031,1031", status: error, severity: ordinary, digest: "26d702022f3663f6", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/3x19,19", status: error, severity: ordinary, digest: "fd5bda985a1e1658", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/3x19,scalar", status: error, severity: ordinary, digest: "07cb10ca076ade6b", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/3x1x1,2x3x4x5", status: error, severity: ordinary, digest: "345b5fc2fd643caa", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/4x1x5,3x1", status: error, severity: ordinary, digest: "132a1a1cc6986b9e", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/5,1x1x1", status: error, severity: ordinary, digest: "cf2d7187dd5ccf09", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/const_first,3x1x1", status: error, severity: ordinary, digest: "d7f4b4f9904fa42e", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/const_first,5", status: error, severity: ordinary, digest: "56bc5033ff099db2", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/const_first,scalar", status: error, severity: ordinary, digest: "3141d27583d185ea", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/const_second,3x1x1", status: error, severity: ordinary, digest: "cd75c03dd0b08c54", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/const_second,5", status: error, severity: ordinary, digest: "84d15071eb1702f9", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/const_second,scalar", status: error, severity: ordinary, digest: "d8c3a29673631a29", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/float32/scalar,3x19", status: error, severity: ordinary, digest: "be464f5f0ea6eb23", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/Greater/int16/*", status: skip, reason: ""}
+    - {case: "generated/Greater/int32/*", status: skip, reason: ""}
+    - {case: "generated/Greater/int32/3x19,19", status: error, severity: ordinary, digest: "9262338d0e3aa028", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/int32/3x19,scalar", status: error, severity: ordinary, digest: "da1b56ccfa0901be", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/int32/4x1x5,3x1", status: error, severity: ordinary, digest: "07ccb302a7a10462", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Greater/int32/scalar,3x19", status: error, severity: ordinary, digest: "e14be687eafb5cae", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/Greater/int8/*", status: skip, reason: ""}
     - {case: "generated/Greater/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Greater/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Greater/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/float32/0x3,1x3", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/float32/1x3,0x3", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/float32/2x0x3", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/GreaterOrEqual/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/float16/*", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/float16/3x19,19", status: error, severity: ordinary, digest: "aefd2f390d3bb2d9", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float16/3x19,scalar", status: error, severity: ordinary, digest: "b972103a00a1348a", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float16/4x1x5,3x1", status: error, severity: ordinary, digest: "690690f370115757", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float16/scalar,3x19", status: error, severity: ordinary, digest: "d26cce4c51dd200b", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/*", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/19,3x19", status: error, severity: ordinary, digest: "9d38e8bf10ba8430", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/1x1x1,5", status: error, severity: ordinary, digest: "4bb9300aa9f2eb13", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/2x3x4x5,3x1x1", status: error, severity: ordinary, digest: "e2ada761463d85e7", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/2x67x3x5,67x1x1", status: error, severity: ordinary, digest: "6aa59f100b8d3f8d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/3x1,4x1x5", status: error, severity: ordinary, digest: "98dbf32c4c3dc570", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/3x1031,1031", status: error, severity: ordinary, digest: "8de6a4d1726da592", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/3x19,19", status: error, severity: ordinary, digest: "400b1be41c7fecfc", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/3x19,scalar", status: error, severity: ordinary, digest: "624dba720d5dc049", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/3x1x1,2x3x4x5", status: error, severity: ordinary, digest: "bf5669331cb4d3ac", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/4x1x5,3x1", status: error, severity: ordinary, digest: "128a3a112e56a23b", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/5,1x1x1", status: error, severity: ordinary, digest: "cbf54e49bd3007e7", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/const_first,3x1x1", status: error, severity: ordinary, digest: "b482b6295b0099a2", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/const_first,5", status: error, severity: ordinary, digest: "12af4223b4ee87a6", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/const_first,scalar", status: error, severity: ordinary, digest: "51180a978b210f00", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/const_second,3x1x1", status: error, severity: ordinary, digest: "b3c41c184331cea2", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/const_second,5", status: error, severity: ordinary, digest: "158b7162b4d97a2b", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/const_second,scalar", status: error, severity: ordinary, digest: "5134444a0c1b96a0", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/float32/scalar,3x19", status: error, severity: ordinary, digest: "2dc001aa37bd70e0", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/int16/*", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/int32/*", status: skip, reason: ""}
+    - {case: "generated/GreaterOrEqual/int32/3x19,19", status: error, severity: ordinary, digest: "04821c38fabe8be3", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/int32/3x19,scalar", status: error, severity: ordinary, digest: "8bb2fa9ee97db179", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/int32/4x1x5,3x1", status: error, severity: ordinary, digest: "5e3d3899aa465bfc", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/GreaterOrEqual/int32/scalar,3x19", status: error, severity: ordinary, digest: "e6f7b0243438fa52", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/GreaterOrEqual/int8/*", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/GreaterOrEqual/uint8/typical", status: skip, reason: ""}
     - {case: "generated/GridSample/*", status: skip, reason: ""}
+    - {case: "generated/GridSample/bfloat16/plain,1x2x4x6,opset=20,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float16/plain,1x2x4x6,opset=20,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=linear", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/const,2x3x5x8,opset=20,mode=nearest", status: pass, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=cubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/far,2x3x5x8,opset=20,mode=linear,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,mode=bicubic,*", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/near,2x3x5x8,opset=16,padding_mode=reflection,align_corners=1", status: skip, reason: ""}
+    - {case: "generated/GridSample/float32/one-row,2x17x1x4,opset=16,padding_mode=reflection,align_corners=1", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x1x35x259,opset=20,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/tiles,1x67x3x4,opset=20,mode=nearest", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,*", status: unsupported, reason: ""}
+    - {case: "generated/GridSample/float32/volume,2x2x3x4x5,opset=20,mode=linear,padding_mode=reflection", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float16/*", status: skip, reason: ""}
     - {case: "generated/GroupNormalization/float16/groups,1x12x2x1x2,num_groups=2", status: unsupported, reason: ""}
+    - {case: "generated/GroupNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/GroupNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float32/groups,1x12x2x1x2,num_*", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/GroupNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
     - {case: "generated/GroupNormalization/float64/empty,0x4x3", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/bfloat16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/sparse,3x1031,3x1031x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float16/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float16/plain,5x6,3x6x4,5x2,int32", status: pass, reason: ""}
     - {case: "generated/GroupedMatMul/float32/bias-of-one-group,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/falling,4x6,3x6x4,4x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x4x6,5x2,int64,transB=-1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x4,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=0", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=1", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/form,5x6,3x6x6,5x2,int64,transB=2", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,1x5x4,9x3,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/groups,9x5,67x5x4,9x8,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/const-indices,5x6,3x6x4,5x2,int64", status: pass, reason: ""}
     - {case: "generated/GroupedMatMul/float32/no-columns,4x6,3x6x0,4x2,int64", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float32/no-picks,4x6,3x6x4,4x0,int64", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float32/no-terms,4x0,3x0x4,4x2,int64", status: skip, reason: ""}
     - {case: "generated/GroupedMatMul/float32/no-tokens,0x6,3x6x4,0x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,*", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,1x1,3x1x1,1x2,*", status: unsupported, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/sizes,3x65,*", status: unsupported, reason: ""}
-    - {case: "generated/GroupedMatMul/float32/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
-    - {case: "generated/GroupedMatMul/float64/whole-numbers,3x259,3x259x4,3x2,int64", status: skip, reason: ""}
+    - {case: "generated/GroupedMatMul/float32/plain,5x6,3x6x4,5x2,int32", status: pass, reason: ""}
     - {case: "generated/HammingWindow/*", status: skip, reason: ""}
     - {case: "generated/HannWindow/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/*", status: pass, reason: ""}
     - {case: "generated/HardSigmoid/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float16/*", status: skip, reason: ""}
+    - {case: "generated/HardSigmoid/float16/kinks,alpha=-0.3,beta=0.6", status: pass, reason: ""}
     - {case: "generated/HardSigmoid/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/inf", status: skip, reason: ""}
@@ -979,21 +1521,32 @@ backends:
     - {case: "generated/HardSigmoid/float32/scalar", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float32/tiny", status: skip, reason: ""}
     - {case: "generated/HardSigmoid/float64/*", status: skip, reason: ""}
-    - {case: "generated/HardSwish/float32/*", status: pass, reason: ""}
+    - {case: "generated/HardSigmoid/float64/inf", status: unsupported, reason: ""}
+    - {case: "generated/HardSigmoid/float64/typical,alpha=0.5", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/*", status: pass, reason: ""}
+    - {case: "generated/HardSwish/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/HardSwish/float16/inf", status: skip, reason: ""}
     - {case: "generated/HardSwish/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/HardSwish/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/HardSwish/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/HardSwish/int8/*", status: pass, reason: ""}
-    - {case: "generated/HardSwish/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Hardmax/*", status: skip, reason: ""}
+    - {case: "generated/HardSwish/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Hardmax/float16/9,axis=0", status: skip, reason: ""}
+    - {case: "generated/Hardmax/float32/0x5,axis=1", status: skip, reason: ""}
+    - {case: "generated/Hardmax/float32/2x3x2x5x2x3,axis=3", status: skip, reason: ""}
+    - {case: "generated/Hardmax/float32/9,axis=0", status: skip, reason: ""}
+    - {case: "generated/Identity/bool/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float16/*", status: pass, reason: ""}
     - {case: "generated/Identity/float16/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Identity/float16/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Identity/float16/scalar", status: skip, reason: ""}
     - {case: "generated/Identity/float32/*", status: pass, reason: ""}
     - {case: "generated/Identity/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Identity/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Identity/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Identity/float4_e2m1fn/3x23", status: skip, reason: ""}
-    - {case: "generated/Identity/float8_*", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e4m3fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e5m2fnuz/3x23", status: skip, reason: ""}
+    - {case: "generated/Identity/float8_e8m0fnu/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int16/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int2/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/int32/*", status: pass, reason: ""}
@@ -1005,46 +1558,72 @@ backends:
     - {case: "generated/Identity/uint4/3x23", status: skip, reason: ""}
     - {case: "generated/Identity/uint8/*", status: skip, reason: ""}
     - {case: "generated/Identity/uint8/2x3x1x2x3x2", status: unsupported, reason: ""}
-    - {case: "generated/InstanceNormalization/*", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/bfloat16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float16/*", status: pass, reason: ""}
+    - {case: "generated/InstanceNormalization/float16/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float16/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/*", status: pass, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/empty,0x4x3", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/InstanceNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
+    - {case: "generated/InstanceNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/IsInf/bfloat16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
-    - {case: "generated/IsInf/float16/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
-    - {case: "generated/IsInf/float32/2x0x3", status: skip, reason: ""}
-    - {case: "generated/IsInf/float32/2x3x1x2x3x2", status: skip, reason: ""}
-    - {case: "generated/IsInf/float32/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
-    - {case: "generated/IsInf/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/IsInf/float16/*", status: skip, reason: ""}
+    - {case: "generated/IsInf/float16/typical", status: error, severity: ordinary, digest: "edad138f5e52192d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/IsInf/float32/*", status: skip, reason: ""}
+    - {case: "generated/IsInf/float32/3x4x5", status: error, severity: ordinary, digest: "97a207ba278eae51", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/IsInf/float32/typical", status: error, severity: ordinary, digest: "e02624c98372a2e1", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/IsInf/float32/typical,detect_negative=0", status: error, severity: ordinary, digest: "eb00fd0b258f2587", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/IsInf/float32/typical,detect_negative=0,defaults-stated", status: error, severity: ordinary, digest: "d782664c1c26a155", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/IsInf/float32/typical,detect_positive=0", status: error, severity: ordinary, digest: "858a456cfe6942a3", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/IsInf/float32/typical,detect_positive=0,defaults-stated", status: error, severity: ordinary, digest: "0d6cca17e46d9a82", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/IsInf/float64/inf,detect_negative=0,detect_positive=0", status: skip, reason: ""}
     - {case: "generated/IsInf/float8_*", status: skip, reason: ""}
-    - {case: "generated/IsNaN/float32/2x0x3", status: skip, reason: ""}
-    - {case: "generated/IsNaN/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/IsNaN/float16/*", status: skip, reason: ""}
+    - {case: "generated/IsNaN/float32/*", status: skip, reason: ""}
+    - {case: "generated/IsNaN/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/IsNaN/float8_*", status: skip, reason: ""}
     - {case: "generated/LRN/bfloat16/empty,0x5x2x3,size=3", status: skip, reason: ""}
+    - {case: "generated/LRN/float16/*", status: pass, reason: ""}
     - {case: "generated/LRN/float16/empty,0x5x2x3,size=3", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=2,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float16/form,2x7x2x3,size=4,*", status: skip, reason: ""}
+    - {case: "generated/LRN/float32/*", status: pass, reason: ""}
     - {case: "generated/LRN/float32/empty,0x5x2x3,size=3", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=2", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=2,*", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=4", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/form,2x7x2x3,size=4,*", status: skip, reason: ""}
     - {case: "generated/LRN/float32/shape,2x5x2x1x3,size=5,alpha=1", status: skip, reason: ""}
-    - {case: "generated/LRN/float32/shape,2x5x7,size=5,alpha=1", status: skip, reason: ""}
     - {case: "generated/LRN/float64/empty,0x5x2x3,size=3", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=2,bias=2.5", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4", status: skip, reason: ""}
-    - {case: "generated/LRN/float64/form,2x7x2x3,size=4,alpha=0.01", status: skip, reason: ""}
-    - {case: "generated/LSTM/*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/2x2x4x5,activations=Softsign_Softsign_Softsign", status: pass, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=b,const=True", status: skip, reason: ""}
+    - {case: "generated/LSTM/float16/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Relu_Relu_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Sigmoid_Sigmoid_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Softsign_Softsign_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,activations=Tanh_Tanh_*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,const=True,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,direction=reverse,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,layout=1,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=b,const=True", status: skip, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float32/3x2x4x5,peepholes=True,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/LSTM/float64/2x2x4x5,*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/basic,2x4x2x3", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/no-bias,3x8", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/bfloat16/statistics,2x3x4,axis=1", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/float16/*", status: skip, reason: ""}
-    - {case: "generated/LayerNormalization/float16/no-bias,3x8", status: unsupported, reason: ""}
+    - {case: "generated/LayerNormalization/float16/no-bias,3x8", status: pass, reason: ""}
+    - {case: "generated/LayerNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/LayerNormalization/float32/constant,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=30,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/mean=3000,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/LayerNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=2x3x4x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=3x1x5", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float32/scale=4x1", status: skip, reason: ""}
@@ -1052,68 +1631,141 @@ backends:
     - {case: "generated/LayerNormalization/float64/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float64/mean=30,2x4x8", status: skip, reason: ""}
     - {case: "generated/LayerNormalization/float64/mean=3000,2x4x8", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/float32/*", status: pass, reason: ""}
+    - {case: "generated/LeakyRelu/*", status: pass, reason: ""}
+    - {case: "generated/LeakyRelu/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/LeakyRelu/float16/inf", status: skip, reason: ""}
     - {case: "generated/LeakyRelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/LeakyRelu/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/LeakyRelu/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/LeakyRelu/int8/*", status: pass, reason: ""}
-    - {case: "generated/LeakyRelu/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Less/float32/0x3,1x3", status: skip, reason: ""}
-    - {case: "generated/Less/float32/1x3,0x3", status: skip, reason: ""}
-    - {case: "generated/Less/float32/2x0x3", status: skip, reason: ""}
-    - {case: "generated/Less/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
-    - {case: "generated/Less/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
-    - {case: "generated/Less/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Less/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/LeakyRelu/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Less/float16/*", status: skip, reason: ""}
+    - {case: "generated/Less/float16/3x19,19", status: error, severity: ordinary, digest: "0651c147bf908a08", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float16/3x19,scalar", status: error, severity: ordinary, digest: "110322dc6cc706ac", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float16/4x1x5,3x1", status: error, severity: ordinary, digest: "75f0549520821f22", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float16/scalar,3x19", status: error, severity: ordinary, digest: "1ef6ce2a91d8add3", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/*", status: skip, reason: ""}
+    - {case: "generated/Less/float32/19,3x19", status: error, severity: ordinary, digest: "8ed8e6d2c7cd6d3f", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/1x1x1,5", status: error, severity: ordinary, digest: "4a5b96c2c135ca26", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/Less/float32/2x3x4x5,3x1x1", status: error, severity: ordinary, digest: "439c0cfbc5783e15", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/2x67x3x5,67x1x1", status: error, severity: ordinary, digest: "8f5628d357f3a4af", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/3x1,4x1x5", status: error, severity: ordinary, digest: "55501ed1e966d20b", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/3x1031,1031", status: error, severity: ordinary, digest: "02506a79b98993e5", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/3x19,19", status: error, severity: ordinary, digest: "f04538dce931a2a7", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/3x19,scalar", status: error, severity: ordinary, digest: "f53e1a62538a79b6", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/3x1x1,2x3x4x5", status: error, severity: ordinary, digest: "933f341053375d6d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/4x1x5,3x1", status: error, severity: ordinary, digest: "2df821e7d89c012d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/5,1x1x1", status: error, severity: ordinary, digest: "125ddfdcfa5d49c9", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/const_first,3x1x1", status: error, severity: ordinary, digest: "b83d6da67e617569", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/const_first,5", status: error, severity: ordinary, digest: "d708e4f440e2270f", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/const_first,scalar", status: error, severity: ordinary, digest: "6de6af6376d11b80", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/const_second,3x1x1", status: error, severity: ordinary, digest: "658acc15b7d97fca", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/const_second,5", status: error, severity: ordinary, digest: "e809eadb6ce2f5ad", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/const_second,scalar", status: error, severity: ordinary, digest: "f0549b8e27d19409", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/float32/scalar,3x19", status: error, severity: ordinary, digest: "2e40dba740e971f0", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/int16/*", status: skip, reason: ""}
+    - {case: "generated/Less/int32/*", status: skip, reason: ""}
+    - {case: "generated/Less/int32/3x19,19", status: error, severity: ordinary, digest: "8ea270866ecc3b0c", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/int32/3x19,scalar", status: error, severity: ordinary, digest: "a132d85c8bbee45f", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/int32/4x1x5,3x1", status: error, severity: ordinary, digest: "93190264ce59dfb4", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Less/int32/scalar,3x19", status: error, severity: ordinary, digest: "f9280ab99655dfc3", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/Less/int8/*", status: skip, reason: ""}
     - {case: "generated/Less/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/Less/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Less/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float32/0x3,1x3", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float32/1x3,0x3", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float32/2x0x3", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/LessOrEqual/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/float16/*", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/float16/3x19,19", status: error, severity: ordinary, digest: "b16f68ee3d59462f", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float16/3x19,scalar", status: error, severity: ordinary, digest: "51eed048f0bc6d72", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float16/4x1x5,3x1", status: error, severity: ordinary, digest: "40cba79c3c29792d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float16/scalar,3x19", status: error, severity: ordinary, digest: "0be9ba8d7f7ee901", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/*", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/float32/19,3x19", status: error, severity: ordinary, digest: "f94fb516e691b220", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/1x1x1,5", status: error, severity: ordinary, digest: "7544db02973cc5df", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/LessOrEqual/float32/2x3x4x5,3x1x1", status: error, severity: ordinary, digest: "27db9f8b15d199a3", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/2x67x3x5,67x1x1", status: error, severity: ordinary, digest: "45dc3d7e8f499d22", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/3x1,4x1x5", status: error, severity: ordinary, digest: "85adf4f93a7511f0", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/3x1031,1031", status: error, severity: ordinary, digest: "f95ef5f1896d81e8", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/3x19,19", status: error, severity: ordinary, digest: "b648db7b0eb28452", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/3x19,scalar", status: error, severity: ordinary, digest: "f55b2f6d70349a17", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/3x1x1,2x3x4x5", status: error, severity: ordinary, digest: "638e124ca2d4231c", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/4x1x5,3x1", status: error, severity: ordinary, digest: "36bc74a9208bc8dc", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/5,1x1x1", status: error, severity: ordinary, digest: "662d3e5fbb65c95b", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/const_first,3x1x1", status: error, severity: ordinary, digest: "1867ebd06f977bd5", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/const_first,5", status: error, severity: ordinary, digest: "63c9c5c8e84f2796", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/const_first,scalar", status: error, severity: ordinary, digest: "ec7c7ecae38c4899", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/const_second,3x1x1", status: error, severity: ordinary, digest: "911021374daaeaef", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/const_second,5", status: error, severity: ordinary, digest: "2350c890b1ea3878", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/const_second,scalar", status: error, severity: ordinary, digest: "fbbc566014bc295a", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/float32/scalar,3x19", status: error, severity: ordinary, digest: "4e5bd5c24859ba36", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/LessOrEqual/int16/*", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/int32/*", status: skip, reason: ""}
+    - {case: "generated/LessOrEqual/int32/3x19,19", status: error, severity: ordinary, digest: "f982f24615f342ee", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/int32/3x19,scalar", status: error, severity: ordinary, digest: "47146b7b12423edf", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/int32/4x1x5,3x1", status: error, severity: ordinary, digest: "ce4b76682c0fc7fb", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/LessOrEqual/int32/scalar,3x19", status: error, severity: ordinary, digest: "967d8c4824a3f754", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "generated/LessOrEqual/int8/*", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/int8/quantised", status: unsupported, reason: ""}
     - {case: "generated/LessOrEqual/uint8/integer-limits", status: skip, reason: ""}
     - {case: "generated/LessOrEqual/uint8/typical", status: skip, reason: ""}
-    - {case: "generated/LinearAttention/*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/bfloat16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float16/*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float16/types,2x40,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/both-grouped,2x3,heads=4x2,widths=4x3,v_num_heads=4", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/chunks,1x17,heads=2x2,widths=4x3,update_*", status: pass, reason: ""}
+    - {case: "generated/LinearAttention/float32/indivisible,2x3,heads=3x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/negative,2x3,heads=2x2,widths=4x3,v_num_heads=-2", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-batch,0x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-beta,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-decay,2x3,heads=2x2,widths=4x3", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/no-tokens,2x0,states,heads=2x2,*", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/types,2x2,heads=2x2,widths=2x3,past=bfloat16,opset=29", status: unsupported, reason: ""}
+    - {case: "generated/LinearAttention/float32/unknown,2x3,heads=2x2,widths=4x3,update_rule=softmax", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-beta,2x3,heads=2x2,widths=4x3,opset=29,update_rule=gated", status: skip, reason: ""}
+    - {case: "generated/LinearAttention/float32/unused-decay,2x3,heads=2x2,widths=4x3,opset=29,update_rule=delta", status: skip, reason: ""}
+    - {case: "generated/Log/*", status: pass, reason: ""}
+    - {case: "generated/Log/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Log/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Log/float16/negative-zero", status: skip, reason: ""}
     - {case: "generated/Log/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Log/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Log/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Log/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Log1p/*", status: skip, reason: ""}
     - {case: "generated/LogCumSumExp/*", status: skip, reason: ""}
     - {case: "generated/LogSoftmax/bfloat16/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float16/*", status: pass, reason: ""}
     - {case: "generated/LogSoftmax/float16/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float16/high-rank,2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/LogSoftmax/float16/minus-inf", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float32/*", status: pass, reason: ""}
+    - {case: "generated/LogSoftmax/float32/2x3x1x2x3x2,axis=-2", status: unsupported, reason: ""}
     - {case: "generated/LogSoftmax/float32/empty,2x0x3", status: skip, reason: ""}
+    - {case: "generated/LogSoftmax/float32/high-rank,2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/LogSoftmax/float64/empty,2x0x3", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/*", status: skip, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/basic,3x4", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/length,3x17,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/length,3x7,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/nan,4x19", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/bfloat16/zero-row,2x3", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-1,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-3,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=0,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=1,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=2,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/basic,3x4", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x17,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x33,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x65,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/length,3x7,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/nan,4x19", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float16/zero-row,2x3", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/bfloat16/empty,*", status: skip, reason: ""}
+    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-1,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=-3,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=0,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=1,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/axis,3x4x5,axis=2,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/basic,3x4", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/empty,*", status: skip, reason: ""}
+    - {case: "generated/LpNormalization/float16/length,3x17,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/length,3x33,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/length,3x65,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/length,3x7,p=2", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/nan,4x19", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float16/zero-row,2x3", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-1,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=-3,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=0,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=1,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/axis,3x4x5,axis=2,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/basic,3x4", status: pass, reason: ""}
+    - {case: "generated/LpNormalization/float32/empty,*", status: skip, reason: ""}
     - {case: "generated/LpNormalization/float32/large,3x9,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/length,3x1,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/length,3x1025,p=2", status: pass, reason: ""}
@@ -1136,68 +1788,59 @@ backends:
     - {case: "generated/LpNormalization/float32/length,3x8,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/length,3x9,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/nan,4x19", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float32/rank-6,2x3x1x2x3x2,axis=1,p=2", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float32/rank-6,2x3x1x2x3x2,axis=1,p=1", status: skip, reason: ""}
     - {case: "generated/LpNormalization/float32/sparse,2x4099,p=2", status: pass, reason: ""}
     - {case: "generated/LpNormalization/float32/zero-row,2x3", status: pass, reason: ""}
-    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=-3,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/axis,3x4x5,axis=1,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/basic,3x4", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x17,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x33,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x65,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/length,3x7,p=2", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/nan,4x19", status: unsupported, reason: ""}
-    - {case: "generated/LpNormalization/float64/zero-row,2x3", status: unsupported, reason: ""}
+    - {case: "generated/LpNormalization/float64/empty,*", status: skip, reason: ""}
     - {case: "generated/LpNormalization/int8/l2,64x9", status: pass, reason: ""}
     - {case: "generated/LpNormalization/uint8/l2,64x9", status: pass, reason: ""}
-    - {case: "generated/LpPool/*", status: skip, reason: ""}
+    - {case: "generated/LpPool/float16/*", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/inf,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/nan,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/power,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1,*", status: pass, reason: ""}
+    - {case: "generated/LpPool/float32/power,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1,p=2", status: unsupported, reason: ""}
+    - {case: "generated/MatMul/float16/*", status: pass, reason: ""}
     - {case: "generated/MatMul/float16/0x3x5,5x4", status: skip, reason: ""}
     - {case: "generated/MatMul/float16/0x5,5x3", status: skip, reason: ""}
     - {case: "generated/MatMul/float16/2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/2x1x3x5,3x5x4", status: error, severity: ordinary, digest: "be0d16ba6f37f524", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float16/2x3x5,5", status: error, severity: ordinary, digest: "43d3f806ac3f43f8", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float16/2x3x5,5x4", status: error, severity: ordinary, digest: "674a60a916d9d40a", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
     - {case: "generated/MatMul/float16/3x0,0x4", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/3x5,2x5x4", status: error, severity: ordinary, digest: "5b9958b7cd6ac57e", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
     - {case: "generated/MatMul/float16/3x5,5x0", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/5,2x5x3", status: error, severity: ordinary, digest: "193c602896bd797a", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
     - {case: "generated/MatMul/float16/5,5", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/inf-in-a,9x9,9x9", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/inf-in-b,9x9,9x9", status: skip, reason: ""}
+    - {case: "generated/MatMul/float16/zero-times-inf,9x9,9x9", status: skip, reason: ""}
+    - {case: "generated/MatMul/float32/*", status: pass, reason: ""}
     - {case: "generated/MatMul/float32/0x3x5,*", status: skip, reason: ""}
     - {case: "generated/MatMul/float32/0x5,*", status: skip, reason: ""}
-    - {case: "generated/MatMul/float32/24x19x33,activation=relu", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/24x19x33,activation=relu6", status: pass, reason: ""}
+    - {case: "generated/MatMul/float32/24x19x33,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/MatMul/float32/2x1x2x3x2x3,*", status: skip, reason: ""}
-    - {case: "generated/MatMul/float32/33x8x17,activation=relu", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/33x8x17,activation=relu6", status: pass, reason: ""}
+    - {case: "generated/MatMul/float32/2x1x3x5,3x5x4", status: error, severity: ordinary, digest: "c6fbadfe92bcd627", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/2x1x3x5,3x5x4,const", status: error, severity: ordinary, digest: "f990ca618b3e605f", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/2x3x5,5", status: error, severity: ordinary, digest: "7ef7c5068d36fb63", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/2x3x5,5,const", status: error, severity: ordinary, digest: "816322c57c0fc1ca", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/2x3x5,5x4", status: error, severity: ordinary, digest: "a0e83ec7cbd239ed", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/2x3x5,5x4,const", status: error, severity: ordinary, digest: "241967dd6de35b67", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/33x8x17,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/MatMul/float32/3x0,*", status: skip, reason: ""}
+    - {case: "generated/MatMul/float32/3x5,2x5x4", status: error, severity: ordinary, digest: "cbd6e9f7986df630", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/3x5,2x5x4,const", status: error, severity: ordinary, digest: "0ea282e80f13d21c", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
     - {case: "generated/MatMul/float32/3x5,5x0", status: skip, reason: ""}
     - {case: "generated/MatMul/float32/3x5,5x0,const", status: skip, reason: ""}
-    - {case: "generated/MatMul/float32/4x4,4x4,const", status: pass, reason: ""}
+    - {case: "generated/MatMul/float32/5,2x5x3", status: error, severity: ordinary, digest: "18e1dbab4a33fe85", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "generated/MatMul/float32/5,2x5x3,const", status: error, severity: ordinary, digest: "3167bbc75e6cc84d", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
     - {case: "generated/MatMul/float32/5,5", status: skip, reason: ""}
     - {case: "generated/MatMul/float32/5,5,const", status: skip, reason: ""}
-    - {case: "generated/MatMul/float32/dense,5x7,7x6,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x1,1x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x1025,1025x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x127,127x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x129,129x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x15,15x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x16,16x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x17,17x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x255,255x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x257,257x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x3,3x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x31,31x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x32,32x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x33,33x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x4,4x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x5,5x6,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x63,63x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x64,64x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x65,65x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x7,7x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x8,8x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/edge,1x9,9x19,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/exact,128x384,384x384,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/exact,1x512,512x1000,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/exact,3x1031,1031x5,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/exact,3x259,259x5,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/exact,3x4099,4099x5,const", status: pass, reason: ""}
-    - {case: "generated/MatMul/float32/exact,67x131,131x69,const", status: pass, reason: ""}
     - {case: "generated/MatMul/float32/mismatched,2x3,4x2", status: skip, reason: ""}
     - {case: "generated/MatMul/float64/0x3x5,5x4", status: skip, reason: ""}
     - {case: "generated/MatMul/float64/0x5,5x3", status: skip, reason: ""}
@@ -1235,7 +1878,18 @@ backends:
     - {case: "generated/MatMul/uint8/per-tensor,1x67x515,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/MatMul/uint8/per-tensor,24x19x33,activation=relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/MatMul/uint8/per-tensor,33x8x17,activation=relu_n1_to_1", status: unsupported, reason: ""}
-    - {case: "generated/MatMulInteger/*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/boundary,int8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/int8/long,int8,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x259,259x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/boundary,uint8,3x65,65x5,const", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/empty,uint8,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/high-rank,uint8,2x1x2x3x2x3,2x2x1x3x3x4", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/long,*", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/scalar,uint8,5,5", status: skip, reason: ""}
+    - {case: "generated/MatMulInteger/uint8/wide-sums", status: skip, reason: ""}
+    - {case: "generated/Max/float16/*", status: pass, reason: ""}
+    - {case: "generated/Max/float16/inf", status: skip, reason: ""}
     - {case: "generated/Max/float32/*", status: pass, reason: ""}
     - {case: "generated/Max/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Max/float32/1x3,0x3", status: skip, reason: ""}
@@ -1253,53 +1907,34 @@ backends:
     - {case: "generated/Max/int8/quantised", status: pass, reason: ""}
     - {case: "generated/Max/uint8/*", status: skip, reason: ""}
     - {case: "generated/Max/uint8/quantised", status: pass, reason: ""}
-    - {case: "generated/MaxPool/bfloat16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/*", status: pass, reason: ""}
     - {case: "generated/MaxPool/float16/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/inf,1x2x7x9,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,ceil_mode=1,strides=2", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x14,kernel_shape=3,pads=1_1", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_2", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float16/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,strides=2_2", status: pass, reason: ""}
+    - {case: "generated/MaxPool/float16/plain,2x2x5x6x7,kernel_shape=2_2_3", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float32/*", status: pass, reason: ""}
-    - {case: "generated/MaxPool/float32/channels,*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float32/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/late-window,2x3x5x7,kernel_shape=2_2,strides=2_2,pads=1_1_1_1,ceil_mode=1", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/minus-inf,*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/negative,*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: skip, reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x14,kernel_shape=2,pads=1_1", status: fail, kind: value, severity: special, wrong: 48, digest: "4c85f783d74fc750", reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/minus-inf,2x3x8x11,kernel_shape=2_2,pads=1_1_1_1", status: fail, kind: value, severity: special, wrong: 258, digest: "8c41419a33e58a01", reason: ""}
+    - {case: "generated/MaxPool/float32/negative,2x3x5x6x7,kernel_shape=2_2_2,pads=1_1_1_1_1_1", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float32/no-batch,0x2x4x4,kernel_shape=2_2,strides=2_2", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,auto_pad=SAME_LOWER,strides=2", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,ceil_mode=1,pads=1_*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,pads=0_2", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,pads=1_*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,pads=1_1", status: pass, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,auto_pad=SAME_LOWER,strides=2_3", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=0_1_1_0,strides=2_3", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,ceil_mode=1,pads=1_*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=0_1_1_*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,pads=1_*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float32/stem,1x16x56x56,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/tiles,19x2x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/float32/tiles,1x259x3x4,kernel_shape=3_3,strides=2_2,pads=1_1_1_1", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_*", status: unsupported, reason: ""}
+    - {case: "generated/MaxPool/float32/plain,2x2x5x6x7,kernel_shape=2_2_*", status: unsupported, reason: ""}
     - {case: "generated/MaxPool/float64/indices,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x14,kernel_shape=3,dilations=2,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x5x6x7,kernel_shape=2_2_3,*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/pairs,2x3x8x11,kernel_shape=2_3,dilations=1_2,auto_pad=SAME_*", status: skip, reason: ""}
-    - {case: "generated/MaxPool/float64/plain,2x2x5x6x7,kernel_shape=2_2_3", status: skip, reason: ""}
-    - {case: "generated/MaxPool/int8/*", status: skip, reason: ""}
     - {case: "generated/MaxPool/int8/quantised,*", status: pass, reason: ""}
     - {case: "generated/MaxPool/int8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_*", status: unsupported, reason: ""}
-    - {case: "generated/MaxPool/uint8/bytes,*", status: skip, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/MaxPool/uint8/quantised,activation=relu_n1_to_1,2x17x9x11,kernel_shape=3_3,strides=2_*", status: unsupported, reason: ""}
     - {case: "generated/MaxRoiPool/*", status: skip, reason: ""}
-    - {case: "generated/MaxUnpool/*", status: skip, reason: ""}
     - {case: "generated/Mean/*", status: skip, reason: ""}
     - {case: "generated/Mean/float32/*", status: pass, reason: ""}
     - {case: "generated/Mean/float32/0x3,1x3", status: skip, reason: ""}
@@ -1316,24 +1951,26 @@ backends:
     - {case: "generated/Mean/float32/tiny", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/*", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/bfloat16/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/axes,2x3x4x6,*", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/length,*", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float16/squares-overflow,2x4x64,opset=29", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/axes,2x3x4x6,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/basic,2x4x2x3,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/epsilon,2x4x4,opset=29,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/length,*", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float32/length,2x2x3", status: skip, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float32/length,2x2x8", status: skip, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/many-rows,*", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/mean=30,2x4x8,opset=29", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
-    - {case: "generated/MeanVarianceNormalization/float32/model,1x32x14x14,const=True", status: unsupported, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/many-rows,*", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/mean=30,2x4x8,opset=29", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/mean=3000,2x4x8,opset=29", status: pass, reason: ""}
+    - {case: "generated/MeanVarianceNormalization/float32/model,1x32x14x14,const=True", status: pass, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/epsilon,2x4x4,opset=29,*", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/mean=1e8,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/mean=30,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/mean=3000,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MeanVarianceNormalization/float64/tiny,2x4x8,opset=29", status: unsupported, reason: ""}
     - {case: "generated/MelWeightMatrix/*", status: skip, reason: ""}
+    - {case: "generated/Min/float16/*", status: pass, reason: ""}
+    - {case: "generated/Min/float16/inf", status: skip, reason: ""}
     - {case: "generated/Min/float32/*", status: pass, reason: ""}
     - {case: "generated/Min/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Min/float32/1x3,0x3", status: skip, reason: ""}
@@ -1352,63 +1989,34 @@ backends:
     - {case: "generated/Min/uint8/*", status: skip, reason: ""}
     - {case: "generated/Min/uint8/quantised", status: pass, reason: ""}
     - {case: "generated/Mish/*", status: skip, reason: ""}
-    - {case: "generated/Mish/float32/n=1", status: unsupported, reason: ""}
-    - {case: "generated/Mish/float32/n=3", status: unsupported, reason: ""}
-    - {case: "generated/Mod/bfloat16/inf,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/large,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/large_quotient,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/nan,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/negative-zero,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/tiny,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/bfloat16/typical,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float16/*", status: skip, reason: ""}
-    - {case: "generated/Mod/float16/inf,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/large,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/nan,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/negative-zero,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/tiny,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float16/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/*", status: skip, reason: ""}
-    - {case: "generated/Mod/float32/inf,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/large,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/nan,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/negative-zero,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/tiny,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float32/typical,opset=28", status: unsupported, reason: ""}
-    - {case: "generated/Mod/float64/inf,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/large,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/large_quotient,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/nan,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/negative-zero,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/tiny,fmod=1", status: skip, reason: ""}
-    - {case: "generated/Mod/float64/typical,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mish/float32/n=1", status: pass, reason: ""}
+    - {case: "generated/Mish/float32/n=3", status: pass, reason: ""}
+    - {case: "generated/Mod/float32/0x3,1x3,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/1x3,0x3,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x0x3,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x1x2x1x3,2x1x3x1x2x1,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x1x3x1x2x1,2x1x2x1x3,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x3x1x2x3x2,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/2x3x2x3x5,2x1x2x1x5,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/3x19,scalar,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/const_first,scalar,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/const_second,scalar,fmod=1", status: skip, reason: ""}
+    - {case: "generated/Mod/float32/scalar,*", status: skip, reason: ""}
     - {case: "generated/Mod/int16/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int16/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Mod/int32/1x3,0x3", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
     - {case: "generated/Mod/int32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Mod/int32/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int32/scalar", status: skip, reason: ""}
-    - {case: "generated/Mod/int32/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int64/any_bits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int64/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/int64/typical,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
     - {case: "generated/Mod/int8/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint16/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint16/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/any_bits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint32/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/any_bits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint64/typical,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint8/integer-limits,fmod=1,opset=28", status: skip, reason: ""}
-    - {case: "generated/Mod/uint8/typical,fmod=1,opset=28", status: skip, reason: ""}
+    - {case: "generated/Mul/float16/*", status: pass, reason: ""}
+    - {case: "generated/Mul/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Mul/float16/large", status: skip, reason: ""}
     - {case: "generated/Mul/float32/*", status: pass, reason: ""}
     - {case: "generated/Mul/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Mul/float32/1x3,0x3", status: skip, reason: ""}
@@ -1420,13 +2028,13 @@ backends:
     - {case: "generated/Mul/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Mul/int16/*", status: skip, reason: ""}
     - {case: "generated/Mul/int32/*", status: pass, reason: ""}
-    - {case: "generated/Mul/int8/*", status: skip, reason: ""}
     - {case: "generated/Mul/int8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Mul/int8/quantised,relu_n1_to_1", status: unsupported, reason: ""}
-    - {case: "generated/Mul/uint8/*", status: skip, reason: ""}
     - {case: "generated/Mul/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Mul/uint8/quantised,relu_n1_to_1", status: unsupported, reason: ""}
-    - {case: "generated/Multinomial/*", status: skip, reason: ""}
+    - {case: "generated/Multinomial/float32/empty,0x3,samples=2", status: skip, reason: ""}
+    - {case: "generated/Neg/float16/*", status: pass, reason: ""}
+    - {case: "generated/Neg/float16/inf", status: skip, reason: ""}
     - {case: "generated/Neg/float32/*", status: pass, reason: ""}
     - {case: "generated/Neg/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Neg/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
@@ -1439,6 +2047,41 @@ backends:
     - {case: "generated/Neg/int8/quantised,saturating", status: pass, reason: ""}
     - {case: "generated/Neg/uint8/*", status: pass, reason: ""}
     - {case: "generated/NegativeLogLikelihoodLoss/*", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/bfloat16/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/bfloat16/basic,6x5,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/basic,6x5,reduction=none", status: error, severity: ordinary, digest: "2d65cb9fae69003d", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,ignore_*", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,ignore_index=9,reduction=sum", status: skip, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,index=int32,reduction=none", status: error, severity: ordinary, digest: "001fb7c258a725ac", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,reduction=none", status: error, severity: ordinary, digest: "37077ac2b9795b08", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float16/form,7x5,weighted=True,reduction=none", status: error, severity: ordinary, digest: "2321a5576d0bec74", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/all-large,4x9,reduction=none", status: error, severity: ordinary, digest: "4355b19e4fc30d1b", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/all-negative,4x9,reduction=none", status: error, severity: ordinary, digest: "ab6e22365b1cdd79", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/basic,6x5,reduction=none", status: error, severity: ordinary, digest: "3f642f2a5f41cebb", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/classes,4x1,reduction=none", status: error, severity: ordinary, digest: "95cda394395b9ac6", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/classes,4x1000,reduction=none", status: error, severity: ordinary, digest: "edd9240fa074f4fd", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/classes,4x17,reduction=none", status: error, severity: ordinary, digest: "07b2b14ee3b50554", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/classes,4x65,reduction=none", status: error, severity: ordinary, digest: "c42f918c3cf1bcbe", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,2x3x2x1x3x2,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,3x4x5,reduction=none", status: error, severity: ordinary, digest: "7ba6ba6303c14c5d", message: "RuntimeError: Failed to parse operator #4 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_index=-1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_index=-100,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_index=0,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,ignore_index=9,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,index=int32,reduction=none", status: error, severity: ordinary, digest: "f1e5133a1099eb04", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,reduction=none", status: error, severity: ordinary, digest: "6ddf5088b20158be", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/form,7x5,weighted=True,reduction=none", status: error, severity: ordinary, digest: "741ab599372cbe9c", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/masked,7x19,reduction=none", status: error, severity: ordinary, digest: "5e5c5f351e5b340e", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/minus-inf,4x19,reduction=none", status: error, severity: ordinary, digest: "1217baad1b23b7b4", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/nan,4x19,reduction=none", status: error, severity: ordinary, digest: "dd8aafa4a0c74207", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/one-large,7x19,reduction=none", status: error, severity: ordinary, digest: "6d30b6660f2a2347", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/rows-apart,3x9,reduction=none", status: error, severity: ordinary, digest: "1dc6afdf861b6bd3", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/ties,4x9,reduction=none", status: error, severity: ordinary, digest: "2d698e84e7324987", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float32/wide-range,8x9,reduction=none", status: error, severity: ordinary, digest: "4085725952b345d3", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/NegativeLogLikelihoodLoss/float64/basic,6x5,reduction=none", status: unsupported, reason: ""}
     - {case: "generated/NonMaxSuppression/float32/*", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/2x0x3", status: skip, reason: ""}
     - {case: "generated/NonZero/bool/all,0", status: skip, reason: ""}
@@ -1446,229 +2089,321 @@ backends:
     - {case: "generated/NonZero/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/NonZero/float32/all,0", status: skip, reason: ""}
     - {case: "generated/NonZero/float32/scalar,*", status: skip, reason: ""}
-    - {case: "generated/Not/bool/2x0x3", status: skip, reason: ""}
-    - {case: "generated/Not/bool/scalar", status: skip, reason: ""}
+    - {case: "generated/Not/bool/*", status: skip, reason: ""}
+    - {case: "generated/Not/bool/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/OneHot/float32/0x3", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/fractions", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float32", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=float64", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/indices=int16", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/indices=int8", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint16", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint32", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/indices=uint64", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/indices=uint8", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative,*", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/negative-fractions", status: skip, reason: ""}
-    - {case: "generated/OneHot/float32/out-of-range", status: skip, reason: ""}
     - {case: "generated/OneHot/float32/wide", status: skip, reason: ""}
     - {case: "generated/Or/bool/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Or/bool/1x3,0x3", status: skip, reason: ""}
     - {case: "generated/Or/bool/2x0x3", status: skip, reason: ""}
     - {case: "generated/Or/bool/scalar", status: skip, reason: ""}
+    - {case: "generated/PRelu/float16/*", status: pass, reason: ""}
+    - {case: "generated/PRelu/float16/inf", status: skip, reason: ""}
+    - {case: "generated/PRelu/float16/large", status: skip, reason: ""}
+    - {case: "generated/PRelu/float32/*", status: pass, reason: ""}
     - {case: "generated/PRelu/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/PRelu/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/PRelu/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/Pack/*", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/1x1,pads=1_2_2_0,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,pads=1_2,mode=edge,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x4x5,pads=3_1_0_2,mode=edge,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float16/5x6,*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/*", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/1x1,pads=1_2_2_0,mode=constant", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,pads=0_0_3_3_0_0_3_3,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/1x8x56x56,value,pads=0_0_3_3_0_0_3_3,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x259,pads=0_131_1_67,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x259,value,pads=0_131_1_67,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3,value,pads=5_7_3_4,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x2x2x3x2,pads=0_1_0_1_2_0_1_0_0_1_0_1,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,pads=1_1_2_0_0_2_1_2,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,pads=0_2_1_0_0_1_2_0,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x4x5,value,pads=0_*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x17,pads=0_7_0_9,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x17,value,pads=0_7_0_9,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x4,pads=1_2,axes=1,int32", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=constant,axes=-1", status: pass, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=1_2,mode=reflect,axes=-1", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=2_0_0_1_0_0,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,pads=3_1_0_2,mode=reflect,axes=2_0", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x4x5,value,*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x67,pads=0_33_0_16,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/3x67,value,pads=0_33_0_16,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=edge", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_0_0_2,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=1_2_2_1,mode=reflect,fed", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,pads=3_4_3_4,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,value,*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/4x5,value,pads=1_1_1_1,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/float32/5,pads=2_3,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/5,value,pads=2_3,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/float32/const,*", status: unsupported, reason: ""}
+    - {case: "generated/Pack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Pack/uint8/radix-alone", status: skip, reason: ""}
+    - {case: "generated/Pad/float16/*", status: pass, reason: ""}
+    - {case: "generated/Pad/float16/3x17,value,pads=0_7_0_9,mode=constant", status: error, severity: ordinary, digest: "026be03f5739b48c", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1", status: error, severity: ordinary, digest: "06b34b10a0409556", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,inf", status: error, severity: ordinary, digest: "39f88f6dd3d7ddd5", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,large", status: error, severity: ordinary, digest: "326e21e6f55ecb74", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,nan", status: error, severity: ordinary, digest: "3d223a02941a50d7", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,negative-zero", status: error, severity: ordinary, digest: "1d6f116e20abd05e", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=0_1_2_1_2_1,tiny", status: error, severity: ordinary, digest: "b7b6a6c28645e196", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x4x5,value,pads=3_1_0_2,mode=constant,axes=2_0", status: error, severity: ordinary, digest: "64bdcc38406f49bd", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/3x67,value,pads=0_33_0_16,mode=constant", status: error, severity: ordinary, digest: "0121ba5547546132", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float16/5x6,value,pads=-1_2_-2_1,mode=constant", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/*", status: pass, reason: ""}
+    - {case: "generated/Pad/float32/0x3,value,pads=1_0_1_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/0x4,*", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/1x8x56x56,value,pads=0_0_3_3_0_0_3_3,mode=constant", status: error, severity: ordinary, digest: "d85cf97c1d999caf", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/2x259,value,pads=0_131_1_67,mode=constant", status: error, severity: ordinary, digest: "da8158e3a3ca1b95", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/2x3,value,pads=5_7_3_4,mode=constant", status: error, severity: ordinary, digest: "347b0aa7791356f9", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/2x3x2x2x3x2,*", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: error, severity: ordinary, digest: "545b0ba79e748e4b", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x5,value,pads=0_0_1_2_0_0_3_1,mode=constant", status: error, severity: ordinary, digest: "703a07a422b457a3", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/2x3x4x5,value,pads=0_2_1_0_0_1_2_0,mode=constant", status: error, severity: ordinary, digest: "e592675ba299fe8c", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x17,value,pads=0_7_0_9,mode=constant", status: error, severity: ordinary, digest: "9b2d3d6722ad8cfe", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=0_1_2_1_2_1", status: error, severity: ordinary, digest: "d0a635cc0c65a2e2", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=0_1_2_1_2_1,inf", status: error, severity: ordinary, digest: "56160c56f8816929", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=0_1_2_1_2_1,large", status: error, severity: ordinary, digest: "6d0b63c3edf6dd70", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=0_1_2_1_2_1,nan", status: error, severity: ordinary, digest: "101e6559eb5d8c62", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=0_1_2_1_2_1,negative-zero", status: error, severity: ordinary, digest: "187590a996416a0f", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=0_1_2_1_2_1,tiny", status: error, severity: ordinary, digest: "aec48d57fa0dc2f0", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=2_0_0_1_0_0,mode=constant", status: error, severity: ordinary, digest: "4683e9788c5020e5", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x4x5,value,pads=3_1_0_2,mode=constant,axes=2_0", status: error, severity: ordinary, digest: "3116269583f31879", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x67,value,pads=0_33_0_16,mode=constant", status: error, severity: ordinary, digest: "fa612c503dee5b3e", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/3x7,value,pads=0_-2_0_3,mode=constant", status: unsupported, reason: ""}
+    - {case: "generated/Pad/float32/4x3,pads=-2_0_-2_0", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/float32/4x5,pads=1_2_2_1,mode=reflect,fed", status: crash, severity: ordinary, digest: "4bb56d63c5fcb966", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/Pad/float32/4x5,value,pads=0_0_0_0,mode=constant", status: error, severity: ordinary, digest: "552d9ccc21a9cc1b", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/4x5,value,pads=1_0_0_2,mode=constant", status: error, severity: ordinary, digest: "c20579511b5e2728", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/4x5,value,pads=1_2_2_1,mode=constant,fed", status: error, severity: ordinary, digest: "65d57a3dc156e8c7", message: "RuntimeError: PadLayer: TensorShape set on OutputSlot[0] does not match the inferred shape. : [7,8] != [4,5]", reason: ""}
+    - {case: "generated/Pad/float32/4x5,value,pads=3_4_3_4,mode=constant", status: error, severity: ordinary, digest: "f6fad88e425b5060", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/5,value,pads=2_3,mode=constant", status: error, severity: ordinary, digest: "bb4b3224810df270", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/float32/5x6,value,pads=-1_*", status: unsupported, reason: ""}
     - {case: "generated/Pad/float4_e2m1fn/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/float8_*", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e4m3fnuz/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e5m2fnuz/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/float8_e8m0fnu/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
+    - {case: "generated/Pad/int16/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/int2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/2x259,pads=0_131_1_67,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x4x5,pads=3_1_0_2,mode=wrap,axes=2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: skip, reason: ""}
+    - {case: "generated/Pad/int32/2x259,pads=0_131_1_67,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/2x3x4x5,pads=0_0_1_2_0_0_3_1,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/3x4x5,pads=3_1_0_2,mode=wrap,axes=2_0", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/3x7,pads=0_-2_0_3,mode=edge", status: pass, reason: ""}
     - {case: "generated/Pad/int32/4x5,pads=0_0_0_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5,pads=2_3,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int32/5x6,pads=-1_*", status: skip, reason: ""}
+    - {case: "generated/Pad/int32/5,pads=2_3,mode=edge", status: pass, reason: ""}
+    - {case: "generated/Pad/int32/5x6,pads=-1_*", status: pass, reason: ""}
     - {case: "generated/Pad/int4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/1x1,pads=1_2_2_0,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x259,pads=0_131_1_67,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/2x3,pads=5_7_3_4,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x4x5,pads=1_2,mode=wrap,axes=-1", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/3x7,*", status: skip, reason: ""}
     - {case: "generated/Pad/int64/4x3,pads=-2_0_-2_0", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/4x5,pads=1_0_0_2,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/4x5,pads=3_4_3_4,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/5,pads=2_3,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/int64/5x6,pads=-1_2_-2_1,mode=wrap", status: skip, reason: ""}
     - {case: "generated/Pad/int8/*", status: skip, reason: ""}
-    - {case: "generated/Pad/int8/2x3,value,pads=5_7_3_4,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int8/2x3x4x3,value,pads=1_1_2_0_0_2_1_2,mode=constant", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,mode=reflect,quantised", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,quantised", status: fail, kind: value, severity: ordinary, wrong: 288, digest: "0ff3a0c2173b5c04", reason: ""}
-    - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_*", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=0_0_0_0,mode=reflect", status: unsupported, reason: ""}
-    - {case: "generated/Pad/int8/4x5,pads=1_0_0_2,mode=reflect", status: unsupported, reason: ""}
+    - {case: "generated/Pad/int8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: pass, reason: ""}
+    - {case: "generated/Pad/int8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: error, severity: ordinary, digest: "e14ad6b0923e4f9f", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pad/int8/5x6,value,pads=-1_-2_-1_0,mode=constant", status: unsupported, reason: ""}
     - {case: "generated/Pad/string/*", status: skip, reason: ""}
     - {case: "generated/Pad/uint2/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
     - {case: "generated/Pad/uint4/3x4x5,value,pads=0_1_2_1_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,quantised", status: fail, kind: value, severity: ordinary, wrong: 288, digest: "62d23ad81ce026b3", reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x17,pads=0_7_0_9,mode=wrap", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=edge", status: skip, reason: ""}
-    - {case: "generated/Pad/uint8/3x67,pads=0_33_0_16,mode=wrap", status: skip, reason: ""}
+    - {case: "generated/Pad/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Pad/uint8/2x3x6x7,pads=0_0_1_2_0_0_2_1,*", status: pass, reason: ""}
+    - {case: "generated/Pad/uint8/3x4x5,value,pads=0_1_2_1_2_1,quantised", status: error, severity: ordinary, digest: "c0071300941da8f2", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Pow/float16/*", status: pass, reason: ""}
+    - {case: "generated/Pow/float16/inf", status: crash, severity: special, digest: "e019e0dfd2f589d5", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/float16/large", status: crash, severity: ordinary, digest: "2a2b73732f142371", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/float16/negative-zero", status: crash, severity: ordinary, digest: "0831988c36761ae7", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/float16/tiny", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/*", status: pass, reason: ""}
     - {case: "generated/Pow/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Pow/float32/1x3,0x3", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
     - {case: "generated/Pow/float32/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=bfloat16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=float64", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/exponent=int16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=int64", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=int64", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/exponent=int8", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint16", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint32", status: skip, reason: ""}
-    - {case: "generated/Pow/float32/exponent=uint64", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/float32/exponent=uint64", status: unsupported, reason: ""}
     - {case: "generated/Pow/float32/exponent=uint8", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/inf", status: crash, severity: special, digest: "d94f3c311772cdf9", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/float32/large", status: crash, severity: ordinary, digest: "f724cb5267b82689", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/Pow/float32/negative-zero", status: crash, severity: ordinary, digest: "a4cf376e4a4b9cb6", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/Pow/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Pow/float32/tiny", status: crash, severity: ordinary, digest: "b0471e0160b624c9", message: "the runner was killed by SIGABRT", reason: ""}
     - {case: "generated/Pow/int32/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int32/exponent=int32", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int32/integer-limits,*", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/*", status: skip, reason: ""}
-    - {case: "generated/Pow/int64/exponent=int64", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits", status: unsupported, reason: ""}
-    - {case: "generated/Pow/int64/integer-limits,*", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=int32", status: pass, reason: ""}
+    - {case: "generated/Pow/int32/exponent=int64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint16", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint32", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/exponent=uint64", status: unsupported, reason: ""}
+    - {case: "generated/Pow/int32/integer-limits", status: fail, kind: value, severity: ordinary, wrong: 53, digest: "7aeea2ae5ce84f2d", reason: ""}
+    - {case: "generated/Pow/int32/integer-limits,y=2", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "f53fd29c859e93d5", reason: ""}
+    - {case: "generated/Pow/int32/integer-limits,y=3", status: fail, kind: value, severity: ordinary, wrong: 63, digest: "9c1352ff842f0581", reason: ""}
+    - {case: "generated/Pow/int64/exponent=bfloat16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float32", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=float64", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=int16", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=int8", status: skip, reason: ""}
+    - {case: "generated/Pow/int64/exponent=uint8", status: skip, reason: ""}
     - {case: "generated/QLinearConv/*", status: skip, reason: ""}
     - {case: "generated/QLinearConv/int8/boundary,int8,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/int8/long,int8,*", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/int8/optional,int8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: unsupported, reason: ""}
-    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/int8/optional,int8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,dilations=2,group=2,strides=2", status: fail, kind: value, flaky: true, digest: "d4a51a97e8f97b84", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,group=2,auto_pad=SAME_LOWER,strides=2", status: fail, kind: value, flaky: true, digest: "b57537ac12ff1ab1", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,group=2,auto_pad=SAME_UPPER,strides=2", status: fail, kind: value, flaky: true, digest: "da0e04e16f1f2151", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,group=2,auto_pad=VALID,strides=2", status: fail, kind: value, flaky: true, digest: "7aa770325f51851e", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,group=2,pads=0_2,strides=2", status: fail, kind: value, flaky: true, digest: "2e1c85d78e1d6ea3", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,group=2,pads=1_0,strides=2", status: fail, kind: value, flaky: true, digest: "b57d256c76f5fae3", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,group=2,pads=1_1,strides=2", status: fail, kind: value, flaky: true, digest: "9b7a57ced3a0ddc0", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x2x3,const,group=2,strides=2", status: fail, kind: value, flaky: true, digest: "3043da1ce3533b5b", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x14,6x4x3,const,*", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,auto_pad=VALID,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x5x6x7,6x4x2x2x3,const,dilations=2_1_2,strides=1_2_3", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,dilations=1_2,group=2", status: fail, kind: value, flaky: true, digest: "7f27c7a674eccdc5", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,dilations=1_2,group=2,strides=2_2", status: fail, kind: value, flaky: true, digest: "ad7f57317d533faa", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,dilations=1_2,group=2,strides=2_3", status: fail, kind: value, flaky: true, digest: "8e77d558a736f919", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2", status: fail, kind: value, flaky: true, digest: "b65d6a453bd03ba2", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=SAME_LOWER", status: fail, kind: value, flaky: true, digest: "9d004999aa1cfb8b", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=SAME_LOWER,strides=2_2", status: fail, kind: value, flaky: true, digest: "b1c7b2ef759d0b19", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=SAME_LOWER,strides=2_3", status: fail, kind: value, flaky: true, digest: "525513d6c97b0a63", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=SAME_UPPER", status: fail, kind: value, flaky: true, digest: "eafa4a3447544081", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=SAME_UPPER,strides=2_2", status: fail, kind: value, flaky: true, digest: "0389b33a16b85534", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=SAME_UPPER,strides=2_3", status: fail, kind: value, flaky: true, digest: "632a0b59d0896fd5", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=VALID", status: fail, kind: value, flaky: true, digest: "ea33824a7f747cff", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=VALID,strides=2_2", status: fail, kind: value, flaky: true, digest: "cd24e4fb6b8ef68b", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,auto_pad=VALID,strides=2_3", status: fail, kind: value, flaky: true, digest: "51f6cf53256e3f4b", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=0_1_1_0", status: fail, kind: value, flaky: true, digest: "fa450c8acfabdf21", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=0_1_1_0,strides=2_2", status: fail, kind: value, flaky: true, digest: "dac59e54d2f4216e", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=0_1_1_0,strides=2_3", status: fail, kind: value, flaky: true, digest: "e4d2726f365d4655", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=1_0_1_2", status: fail, kind: value, flaky: true, digest: "612252eccf7f8b2d", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=1_0_1_2,strides=2_2", status: fail, kind: value, flaky: true, digest: "647cc1e9d2746ea4", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=1_0_1_2,strides=2_3", status: fail, kind: value, flaky: true, digest: "f4fa41f40a9b64d7", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=1_1_1_1", status: fail, kind: value, flaky: true, digest: "38e792c7a81de7ba", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=1_1_1_1,strides=2_2", status: fail, kind: value, flaky: true, digest: "530d575eef9589f3", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,pads=1_1_1_1,strides=2_3", status: fail, kind: value, flaky: true, digest: "cb730918a08b6e71", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,strides=2_2", status: fail, kind: value, flaky: true, digest: "31cc8d104dd85574", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
+    - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x2x2x3,const,group=2,strides=2_3", status: fail, kind: value, flaky: true, digest: "171553019d30d0d2", reason: "the kernel reads or writes stray memory, so this varies from run to run"}
     - {case: "generated/QLinearConv/uint8/attributes,uint8,2x4x8x11,6x4x2x3,*", status: pass, reason: ""}
     - {case: "generated/QLinearConv/uint8/basic,uint8,2x5x6x7,9x5x2x2,const,pads=1_0_0_1", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/uint8/basic,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: unsupported, reason: ""}
-    - {case: "generated/QLinearConv/uint8/integer-limits,uint8,2x5x6x7,9x5x2x2,const,pads=1_0_0_1", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/uint8/integer-limits,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: unsupported, reason: ""}
-    - {case: "generated/QLinearConv/uint8/optional,uint8,2x5x6x7,9x5x2x2,const,symmetric,pads=1_0_0_1", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/uint8/optional,uint8,2x5x6x7,9x5x2x2,symmetric,pads=1_0_0_1", status: unsupported, reason: ""}
-    - {case: "generated/QLinearConv/uint8/saturation,uint8,2x5x6x7,9x5x2x2,const,pads=1_0_0_1", status: pass, reason: ""}
-    - {case: "generated/QLinearConv/uint8/saturation,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/basic,uint8,2x5x6x7,9x5x2x2,pads=1_0_0_1", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/boundary,int8,1x3x6x7,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearConv/uint8/boundary,int8,1x3x6x7,3x3x3x3,const,per-channel,symmetric,pads=1_1_1_1,group=1", status: skip, reason: ""}
+    - {case: "generated/QLinearConv/uint8/integer-limits,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/optional,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
+    - {case: "generated/QLinearConv/uint8/saturation,uint8,2x5x6x7,9x5x2x2,*", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/*", status: skip, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/int8/basic,int8,57x19,19x9,const,per-channel,symmetric", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/boundary,int8,*", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/integer-limits,int8,57x19,*", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/optional,int8,57x19,19x9,const,symmetric", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/optional,int8,57x19,19x9,symmetric", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/int8/saturation,int8,57x19,*", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/basic,uint8,4x4,4x4", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/boundary,int8,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/integer-limits,int8,57x19,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/long,int8,5x1031,1031x9,const,per-channel", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/optional,int8,57x19,19x9,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/int8/saturation,int8,57x19,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,4x4,4x4", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,*", status: skip, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/basic,uint8,57x19,19x9,const", status: pass, reason: ""}
     - {case: "generated/QLinearMatMul/uint8/boundary,uint8,*", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,19x9", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,19x9,const", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/optional,uint8,57x19,19x9,const,symmetric", status: pass, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/optional,uint8,57x19,19x9,symmetric", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/saturation,uint8,57x19,19x9", status: unsupported, reason: ""}
-    - {case: "generated/QLinearMatMul/uint8/saturation,uint8,57x19,19x9,const", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/broadcast,uint8,*", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/integer-limits,int8,57x19,19x9,const", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/integer-limits,uint8,57x19,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/long,uint8,5x1031,1031x9,const,per-channel", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/optional,uint8,57x19,19x9,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/saturation,uint8,57x19,*", status: pass, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/scales=bfloat16", status: unsupported, reason: ""}
+    - {case: "generated/QLinearMatMul/uint8/scales=float16", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/*", status: skip, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/1x23x55x57,scale=23,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,stored=uint8", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int8,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int8,*", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=uint8,*", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=uint8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint16,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,*", status: unsupported, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int8", status: pass, reason: ""}
-    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1025,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/16,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/17,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/1x23x55x57,scale=23,stored=int8", status: crash, severity: ordinary, digest: "eb3df4c21b14eeb6", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x3x1x2x3x2,scale=scalar,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int4,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int8,const", status: crash, severity: ordinary, digest: "c6849fbdefe55b46", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=int8,no_zero_point", status: crash, severity: ordinary, digest: "1d7ca1667b7ca94c", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,const", status: crash, severity: ordinary, digest: "bb1bf438d98d8454", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,no_zero_point", status: crash, severity: ordinary, digest: "2cb41b9cc37f994a", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=5,stored=uint8,no_zero_point,defaults-stated", status: crash, severity: ordinary, digest: "52fee1169bb47982", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/2x5x19,scale=scalar,stored=int4,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/33,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e4m3fn,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x37,scale=3x3,stored=float8_e5m2,axis=1,block_size=16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x4x5,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float4_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float6_*", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e4m3fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=float8_e5m2fnuz,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int16,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8", status: crash, severity: ordinary, digest: "30accf829368ecc7", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=int8,defaults-stated", status: crash, severity: ordinary, digest: "aeebf89b263a3306", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint2,defaults-stated", status: skip, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8", status: crash, severity: ordinary, digest: "3f1360073dc65b16", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/3x5x7,scale=5,stored=uint8,defaults-stated", status: crash, severity: ordinary, digest: "d62b182fbab0eee4", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int4,*", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,axis=-1", status: crash, severity: ordinary, digest: "b30e58ce1d6c2dca", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,axis=-2", status: crash, severity: ordinary, digest: "9e4373ba9aa5210a", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,axis=-3", status: crash, severity: ordinary, digest: "c966d59d02dce991", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,axis=0", status: crash, severity: ordinary, digest: "91b7e2d27693f909", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,axis=1", status: crash, severity: ordinary, digest: "358d609378c83cea", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=int8,axis=2", status: crash, severity: ordinary, digest: "ca135f139f632a8e", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,axis=-1", status: crash, severity: ordinary, digest: "c1a66d0c07a7d85e", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,axis=-2", status: crash, severity: ordinary, digest: "b1c7b0a6934f5c2c", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,axis=-3", status: crash, severity: ordinary, digest: "b2bb2ffe7fda4a79", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,axis=0", status: crash, severity: ordinary, digest: "3a6e1b32a7b6c9de", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,axis=1", status: crash, severity: ordinary, digest: "43b85a2bfa90f3ab", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/5x5x5,scale=5,stored=uint8,axis=2", status: crash, severity: ordinary, digest: "c188e48788d85cd0", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,*", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/65,scale=scalar,stored=int4", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/7x73,scale=scalar,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/inf,stored=uint4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/inf,stored=uint8", status: pass, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int2", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=int4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=int8", status: pass, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint16", status: unsupported, reason: ""}
+    - {case: "generated/QuantizeLinear/float32/large,stored=uint4", status: unsupported, reason: ""}
     - {case: "generated/QuantizeLinear/float32/large,stored=uint8", status: pass, reason: ""}
     - {case: "generated/RMSNormalization/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float16/*", status: skip, reason: ""}
-    - {case: "generated/RMSNormalization/float16/length,2x2x7", status: unsupported, reason: ""}
+    - {case: "generated/RMSNormalization/float16/length,2x2x7", status: pass, reason: ""}
+    - {case: "generated/RMSNormalization/float32/*", status: pass, reason: ""}
     - {case: "generated/RMSNormalization/float32/empty,0x4x3", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x1025", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x255", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/length,2x2x64", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/model,1x16x768,const=True", status: skip, reason: ""}
     - {case: "generated/RMSNormalization/float32/nan,3x4x9", status: skip, reason: ""}
+    - {case: "generated/RMSNormalization/float32/rank-6,2x2x1x2x1x4", status: unsupported, reason: ""}
     - {case: "generated/RMSNormalization/float64/empty,0x4x3", status: skip, reason: ""}
-    - {case: "generated/RNN/*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Relu", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,activations=Tanh", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float16/2x2x4x5,direction=bidirectional,activations=Relu_Tanh", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float16/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,*", status: skip, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Relu,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Sigmoid,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Softsign,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,activations=Tanh,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/RNN/float32/2x2x4x5,direction=bidirectional,*", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,const=True,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=bidirectional,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,direction=reverse,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,layout=1,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=b,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float32/3x2x4x5,omit=hc,clip=0.5", status: pass, reason: ""}
+    - {case: "generated/RNN/float64/2x2x4x5,activations=ThresholdedRelu", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/bfloat16/5_*", status: skip, reason: ""}
     - {case: "generated/Range/float16/1_5_-2", status: skip, reason: ""}
@@ -1683,36 +2418,62 @@ backends:
     - {case: "generated/Range/int32/5_*", status: skip, reason: ""}
     - {case: "generated/Range/int64/1_5_-2", status: skip, reason: ""}
     - {case: "generated/Range/int64/5_*", status: skip, reason: ""}
+    - {case: "generated/Reciprocal/float16/*", status: pass, reason: ""}
+    - {case: "generated/Reciprocal/float16/negative-zero", status: skip, reason: ""}
     - {case: "generated/Reciprocal/float32/*", status: pass, reason: ""}
     - {case: "generated/Reciprocal/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Reciprocal/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Reciprocal/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/*", status: pass, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,axes=-1_1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/float16/inf,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceL1/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/empty-set,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/nan,4x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float32/fed-axes", status: crash, severity: ordinary, digest: "f074b8dea9bffb10", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceL1/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL1/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceL1/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float32/tiny,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL1/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/float64/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceL1/int32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int32/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL1/int32/integer-limits,19x34,axes=0", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "a5d77d9b2df5a2a9", reason: ""}
+    - {case: "generated/ReduceL1/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "66f6c6fc23866842", reason: ""}
     - {case: "generated/ReduceL1/int32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int64/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL1/int64/fed-axes", status: crash, severity: ordinary, digest: "db3d383c87731029", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/ReduceL1/int64/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceL1/int64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
@@ -1724,25 +2485,46 @@ backends:
     - {case: "generated/ReduceL1/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL1/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL1/uint64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/bfloat16/*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/*", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=-1_1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=1,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/fed-axes", status: crash, severity: ordinary, digest: "8e1c24babb8a75b1", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceL2/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceL2/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/empty-set,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/inf,*", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/nan,4x19,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/float32/fed-axes", status: crash, severity: ordinary, digest: "78d6f750fd851c2b", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceL2/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceL2/float32/tiny,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL2/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceL2/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceL2/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceL2/int32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
@@ -1753,22 +2535,48 @@ backends:
     - {case: "generated/ReduceL2/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceL2/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceL2/uint64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/*", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/float32/*", status: unsupported, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/outer,3x19,axes=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/rows,3x17,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5,axes=0_1_2", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/axes,3x4x5,axes=1_2,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/fed-axes", status: crash, severity: ordinary, digest: "bb9ec20e8872c975", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceLogSum/float16/nan,4x19,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/negative-zero,4x19,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/rows,3x17,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float16/rows,3x65,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceLogSum/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/empty-set,*", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/float32/inf,*", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float32/fed-axes", status: crash, severity: ordinary, digest: "26985587e44c81da", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceLogSum/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceLogSum/float32/large,4x9,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceLogSum/float32/nan,4x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSum/float32/tiny,4x9,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=-1_1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,axes=1,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/axes,3x4x5,opset=13", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
+    - {case: "generated/ReduceLogSum/float64/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceLogSumExp/bfloat16/only-inf,2x19,axes=1", status: skip, reason: ""}
@@ -1812,62 +2620,75 @@ backends:
     - {case: "generated/ReduceMax/bool/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/bool/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/bool/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/*", status: pass, reason: ""}
     - {case: "generated/ReduceMax/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/float16/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float16/only-inf,2x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMax/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float32/fed-axes", status: crash, severity: ordinary, digest: "163741575b05c1ea", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceMax/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceMax/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/float32/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "6075b67369ee829d", reason: ""}
     - {case: "generated/ReduceMax/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/float64/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceMax/int32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/int32/integer-limits,19x23,axes=0", status: fail, kind: value, severity: ordinary, wrong: 11, digest: "1a35e2c05b2d5a90", reason: ""}
+    - {case: "generated/ReduceMax/int32/integer-limits,23x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 11, digest: "d7bfdd239dd285e6", reason: ""}
     - {case: "generated/ReduceMax/int32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int64/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int64/fed-axes", status: crash, severity: ordinary, digest: "cdd011f7145e54e0", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/ReduceMax/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int64/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/int64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/axes,3x4x5,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/noop,3x4x5,axes=none,noop_with_empty_*", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/int8/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int8/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/int8/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/int8/same-scale,*", status: pass, reason: ""}
     - {case: "generated/ReduceMax/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMax/uint64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/uint8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMax/uint8/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint8/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMax/uint8/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMax/uint8/same-scale,*", status: pass, reason: ""}
     - {case: "generated/ReduceMean/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMean/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMean/float16/*", status: pass, reason: ""}
     - {case: "generated/ReduceMean/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMean/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMean/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceMean/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMean/float16/fed-axes", status: crash, severity: ordinary, digest: "2851b340f92b4856", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceMean/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceMean/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMean/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceMean/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
@@ -1907,73 +2728,92 @@ backends:
     - {case: "generated/ReduceMin/bool/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/bool/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/bool/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/*", status: pass, reason: ""}
     - {case: "generated/ReduceMin/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/float16/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float16/only-inf,2x19,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceMin/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float32/fed-axes", status: crash, severity: ordinary, digest: "ebcac4bc0e51adfd", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceMin/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceMin/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/float32/only-inf,2x19,axes=1", status: fail, kind: value, severity: special, wrong: 1, digest: "65995ae41a595ae1", reason: ""}
     - {case: "generated/ReduceMin/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/float64/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceMin/int32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/int32/integer-limits,19x23,axes=0", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "4287164a349d91c7", reason: ""}
+    - {case: "generated/ReduceMin/int32/integer-limits,23x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "6f7063ae3a22f3b5", reason: ""}
     - {case: "generated/ReduceMin/int32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int64/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int64/fed-axes", status: crash, severity: ordinary, digest: "fcf7ce7bba95f96a", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/ReduceMin/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int64/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/int64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/axes,3x4x5,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/noop,3x4x5,axes=none,noop_with_empty_*", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/int8/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int8/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/int8/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/int8/same-scale,*", status: pass, reason: ""}
     - {case: "generated/ReduceMin/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceMin/uint64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/uint8/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/uint8/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceMin/uint8/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint8/*", status: skip, reason: ""}
+    - {case: "generated/ReduceMin/uint8/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceMin/uint8/same-scale,*", status: pass, reason: ""}
     - {case: "generated/ReduceProd/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceProd/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float16/*", status: pass, reason: ""}
     - {case: "generated/ReduceProd/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float16/fed-axes", status: crash, severity: ordinary, digest: "227356d539e7cdf2", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceProd/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/float16/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceProd/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceProd/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/float32/fed-axes", status: crash, severity: ordinary, digest: "39d4585e3cb9156d", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceProd/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceProd/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
@@ -1985,9 +2825,12 @@ backends:
     - {case: "generated/ReduceProd/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float64/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
     - {case: "generated/ReduceProd/float64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceProd/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceProd/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
-    - {case: "generated/ReduceProd/int32/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/int32/*", status: skip, reason: ""}
+    - {case: "generated/ReduceProd/int32/basic,3x4x5,axes=-1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceProd/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceProd/int32/integer-limits,19x34,axes=0", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "2cad0452f2068c7b", reason: ""}
+    - {case: "generated/ReduceProd/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 15, digest: "0f5455ef2563b6c9", reason: ""}
+    - {case: "generated/ReduceProd/int32/outer,3x19,axes=0", status: pass, reason: ""}
     - {case: "generated/ReduceProd/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceProd/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceProd/int64/scalar,scalar,keepdims=0", status: skip, reason: ""}
@@ -2000,20 +2843,27 @@ backends:
     - {case: "generated/ReduceSum/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSum/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float16/*", status: pass, reason: ""}
     - {case: "generated/ReduceSum/float16/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/axes,3x4x5,keepdims=0,opset=11", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/float16/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float16/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceSum/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/float32/fed-axes", status: crash, severity: ordinary, digest: "3b4f19bcb4ec7aff", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceSum/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceSum/float32/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float32/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
@@ -2023,33 +2873,59 @@ backends:
     - {case: "generated/ReduceSum/float64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/float64/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceSum/int32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int32/axes,3x4x5,keepdims=0,opset=11", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSum/int32/integer-limits,19x34,axes=0", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "c8ef18b47e5f1bad", reason: ""}
+    - {case: "generated/ReduceSum/int32/integer-limits,34x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 18, digest: "051cda91a8dfcc57", reason: ""}
     - {case: "generated/ReduceSum/int32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int64/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int64/fed-axes", status: crash, severity: ordinary, digest: "ad1f669694866746", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/ReduceSum/int64/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int64/noop,3x4x5,noop_with_empty_axes=1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/int64/scalar,scalar,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/int8/*", status: pass, reason: ""}
     - {case: "generated/ReduceSum/uint32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSum/uint64/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceSumSquare/bfloat16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSum/uint8/*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/all-negative,5x4,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/basic,3x4x5,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/rows,3x7,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/bfloat16/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float16/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/axes,3x4x5", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/axes,3x4x5,axes=0_1,keepdims=0", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/axes,3x4x5,axes=0_1_2", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/large,4x9,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/noop,3x4x5,noop_with_empty_axes=0,keepdims=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/rows,*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/sparse,*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float16/tiny,4x9,axes=1", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/*", status: pass, reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/axes,2x3x1x2x3x2,*", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/axes,3x4x5,keepdims=0,*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/empty-set,*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/fed-axes", status: crash, severity: ordinary, digest: "735bbfe0cd9eaf1b", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/ReduceSumSquare/float32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/inf,*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/large,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/nan,4x19,axes=1", status: skip, reason: ""}
@@ -2058,17 +2934,26 @@ backends:
     - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/noop,3x4x5,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float32/scalar,scalar,keepdims=0", status: skip, reason: ""}
-    - {case: "generated/ReduceSumSquare/float32/tiny,4x9,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/float64/*", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=-1_1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/axes,3x4x5,axes=0_1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/fed-axes", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x17,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/float64/rows,3x7,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/*", status: pass, reason: ""}
     - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int32/axes,3x4x5,keepdims=0,opset=13", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int32/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int32/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/high-rank,2x3x1x2x3x2,axes=-1,keepdims=0", status: unsupported, reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,19x7,axes=0", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "10cc6cd023074311", reason: ""}
+    - {case: "generated/ReduceSumSquare/int32/integer-limits,7x19,axes=1", status: fail, kind: value, severity: ordinary, wrong: 6, digest: "4bba9320b6ef3ebc", reason: ""}
     - {case: "generated/ReduceSumSquare/int32/noop,3x4x5,noop_with_empty_axes=1,keepdims=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int32/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int64/axes,3x4x5,axes=0_1_2,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int64/empty,2x0x3,axes=-1,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
+    - {case: "generated/ReduceSumSquare/int64/fed-axes", status: crash, severity: ordinary, digest: "34f89c399a622c35", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/ReduceSumSquare/int64/noop,3x4x5,axes=none,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int64/noop,3x4x5,axes=none,noop_with_empty_axes=1,*", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/int64/noop,3x4x5,noop_with_empty_axes=0,keepdims=0", status: skip, reason: ""}
@@ -2081,6 +2966,8 @@ backends:
     - {case: "generated/ReduceSumSquare/uint64/empty-set,2x0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/ReduceSumSquare/uint64/scalar,scalar,keepdims=0", status: skip, reason: ""}
     - {case: "generated/RegexFullMatch/string/*", status: skip, reason: ""}
+    - {case: "generated/Relu/float16/*", status: pass, reason: ""}
+    - {case: "generated/Relu/float16/inf", status: skip, reason: ""}
     - {case: "generated/Relu/float32/*", status: pass, reason: ""}
     - {case: "generated/Relu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Relu/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
@@ -2090,135 +2977,151 @@ backends:
     - {case: "generated/Relu/int8/integer-limits", status: skip, reason: ""}
     - {case: "generated/Relu/int8/typical", status: skip, reason: ""}
     - {case: "generated/Relu/uint8/*", status: pass, reason: ""}
-    - {case: "generated/Reshape/float16/1x1,to=none", status: skip, reason: ""}
-    - {case: "generated/Reshape/float32/*", status: skip, reason: ""}
+    - {case: "generated/Reshape/*", status: skip, reason: ""}
+    - {case: "generated/Reshape/bfloat16/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex128/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/complex64/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float16/2x3x4x5,to=0_-1,allowzero=0", status: pass, reason: ""}
+    - {case: "generated/Reshape/float16/3x5x7,to=7_*", status: pass, reason: ""}
     - {case: "generated/Reshape/float32/1x64x28x28,to=1_4_16_-1", status: pass, reason: ""}
     - {case: "generated/Reshape/float32/2x3x1x2x3x2,to=-1_0_4", status: unsupported, reason: ""}
     - {case: "generated/Reshape/float32/2x3x4x5,*", status: pass, reason: ""}
-    - {case: "generated/Reshape/float32/2x3x4x5,to=-1,fed", status: crash, severity: ordinary, digest: "c7617c24a0922f61", message: "the runner was killed by SIGSEGV", reason: ""}
-    - {case: "generated/Reshape/float32/2x3x4x5,to=-1_0,fed", status: crash, severity: ordinary, digest: "5ab7b769e4ad341a", message: "the runner was killed by SIGSEGV", reason: ""}
-    - {case: "generated/Reshape/float32/2x3x4x5,to=0_-1,fed", status: crash, severity: ordinary, digest: "0965522845179d16", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/Reshape/float32/2x3x4x5,to=-1,fed", status: error, severity: ordinary, digest: "c7617c24a0922f61", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Reshape/float32/2x3x4x5,to=-1_0,fed", status: error, severity: ordinary, digest: "5ab7b769e4ad341a", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "generated/Reshape/float32/2x3x4x5,to=0_-1,fed", status: error, severity: ordinary, digest: "0965522845179d16", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
     - {case: "generated/Reshape/float32/2x3x4x5,to=2_1_3_2_-1_5", status: unsupported, reason: ""}
     - {case: "generated/Reshape/float32/3x5x7,to=7_*", status: pass, reason: ""}
     - {case: "generated/Reshape/float32/scalar,*", status: pass, reason: ""}
-    - {case: "generated/Reshape/float4_e2m1fn/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/float8_*", status: skip, reason: ""}
-    - {case: "generated/Reshape/int16/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/int2/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/float64/3x5x7,to=7_*", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float8_e4m3fn/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/float8_e5m2/3x5x7,to=7_15", status: unsupported, reason: ""}
     - {case: "generated/Reshape/int32/*", status: pass, reason: ""}
     - {case: "generated/Reshape/int32/2x3x4x5,to=2_1_3_2_-1_5", status: unsupported, reason: ""}
-    - {case: "generated/Reshape/int4/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/int8/*", status: skip, reason: ""}
+    - {case: "generated/Reshape/int64/*", status: unsupported, reason: ""}
     - {case: "generated/Reshape/int8/3x5x7,to=7_15,quantised", status: pass, reason: ""}
-    - {case: "generated/Reshape/uint2/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/uint4/3x5x7,to=7_15", status: skip, reason: ""}
-    - {case: "generated/Reshape/uint8/3x5x7,to=7_15", status: skip, reason: ""}
+    - {case: "generated/Reshape/string/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint16/3x5x7,to=7_15", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint32/3x5x7,to=7_*", status: unsupported, reason: ""}
+    - {case: "generated/Reshape/uint64/3x5x7,to=7_*", status: unsupported, reason: ""}
     - {case: "generated/Reshape/uint8/3x5x7,to=7_15,quantised", status: pass, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,scales,1_1_2_2,mode=cubic", status: skip, reason: ""}
     - {case: "generated/Resize/bfloat16/basic,1x2x5x7,sizes,1_2_3_10,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/*", status: pass, reason: ""}
     - {case: "generated/Resize/float16/attributes,2x2x5x8,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_floor", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_floor", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,*", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,antialias=1", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float16/basic,1x2x5x7,scales,1_1_2_2,mode=cubic", status: skip, reason: ""}
-    - {case: "generated/Resize/float16/basic,1x2x5x7,sizes,1_2_3_10,mode=cubic", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners", status: fail, kind: value, severity: ordinary, wrong: 80, digest: "568826e285833b4a", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_floor", status: fail, kind: value, severity: ordinary, wrong: 80, digest: "4860cc557a58c3b6", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=linear", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_floor", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "22e0c05abd9233a4", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "e0927aa4b90adbe0", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "2dbcb68cd2c6d31a", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "54739acb15e1bd69", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "5ddbd40d495a8328", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "73da615522a2e1df", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 521, digest: "0328c4baa0e8f7a6", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 196, digest: "3f01f30aacf233dc", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,*", status: pass, reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=ceil", status: fail, kind: value, severity: ordinary, wrong: 379, digest: "d39eac9adc1fe76d", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric", status: fail, kind: value, severity: ordinary, wrong: 380, digest: "16b36168dfb64c19", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 519, digest: "30356cd20a042e11", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 520, digest: "d6449407d2038142", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 196, digest: "e39deef6fe4d78aa", reason: ""}
+    - {case: "generated/Resize/float16/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 196, digest: "0004e63f748a8c4d", reason: ""}
+    - {case: "generated/Resize/float16/basic,1x2x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float16/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 267, digest: "5b63b69f46614531", reason: ""}
+    - {case: "generated/Resize/float16/basic,1x2x5x7,sizes,1_2_3_10,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "748530babb6d1daf", reason: ""}
+    - {case: "generated/Resize/float16/inf,1x2x5x7,scales,1_1_2_2", status: skip, reason: ""}
     - {case: "generated/Resize/float16/negative-axis,2x2x5x8,*", status: skip, reason: ""}
     - {case: "generated/Resize/float32/*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,*", status: skip, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "9470f1a4eee7366d", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "23baed03bf3aadfe", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners", status: fail, kind: value, severity: ordinary, wrong: 80, digest: "95cdd7e7ea84ee46", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_*", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 80, digest: "85228e9919eac3b8", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=align_corners,nearest_mode=round_prefer_floor", status: fail, kind: value, severity: ordinary, wrong: 80, digest: "b1f649c55c328877", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=asymmetric,nearest_mode=round_prefer_floor", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "6cc3c094a7b9990c", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "a5cbc2dfb937fa2d", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_floor", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "c7d7e1ba607879e1", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 160, digest: "d7f50fa79b249ab5", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,scales,1_1_2_0.5,transform=pytorch_half_pixel,nearest_mode=round_prefer_floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=2_3", status: fail, kind: value, severity: ordinary, wrong: 464, digest: "4936d4f7a578df84", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=linear,axes=3_2", status: fail, kind: value, severity: ordinary, wrong: 464, digest: "2149335393a6ee5a", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,10_12,mode=nearest,axes=2_3", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "65e4bc819bdde2e7", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "a400e7535cc334a5", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=asymmetric,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=linear,defaults-stated", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "e26e08339daee8c2", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,mode=linear,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 52, digest: "f5558937ada6c0a4", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_1_13,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 48, digest: "d1cce758d8b0c841", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "31603213bf8ce2b6", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "d1403a604a05d674", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=align_corners,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "5ecdef08b8b4e92f", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,mode=linear", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil,defaults-stated", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "5f47e07412f70fc4", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=ceil,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 56, digest: "f1b688ca5956d47c", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "02b000f1a63acd5e", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "14ff09c16728d9cb", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "c9818a78bf8c3392", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_3_5,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 44, digest: "c737fb2015cb4d63", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "94812f41a5f26057", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "9f1643dff8229470", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 196, digest: "ba9e8eecdecf64bf", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_*", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic", status: skip, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,mode=cubic,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=ceil", status: fail, kind: value, severity: ordinary, wrong: 380, digest: "4c9f4e8e74df592d", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=align_corners,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 380, digest: "2ac5998a1f1a9a38", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric", status: fail, kind: value, severity: ordinary, wrong: 380, digest: "b4290e94fe6766cc", reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,mode=linear", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,mode=linear,antialias=1", status: pass, reason: ""}
     - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=floor", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_*", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,*", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear,antialias=1", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 380, digest: "1731cd0cfbef908f", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=asymmetric,nearest_mode=round_prefer_floor", status: fail, kind: value, severity: ordinary, wrong: 380, digest: "eb84053293124f7a", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "62cf626e236dac07", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "751c6b2289c17145", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,mode=linear,defaults-stated", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "9a550a548750d20c", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 196, digest: "b1ce7df9df2bb835", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "58584f478a2bb79c", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,mode=linear,antialias=1", status: fail, kind: value, severity: ordinary, wrong: 524, digest: "0f9d2c707447499d", reason: ""}
+    - {case: "generated/Resize/float32/attributes,2x2x5x8,sizes,2_2_9_15,transform=pytorch_half_pixel,nearest_mode=round_prefer_ceil", status: fail, kind: value, severity: ordinary, wrong: 196, digest: "6fd31f0c9b9f62ae", reason: ""}
     - {case: "generated/Resize/float32/basic,1x2x5x7,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/basic,1x2x5x7,sizes,1_2_3_10,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/basic,1x2x5x7,scales,1_1_2_2,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 272, digest: "f99d455384688dca", reason: ""}
+    - {case: "generated/Resize/float32/basic,1x2x5x7,sizes,1_2_3_10,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 60, digest: "d5f6ea646cc25549", reason: ""}
     - {case: "generated/Resize/float32/basic,2x2x5x8,scales,1_1_1_1,mode=cubic", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/boundary,*", status: unsupported, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,*", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x17x3x33,sizes,1_17_6_67,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 6766, digest: "6c1ef5f68b55ea91", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x17x3x33,sizes,1_17_6_67,mode=nearest", status: fail, kind: value, severity: ordinary, wrong: 1632, digest: "b2000939b8d869f9", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x259x2,sizes,1_1_523_3,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 1564, digest: "34ba112784dc9120", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x2x1025,sizes,1_1_2_700,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 1399, digest: "630d358e6b2fa911", reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x1x2x1025,sizes,1_1_2_700,mode=nearest", status: fail, kind: value, severity: ordinary, wrong: 1000, digest: "35b8860bc1dea39c", reason: ""}
     - {case: "generated/Resize/float32/boundary,1x2x1x1,sizes,1_2_3_4,*", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x2x3x4x5,sizes,1_2_5_7_3,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/boundary,1x4x5x3,sizes,1_7_9_3,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,1x4x5x3,sizes,1_7_9_3,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 177, digest: "8ebe0d3e48b7c138", reason: ""}
+    - {case: "generated/Resize/float32/boundary,2x131x2x3,sizes,2_131_4_6,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 5240, digest: "2389dd5ed53c16f0", reason: ""}
     - {case: "generated/Resize/float32/boundary,2x131x2x3,sizes,2_131_4_6,mode=nearest", status: pass, reason: ""}
-    - {case: "generated/Resize/float32/boundary,2x3x6,sizes,2_3_11,mode=nearest", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/boundary,4x6,sizes,7_4,mode=nearest", status: skip, reason: ""}
+    - {case: "generated/Resize/float32/boundary,2x3x6,sizes,2_3_11,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 54, digest: "0b288a27a4749de4", reason: ""}
+    - {case: "generated/Resize/float32/boundary,4x6,sizes,7_4,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 28, digest: "9ecd13ed7e9b04a6", reason: ""}
+    - {case: "generated/Resize/float32/boundary,7,sizes,12,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 10, digest: "d1a114d5aa794dff", reason: ""}
+    - {case: "generated/Resize/float32/boundary,7,sizes,12,mode=nearest", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "3d4758024c022845", reason: ""}
     - {case: "generated/Resize/float32/empty,0x2x3x3,scales,1_1_2_2,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/model-size,1x16x20x20,scales,1_1_2_2,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/model-size,1x16x20x20,scales,1_1_2_2,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 25536, digest: "e15875037229eb34", reason: ""}
     - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=cubic,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=linear,axes=-1", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,scales,3,mode=linear,axes=-1", status: fail, kind: value, severity: ordinary, wrong: 420, digest: "ea7788dd67aa507e", reason: ""}
     - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,*", status: skip, reason: ""}
-    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2", status: unsupported, reason: ""}
+    - {case: "generated/Resize/float32/negative-axis,2x2x5x8,sizes,10_12,mode=linear,axes=-1_-2", status: fail, kind: value, severity: ordinary, wrong: 464, digest: "7724cede7d0a1470", reason: ""}
     - {case: "generated/Resize/float32/scales-and-sizes", status: skip, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,*", status: skip, reason: ""}
     - {case: "generated/Resize/float64/attributes,2x2x5x8,scales,1_1_2_0.5,transform=half_pixel_symmetric,nearest_mode=round_prefer_ceil", status: unsupported, reason: ""}
@@ -2233,20 +3136,61 @@ backends:
     - {case: "generated/Resize/float64/negative-axis,2x2x5x8,sizes,10_12,mode=cubic,axes=-1_-2,policy=not_larger", status: skip, reason: ""}
     - {case: "generated/Resize/int16/*", status: skip, reason: ""}
     - {case: "generated/Resize/int8/*", status: skip, reason: ""}
-    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 657, digest: "1303786cbdffe14f", reason: ""}
     - {case: "generated/Resize/int8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,*", status: pass, reason: ""}
     - {case: "generated/Resize/uint8/*", status: skip, reason: ""}
-    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear", status: unsupported, reason: ""}
+    - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear", status: fail, kind: value, severity: ordinary, wrong: 653, digest: "3e14d20ea5314f2b", reason: ""}
     - {case: "generated/Resize/uint8/quantised,1x5x6x7,sizes,1_5_13_11,mode=linear,*", status: pass, reason: ""}
     - {case: "generated/RoiAlign/*", status: skip, reason: ""}
-    - {case: "generated/RotaryEmbedding/*", status: skip, reason: ""}
+    - {case: "generated/RotaryEmbedding/float16/2x3x4x8,rank=3", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float16/2x3x4x8,rank=4", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float16/2x3x4x8,rank=4,interleaved=1", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float16/2x3x4x8,rank=4,rotary_embedding_dim=4", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/0x2x3x4,rank=4,positions=fed", status: skip, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=3", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=4", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=4,interleaved=1", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=4,interleaved=1,defaults-stated", status: pass, reason: ""}
+    - {case: "generated/RotaryEmbedding/float32/2x3x4x8,rank=4,rotary_embedding_dim=4", status: pass, reason: ""}
     - {case: "generated/Round/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Round/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/STFT/*", status: skip, reason: ""}
-    - {case: "generated/Scatter/*", status: skip, reason: ""}
-    - {case: "generated/ScatterElements/*", status: skip, reason: ""}
-    - {case: "generated/ScatterND/*", status: skip, reason: ""}
+    - {case: "generated/STFT/float32/*", status: skip, reason: ""}
+    - {case: "generated/STFT/float32/complex,frame=8,*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=4,step=2,given=window", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/onesided,frame=8,*", status: unsupported, reason: ""}
+    - {case: "generated/STFT/float32/twosided,frame=8,*", status: unsupported, reason: ""}
+    - {case: "generated/Scatter/float32/4x5,4x0,axis=1", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float16/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x17,2x33,axis=-1,reduction=mean,indices=int32", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/3x7x5,3x9x5,axis=1,reduction=mean,*", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,4x0,axis=1", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/float64/4x5,6x3,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int32/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterElements/int64/3x7x5,3x9x5,axis=1,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float16/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/3x4x9,15x2,reduction=mean,*", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,0x2", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float32/index-past-end", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/4x5,3x9x2,reduction=mean,negative", status: skip, reason: ""}
+    - {case: "generated/ScatterND/float64/5x67,7x1,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int32/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
+    - {case: "generated/ScatterND/int64/3x4x9,15x2,reduction=mean,wide", status: skip, reason: ""}
     - {case: "generated/Selu/*", status: skip, reason: ""}
+    - {case: "generated/Selu/float16/large", status: unsupported, reason: ""}
     - {case: "generated/Selu/float32/*", status: unsupported, reason: ""}
     - {case: "generated/Selu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Selu/float32/2x3x1x2x3x2", status: skip, reason: ""}
@@ -2269,11 +3213,16 @@ backends:
     - {case: "generated/Shape/float32/2x3x4x5,start=9,*", status: skip, reason: ""}
     - {case: "generated/Shape/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Shape/float4_e2m1fn/3x7", status: skip, reason: ""}
-    - {case: "generated/Shape/float8_*", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e4m3fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e5m2fnuz/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/float8_e8m0fnu/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/int16/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/int2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/int4/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/int8/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint2/3x7", status: skip, reason: ""}
     - {case: "generated/Shape/uint4/3x7", status: skip, reason: ""}
+    - {case: "generated/Shape/uint8/3x7", status: skip, reason: ""}
     - {case: "generated/Shrink/*", status: skip, reason: ""}
     - {case: "generated/Shrink/float16/*", status: unsupported, reason: ""}
     - {case: "generated/Shrink/float16/large", status: skip, reason: ""}
@@ -2289,18 +3238,23 @@ backends:
     - {case: "generated/Shrink/float64/tiny", status: skip, reason: ""}
     - {case: "generated/Shrink/int32/typical,lambd=3,bias=2", status: unsupported, reason: ""}
     - {case: "generated/Shrink/int64/typical,lambd=3,bias=2", status: unsupported, reason: ""}
-    - {case: "generated/Sigmoid/float32/*", status: pass, reason: ""}
+    - {case: "generated/Sigmoid/*", status: pass, reason: ""}
+    - {case: "generated/Sigmoid/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sigmoid/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Sigmoid/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Sigmoid/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/Sigmoid/int8/quantised", status: pass, reason: ""}
-    - {case: "generated/Sigmoid/uint8/quantised", status: pass, reason: ""}
+    - {case: "generated/Sigmoid/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sign/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Sign/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Sin/*", status: pass, reason: ""}
+    - {case: "generated/Sin/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Sin/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sin/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Sin/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Sin/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Sinh/*", status: skip, reason: ""}
     - {case: "generated/Size/*", status: skip, reason: ""}
+    - {case: "generated/Slice/float16/*", status: pass, reason: ""}
     - {case: "generated/Slice/float16/2x9,starts=4,ends=4,axes=-1,steps=1", status: skip, reason: ""}
     - {case: "generated/Slice/float16/2x9,starts=5,ends=-1,axes=-1,steps=-1", status: skip, reason: ""}
     - {case: "generated/Slice/float16/2x9,starts=6,ends=2,axes=-1,steps=1", status: skip, reason: ""}
@@ -2314,8 +3268,8 @@ backends:
     - {case: "generated/Slice/float32/2x9,starts=6,ends=2,axes=-1,steps=1", status: skip, reason: ""}
     - {case: "generated/Slice/float32/2x9,starts=9,ends=12,axes=-1,steps=1", status: skip, reason: ""}
     - {case: "generated/Slice/float32/3x3x2x4x3x5,starts=1_3_0,ends=3_0_5,axes=0_3_5,steps=1_-2_2", status: unsupported, reason: ""}
-    - {case: "generated/Slice/float32/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,fed", status: crash, severity: ordinary, digest: "7a4a815e57c3b5b8", message: "the runner was killed by SIGSEGV", reason: ""}
-    - {case: "generated/Slice/float32/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,fed", status: crash, severity: ordinary, digest: "e21ea8e636ff3bab", message: "the runner was killed by SIGSEGV", reason: ""}
+    - {case: "generated/Slice/float32/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,fed", status: unsupported, reason: ""}
+    - {case: "generated/Slice/float32/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,fed", status: unsupported, reason: ""}
     - {case: "generated/Slice/float32/5,starts=0,ends=5,axes=0,steps=0,zero-step", status: skip, reason: ""}
     - {case: "generated/Slice/float32/9x3,starts=2,ends=6,axes=0,steps=-1", status: skip, reason: ""}
     - {case: "generated/Slice/float32/9x3,starts=4,ends=4,axes=0,steps=1", status: skip, reason: ""}
@@ -2323,7 +3277,12 @@ backends:
     - {case: "generated/Slice/float32/9x3,starts=6,ends=2,axes=0,steps=1", status: skip, reason: ""}
     - {case: "generated/Slice/float32/9x3,starts=9,ends=12,axes=0,steps=1", status: skip, reason: ""}
     - {case: "generated/Slice/int16/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1", status: skip, reason: ""}
+    - {case: "generated/Slice/int32/2x9,starts=-100,ends=-100,axes=-1,steps=-1", status: pass, reason: ""}
     - {case: "generated/Slice/int32/2x9,starts=2,ends=6,axes=-1,steps=-1", status: skip, reason: ""}
+    - {case: "generated/Slice/int32/4x5x6,starts=0,ends=5,axes=1", status: pass, reason: ""}
+    - {case: "generated/Slice/int32/4x5x6,starts=1_0_2,ends=3_4_5", status: pass, reason: ""}
+    - {case: "generated/Slice/int32/9x3,starts=-7,ends=-2,axes=0,steps=1", status: pass, reason: ""}
+    - {case: "generated/Slice/int32/9x3,starts=1,ends=4294967299,axes=0,steps=1", status: pass, reason: ""}
     - {case: "generated/Slice/int32/9x3,starts=4,ends=4,axes=0,steps=1", status: skip, reason: ""}
     - {case: "generated/Slice/int64/9x3,starts=5,ends=max,axes=0,steps=-1", status: skip, reason: ""}
     - {case: "generated/Slice/int64/9x3,starts=9,ends=12,axes=0,steps=1", status: skip, reason: ""}
@@ -2333,57 +3292,77 @@ backends:
     - {case: "generated/Slice/uint8/*", status: skip, reason: ""}
     - {case: "generated/Slice/uint8/4x9x7,starts=-1_5,ends=-100_0,axes=0_-1,steps=-1_-2,quantised", status: pass, reason: ""}
     - {case: "generated/Slice/uint8/4x9x7,starts=1_1,ends=8_6,axes=1_2,steps=2_1,quantised", status: pass, reason: ""}
+    - {case: "generated/Softmax/*", status: pass, reason: ""}
+    - {case: "generated/Softmax/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Softmax/bfloat16/empty,2x0x3", status: skip, reason: ""}
     - {case: "generated/Softmax/float16/empty,2x0x3", status: skip, reason: ""}
-    - {case: "generated/Softmax/float32/*", status: pass, reason: ""}
+    - {case: "generated/Softmax/float16/high-rank,2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Softmax/float32/2x3x1x2x3x2,axis=-2", status: unsupported, reason: ""}
     - {case: "generated/Softmax/float32/empty,2x0x3", status: skip, reason: ""}
     - {case: "generated/Softmax/float32/high-rank,2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/Softmax/float64/*", status: unsupported, reason: ""}
     - {case: "generated/Softmax/float64/empty,2x0x3", status: skip, reason: ""}
-    - {case: "generated/Softmax/int8/*", status: pass, reason: ""}
-    - {case: "generated/Softmax/uint8/*", status: pass, reason: ""}
     - {case: "generated/SoftmaxCrossEntropyLoss/*", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/bfloat16/basic,6x5,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/basic,6x5,reduction=none", status: error, severity: ordinary, digest: "0b2d6bacab3c86c9", message: "RuntimeError: Failed to parse operator #7 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,ignore_*", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,ignore_index=9,reduction=sum", status: skip, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,index=int32,reduction=none", status: error, severity: ordinary, digest: "4a7dcaadc1f4e4fc", message: "RuntimeError: Failed to parse operator #8 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float16/form,7x5,reduction=none", status: error, severity: ordinary, digest: "ea424f7c94ce0845", message: "RuntimeError: Failed to parse operator #7 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/all-large,4x9,reduction=none", status: error, severity: ordinary, digest: "318004b7009b8ccf", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/all-negative,4x9,reduction=none", status: error, severity: ordinary, digest: "db53e39c6ea420ba", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/basic,6x5,reduction=none", status: error, severity: ordinary, digest: "ee8e2b6d0fe1ed53", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/classes,4x1,reduction=none", status: error, severity: ordinary, digest: "65d708a3e50f813e", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/classes,4x1000,reduction=none", status: error, severity: ordinary, digest: "661d5415b6353342", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/classes,4x17,reduction=none", status: error, severity: ordinary, digest: "7400519d2b1e6500", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/classes,4x65,reduction=none", status: error, severity: ordinary, digest: "6d9f907d50807583", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,2x3x2x1x3x2,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,3x4x5,reduction=none", status: error, severity: ordinary, digest: "97c82394c493d147", message: "RuntimeError: Failed to parse operator #9 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_index=-1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_index=-100,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_index=0,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,ignore_index=9,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,index=int32,reduction=none", status: error, severity: ordinary, digest: "020d98e6e815a876", message: "RuntimeError: Failed to parse operator #7 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/form,7x5,reduction=none", status: error, severity: ordinary, digest: "cc577434ada1059a", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/masked,7x19,reduction=none", status: error, severity: ordinary, digest: "01fbe5fc9ae42d1c", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/minus-inf,4x19,reduction=none", status: error, severity: ordinary, digest: "07e583b6a0e26d38", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/nan,4x19,reduction=none", status: error, severity: ordinary, digest: "954416b8cd215d19", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/one-large,7x19,reduction=none", status: error, severity: ordinary, digest: "a551e8f4d38c3254", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/rows-apart,3x9,reduction=none", status: error, severity: ordinary, digest: "2afd56ef7829b9cc", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/ties,4x9,reduction=none", status: error, severity: ordinary, digest: "a2d173cef5341be4", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float32/wide-range,8x9,reduction=none", status: error, severity: ordinary, digest: "60f8a2bbded87664", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,2x5x3,weighted=True,ignore_index=1,reduction=none", status: unsupported, reason: ""}
+    - {case: "generated/SoftmaxCrossEntropyLoss/float64/basic,6x5,reduction=none", status: unsupported, reason: ""}
     - {case: "generated/Softplus/*", status: skip, reason: ""}
-    - {case: "generated/Softplus/float32/n=1", status: unsupported, reason: ""}
+    - {case: "generated/Softplus/float32/n=1", status: pass, reason: ""}
     - {case: "generated/Softsign/*", status: skip, reason: ""}
-    - {case: "generated/Softsign/float32/*", status: unsupported, reason: ""}
+    - {case: "generated/Softsign/float32/*", status: pass, reason: ""}
     - {case: "generated/Softsign/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Softsign/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Softsign/float32/inf", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/large", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/nan", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Softsign/float32/tiny", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x1x6x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x35x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x3x9,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float16/2x2x4x12,blocksize=4,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/Softsign/float64/kinks", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/*", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/1x1x3x2,*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/2x2x1x3,blocksize=1,mode=CRD", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float16/2x3x4x10,blocksize=2,inf", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/*", status: pass, reason: ""}
     - {case: "generated/SpaceToDepth/float32/0x2x4x4,*", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x6x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x35x4x4,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x3x96x96,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x1x3,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x3x9,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/float32/2x2x4x12,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x3x2,blocksize=1,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x4x262,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int32/1x1x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x1x12x8,blocksize=4,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int64/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/int8/2x2x2x6,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x3x4x34,blocksize=2,mode=CRD", status: skip, reason: ""}
-    - {case: "generated/SpaceToDepth/uint8/1x9x9x6,blocksize=3,mode=CRD", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/1x1x3x2,*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/float32/2x2x1x3,*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/int16/2x3x4x10,blocksize=2", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/2x2x1x3,*", status: unsupported, reason: ""}
+    - {case: "generated/SpaceToDepth/int8/2x3x4x10,blocksize=2,quantised", status: pass, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/*", status: skip, reason: ""}
+    - {case: "generated/SpaceToDepth/uint8/2x3x4x10,blocksize=2,quantised", status: pass, reason: ""}
+    - {case: "generated/Split/float16/*", status: pass, reason: ""}
+    - {case: "generated/Split/float16/3x8x5,split=4_1_3,axis=1,inf", status: skip, reason: ""}
     - {case: "generated/Split/float32/*", status: pass, reason: ""}
     - {case: "generated/Split/float32/0x4,axis=1,num_outputs=2", status: skip, reason: ""}
     - {case: "generated/Split/float32/2x3x1x2x5x2,split=2_3,axis=4", status: unsupported, reason: ""}
@@ -2396,28 +3375,39 @@ backends:
     - {case: "generated/Split/int16/3x8x5,split=4_1_3,axis=1", status: skip, reason: ""}
     - {case: "generated/Split/int8/*", status: skip, reason: ""}
     - {case: "generated/Split/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Sqrt/*", status: pass, reason: ""}
+    - {case: "generated/Sqrt/bfloat16/*", status: unsupported, reason: ""}
+    - {case: "generated/Sqrt/float16/inf", status: skip, reason: ""}
     - {case: "generated/Sqrt/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Sqrt/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Sqrt/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/Squeeze/float32/*", status: skip, reason: ""}
+    - {case: "generated/Sqrt/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/*", status: skip, reason: ""}
+    - {case: "generated/Squeeze/bfloat16/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex128/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/complex64/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float16/3x1x23x1,*", status: pass, reason: ""}
     - {case: "generated/Squeeze/float32/1x3x1x4x1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/float32/1x3x1x4x1,*", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/float32/3x1x23x1,*", status: pass, reason: ""}
     - {case: "generated/Squeeze/float32/3x4", status: pass, reason: ""}
-    - {case: "generated/Squeeze/float4_e2m1fn/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/float8_*", status: skip, reason: ""}
-    - {case: "generated/Squeeze/int16/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/int2/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/float64/3x1x23x1,*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float8_e4m3fn/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/float8_e5m2/3x1x23x1,axes=1", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/int32/3x1x23x1,*", status: pass, reason: ""}
-    - {case: "generated/Squeeze/int4/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/int8/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/int64/3x1x23x1,*", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/int8/3x1x23x1,axes=1,quantised", status: pass, reason: ""}
-    - {case: "generated/Squeeze/uint2/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/uint4/3x1x23x1,axes=1", status: skip, reason: ""}
-    - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1", status: skip, reason: ""}
+    - {case: "generated/Squeeze/string/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint16/3x1x23x1,axes=1", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint32/3x1x23x1,*", status: unsupported, reason: ""}
+    - {case: "generated/Squeeze/uint64/3x1x23x1,*", status: unsupported, reason: ""}
     - {case: "generated/Squeeze/uint8/3x1x23x1,axes=1,quantised", status: pass, reason: ""}
     - {case: "generated/StringConcat/string/*", status: skip, reason: ""}
     - {case: "generated/StringNormalizer/string/*", status: skip, reason: ""}
     - {case: "generated/StringSplit/string/*", status: skip, reason: ""}
+    - {case: "generated/Sub/float16/*", status: pass, reason: ""}
+    - {case: "generated/Sub/float16/inf", status: skip, reason: ""}
+    - {case: "generated/Sub/float16/large", status: skip, reason: ""}
     - {case: "generated/Sub/float32/*", status: pass, reason: ""}
     - {case: "generated/Sub/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Sub/float32/1x3,0x3", status: skip, reason: ""}
@@ -2436,7 +3426,12 @@ backends:
     - {case: "generated/Sub/uint8/quantised,*", status: pass, reason: ""}
     - {case: "generated/Sub/uint8/quantised,relu_n1_to_1", status: unsupported, reason: ""}
     - {case: "generated/Sum/bfloat16/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Sum/float16/*", status: pass, reason: ""}
+    - {case: "generated/Sum/float16/inf", status: skip, reason: ""}
     - {case: "generated/Sum/float16/inputs=1", status: skip, reason: ""}
+    - {case: "generated/Sum/float16/inputs=3", status: unsupported, reason: ""}
+    - {case: "generated/Sum/float16/inputs=4", status: unsupported, reason: ""}
+    - {case: "generated/Sum/float16/inputs=9", status: unsupported, reason: ""}
     - {case: "generated/Sum/float32/*", status: pass, reason: ""}
     - {case: "generated/Sum/float32/0x3,1x3", status: skip, reason: ""}
     - {case: "generated/Sum/float32/1x3,0x3", status: skip, reason: ""}
@@ -2452,6 +3447,8 @@ backends:
     - {case: "generated/Sum/float32/scalar,scalar,3x19", status: skip, reason: ""}
     - {case: "generated/Sum/float64/inputs=1", status: skip, reason: ""}
     - {case: "generated/SwiGLU/*", status: skip, reason: ""}
+    - {case: "generated/SwiGLU/float16/nan", status: pass, reason: ""}
+    - {case: "generated/SwiGLU/float64/nan", status: unsupported, reason: ""}
     - {case: "generated/Swish/*", status: pass, reason: ""}
     - {case: "generated/Swish/bfloat16/*", status: skip, reason: ""}
     - {case: "generated/Swish/float16/*", status: skip, reason: ""}
@@ -2464,66 +3461,47 @@ backends:
     - {case: "generated/Swish/float32/tiny", status: skip, reason: ""}
     - {case: "generated/Swish/float64/*", status: skip, reason: ""}
     - {case: "generated/Tan/*", status: skip, reason: ""}
-    - {case: "generated/Tanh/float32/*", status: pass, reason: ""}
+    - {case: "generated/Tanh/*", status: pass, reason: ""}
+    - {case: "generated/Tanh/bfloat16/*", status: unsupported, reason: ""}
     - {case: "generated/Tanh/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Tanh/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
     - {case: "generated/Tanh/float32/scalar", status: skip, reason: ""}
-    - {case: "generated/Tanh/int8/quantised", status: pass, reason: ""}
-    - {case: "generated/Tanh/uint8/quantised", status: pass, reason: ""}
-    - {case: "generated/TensorScatter/*", status: skip, reason: ""}
+    - {case: "generated/Tanh/float64/*", status: unsupported, reason: ""}
+    - {case: "generated/TensorScatter/float32/2x2x3x5x2,length=2,at=4_0,axis=3,mode=circular", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float4_e2m1fn/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/float8_*", status: skip, reason: ""}
+    - {case: "generated/TensorScatter/uint4/2x3x6x5,length=2,at=1_4", status: skip, reason: ""}
     - {case: "generated/TfIdfVectorizer/*", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/2x3x1x2x3x2", status: skip, reason: ""}
     - {case: "generated/ThresholdedRelu/float32/scalar", status: skip, reason: ""}
+    - {case: "generated/Tile/float16/*", status: pass, reason: ""}
+    - {case: "generated/Tile/float16/2x3x5,2_1_3,inf", status: skip, reason: ""}
+    - {case: "generated/Tile/float32/*", status: pass, reason: ""}
     - {case: "generated/Tile/float32/0x3,2_2", status: skip, reason: ""}
     - {case: "generated/Tile/float32/1x1x4,2_0_1", status: skip, reason: ""}
     - {case: "generated/Tile/float32/1x3x1,2_0_1", status: skip, reason: ""}
+    - {case: "generated/Tile/float32/2x1x3x1x2x2,1_2_2_3_1_2", status: unsupported, reason: ""}
     - {case: "generated/Tile/float32/2x3x4,2_0_1", status: skip, reason: ""}
+    - {case: "generated/Tile/float32/2x3x5,2_1_3,fed", status: crash, severity: ordinary, digest: "eaa6714bd4f29d01", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/Tile/float32/scalar,none", status: skip, reason: ""}
-    - {case: "generated/TopK/bfloat16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float16/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
+    - {case: "generated/Tile/int16/2x3x5,2_1_3", status: skip, reason: ""}
+    - {case: "generated/Tile/int32/2x3x5,2_1_3", status: pass, reason: ""}
+    - {case: "generated/Tile/int32/2x3x5,2_1_3,integer-limits", status: fail, kind: value, severity: ordinary, wrong: 36, digest: "0f5e5fbe4fc67cb2", reason: ""}
+    - {case: "generated/Tile/int8/2x3x5,2_1_3", status: skip, reason: ""}
+    - {case: "generated/Tile/int8/2x3x5,2_1_3,quantised", status: pass, reason: ""}
+    - {case: "generated/Tile/uint8/*", status: skip, reason: ""}
+    - {case: "generated/Tile/uint8/2x3x5,2_1_3,quantised", status: pass, reason: ""}
     - {case: "generated/TopK/float32/0x5,k=2", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/3x67,k=9,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x1025,k=1025,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x1025,k=5,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x17,k=1,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x257,k=100,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x33,k=32,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=1,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=2,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x5x6,k=4,largest=0,defaults-stated", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x65,k=3,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float32/4x8,k=8,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/float64/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int16/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=-2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=0,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,axis=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int32/4x5x6,k=2,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/3x67,k=9,largest=0,*", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/4x5x6,k=1,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int64/4x5x6,k=4,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,largest=0", status: skip, reason: ""}
-    - {case: "generated/TopK/int8/3x67,k=9,largest=0,*", status: skip, reason: ""}
+    - {case: "generated/TopK/int64/3x67,k=9,largest=0,limits", status: skip, reason: ""}
+    - {case: "generated/TopK/int64/3x67,k=9,largest=0,near-least", status: skip, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9,largest=0,limits", status: skip, reason: ""}
+    - {case: "generated/TopK/int8/3x67,k=9,largest=0,near-least", status: skip, reason: ""}
     - {case: "generated/TopK/uint16/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint32/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint64/3x67,k=9,largest=0", status: skip, reason: ""}
     - {case: "generated/TopK/uint8/3x67,k=9,largest=0", status: skip, reason: ""}
+    - {case: "generated/Transpose/float16/*", status: pass, reason: ""}
     - {case: "generated/Transpose/float32/*", status: pass, reason: ""}
     - {case: "generated/Transpose/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Transpose/float32/2x3x1x2x3x2", status: unsupported, reason: ""}
@@ -2536,7 +3514,6 @@ backends:
     - {case: "generated/Transpose/int32/2x3x4x5,perm=0_1_2_3", status: pass, reason: ""}
     - {case: "generated/Transpose/int32/3x1x5,perm=1_0_2", status: pass, reason: ""}
     - {case: "generated/Transpose/int32/5", status: pass, reason: ""}
-    - {case: "generated/Transpose/int4/3x5x7,perm=1_2_0", status: skip, reason: ""}
     - {case: "generated/Transpose/int8/*", status: skip, reason: ""}
     - {case: "generated/Transpose/int8/2x5x6x7,perm=0_2_3_1,quantised", status: pass, reason: ""}
     - {case: "generated/Transpose/int8/3x5x7,perm=1_2_0,quantised", status: pass, reason: ""}
@@ -2545,16 +3522,31 @@ backends:
     - {case: "generated/Transpose/uint8/*", status: skip, reason: ""}
     - {case: "generated/Transpose/uint8/2x5x6x7,perm=0_2_3_1,quantised", status: pass, reason: ""}
     - {case: "generated/Transpose/uint8/3x5x7,perm=1_2_0,quantised", status: pass, reason: ""}
-    - {case: "generated/Trilu/*", status: skip, reason: ""}
-    - {case: "generated/Unique/*", status: skip, reason: ""}
-    - {case: "generated/Unpack/*", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/0x4", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/0x4,upper=0", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/2x1x2x2x3x4", status: skip, reason: ""}
+    - {case: "generated/Trilu/float32/2x1x2x2x3x4,upper=0", status: skip, reason: ""}
+    - {case: "generated/Trilu/string/2x6x7,k=1,upper=0", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/2x0x3", status: skip, reason: ""}
+    - {case: "generated/Unique/float32/6x5x7,*", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint32/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/0x11,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/2x0,bits=3", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/axis-past-end", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/both-spellings", status: skip, reason: ""}
+    - {case: "generated/Unpack/uint8/radix-alone", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/bool/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float16/3x23,*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/*", status: pass, reason: ""}
     - {case: "generated/Unsqueeze/float32/0x3,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/float32/2x3,axes=1_1,repeated", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/float32/3x23,axes=1,fed", status: unsupported, reason: ""}
+    - {case: "generated/Unsqueeze/float32/3x23,axes=1,fed", status: crash, severity: ordinary, digest: "467d9e789ce0d55d", message: "the runner was killed by SIGSEGV", reason: ""}
     - {case: "generated/Unsqueeze/float32/3x4x5,axes=5_-6_2", status: unsupported, reason: ""}
     - {case: "generated/Unsqueeze/float4_e2m1fn/3x23,axes=1", status: skip, reason: ""}
-    - {case: "generated/Unsqueeze/float8_*", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e4m3fnuz/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e5m2fnuz/3x23,axes=1", status: skip, reason: ""}
+    - {case: "generated/Unsqueeze/float8_e8m0fnu/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int16/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int2/3x23,axes=1", status: skip, reason: ""}
     - {case: "generated/Unsqueeze/int32/3x23,*", status: pass, reason: ""}
@@ -2570,242 +3562,378 @@ backends:
     - {case: "generated/Where/float32/2x0x3", status: skip, reason: ""}
     - {case: "generated/Where/float32/scalar", status: skip, reason: ""}
     - {case: "generated/Where/int64/0x1,1x3,scalar", status: skip, reason: ""}
-    - {case: "generated/Xor/bool/0x3,1x3", status: skip, reason: ""}
-    - {case: "generated/Xor/bool/1x3,0x3", status: skip, reason: ""}
-    - {case: "generated/Xor/bool/2x0x3", status: skip, reason: ""}
-    - {case: "generated/Xor/bool/2x1x2x1x3,2x1x3x1x2x1", status: skip, reason: ""}
-    - {case: "generated/Xor/bool/2x1x3x1x2x1,2x1x2x1x3", status: skip, reason: ""}
-    - {case: "generated/Xor/bool/2x3x2x3x5,2x1x2x1x5", status: skip, reason: ""}
-    - {case: "generated/Xor/bool/scalar", status: skip, reason: ""}
-    - {case: "onnx/*", status: skip, reason: ""}
-    - {case: "onnx/abs", status: unsupported, reason: ""}
+    - {case: "generated/Xor/bool/*", status: skip, reason: ""}
+    - {case: "generated/Xor/bool/19,3x19", status: error, severity: ordinary, digest: "438711bff45b2048", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/1x1x1,5", status: error, severity: ordinary, digest: "d1e66928e419a735", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/2x3x1x2x3x2", status: unsupported, reason: ""}
+    - {case: "generated/Xor/bool/2x3x4x5,3x1x1", status: error, severity: ordinary, digest: "6db36c0c1bb42e89", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/2x67x3x5,67x1x1", status: error, severity: ordinary, digest: "b7769969fd4abf83", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/3x1,4x1x5", status: error, severity: ordinary, digest: "01cdd14e05faad8f", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/3x1031,1031", status: error, severity: ordinary, digest: "48a5ab4541240eec", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/3x19,19", status: error, severity: ordinary, digest: "842618d02c2b4f4a", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/3x19,scalar", status: error, severity: ordinary, digest: "81be0f1e15ae02b2", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/3x1x1,2x3x4x5", status: error, severity: ordinary, digest: "ebfc459ac0963d80", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/4x1x5,3x1", status: error, severity: ordinary, digest: "002105b2b3fb11f0", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/5,1x1x1", status: error, severity: ordinary, digest: "a94237beaa3f0052", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "generated/Xor/bool/const_*", status: unsupported, reason: ""}
+    - {case: "generated/Xor/bool/scalar,3x19", status: error, severity: ordinary, digest: "247624962ba794ac", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/*", status: unsupported, reason: ""}
+    - {case: "onnx/abs", status: pass, reason: ""}
+    - {case: "onnx/acos", status: skip, reason: ""}
+    - {case: "onnx/acos_example", status: skip, reason: ""}
+    - {case: "onnx/acosh", status: skip, reason: ""}
+    - {case: "onnx/acosh_example", status: skip, reason: ""}
+    - {case: "onnx/adagrad", status: skip, reason: ""}
+    - {case: "onnx/adagrad_multiple", status: skip, reason: ""}
+    - {case: "onnx/adam", status: skip, reason: ""}
+    - {case: "onnx/adam_multiple", status: skip, reason: ""}
     - {case: "onnx/add", status: pass, reason: ""}
     - {case: "onnx/add_bcast", status: pass, reason: ""}
-    - {case: "onnx/add_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/add_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/add_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/and2d", status: unsupported, reason: ""}
-    - {case: "onnx/and3d", status: unsupported, reason: ""}
-    - {case: "onnx/and4d", status: unsupported, reason: ""}
-    - {case: "onnx/and_*", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_default_axis_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_default_axis_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_negative_axis_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_negative_axis_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_no_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmax_no_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_default_axis_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_default_axis_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_negative_axis_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_negative_axis_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_no_keepdims_example", status: unsupported, reason: ""}
-    - {case: "onnx/argmin_no_keepdims_random", status: unsupported, reason: ""}
-    - {case: "onnx/atan", status: unsupported, reason: ""}
-    - {case: "onnx/atan_example", status: unsupported, reason: ""}
-    - {case: "onnx/attention_*", status: unsupported, reason: ""}
-    - {case: "onnx/attention_23_boolmask_fullymasked_row_nan_robustness", status: skip, reason: ""}
-    - {case: "onnx/attention_23_fullymasked_qk_matmul_output_mode3_zero", status: skip, reason: ""}
-    - {case: "onnx/attention_24_*", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_3d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_nonpad_negative_offset_structural_empty", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_causal_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_gqa_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_padded_kv_*", status: skip, reason: ""}
-    - {case: "onnx/attention_4d_scaled", status: skip, reason: ""}
-    - {case: "onnx/attention_bidirectional_window", status: skip, reason: ""}
-    - {case: "onnx/attention_causal_boolmask_nan_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_ext_cache_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_gqa_rank4_*", status: skip, reason: ""}
-    - {case: "onnx/attention_local_window_rank1_boolean_*", status: skip, reason: ""}
+    - {case: "onnx/add_int16", status: skip, reason: ""}
+    - {case: "onnx/affine_grid_2d", status: error, severity: ordinary, digest: "adf0328a88d12d9a", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "onnx/affine_grid_2d_align_corners", status: error, severity: ordinary, digest: "703e8a25d990fc6c", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "onnx/affine_grid_3d", status: error, severity: ordinary, digest: "5c5ea53b28885cf7", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "onnx/affine_grid_3d_align_corners", status: error, severity: ordinary, digest: "1d35f1a315d73a5d", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "onnx/ai_onnx_ml_*", status: skip, reason: ""}
+    - {case: "onnx/argmax_no_keepdims_example", status: skip, reason: ""}
+    - {case: "onnx/argmax_no_keepdims_random", status: skip, reason: ""}
+    - {case: "onnx/argmin_no_keepdims_example", status: skip, reason: ""}
+    - {case: "onnx/argmin_no_keepdims_random", status: skip, reason: ""}
+    - {case: "onnx/asin", status: skip, reason: ""}
+    - {case: "onnx/asin_example", status: skip, reason: ""}
+    - {case: "onnx/asinh", status: skip, reason: ""}
+    - {case: "onnx/asinh_example", status: skip, reason: ""}
+    - {case: "onnx/atanh", status: skip, reason: ""}
+    - {case: "onnx/atanh_example", status: skip, reason: ""}
+    - {case: "onnx/attention_24_fullymasked_qk_matmul_output_mode3_zero_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_24_qk_matmul_output_mode3_softmax_precision_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_3d", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_sizes_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_diff_heads_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_gqa", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_gqa_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_gqa_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_gqa_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_gqa_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_gqa_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_local_window", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_transpose_verification", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_bias", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_3d_with_past_and_present_qk_matmul_softmax", status: pass, reason: ""}
+    - {case: "onnx/attention_4d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_3d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_3d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_4d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_attn_mask_4d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal_fp16", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_causal_nonpad_attn_mask_composition_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_causal_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_mask4d_padded_kv_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_sizes_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask3d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_diff_heads_with_past_and_present_mask4d", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_fp16", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_gqa", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_gqa_attn_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_gqa_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_gqa_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_gqa_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_gqa_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_gqa_with_past_and_present_fp16", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_padded_kv_bf16_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_4d_scaled", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_softcap_neginf_mask_poison", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_past_and_present_qk_matmul_bias_4d_mask_causal", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_bias", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softcap", status: pass, reason: ""}
+    - {case: "onnx/attention_4d_with_qk_matmul_softmax", status: pass, reason: ""}
+    - {case: "onnx/attention_bidirectional_window", status: pass, reason: ""}
+    - {case: "onnx/attention_causal_boolmask_nan_robustness_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window", status: pass, reason: ""}
+    - {case: "onnx/attention_local_window_default", status: pass, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_float16_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank2_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank3_head_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_ext_cache_rank4_batch_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_gqa_rank4_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_rank1_boolean_mask_expanded", status: skip, reason: ""}
+    - {case: "onnx/attention_local_window_with_past", status: pass, reason: ""}
     - {case: "onnx/averagepool_1d_default", status: pass, reason: ""}
     - {case: "onnx/averagepool_2d_*", status: pass, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_dilations_*", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_pads", status: skip, reason: ""}
-    - {case: "onnx/averagepool_2d_same_lower", status: skip, reason: ""}
-    - {case: "onnx/basic_conv_*", status: unsupported, reason: ""}
-    - {case: "onnx/bitcast_*", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_dilations", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_dilations_*", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_pads", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_2d_same_lower", status: unsupported, reason: ""}
+    - {case: "onnx/averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", status: skip, reason: ""}
+    - {case: "onnx/basic_conv_*", status: pass, reason: ""}
+    - {case: "onnx/basic_deform_conv_*", status: skip, reason: ""}
+    - {case: "onnx/batchnorm_*", status: pass, reason: ""}
+    - {case: "onnx/bernoulli", status: skip, reason: ""}
+    - {case: "onnx/bernoulli_*", status: skip, reason: ""}
     - {case: "onnx/bitcast_scalar_float32_to_int32", status: skip, reason: ""}
-    - {case: "onnx/bitshift_right_*", status: unsupported, reason: ""}
+    - {case: "onnx/bitshift_left_int32_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int32_shift_ge_width", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int8_negative_shift", status: skip, reason: ""}
+    - {case: "onnx/bitshift_left_int8_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int32_negative_shift", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int32_shift_ge_width", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int8_negative_shift", status: skip, reason: ""}
     - {case: "onnx/bitshift_right_int8_shift_ge_width", status: skip, reason: ""}
-    - {case: "onnx/bitwise_not_*", status: unsupported, reason: ""}
-    - {case: "onnx/bitwise_xor_*", status: unsupported, reason: ""}
-    - {case: "onnx/cast_BFLOAT16_to_FLOAT", status: unsupported, reason: ""}
-    - {case: "onnx/cast_DOUBLE_to_*", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_BFLOAT16_to_*", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_DOUBLE_to_*", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_DOUBLE_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_BFLOAT16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_DOUBLE_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: unsupported, reason: ""}
-    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/causal_conv_with_state_*", status: unsupported, reason: ""}
+    - {case: "onnx/blackmanwindow", status: skip, reason: ""}
+    - {case: "onnx/blackmanwindow_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT16_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT4E2M1_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT8E4M3FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT8E5M2FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT16", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/cast_UINT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/cast_e8m0_*", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/cast_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_FLOAT_expanded", status: pass, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT16_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT4E2M1_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E4M3FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT8E5M2FNUZ_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT16_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT4E2M1_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2", status: skip, reason: ""}
+    - {case: "onnx/castlike_FLOAT_to_UINT2_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_UINT2_to_*", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT16_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E4M3FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ", status: skip, reason: ""}
+    - {case: "onnx/castlike_no_saturate_FLOAT_to_FLOAT8E5M2FNUZ_expanded", status: skip, reason: ""}
+    - {case: "onnx/causal_conv_with_state_*", status: pass, reason: ""}
     - {case: "onnx/causal_conv_with_state_dilated_d2_l0_*", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_dilated_d3_l1_k4", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_dilated_d3_l2_*", status: skip, reason: ""}
     - {case: "onnx/causal_conv_with_state_kernel_size_*", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_silu_with_past_state", status: skip, reason: ""}
-    - {case: "onnx/causal_conv_with_state_swish_alias", status: skip, reason: ""}
-    - {case: "onnx/ceil", status: unsupported, reason: ""}
-    - {case: "onnx/ceil_example", status: unsupported, reason: ""}
+    - {case: "onnx/ceil", status: pass, reason: ""}
+    - {case: "onnx/ceil_example", status: pass, reason: ""}
+    - {case: "onnx/celu", status: skip, reason: ""}
+    - {case: "onnx/celu_*", status: skip, reason: ""}
     - {case: "onnx/celu_bfloat16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/celu_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/celu_float16_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_*", status: pass, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_and_pad_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_axes_chw_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_axes_hwc_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_crop_negative_axes_hwc_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/center_crop_pad_pad_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/celu_expanded", status: pass, reason: ""}
+    - {case: "onnx/celu_float16_expanded", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_and_pad", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_chw", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_axes_hwc", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_crop_negative_axes_hwc", status: pass, reason: ""}
+    - {case: "onnx/center_crop_pad_pad", status: pass, reason: ""}
     - {case: "onnx/clip", status: pass, reason: ""}
-    - {case: "onnx/clip_*", status: pass, reason: ""}
     - {case: "onnx/clip_default_inbounds", status: skip, reason: ""}
+    - {case: "onnx/clip_default_inbounds_expanded", status: pass, reason: ""}
     - {case: "onnx/clip_default_int8_*", status: skip, reason: ""}
-    - {case: "onnx/clip_default_max_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/clip_default_min_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/clip_example_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/clip_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/clip_inbounds_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/clip_min_greater_than_max_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/clip_outbounds_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/clip_splitbounds_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_default_int8_max_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_default_int8_min_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/clip_default_max", status: pass, reason: ""}
+    - {case: "onnx/clip_default_min", status: pass, reason: ""}
+    - {case: "onnx/clip_example", status: pass, reason: ""}
+    - {case: "onnx/clip_inbounds", status: pass, reason: ""}
+    - {case: "onnx/clip_min_greater_than_max", status: pass, reason: ""}
+    - {case: "onnx/clip_outbounds", status: pass, reason: ""}
+    - {case: "onnx/clip_splitbounds", status: pass, reason: ""}
     - {case: "onnx/concat_*", status: pass, reason: ""}
-    - {case: "onnx/constant_pad", status: unsupported, reason: ""}
-    - {case: "onnx/constant_pad_axes", status: unsupported, reason: ""}
-    - {case: "onnx/constant_pad_negative_axes", status: unsupported, reason: ""}
-    - {case: "onnx/constantofshape_float_ones", status: unsupported, reason: ""}
-    - {case: "onnx/constantofshape_int_zeros", status: unsupported, reason: ""}
-    - {case: "onnx/conv_with_*", status: unsupported, reason: ""}
-    - {case: "onnx/convtranspose", status: unsupported, reason: ""}
-    - {case: "onnx/convtranspose_*", status: unsupported, reason: ""}
-    - {case: "onnx/convtranspose_dilations", status: skip, reason: ""}
+    - {case: "onnx/constant", status: skip, reason: ""}
+    - {case: "onnx/constant_pad", status: error, severity: ordinary, digest: "717488bdde166220", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "onnx/constant_pad_axes", status: error, severity: ordinary, digest: "150db3654f0e7607", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "onnx/constant_pad_negative_axes", status: error, severity: ordinary, digest: "ec64d98aad073741", message: "RuntimeError: Number of inputs provided does not match network.", reason: ""}
+    - {case: "onnx/constant_pad_to_empty", status: skip, reason: ""}
+    - {case: "onnx/constantofshape_int_shape_zero", status: skip, reason: ""}
+    - {case: "onnx/conv_with_*", status: pass, reason: ""}
+    - {case: "onnx/convinteger_*", status: skip, reason: ""}
     - {case: "onnx/convtranspose_group_*", status: skip, reason: ""}
-    - {case: "onnx/cos", status: unsupported, reason: ""}
-    - {case: "onnx/cos_example", status: unsupported, reason: ""}
-    - {case: "onnx/cumsum_*", status: unsupported, reason: ""}
-    - {case: "onnx/depthtospace_*", status: unsupported, reason: ""}
-    - {case: "onnx/depthtospace_crd_mode_example", status: skip, reason: ""}
+    - {case: "onnx/cosh", status: skip, reason: ""}
+    - {case: "onnx/cosh_example", status: skip, reason: ""}
+    - {case: "onnx/deform_conv_with_*", status: skip, reason: ""}
+    - {case: "onnx/depthtospace_crd_mode_example", status: pass, reason: ""}
+    - {case: "onnx/depthtospace_example", status: pass, reason: ""}
     - {case: "onnx/dequantizelinear", status: pass, reason: ""}
-    - {case: "onnx/dequantizelinear_axis", status: unsupported, reason: ""}
-    - {case: "onnx/dequantizelinear_uint16", status: unsupported, reason: ""}
+    - {case: "onnx/dequantizelinear_blocked", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_e4m3fn_*", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_int16", status: skip, reason: ""}
+    - {case: "onnx/dequantizelinear_uint2", status: skip, reason: ""}
+    - {case: "onnx/dequantizepacked_*", status: skip, reason: ""}
+    - {case: "onnx/det_*", status: skip, reason: ""}
+    - {case: "onnx/dft", status: skip, reason: ""}
+    - {case: "onnx/dft_*", status: skip, reason: ""}
     - {case: "onnx/div", status: pass, reason: ""}
     - {case: "onnx/div_bcast", status: pass, reason: ""}
     - {case: "onnx/div_example", status: pass, reason: ""}
+    - {case: "onnx/div_int16", status: skip, reason: ""}
     - {case: "onnx/div_int32_trunc", status: pass, reason: ""}
-    - {case: "onnx/div_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/div_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/div_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/edge_pad", status: unsupported, reason: ""}
-    - {case: "onnx/elu", status: unsupported, reason: ""}
-    - {case: "onnx/elu_*", status: unsupported, reason: ""}
+    - {case: "onnx/div_int8", status: skip, reason: ""}
+    - {case: "onnx/div_uint8", status: skip, reason: ""}
+    - {case: "onnx/dropout_*", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear", status: skip, reason: ""}
+    - {case: "onnx/dynamicquantizelinear_*", status: skip, reason: ""}
+    - {case: "onnx/einsum_batch_matmul", status: skip, reason: ""}
+    - {case: "onnx/einsum_inner_prod", status: skip, reason: ""}
+    - {case: "onnx/einsum_scalar", status: skip, reason: ""}
+    - {case: "onnx/einsum_sum", status: skip, reason: ""}
+    - {case: "onnx/elu_default", status: pass, reason: ""}
     - {case: "onnx/elu_default_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/elu_example_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/elu_expanded_ver29", status: skip, reason: ""}
-    - {case: "onnx/equal", status: unsupported, reason: ""}
-    - {case: "onnx/equal_*", status: unsupported, reason: ""}
+    - {case: "onnx/equal", status: skip, reason: ""}
+    - {case: "onnx/equal_bcast", status: error, severity: ordinary, digest: "20591eef44f59fbd", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/equal_int16", status: skip, reason: ""}
     - {case: "onnx/equal_int8", status: skip, reason: ""}
     - {case: "onnx/equal_uint8", status: skip, reason: ""}
+    - {case: "onnx/erf", status: skip, reason: ""}
     - {case: "onnx/exp", status: pass, reason: ""}
     - {case: "onnx/exp_example", status: pass, reason: ""}
-    - {case: "onnx/expand_dim_*", status: unsupported, reason: ""}
+    - {case: "onnx/expm1_*", status: skip, reason: ""}
+    - {case: "onnx/eyelike_*", status: skip, reason: ""}
     - {case: "onnx/flatten_*", status: pass, reason: ""}
-    - {case: "onnx/flexattention_*", status: unsupported, reason: ""}
+    - {case: "onnx/flexattention", status: skip, reason: ""}
     - {case: "onnx/flexattention_diff_head_sizes", status: skip, reason: ""}
     - {case: "onnx/flexattention_double", status: skip, reason: ""}
     - {case: "onnx/flexattention_fp16", status: skip, reason: ""}
     - {case: "onnx/flexattention_gqa", status: skip, reason: ""}
     - {case: "onnx/flexattention_scaled", status: skip, reason: ""}
-    - {case: "onnx/floor", status: unsupported, reason: ""}
-    - {case: "onnx/floor_example", status: unsupported, reason: ""}
-    - {case: "onnx/gather_*", status: unsupported, reason: ""}
-    - {case: "onnx/gather_elements_*", status: skip, reason: ""}
-    - {case: "onnx/gathernd_example_float32", status: unsupported, reason: ""}
-    - {case: "onnx/gathernd_example_int32", status: unsupported, reason: ""}
-    - {case: "onnx/geglu", status: unsupported, reason: ""}
-    - {case: "onnx/geglu_*", status: unsupported, reason: ""}
-    - {case: "onnx/gelu_default_1", status: unsupported, reason: ""}
-    - {case: "onnx/gelu_default_2", status: unsupported, reason: ""}
-    - {case: "onnx/gelu_tanh_*", status: unsupported, reason: ""}
-    - {case: "onnx/gemm_*", status: unsupported, reason: ""}
+    - {case: "onnx/gather_elements_0", status: error, severity: ordinary, digest: "b2d67201bb537630", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/gather_elements_1", status: error, severity: ordinary, digest: "e0f938e6a57b0d61", message: "RuntimeError: Failed to parse operator #2 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/gelu_default_1_expanded", status: skip, reason: ""}
+    - {case: "onnx/gelu_default_2_expanded", status: skip, reason: ""}
+    - {case: "onnx/gelu_tanh_1_expanded", status: pass, reason: ""}
+    - {case: "onnx/gelu_tanh_2_expanded", status: pass, reason: ""}
+    - {case: "onnx/gemm_*", status: pass, reason: ""}
     - {case: "onnx/gemm_default_scalar_bias_expanded", status: skip, reason: ""}
+    - {case: "onnx/gemm_high_rank_transpose_expanded", status: error, severity: ordinary, blame: kernel, digest: "35264b05b7a67854", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y. (one k...", reason: ""}
     - {case: "onnx/gemm_linear_empty_*", status: skip, reason: ""}
+    - {case: "onnx/gemm_linear_rank3_bias_expanded", status: error, severity: ordinary, blame: kernel, digest: "5b80ed9c768e038b", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y. (one k...", reason: ""}
+    - {case: "onnx/gemm_linear_rank3_no_bias_expanded", status: error, severity: ordinary, blame: kernel, digest: "739bd3d9bdd9e865", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y. (one k...", reason: ""}
+    - {case: "onnx/gemm_linear_rank4_bias_expanded", status: error, severity: ordinary, blame: kernel, digest: "3c81727ee73641df", message: "RuntimeError: An error occurred when preparing the network workloads: Invalid dimension index: 2 (number of dimensions is 2) at function CheckDimensionIndex [./src/armnn/Tensor.cpp:279] (one kernel...", reason: ""}
+    - {case: "onnx/gemm_linear_rank4_no_bias_expanded", status: error, severity: ordinary, blame: kernel, digest: "1f49f6f8fadf64dc", message: "RuntimeError: An error occurred when preparing the network workloads: Invalid dimension index: 2 (number of dimensions is 2) at function CheckDimensionIndex [./src/armnn/Tensor.cpp:279] (one kernel...", reason: ""}
+    - {case: "onnx/gemm_linear_vector_bias", status: error, severity: ordinary, digest: "6f540084416b6a3d", message: "RuntimeError: FullyConnectedLayer: TensorShape set on OutputSlot[0] does not match the inferred shape. : [7] != [5,7]", reason: ""}
+    - {case: "onnx/gemm_linear_vector_no_bias", status: error, severity: ordinary, digest: "9bf38998016d88f5", message: "RuntimeError: FullyConnectedLayer: TensorShape set on OutputSlot[0] does not match the inferred shape. : [7] != [5,7]", reason: ""}
     - {case: "onnx/globalaveragepool", status: pass, reason: ""}
     - {case: "onnx/globalaveragepool_precomputed", status: pass, reason: ""}
+    - {case: "onnx/globallppool_1d_p3", status: pass, reason: ""}
+    - {case: "onnx/globallppool_3d", status: pass, reason: ""}
     - {case: "onnx/globalmaxpool", status: pass, reason: ""}
-    - {case: "onnx/globalmaxpool_3d", status: unsupported, reason: ""}
-    - {case: "onnx/globalmaxpool_precomputed", status: pass, reason: ""}
-    - {case: "onnx/greater", status: unsupported, reason: ""}
-    - {case: "onnx/greater_*", status: unsupported, reason: ""}
-    - {case: "onnx/greater_equal_int16_expanded", status: skip, reason: ""}
+    - {case: "onnx/globalmaxpool_*", status: pass, reason: ""}
+    - {case: "onnx/greater", status: skip, reason: ""}
+    - {case: "onnx/greater_bcast", status: error, severity: ordinary, digest: "5eae63749550dd15", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/greater_equal", status: skip, reason: ""}
+    - {case: "onnx/greater_equal_bcast", status: error, severity: ordinary, digest: "711da842b8d004af", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/greater_equal_int16", status: skip, reason: ""}
     - {case: "onnx/greater_equal_int8", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_int8_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_equal_uint8", status: skip, reason: ""}
-    - {case: "onnx/greater_equal_uint8_expanded", status: skip, reason: ""}
     - {case: "onnx/greater_int16", status: skip, reason: ""}
     - {case: "onnx/greater_int8", status: skip, reason: ""}
     - {case: "onnx/greater_uint8", status: skip, reason: ""}
-    - {case: "onnx/group_normalization_*", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_*", status: unsupported, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float16_int64", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int32", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_float64_int64", status: skip, reason: ""}
+    - {case: "onnx/gridsample", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic", status: skip, reason: ""}
+    - {case: "onnx/gridsample_bicubic_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest", status: skip, reason: ""}
+    - {case: "onnx/gridsample_nearest_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/gridsample_reflection_padding", status: skip, reason: ""}
+    - {case: "onnx/gridsample_volumetric_nearest_align_corners_*", status: skip, reason: ""}
+    - {case: "onnx/group_normalization_*", status: pass, reason: ""}
+    - {case: "onnx/groupedmatmul_float16_int32", status: pass, reason: ""}
     - {case: "onnx/groupedmatmul_transB_empty_*", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_transB_with_bias", status: skip, reason: ""}
-    - {case: "onnx/groupedmatmul_with_bias", status: skip, reason: ""}
     - {case: "onnx/groupedmatmul_zero_*", status: skip, reason: ""}
+    - {case: "onnx/gru_*", status: pass, reason: ""}
+    - {case: "onnx/hammingwindow", status: skip, reason: ""}
+    - {case: "onnx/hammingwindow_*", status: skip, reason: ""}
+    - {case: "onnx/hannwindow", status: skip, reason: ""}
+    - {case: "onnx/hannwindow_*", status: skip, reason: ""}
     - {case: "onnx/hardsigmoid", status: pass, reason: ""}
     - {case: "onnx/hardsigmoid_*", status: pass, reason: ""}
     - {case: "onnx/hardswish", status: pass, reason: ""}
     - {case: "onnx/hardswish_expanded", status: pass, reason: ""}
     - {case: "onnx/identity", status: pass, reason: ""}
-    - {case: "onnx/isinf", status: unsupported, reason: ""}
-    - {case: "onnx/isinf_*", status: unsupported, reason: ""}
-    - {case: "onnx/isnan", status: unsupported, reason: ""}
-    - {case: "onnx/isnan_float16", status: unsupported, reason: ""}
+    - {case: "onnx/image_decoder_decode_*", status: skip, reason: ""}
+    - {case: "onnx/instancenorm_*", status: pass, reason: ""}
+    - {case: "onnx/isinf", status: skip, reason: ""}
+    - {case: "onnx/isinf_*", status: skip, reason: ""}
+    - {case: "onnx/isnan", status: skip, reason: ""}
+    - {case: "onnx/isnan_float16", status: skip, reason: ""}
     - {case: "onnx/l2normalization_axis_*", status: pass, reason: ""}
-    - {case: "onnx/layer_normalization_*", status: unsupported, reason: ""}
+    - {case: "onnx/layer_normalization_*", status: pass, reason: ""}
     - {case: "onnx/leakyrelu", status: pass, reason: ""}
-    - {case: "onnx/leakyrelu_*", status: unsupported, reason: ""}
     - {case: "onnx/leakyrelu_default", status: pass, reason: ""}
     - {case: "onnx/leakyrelu_example", status: pass, reason: ""}
-    - {case: "onnx/less", status: unsupported, reason: ""}
-    - {case: "onnx/less_*", status: unsupported, reason: ""}
+    - {case: "onnx/less", status: skip, reason: ""}
+    - {case: "onnx/less_bcast", status: error, severity: ordinary, digest: "1a203753509a5654", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/less_equal", status: skip, reason: ""}
+    - {case: "onnx/less_equal_bcast", status: error, severity: ordinary, digest: "850a6fe3e41c14c4", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
     - {case: "onnx/less_equal_int16", status: skip, reason: ""}
     - {case: "onnx/less_equal_int8", status: skip, reason: ""}
-    - {case: "onnx/less_equal_int8_expanded", status: skip, reason: ""}
     - {case: "onnx/less_equal_uint8", status: skip, reason: ""}
-    - {case: "onnx/less_equal_uint8_expanded", status: skip, reason: ""}
+    - {case: "onnx/less_int16", status: skip, reason: ""}
     - {case: "onnx/less_int8", status: skip, reason: ""}
     - {case: "onnx/less_uint8", status: skip, reason: ""}
-    - {case: "onnx/log", status: unsupported, reason: ""}
-    - {case: "onnx/log_example", status: unsupported, reason: ""}
-    - {case: "onnx/logsoftmax_*", status: unsupported, reason: ""}
+    - {case: "onnx/linear_attention_*", status: pass, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_delta_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_gated_length_0", status: skip, reason: ""}
+    - {case: "onnx/linear_attention_state_trajectory_linear_length_0", status: skip, reason: ""}
+    - {case: "onnx/log", status: pass, reason: ""}
+    - {case: "onnx/log1p_*", status: skip, reason: ""}
+    - {case: "onnx/log_example", status: pass, reason: ""}
+    - {case: "onnx/logcumsumexp_*", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_*", status: pass, reason: ""}
     - {case: "onnx/logsoftmax_axis_0_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_axis_1_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_axis_2_expanded_ver29", status: skip, reason: ""}
@@ -2822,17 +3950,25 @@ backends:
     - {case: "onnx/logsoftmax_small_log_probability_float32_axis_-1_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float32_axis_0_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float32_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_small_log_probability_float64_axis_*", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_-1_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_0_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/logsoftmax_small_log_probability_float64_axis_1_expanded_ver29", status: skip, reason: ""}
+    - {case: "onnx/logsoftmax_tied_*", status: unsupported, reason: ""}
     - {case: "onnx/logsoftmax_tied_maxima_expanded_ver29", status: skip, reason: ""}
     - {case: "onnx/lpnormalization_default", status: pass, reason: ""}
-    - {case: "onnx/lrn", status: unsupported, reason: ""}
-    - {case: "onnx/lrn_*", status: unsupported, reason: ""}
-    - {case: "onnx/matmul_*", status: unsupported, reason: ""}
+    - {case: "onnx/lppool_*", status: pass, reason: ""}
+    - {case: "onnx/lppool_2d_same_upper", status: unsupported, reason: ""}
+    - {case: "onnx/lppool_2d_strides", status: unsupported, reason: ""}
+    - {case: "onnx/lrn", status: pass, reason: ""}
+    - {case: "onnx/lrn_*", status: pass, reason: ""}
+    - {case: "onnx/matmul_*", status: pass, reason: ""}
     - {case: "onnx/matmul_1d_1d", status: skip, reason: ""}
-    - {case: "onnx/max_*", status: unsupported, reason: ""}
+    - {case: "onnx/matmul_1d_3d", status: error, severity: ordinary, digest: "79f0b9ca58838f46", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "onnx/matmul_4d_1d", status: error, severity: ordinary, digest: "a8d749674598d1aa", message: "RuntimeError: An error occurred when preparing the network workloads: Invalid dimension index: 2 (number of dimensions is 2) at function CheckDimensionIndex [./src/armnn/Tensor.cpp:279]", reason: ""}
+    - {case: "onnx/matmulinteger", status: skip, reason: ""}
     - {case: "onnx/max_example", status: pass, reason: ""}
+    - {case: "onnx/max_float16", status: pass, reason: ""}
     - {case: "onnx/max_float32", status: pass, reason: ""}
     - {case: "onnx/max_int16", status: skip, reason: ""}
     - {case: "onnx/max_int32", status: pass, reason: ""}
@@ -2842,13 +3978,14 @@ backends:
     - {case: "onnx/max_uint8", status: skip, reason: ""}
     - {case: "onnx/maxpool_1d_default", status: pass, reason: ""}
     - {case: "onnx/maxpool_2d_*", status: pass, reason: ""}
-    - {case: "onnx/maxpool_2d_dilations", status: skip, reason: ""}
-    - {case: "onnx/maxpool_2d_pads", status: unsupported, reason: ""}
-    - {case: "onnx/maxpool_2d_same_lower", status: unsupported, reason: ""}
-    - {case: "onnx/maxpool_2d_uint8", status: skip, reason: ""}
+    - {case: "onnx/maxpool_2d_dilations", status: unsupported, reason: ""}
+    - {case: "onnx/maxpool_2d_uint8", status: unsupported, reason: ""}
+    - {case: "onnx/maxpool_with_argmax_2d_precomputed_*", status: skip, reason: ""}
+    - {case: "onnx/maxunpool_export_with_output_shape", status: skip, reason: ""}
     - {case: "onnx/mean_*", status: pass, reason: ""}
-    - {case: "onnx/min_*", status: unsupported, reason: ""}
+    - {case: "onnx/melweightmatrix", status: skip, reason: ""}
     - {case: "onnx/min_example", status: pass, reason: ""}
+    - {case: "onnx/min_float16", status: pass, reason: ""}
     - {case: "onnx/min_float32", status: pass, reason: ""}
     - {case: "onnx/min_int16", status: skip, reason: ""}
     - {case: "onnx/min_int32", status: pass, reason: ""}
@@ -2856,48 +3993,82 @@ backends:
     - {case: "onnx/min_one_input", status: skip, reason: ""}
     - {case: "onnx/min_two_inputs", status: pass, reason: ""}
     - {case: "onnx/min_uint8", status: skip, reason: ""}
-    - {case: "onnx/mod_*", status: unsupported, reason: ""}
-    - {case: "onnx/mod_int64_fmod", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float16", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float32", status: skip, reason: ""}
-    - {case: "onnx/mod_mixed_sign_float64", status: skip, reason: ""}
+    - {case: "onnx/mish", status: skip, reason: ""}
+    - {case: "onnx/mish_*", status: skip, reason: ""}
+    - {case: "onnx/momentum", status: skip, reason: ""}
+    - {case: "onnx/momentum_multiple", status: skip, reason: ""}
     - {case: "onnx/mul", status: pass, reason: ""}
     - {case: "onnx/mul_bcast", status: pass, reason: ""}
     - {case: "onnx/mul_example", status: pass, reason: ""}
-    - {case: "onnx/mul_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/mul_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/mul_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/mvn", status: unsupported, reason: ""}
-    - {case: "onnx/mvn_*", status: unsupported, reason: ""}
+    - {case: "onnx/mul_int16", status: skip, reason: ""}
+    - {case: "onnx/mvn", status: pass, reason: ""}
+    - {case: "onnx/mvn_expanded_*", status: pass, reason: ""}
+    - {case: "onnx/mvn_zero_*", status: skip, reason: ""}
     - {case: "onnx/neg", status: pass, reason: ""}
     - {case: "onnx/neg_example", status: pass, reason: ""}
-    - {case: "onnx/nonzero_example", status: unsupported, reason: ""}
-    - {case: "onnx/not_*", status: unsupported, reason: ""}
-    - {case: "onnx/onehot_with_bfloat16_values", status: unsupported, reason: ""}
-    - {case: "onnx/onehot_without_axis", status: unsupported, reason: ""}
-    - {case: "onnx/or2d", status: unsupported, reason: ""}
-    - {case: "onnx/or3d", status: unsupported, reason: ""}
-    - {case: "onnx/or4d", status: unsupported, reason: ""}
-    - {case: "onnx/or_*", status: unsupported, reason: ""}
-    - {case: "onnx/pow", status: unsupported, reason: ""}
-    - {case: "onnx/pow_bcast_*", status: unsupported, reason: ""}
-    - {case: "onnx/pow_example", status: unsupported, reason: ""}
-    - {case: "onnx/pow_types_int32_int32", status: unsupported, reason: ""}
-    - {case: "onnx/pow_types_int64_int64", status: unsupported, reason: ""}
-    - {case: "onnx/prelu_*", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearconv", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearmatmul_2D_int8_float32", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearmatmul_2D_uint8_float32", status: unsupported, reason: ""}
-    - {case: "onnx/qlinearmatmul_3D_int8_float32", status: unsupported, reason: ""}
+    - {case: "onnx/negative_pad_reflect", status: pass, reason: ""}
+    - {case: "onnx/negative_pad_wrap", status: pass, reason: ""}
+    - {case: "onnx/nesterov_momentum", status: skip, reason: ""}
+    - {case: "onnx/nllloss_*", status: skip, reason: ""}
+    - {case: "onnx/nllloss_NC", status: error, severity: ordinary, digest: "50438a1dc052b304", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/nllloss_NC_expanded", status: error, severity: ordinary, blame: kernel, digest: "5e3871c9189e283b", message: "RuntimeError: Failed to parse operator #1 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/nllloss_NCd1d2", status: error, severity: ordinary, digest: "5723fa983a2ef24b", message: "RuntimeError: Failed to parse operator #4 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_expanded", status: error, severity: ordinary, blame: kernel, digest: "f0553b48854869d1", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 4 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight", status: error, severity: ordinary, digest: "91b33e06e904cec0", message: "RuntimeError: Failed to parse operator #4 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/nllloss_NCd1d2_with_weight_expanded", status: error, severity: ordinary, blame: kernel, digest: "ebee7ca8bd118806", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 4 Output must be an (4 + 4 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3_none_no_weight_negative_ii", status: unsupported, reason: ""}
+    - {case: "onnx/nllloss_NCd1d2d3d4d5_none_no_weight", status: unsupported, reason: ""}
+    - {case: "onnx/nonmaxsuppression_*", status: skip, reason: ""}
+    - {case: "onnx/not_*", status: skip, reason: ""}
+    - {case: "onnx/optional_*", status: skip, reason: ""}
+    - {case: "onnx/pack_empty", status: skip, reason: ""}
+    - {case: "onnx/pack_empty_rows", status: skip, reason: ""}
+    - {case: "onnx/pow", status: pass, reason: ""}
+    - {case: "onnx/pow_bcast_*", status: pass, reason: ""}
+    - {case: "onnx/pow_example", status: pass, reason: ""}
+    - {case: "onnx/pow_types_float32_int32", status: pass, reason: ""}
+    - {case: "onnx/pow_types_int32_float32", status: skip, reason: ""}
+    - {case: "onnx/pow_types_int32_int32", status: pass, reason: ""}
+    - {case: "onnx/pow_types_int64_float32", status: skip, reason: ""}
+    - {case: "onnx/prelu_broadcast", status: pass, reason: ""}
+    - {case: "onnx/prelu_example", status: pass, reason: ""}
+    - {case: "onnx/qlinearconv", status: pass, reason: ""}
+    - {case: "onnx/qlinearmatmul_*", status: skip, reason: ""}
+    - {case: "onnx/qlinearmatmul_2D_int8_float32", status: pass, reason: ""}
+    - {case: "onnx/qlinearmatmul_2D_uint8_float32", status: pass, reason: ""}
+    - {case: "onnx/qlinearmatmul_3D_int8_float32", status: pass, reason: ""}
     - {case: "onnx/quantizelinear", status: pass, reason: ""}
-    - {case: "onnx/quantizelinear_axis", status: unsupported, reason: ""}
-    - {case: "onnx/quantizelinear_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/range_*", status: unsupported, reason: ""}
+    - {case: "onnx/quantizelinear_axis", status: crash, severity: ordinary, digest: "0ff10ad89f3e5440", message: "the runner was killed by SIGABRT", reason: ""}
+    - {case: "onnx/quantizelinear_blocked_asymmetric", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_e4m3fn", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_e5m2", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_float4e2m1", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_int16", status: skip, reason: ""}
+    - {case: "onnx/quantizelinear_uint2", status: skip, reason: ""}
     - {case: "onnx/reciprocal", status: pass, reason: ""}
     - {case: "onnx/reciprocal_example", status: pass, reason: ""}
-    - {case: "onnx/reduce_*", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_*", status: pass, reason: ""}
+    - {case: "onnx/reduce_l1_default_axes_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "c586ccebce1c004c", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_l1_default_axes_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "c7791795933a31cc", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "ca8fbc506552413d", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_l1_do_not_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "97ef7fda1fbd4c93", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
     - {case: "onnx/reduce_l1_empty_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "ba133683ecd90777", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_l1_keep_dims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "3e6a17289fd6324d", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "c6e8a0ea90347149", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_l1_negative_axes_keep_dims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "962ad5649e84548f", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_l2_default_axes_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "d62504e30fdbb1a8", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_default_axes_keepdims_example_expanded_function_sum_square' fails too)", reason: ""}
+    - {case: "onnx/reduce_l2_default_axes_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "2ffd2701de67c3c5", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_default_axes_keepdims_random_expanded_function_sum_square' fails too)", reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "11d78022b3e9fc2a", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_do_not_keepdims_example_expanded_function_sum_square' fails too)", reason: ""}
+    - {case: "onnx/reduce_l2_do_not_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "75a8efe77d08f7dd", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_do_not_keepdims_random_expanded_function_sum_square' fails too)", reason: ""}
     - {case: "onnx/reduce_l2_empty_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "643dfc90d1c79a61", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_keep_dims_example_expanded_function_sum_square' fails too)", reason: ""}
+    - {case: "onnx/reduce_l2_keep_dims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "0166221600a2a45d", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_keep_dims_random_expanded_function_sum_square' fails too)", reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "a17fa4dc7171503b", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_negative_axes_keep_dims_example_expanded_function_sum_square' fails too)", reason: ""}
+    - {case: "onnx/reduce_l2_negative_axes_keep_dims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "8d4ce77cc13442e4", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceL2_test_reduce_l2_negative_axes_keep_dims_random_expanded_function_sum_square' fails too)", reason: ""}
+    - {case: "onnx/reduce_log_sum_asc_axes_expanded", status: crash, severity: ordinary, blame: kernel, digest: "98af83f12d5123aa", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceLogSum_test_reduce_log_sum_asc_axes_expanded_function_reduced_sum' fails too)", reason: ""}
+    - {case: "onnx/reduce_log_sum_default_expanded", status: crash, severity: ordinary, blame: kernel, digest: "190aac93c069dab7", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceLogSum_test_reduce_log_sum_default_expanded_function_reduced_sum' fails too)", reason: ""}
+    - {case: "onnx/reduce_log_sum_desc_axes_expanded", status: crash, severity: ordinary, blame: kernel, digest: "7e081d8727661703", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceLogSum_test_reduce_log_sum_desc_axes_expanded_function_reduced_sum' fails too)", reason: ""}
     - {case: "onnx/reduce_log_sum_empty_*", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_*", status: skip, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_default_axes_keepdims_example_expanded", status: unsupported, reason: ""}
@@ -2909,241 +4080,313 @@ backends:
     - {case: "onnx/reduce_log_sum_exp_keepdims_random_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_example_expanded", status: unsupported, reason: ""}
     - {case: "onnx/reduce_log_sum_exp_negative_axes_keepdims_random_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_log_sum_negative_axes_expanded", status: crash, severity: ordinary, blame: kernel, digest: "40fe501803382db5", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'ReduceLogSum_test_reduce_log_sum_negative_axes_expanded_function_reduced_sum' fails too)", reason: ""}
+    - {case: "onnx/reduce_max_bool_inputs", status: unsupported, reason: ""}
     - {case: "onnx/reduce_max_empty_*", status: skip, reason: ""}
-    - {case: "onnx/reduce_mean_*", status: pass, reason: ""}
+    - {case: "onnx/reduce_min_bool_inputs", status: unsupported, reason: ""}
     - {case: "onnx/reduce_min_empty_set", status: skip, reason: ""}
     - {case: "onnx/reduce_prod_empty_set", status: skip, reason: ""}
     - {case: "onnx/reduce_sum_empty_*", status: skip, reason: ""}
+    - {case: "onnx/reduce_sum_square_default_axes_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "e33e7bc49b0c334f", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_sum_square_default_axes_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "7789b514fb20c80d", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_sum_square_do_not_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "6c2d29d081214cb7", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_sum_square_do_not_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "5f10e359e2a1bca3", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
     - {case: "onnx/reduce_sum_square_empty_*", status: skip, reason: ""}
-    - {case: "onnx/reflect_pad", status: unsupported, reason: ""}
+    - {case: "onnx/reduce_sum_square_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "004d868687547feb", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_sum_square_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "b4d41d234eaee318", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_sum_square_negative_axes_keepdims_example_expanded", status: crash, severity: ordinary, blame: kernel, digest: "3e8ae6b286c4d6d5", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/reduce_sum_square_negative_axes_keepdims_random_expanded", status: crash, severity: ordinary, blame: kernel, digest: "7036b49e26f3763d", message: "the runner was killed by SIGSEGV (one kernel is wrong: run alone, the ReduceSum 'reduced' fails too)", reason: ""}
+    - {case: "onnx/regex_full_match_*", status: skip, reason: ""}
     - {case: "onnx/relu", status: pass, reason: ""}
     - {case: "onnx/relu_expanded_ver18", status: pass, reason: ""}
     - {case: "onnx/reshape_*", status: pass, reason: ""}
     - {case: "onnx/reshape_allowzero_reordered", status: skip, reason: ""}
+    - {case: "onnx/resize_*", status: skip, reason: ""}
     - {case: "onnx/resize_downsample_scales_nearest", status: pass, reason: ""}
-    - {case: "onnx/resize_upsample_scales_linear", status: unsupported, reason: ""}
+    - {case: "onnx/resize_upsample_scales_linear", status: fail, kind: value, severity: ordinary, wrong: 12, digest: "dc953e632eb2eaac", reason: ""}
     - {case: "onnx/resize_upsample_scales_linear_align_corners", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_scales_nearest", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_scales_nearest_axes_*", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest", status: pass, reason: ""}
     - {case: "onnx/resize_upsample_sizes_nearest_axes_*", status: pass, reason: ""}
-    - {case: "onnx/reversesequence_*", status: unsupported, reason: ""}
-    - {case: "onnx/rms_normalization_*", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_no_position_ids_rotary_dim_expanded", status: pass, reason: ""}
-    - {case: "onnx/rotary_embedding_with_interleaved_rotary_dim_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/rotary_embedding_with_rotary_dim_expanded", status: unsupported, reason: ""}
-    - {case: "onnx/round", status: unsupported, reason: ""}
-    - {case: "onnx/selu", status: unsupported, reason: ""}
-    - {case: "onnx/selu_*", status: unsupported, reason: ""}
-    - {case: "onnx/shape", status: unsupported, reason: ""}
-    - {case: "onnx/shape_*", status: unsupported, reason: ""}
+    - {case: "onnx/rms_normalization_*", status: pass, reason: ""}
+    - {case: "onnx/roialign_*", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_3d_input_expanded", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_expanded", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_interleaved_expanded", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_*", status: pass, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_expanded", status: skip, reason: ""}
+    - {case: "onnx/rotary_embedding_no_position_ids_interleaved_expanded", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean", status: skip, reason: ""}
+    - {case: "onnx/scatter_elements_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/scatternd_mean", status: skip, reason: ""}
+    - {case: "onnx/scatternd_mean_integer", status: skip, reason: ""}
+    - {case: "onnx/sce_*", status: skip, reason: ""}
+    - {case: "onnx/sce_NCd1d2d3_none_no_weight_negative_*", status: unsupported, reason: ""}
+    - {case: "onnx/sce_NCd1d2d3d4d5_none_no_*", status: unsupported, reason: ""}
+    - {case: "onnx/sce_large_finite_gap", status: error, severity: ordinary, digest: "685ef002960ac4e3", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_large_finite_gap_expanded", status: error, severity: ordinary, blame: kernel, digest: "e0ecacf06383b1a0", message: "RuntimeError: Failed to parse operator #7 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none", status: error, severity: ordinary, digest: "a3355f3b757798ac", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none_expanded", status: error, severity: ordinary, blame: kernel, digest: "a8777a4a4d5369fd", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none_log_prob", status: error, severity: ordinary, digest: "3d3eac175e141a59", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none_log_prob_expanded", status: error, severity: ordinary, blame: kernel, digest: "e63bdc2a414b219c", message: "RuntimeError: Failed to parse operator #7 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none_weights", status: error, severity: ordinary, digest: "84cb8b764d3e4623", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none_weights_expanded", status: error, severity: ordinary, blame: kernel, digest: "ce2f059d26e231d8", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none_weights_log_prob", status: error, severity: ordinary, digest: "c5ce1eb0fe180f92", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_none_weights_log_prob_expanded", status: error, severity: ordinary, blame: kernel, digest: "23842db43cbcd9c5", message: "RuntimeError: Failed to parse operator #7 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_single_class", status: error, severity: ordinary, digest: "caff53f31b2a141a", message: "RuntimeError: Failed to parse operator #6 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_single_class_expanded", status: error, severity: ordinary, blame: kernel, digest: "e4807562531e48e3", message: "RuntimeError: Failed to parse operator #7 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "onnx/sce_small_loss_float16_none", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float16_none_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float32_none", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float32_none_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float64_none", status: unsupported, reason: ""}
+    - {case: "onnx/sce_small_loss_float64_none_expanded", status: unsupported, reason: ""}
+    - {case: "onnx/sce_tied_*", status: unsupported, reason: ""}
     - {case: "onnx/shape_clip_end_negative", status: skip, reason: ""}
     - {case: "onnx/shape_start_greater_than_end", status: skip, reason: ""}
-    - {case: "onnx/shrink_*", status: unsupported, reason: ""}
     - {case: "onnx/sigmoid", status: pass, reason: ""}
     - {case: "onnx/sigmoid_example", status: pass, reason: ""}
-    - {case: "onnx/sign", status: unsupported, reason: ""}
-    - {case: "onnx/sin", status: unsupported, reason: ""}
-    - {case: "onnx/sin_example", status: unsupported, reason: ""}
+    - {case: "onnx/sin", status: pass, reason: ""}
+    - {case: "onnx/sin_example", status: pass, reason: ""}
+    - {case: "onnx/sinh", status: skip, reason: ""}
+    - {case: "onnx/sinh_example", status: skip, reason: ""}
+    - {case: "onnx/size", status: skip, reason: ""}
+    - {case: "onnx/size_example", status: skip, reason: ""}
     - {case: "onnx/slice", status: pass, reason: ""}
     - {case: "onnx/slice_*", status: pass, reason: ""}
     - {case: "onnx/slice_start_out_of_bounds", status: skip, reason: ""}
     - {case: "onnx/softmax_*", status: pass, reason: ""}
-    - {case: "onnx/softmax_axis_0_*", status: unsupported, reason: ""}
-    - {case: "onnx/softmax_axis_1_*", status: unsupported, reason: ""}
-    - {case: "onnx/softmax_axis_2_*", status: unsupported, reason: ""}
-    - {case: "onnx/softmax_default_axis_*", status: unsupported, reason: ""}
-    - {case: "onnx/softmax_example_*", status: unsupported, reason: ""}
-    - {case: "onnx/softmax_large_number_*", status: unsupported, reason: ""}
-    - {case: "onnx/softmax_negative_axis_*", status: unsupported, reason: ""}
-    - {case: "onnx/softplus_example_expanded_ver18", status: unsupported, reason: ""}
-    - {case: "onnx/softplus_expanded_ver18", status: unsupported, reason: ""}
-    - {case: "onnx/softsign", status: unsupported, reason: ""}
-    - {case: "onnx/softsign_*", status: unsupported, reason: ""}
-    - {case: "onnx/spacetodepth", status: unsupported, reason: ""}
-    - {case: "onnx/spacetodepth_*", status: unsupported, reason: ""}
-    - {case: "onnx/spacetodepth_crd_mode_example", status: skip, reason: ""}
+    - {case: "onnx/softplus", status: skip, reason: ""}
+    - {case: "onnx/softplus_*", status: skip, reason: ""}
+    - {case: "onnx/softplus_example_expanded_ver18", status: pass, reason: ""}
+    - {case: "onnx/softplus_expanded_ver18", status: pass, reason: ""}
+    - {case: "onnx/softsign", status: pass, reason: ""}
+    - {case: "onnx/softsign_*", status: pass, reason: ""}
+    - {case: "onnx/spacetodepth", status: pass, reason: ""}
+    - {case: "onnx/spacetodepth_crd_mode_example", status: pass, reason: ""}
+    - {case: "onnx/spacetodepth_dcr_mode_example", status: pass, reason: ""}
+    - {case: "onnx/spacetodepth_example", status: pass, reason: ""}
     - {case: "onnx/split_*", status: pass, reason: ""}
     - {case: "onnx/split_zero_size_splits_*", status: skip, reason: ""}
-    - {case: "onnx/sqrt", status: unsupported, reason: ""}
-    - {case: "onnx/sqrt_example", status: unsupported, reason: ""}
+    - {case: "onnx/sqrt", status: pass, reason: ""}
+    - {case: "onnx/sqrt_example", status: pass, reason: ""}
     - {case: "onnx/squeeze", status: pass, reason: ""}
     - {case: "onnx/squeeze_negative_axes", status: pass, reason: ""}
+    - {case: "onnx/string_*", status: skip, reason: ""}
+    - {case: "onnx/strnormalizer_*", status: skip, reason: ""}
     - {case: "onnx/sub", status: pass, reason: ""}
     - {case: "onnx/sub_bcast", status: pass, reason: ""}
     - {case: "onnx/sub_example", status: pass, reason: ""}
-    - {case: "onnx/sub_uint16", status: unsupported, reason: ""}
-    - {case: "onnx/sub_uint32", status: unsupported, reason: ""}
-    - {case: "onnx/sub_uint64", status: unsupported, reason: ""}
-    - {case: "onnx/sum_example", status: unsupported, reason: ""}
+    - {case: "onnx/sub_int16", status: skip, reason: ""}
+    - {case: "onnx/sub_int8", status: skip, reason: ""}
+    - {case: "onnx/sub_uint8", status: skip, reason: ""}
+    - {case: "onnx/sum_one_input", status: skip, reason: ""}
     - {case: "onnx/sum_two_inputs", status: pass, reason: ""}
     - {case: "onnx/swiglu", status: pass, reason: ""}
-    - {case: "onnx/swiglu_alpha", status: pass, reason: ""}
-    - {case: "onnx/swiglu_alpha_expanded", status: pass, reason: ""}
-    - {case: "onnx/swiglu_expanded", status: pass, reason: ""}
+    - {case: "onnx/swiglu_*", status: pass, reason: ""}
     - {case: "onnx/swish", status: pass, reason: ""}
     - {case: "onnx/swish_expanded", status: pass, reason: ""}
+    - {case: "onnx/tan", status: skip, reason: ""}
+    - {case: "onnx/tan_example", status: skip, reason: ""}
     - {case: "onnx/tanh", status: pass, reason: ""}
     - {case: "onnx/tanh_example", status: pass, reason: ""}
-    - {case: "onnx/thresholdedrelu", status: unsupported, reason: ""}
-    - {case: "onnx/thresholdedrelu_*", status: unsupported, reason: ""}
-    - {case: "onnx/tile", status: unsupported, reason: ""}
-    - {case: "onnx/tile_precomputed", status: unsupported, reason: ""}
-    - {case: "onnx/top_*", status: unsupported, reason: ""}
-    - {case: "onnx/top_k_smallest", status: skip, reason: ""}
+    - {case: "onnx/tfidfvectorizer_tf_*", status: skip, reason: ""}
+    - {case: "onnx/tile", status: pass, reason: ""}
+    - {case: "onnx/tile_precomputed", status: pass, reason: ""}
+    - {case: "onnx/training_*", status: skip, reason: ""}
     - {case: "onnx/transpose_*", status: pass, reason: ""}
-    - {case: "onnx/unsqueeze_*", status: pass, reason: ""}
-    - {case: "onnx/unsqueeze_three_axes", status: unsupported, reason: ""}
-    - {case: "onnx/unsqueeze_unsorted_axes", status: unsupported, reason: ""}
-    - {case: "onnx/where_*", status: unsupported, reason: ""}
-    - {case: "onnx/xor2d", status: unsupported, reason: ""}
-    - {case: "onnx/xor3d", status: unsupported, reason: ""}
-    - {case: "onnx/xor4d", status: unsupported, reason: ""}
-    - {case: "onnx/xor_*", status: unsupported, reason: ""}
-    - {case: "ops/*", status: skip, reason: ""}
-    - {case: "ops/abs/*", status: unsupported, reason: ""}
-    - {case: "ops/add/*", status: pass, reason: ""}
+    - {case: "onnx/tril_zero", status: skip, reason: ""}
+    - {case: "onnx/triu_zero", status: skip, reason: ""}
+    - {case: "onnx/unique_not_sorted_with_axis", status: skip, reason: ""}
+    - {case: "onnx/unique_sorted_with_*", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty", status: skip, reason: ""}
+    - {case: "onnx/unpack_empty_rows", status: skip, reason: ""}
+    - {case: "onnx/unsqueeze_axis_*", status: pass, reason: ""}
+    - {case: "onnx/unsqueeze_negative_axes", status: pass, reason: ""}
+    - {case: "onnx/unsqueeze_two_axes", status: pass, reason: ""}
+    - {case: "onnx/upsample_nearest", status: skip, reason: ""}
+    - {case: "onnx/wrap_pad", status: pass, reason: ""}
+    - {case: "onnx/xor2d", status: skip, reason: ""}
+    - {case: "onnx/xor3d", status: skip, reason: ""}
+    - {case: "onnx/xor4d", status: skip, reason: ""}
+    - {case: "onnx/xor_bcast3v1d", status: error, severity: ordinary, digest: "664d4fe8c92da87d", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/xor_bcast3v2d", status: error, severity: ordinary, digest: "972d4f595a2f4f63", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/xor_bcast4v2d", status: error, severity: ordinary, digest: "5e6b202479d5cec2", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/xor_bcast4v3d", status: error, severity: ordinary, digest: "1bfe97a089aad719", message: "RuntimeError: An error occurred when preparing the network workloads: ComparisonQueueDescriptor: Tensors input_0 & input_1 must have the same number of dimensions in order to be broadcasted", reason: ""}
+    - {case: "onnx/xor_bcast4v4d", status: skip, reason: ""}
+    - {case: "ops/abs/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/acos/*", status: skip, reason: ""}
+    - {case: "ops/acosh/*", status: skip, reason: ""}
     - {case: "ops/add/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/affine_grid/align_corners", status: error, severity: ordinary, digest: "8e82d69bcd7daaee", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
+    - {case: "ops/affine_grid/pixel_centres", status: error, severity: ordinary, digest: "9ca9aeb68f5a43d2", message: "RuntimeError: An error occurred when preparing the network workloads: BatchMatMulDescriptor: The final axis of input tensor X must be the same size as the second last axis of input tensor Y.", reason: ""}
     - {case: "ops/and/*", status: unsupported, reason: ""}
+    - {case: "ops/arg_*", status: skip, reason: ""}
+    - {case: "ops/arg_max/last_of_a_tie", status: unsupported, reason: ""}
     - {case: "ops/arg_min/axis_zero_by_default", status: unsupported, reason: ""}
+    - {case: "ops/asin/*", status: skip, reason: ""}
+    - {case: "ops/asinh/*", status: skip, reason: ""}
     - {case: "ops/atan/*", status: unsupported, reason: ""}
-    - {case: "ops/attention/*", status: unsupported, reason: ""}
-    - {case: "ops/attention/fully_masked_row_is_zero", status: skip, reason: ""}
-    - {case: "ops/average_pool/averagepool_24681", status: pass, reason: ""}
-    - {case: "ops/average_pool/ceil_mode_averages_a_partial_window", status: pass, reason: ""}
-    - {case: "ops/batch_gather/*", status: unsupported, reason: ""}
-    - {case: "ops/bit_cast/*", status: unsupported, reason: ""}
-    - {case: "ops/bit_shift/unsigned_right", status: unsupported, reason: ""}
-    - {case: "ops/bitwise_not/*", status: unsupported, reason: ""}
-    - {case: "ops/bitwise_xor/*", status: unsupported, reason: ""}
-    - {case: "ops/c_dist/*", status: unsupported, reason: ""}
+    - {case: "ops/atanh/*", status: skip, reason: ""}
+    - {case: "ops/attention/fully_masked_row_is_zero", status: unsupported, reason: ""}
+    - {case: "ops/average_pool/pads_are_left_out_by_default", status: unsupported, reason: ""}
+    - {case: "ops/batch_gather/axis_beyond_the_batch", status: error, severity: ordinary, digest: "3776a1721992c0b7", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (3 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "ops/batch_gather/each_row_has_its_own_indices", status: error, severity: ordinary, digest: "d2ccd95b3754a62c", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "ops/bernoulli/*", status: unsupported, reason: ""}
+    - {case: "ops/bit_*", status: unsupported, reason: ""}
+    - {case: "ops/bit_shift/signed_and_oversized", status: skip, reason: ""}
+    - {case: "ops/bitwise_*", status: unsupported, reason: ""}
+    - {case: "ops/blackman_window/*", status: skip, reason: ""}
+    - {case: "ops/c_dist/p_0_counts_differences", status: unsupported, reason: ""}
     - {case: "ops/cast/*", status: unsupported, reason: ""}
-    - {case: "ops/cast/float8_saturates", status: skip, reason: ""}
-    - {case: "ops/cast_like/*", status: unsupported, reason: ""}
-    - {case: "ops/causalconvwithstate/*", status: unsupported, reason: ""}
-    - {case: "ops/ceil/*", status: unsupported, reason: ""}
-    - {case: "ops/center_crop_pad/odd_*", status: pass, reason: ""}
-    - {case: "ops/clip/*", status: pass, reason: ""}
+    - {case: "ops/cast/ties_and_overflow", status: skip, reason: ""}
+    - {case: "ops/cast/wraps", status: fail, kind: value, severity: ordinary, wrong: 3, digest: "61f83d7632f85b27", reason: ""}
+    - {case: "ops/cast_like/to_bool", status: unsupported, reason: ""}
+    - {case: "ops/celu/alpha", status: skip, reason: ""}
     - {case: "ops/clip/clip_32475", status: unsupported, reason: ""}
-    - {case: "ops/concat/last_axis", status: pass, reason: ""}
+    - {case: "ops/col2_im/*", status: unsupported, reason: ""}
+    - {case: "ops/compress/*", status: unsupported, reason: ""}
+    - {case: "ops/concat/empty_part", status: skip, reason: ""}
+    - {case: "ops/constant/*", status: skip, reason: ""}
+    - {case: "ops/constant_of_shape/empty_shape_gives_a_scalar", status: skip, reason: ""}
     - {case: "ops/constant_of_shape/float_zero_by_default", status: unsupported, reason: ""}
-    - {case: "ops/conv/*", status: unsupported, reason: ""}
+    - {case: "ops/conv_integer/*", status: skip, reason: ""}
     - {case: "ops/conv_transpose/*", status: unsupported, reason: ""}
     - {case: "ops/cos/*", status: unsupported, reason: ""}
-    - {case: "ops/cum_sum/*", status: unsupported, reason: ""}
-    - {case: "ops/depth_to_space/dcr_by_default", status: unsupported, reason: ""}
+    - {case: "ops/cosh/*", status: skip, reason: ""}
+    - {case: "ops/cum_*", status: unsupported, reason: ""}
+    - {case: "ops/deformconv/*", status: skip, reason: ""}
     - {case: "ops/dequantize_linear/per_axis", status: unsupported, reason: ""}
-    - {case: "ops/dequantize_linear/wide_difference", status: pass, reason: ""}
-    - {case: "ops/div/*", status: pass, reason: ""}
-    - {case: "ops/elu/*", status: unsupported, reason: ""}
-    - {case: "ops/equal/*", status: unsupported, reason: ""}
-    - {case: "ops/exp/*", status: pass, reason: ""}
+    - {case: "ops/dequantize_packed/*", status: skip, reason: ""}
+    - {case: "ops/det/*", status: skip, reason: ""}
+    - {case: "ops/dft/*", status: unsupported, reason: ""}
+    - {case: "ops/dropout/*", status: skip, reason: ""}
+    - {case: "ops/dynamic_quantize_linear/*", status: skip, reason: ""}
+    - {case: "ops/einsum/outer_product", status: skip, reason: ""}
+    - {case: "ops/einsum/trace", status: skip, reason: ""}
+    - {case: "ops/elu/alpha", status: unsupported, reason: ""}
+    - {case: "ops/equal/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/equal/nan_and_zeros", status: skip, reason: ""}
+    - {case: "ops/erf/*", status: skip, reason: ""}
     - {case: "ops/expand/*", status: unsupported, reason: ""}
-    - {case: "ops/flatten/axis_*", status: pass, reason: ""}
+    - {case: "ops/expm1/*", status: skip, reason: ""}
+    - {case: "ops/eye_like/*", status: skip, reason: ""}
     - {case: "ops/floor/*", status: unsupported, reason: ""}
-    - {case: "ops/gather/*", status: unsupported, reason: ""}
-    - {case: "ops/gather_nd/elements", status: unsupported, reason: ""}
+    - {case: "ops/gather/negative_indices_on_columns", status: unsupported, reason: ""}
+    - {case: "ops/gather/scalar_index_drops_the_axis", status: error, severity: ordinary, digest: "810ef268c341d1a0", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 1 Output must be an (2 + 1 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
+    - {case: "ops/gather_*", status: unsupported, reason: ""}
+    - {case: "ops/gather_elements/indices_narrower_than_data", status: error, severity: ordinary, digest: "146655e05bf963ed", message: "RuntimeError: Failed to parse operator #3 within subgraph #0 error: Operation has invalid output dimensions: 2 Output must be an (2 + 2 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
     - {case: "ops/geglu/*", status: unsupported, reason: ""}
     - {case: "ops/gelu/*", status: unsupported, reason: ""}
-    - {case: "ops/gemm/transposed_*", status: unsupported, reason: ""}
-    - {case: "ops/global_average_pool/*", status: pass, reason: ""}
-    - {case: "ops/global_max_pool/negative_channel", status: pass, reason: ""}
-    - {case: "ops/global_max_pool/one_spatial_axis", status: unsupported, reason: ""}
-    - {case: "ops/graphs/*", status: unsupported, reason: ""}
-    - {case: "ops/graphs/zero_pad_before_maxpool", status: pass, reason: ""}
-    - {case: "ops/greater/*", status: unsupported, reason: ""}
-    - {case: "ops/greater_or_equal/*", status: unsupported, reason: ""}
-    - {case: "ops/group_normalization/*", status: unsupported, reason: ""}
+    - {case: "ops/gemm/zero_beta_ignores_nan", status: skip, reason: ""}
+    - {case: "ops/global_lp_pool/euclidean_by_default", status: unsupported, reason: ""}
+    - {case: "ops/graphs/cast_to_int_then_bool", status: unsupported, reason: ""}
+    - {case: "ops/greater/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/greater/nan_and_zeros", status: skip, reason: ""}
+    - {case: "ops/greater_or_equal/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/greater_or_equal/nan_and_zeros", status: skip, reason: ""}
+    - {case: "ops/grid_sample/*", status: skip, reason: ""}
     - {case: "ops/groupedmatmul/each_row_picks_its_matrices", status: unsupported, reason: ""}
-    - {case: "ops/hard_*", status: pass, reason: ""}
+    - {case: "ops/hamming_window/*", status: skip, reason: ""}
+    - {case: "ops/hann_window/*", status: skip, reason: ""}
+    - {case: "ops/hardmax/*", status: unsupported, reason: ""}
     - {case: "ops/identity/all_64_bits", status: unsupported, reason: ""}
-    - {case: "ops/identity/special_values", status: pass, reason: ""}
-    - {case: "ops/is_*", status: unsupported, reason: ""}
-    - {case: "ops/layer_normalization/*", status: unsupported, reason: ""}
-    - {case: "ops/leaky_relu/*", status: pass, reason: ""}
-    - {case: "ops/less/*", status: unsupported, reason: ""}
-    - {case: "ops/less_or_equal/*", status: unsupported, reason: ""}
-    - {case: "ops/log/*", status: unsupported, reason: ""}
-    - {case: "ops/log_softmax/*", status: unsupported, reason: ""}
-    - {case: "ops/lp_normalization/l2_by_default", status: pass, reason: ""}
-    - {case: "ops/lrn/edges_still_divide_by_size", status: unsupported, reason: ""}
-    - {case: "ops/mat_mul/*", status: unsupported, reason: ""}
+    - {case: "ops/is_*", status: skip, reason: ""}
+    - {case: "ops/is_nan/float64", status: unsupported, reason: ""}
+    - {case: "ops/less/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/less/nan_and_zeros", status: skip, reason: ""}
+    - {case: "ops/less_or_equal/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/less_or_equal/nan_and_zeros", status: skip, reason: ""}
+    - {case: "ops/log1p/*", status: skip, reason: ""}
+    - {case: "ops/log_cum_sum_exp/*", status: skip, reason: ""}
+    - {case: "ops/lp_normalization/l1_with_zero_column", status: unsupported, reason: ""}
+    - {case: "ops/lp_pool/euclidean_by_default", status: unsupported, reason: ""}
+    - {case: "ops/lstm/zero_weights_halve_the_cell", status: unsupported, reason: ""}
+    - {case: "ops/mat_mul/int64_beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/mat_mul_integer/pair_of_products_beyond_int16", status: unsupported, reason: ""}
+    - {case: "ops/mat_mul_integer/zero_points", status: skip, reason: ""}
     - {case: "ops/max/above_int32", status: unsupported, reason: ""}
-    - {case: "ops/max/all_negative", status: pass, reason: ""}
-    - {case: "ops/max_pool/ceil_mode_keeps_a_partial_window", status: pass, reason: ""}
-    - {case: "ops/max_pool/padding_never_wins", status: unsupported, reason: ""}
-    - {case: "ops/mean/*", status: pass, reason: ""}
-    - {case: "ops/mean_variance_normalization/epsilon_is_outside_the_root", status: unsupported, reason: ""}
-    - {case: "ops/min/three_inputs", status: pass, reason: ""}
+    - {case: "ops/max_pool/column_major_indices", status: skip, reason: ""}
+    - {case: "ops/max_unpool/*", status: unsupported, reason: ""}
+    - {case: "ops/maxroipool/*", status: skip, reason: ""}
+    - {case: "ops/mean_variance_normalization/per_channel_by_default", status: skip, reason: ""}
+    - {case: "ops/melweightmatrix/*", status: skip, reason: ""}
     - {case: "ops/min/unsigned", status: unsupported, reason: ""}
+    - {case: "ops/mish/*", status: skip, reason: ""}
     - {case: "ops/mod/*", status: unsupported, reason: ""}
-    - {case: "ops/mod/sign_of_dividend", status: skip, reason: ""}
-    - {case: "ops/mul/*", status: pass, reason: ""}
     - {case: "ops/mul/wide_product", status: unsupported, reason: ""}
+    - {case: "ops/multinomial/one_class_has_all_the_mass", status: unsupported, reason: ""}
     - {case: "ops/neg/beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/neg/zeros", status: pass, reason: ""}
+    - {case: "ops/negative_log_likelihood_loss/ignored_target", status: unsupported, reason: ""}
+    - {case: "ops/negative_log_likelihood_loss/mean_divides_by_the_weights", status: skip, reason: ""}
+    - {case: "ops/non_max_suppression/*", status: skip, reason: ""}
     - {case: "ops/non_zero/*", status: unsupported, reason: ""}
-    - {case: "ops/not/truth_table", status: unsupported, reason: ""}
-    - {case: "ops/one_hot/classes_first", status: unsupported, reason: ""}
+    - {case: "ops/not/*", status: skip, reason: ""}
+    - {case: "ops/one_hot/*", status: unsupported, reason: ""}
     - {case: "ops/or/*", status: unsupported, reason: ""}
-    - {case: "ops/pad/reflect_omits_the_edge", status: unsupported, reason: ""}
-    - {case: "ops/pow/*", status: unsupported, reason: ""}
-    - {case: "ops/prelu/*", status: unsupported, reason: ""}
-    - {case: "ops/q_linear_conv/padding_is_the_zero_point", status: unsupported, reason: ""}
-    - {case: "ops/q_linear_mat_mul/*", status: unsupported, reason: ""}
-    - {case: "ops/quantize_linear/per_axis", status: unsupported, reason: ""}
-    - {case: "ops/quantize_linear/saturates", status: pass, reason: ""}
+    - {case: "ops/pack/*", status: unsupported, reason: ""}
+    - {case: "ops/pad/negative_pad_removes", status: unsupported, reason: ""}
+    - {case: "ops/pow/beyond_float64", status: unsupported, reason: ""}
+    - {case: "ops/q_linear_conv/per_channel_scale_and_bias", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/per_axis", status: crash, severity: ordinary, digest: "6d17fafb11bc60a7", message: "the runner was killed by SIGFPE", reason: ""}
+    - {case: "ops/quantize_linear/quantizelinear_25045", status: skip, reason: ""}
+    - {case: "ops/quantize_linear/short_last_block", status: skip, reason: ""}
     - {case: "ops/range/*", status: unsupported, reason: ""}
-    - {case: "ops/reciprocal/*", status: pass, reason: ""}
-    - {case: "ops/reduce_l1/last_axis", status: unsupported, reason: ""}
-    - {case: "ops/reduce_l2/*", status: unsupported, reason: ""}
-    - {case: "ops/reduce_log_sum/rows", status: unsupported, reason: ""}
+    - {case: "ops/reduce_l1/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_l1/noop_still_takes_magnitudes", status: skip, reason: ""}
+    - {case: "ops/reduce_log_sum/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_log_sum_exp/exp_would_overflow", status: unsupported, reason: ""}
-    - {case: "ops/reduce_max/*", status: unsupported, reason: ""}
+    - {case: "ops/reduce_log_sum_exp/minus_infinity", status: skip, reason: ""}
     - {case: "ops/reduce_max/empty_set", status: skip, reason: ""}
-    - {case: "ops/reduce_mean/*", status: pass, reason: ""}
+    - {case: "ops/reduce_max/int64_neighbours", status: unsupported, reason: ""}
     - {case: "ops/reduce_min/bool", status: unsupported, reason: ""}
-    - {case: "ops/reduce_min/last_axis", status: unsupported, reason: ""}
-    - {case: "ops/reduce_prod/last_axis", status: unsupported, reason: ""}
+    - {case: "ops/reduce_min/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_prod/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_sum/empty_set", status: skip, reason: ""}
     - {case: "ops/reduce_sum/int64_beyond_float64", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum/last_axis", status: unsupported, reason: ""}
-    - {case: "ops/reduce_sum_square/last_axis", status: unsupported, reason: ""}
+    - {case: "ops/reduce_sum/noop_with_empty_axes", status: skip, reason: ""}
+    - {case: "ops/reduce_sum_square/empty_set", status: skip, reason: ""}
+    - {case: "ops/reduce_sum_square/noop_still_squares", status: skip, reason: ""}
+    - {case: "ops/regex_full_match/*", status: skip, reason: ""}
     - {case: "ops/relu/beyond_float32", status: unsupported, reason: ""}
-    - {case: "ops/relu/floats", status: pass, reason: ""}
-    - {case: "ops/reshape/zero_copies_and_minus_one_infers", status: pass, reason: ""}
-    - {case: "ops/resize/align_corners", status: pass, reason: ""}
-    - {case: "ops/resize/linear_half_pixel", status: unsupported, reason: ""}
-    - {case: "ops/resize/nearest_ties_go_down", status: pass, reason: ""}
+    - {case: "ops/reshape/allowzero", status: skip, reason: ""}
+    - {case: "ops/resize/cubic_overshoots", status: skip, reason: ""}
+    - {case: "ops/resize/linear_half_pixel", status: fail, kind: value, severity: ordinary, wrong: 2, digest: "4aeadf16cf21dd1d", reason: ""}
     - {case: "ops/reverse_sequence/*", status: unsupported, reason: ""}
-    - {case: "ops/rms_normalization/*", status: unsupported, reason: ""}
+    - {case: "ops/rnn/*", status: unsupported, reason: ""}
+    - {case: "ops/roi_align/*", status: skip, reason: ""}
+    - {case: "ops/rotary_embedding/*", status: unsupported, reason: ""}
     - {case: "ops/round/*", status: unsupported, reason: ""}
-    - {case: "ops/selu/values", status: unsupported, reason: ""}
+    - {case: "ops/scatter/*", status: unsupported, reason: ""}
+    - {case: "ops/scatter_*", status: unsupported, reason: ""}
+    - {case: "ops/scatter_elements/integer_mean_rounds_down", status: skip, reason: ""}
+    - {case: "ops/selu/*", status: unsupported, reason: ""}
     - {case: "ops/shape/*", status: unsupported, reason: ""}
     - {case: "ops/shrink/*", status: unsupported, reason: ""}
-    - {case: "ops/sigmoid/*", status: pass, reason: ""}
     - {case: "ops/sign/*", status: unsupported, reason: ""}
-    - {case: "ops/sin/*", status: unsupported, reason: ""}
-    - {case: "ops/slice/*", status: pass, reason: ""}
-    - {case: "ops/softmax/*", status: pass, reason: ""}
-    - {case: "ops/softsign/values", status: unsupported, reason: ""}
-    - {case: "ops/space_to_depth/*", status: unsupported, reason: ""}
-    - {case: "ops/split/*", status: pass, reason: ""}
-    - {case: "ops/sqrt/*", status: unsupported, reason: ""}
-    - {case: "ops/squeeze/*", status: pass, reason: ""}
+    - {case: "ops/sinh/*", status: skip, reason: ""}
+    - {case: "ops/size/*", status: skip, reason: ""}
+    - {case: "ops/softmax_cross_entropy_loss/*", status: skip, reason: ""}
+    - {case: "ops/softplus/*", status: skip, reason: ""}
+    - {case: "ops/stft/*", status: unsupported, reason: ""}
+    - {case: "ops/string_*", status: skip, reason: ""}
     - {case: "ops/sub/above_int32", status: unsupported, reason: ""}
-    - {case: "ops/sub/scalar_first", status: pass, reason: ""}
-    - {case: "ops/sum/three_shapes", status: pass, reason: ""}
-    - {case: "ops/swiglu/*", status: pass, reason: ""}
-    - {case: "ops/swish/*", status: pass, reason: ""}
-    - {case: "ops/tanh/*", status: pass, reason: ""}
+    - {case: "ops/sum/one_input", status: skip, reason: ""}
+    - {case: "ops/tan/*", status: skip, reason: ""}
+    - {case: "ops/tensor_scatter/*", status: unsupported, reason: ""}
+    - {case: "ops/tf_idf_vectorizer/*", status: skip, reason: ""}
     - {case: "ops/thresholded_relu/*", status: unsupported, reason: ""}
-    - {case: "ops/tile/repeats_the_whole_row", status: unsupported, reason: ""}
-    - {case: "ops/top_k/topk_6593", status: unsupported, reason: ""}
-    - {case: "ops/transpose/*", status: pass, reason: ""}
-    - {case: "ops/unsqueeze/*", status: pass, reason: ""}
+    - {case: "ops/tile/zero_repeats", status: skip, reason: ""}
+    - {case: "ops/top_k/*", status: unsupported, reason: ""}
+    - {case: "ops/trilu/*", status: unsupported, reason: ""}
+    - {case: "ops/unique/ascending", status: unsupported, reason: ""}
+    - {case: "ops/unique/rows_by_first_occurrence", status: skip, reason: ""}
+    - {case: "ops/unpack/*", status: unsupported, reason: ""}
+    - {case: "ops/upsample/*", status: skip, reason: ""}
     - {case: "ops/where/*", status: unsupported, reason: ""}
-    - {case: "ops/xor/*", status: unsupported, reason: ""}
-    - {case: "upstream/*", status: unsupported, reason: ""}
-    - {case: "upstream/executorch/cdist/p_0", status: skip, reason: ""}
-    - {case: "upstream/executorch/cdist/p_2", status: skip, reason: ""}
-    - {case: "upstream/executorch/cdist/p_3", status: skip, reason: ""}
+    - {case: "ops/xor/*", status: skip, reason: ""}
+    - {case: "upstream/executorch/cdist/p_*", status: skip, reason: ""}
+    - {case: "upstream/executorch/cdist/p_1", status: unsupported, reason: ""}
+    - {case: "upstream/executorch/cdist/p_inf", status: unsupported, reason: ""}
+    - {case: "upstream/tim-vx/gather/shape_5_3_2_2_int32_axis_1_batchdims_1", status: error, severity: ordinary, digest: "6ab601b58ca4244c", message: "RuntimeError: Failed to parse operator #0 within subgraph #0 error: Operation has invalid output dimensions: 5 Output must be an (4 + 3 - 1) -D tensor at function ParseGather [./src/armnnTfLitePars...", reason: ""}
