@@ -4,6 +4,8 @@ Its guides are in docs/website/docs. Its importer, and the conversion of each of
 are torch-mlir's.
 """
 
+from dataclasses import replace
+
 import ml_dtypes
 import numpy as np
 
@@ -39,12 +41,32 @@ def _takes_it_for_onnxs_own(failure: Failure) -> bool:
     return bool(case.domain) and case.op in operator_names("")
 
 
+def _has_a_tensor_of_unknown_rank(failure: Failure) -> bool:
+    """The importer takes such a tensor for a scalar."""
+    # Here, so that listing the backends doesn't import onnx.
+    import onnx
+
+    from opconform.adapters.lowerings.onnx_model import lower
+
+    # Without outputs, since a case may leave their dtypes to the reference.
+    model = onnx.load_from_string(lower(replace(failure.case, outputs=())).payload)
+    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    known = {value.name for value in graph.value_info if value.type.tensor_type.HasField("shape")}
+    known |= {tensor.name for tensor in failure.case.outputs if tensor}
+    return any(name and name not in known for node in graph.node for name in node.output)
+
+
 _REFUSALS = (
     # Where an operator of PyTorch's has no lowering, the message may name a constant that it reads.
     Refusal(
         words=r"failed to legalize operation 'torch\.",
         source='guides/ml-frameworks/onnx.md: "The operator is not implemented, or the '
         'implementation is missing a case"',
+    ),
+    Refusal(
+        words="FAILED_PRECONDITION; unimplemented: ",
+        source="torch-mlir's TorchOnnxToTorch/DefaultDomainGtoP.cpp, which checks "
+        "NonMaxSuppression's score_threshold as the model runs",
     ),
     Refusal(
         words="Unknown ONNX tensor element type",
@@ -90,6 +112,14 @@ LIMITS = Limits(
             source="torch-mlir's docs/importers/onnx_importer.md: \"This conversion only applies "
             'to the default (empty) domain"',
             covers=_takes_it_for_onnxs_own,
+        ),
+    ),
+    graph_excuses=(
+        Lack(
+            reason="ONNX can't infer the rank of a tensor in this graph, and IREE needs it",
+            source="torch-mlir's docs/importers/onnx_importer.md: \"We require that shape "
+            'inference has run to produce ranked tensors"',
+            covers=_has_a_tensor_of_unknown_rank,
         ),
     ),
 )

@@ -105,6 +105,8 @@ def test_a_model_of_another_domain_reaches_its_conversion(run):
         ("onnx/cast_FLOAT16_to_FLOAT4E2M1", "Unknown ONNX tensor element type"),
         ("onnx/cast_INT4_to_FLOAT", "integral number of total bytes"),
         ("onnx/castlike_FLOAT_to_FLOAT8E4M3FN", "doesn't saturate"),
+        ("onnx/sce_none_expanded", "can't infer the rank"),
+        ("onnx/nonmaxsuppression_scalar_inputs", "unimplemented: score_threshold"),
         ("generated/Sin/float64/typical", "lacks this arithmetic"),
         ("generated/Erf/float64/typical", "lacks this arithmetic"),
         ("ops/hamming_window/coefficients_from_29", "up to opset 22"),
@@ -123,6 +125,7 @@ def test_what_it_says_it_lacks_is_unsupported(run, case, words):
     [
         ("ops/neg/beyond_float64", "fail", "got -9007199254740992"),
         ("ops/pad/negative_pad_removes", "error", "'tensor.pad' op padding must be non-negative"),
+        ("onnx/groupedmatmul_zero_tokens_expanded", "error", "tensor_static_info_cast"),
         ("ops/tf_idf_vectorizer/no_pair_spans_two_rows", "error", "legalize operation 'arith."),
     ],
 )
