@@ -75,6 +75,7 @@ class Tensor:
     def of(
         cls, data: Array, *, const: bool = False, quant: Quant | None = None, name: str = ""
     ) -> "Tensor":
+        data = np.asarray(data)  # a NumPy scalar is no array
         return cls(name_of(data.dtype), data.shape, data, const=const, quant=quant, name=name)
 
     @property

@@ -106,3 +106,8 @@ def test_a_float_attribute_from_python_is_the_float32_that_the_runtime_gets(sess
 def test_a_mistake_in_a_case_from_python_is_named(session, op, x, complaint):
     with pytest.raises(opconform.UsageError, match=complaint):
         session.run(Case(id="t", op=op, opset=18, inputs=(x,)))
+
+
+def test_a_numpy_scalar_serves_as_a_tensor(session):
+    inputs = (Tensor.of(np.float32(-2)),)
+    assert session.run(Case(id="scalar", op="Abs", opset=18, inputs=inputs)).status == "pass"

@@ -1,20 +1,41 @@
 """What a composition is written with. Each function records ONNX operators and gives the result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import wraps
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from opconform.adapters.lowerings.core import Value, need
-from opconform.adapters.lowerings.core.target import COMPOSITIONS as composition
+from opconform.adapters.lowerings.core import Node, Value, need
+from opconform.adapters.lowerings.core.target import COMPOSITIONS, RuleFunction
 from opconform.adapters.lowerings.core.typed import constant, step
 from opconform.model.dtypes import HALVES, ONNX_NUMBERS
 from opconform.model.graph import integers
 
-__all__ = ["composition", "constant", "step"]
+__all__ = ["constant", "step"]
 
 _MOST_TIME_STEPS = 32
 _MOST_ELEMENTS = 1 << 20
+
+
+def composition(
+    *ops: str, ignoring: Collection[str] = (), follows_reference: bool = False
+) -> Callable[[RuleFunction], RuleFunction]:
+    """Registers one like a rule. Its results are reshaped and cast to the node's outputs."""
+
+    def register(compose: RuleFunction) -> RuleFunction:
+        @wraps(compose)  # which keeps the count of inputs that it takes
+        def fitted(node: Node, *inputs: Value | None) -> list[Value]:
+            made = compose(node, *inputs)
+            results = [made] if isinstance(made, Value) else made
+            return [
+                cast(reshape(result, *wanted.shape), wanted.dtype) if wanted else result
+                for result, wanted in zip(results, node.outputs, strict=False)
+            ]
+
+        return COMPOSITIONS(*ops, ignoring=ignoring, follows_reference=follows_reference)(fitted)
+
+    return register
 
 
 def cast(x: Value, dtype: str) -> Value:

@@ -14,13 +14,13 @@ import numpy as np
 from opconform.adapters.adapter import NoLowering
 from opconform.adapters.lowerings.core.calls import calls_for
 from opconform.adapters.lowerings.core.target import COMPOSITIONS, need
-from opconform.adapters.lowerings.core.typed import COMPOSITION_OPSET, evaluated, step, typed_graph
+from opconform.adapters.lowerings.core.typed import COMPOSITION_OPSET, evaluated, typed_graph
 from opconform.definitions import definition_of
 from opconform.definitions.bodies import decomposition_of, function_body_of
 from opconform.definitions.body import Body, NoBody
 from opconform.judging.compare import compare
-from opconform.model.dtypes import ONNX_NUMBERS, Array, Shape, is_float, round_to
-from opconform.model.graph import Graph, Node, Value, integers
+from opconform.model.dtypes import Array, Shape, is_float, round_to
+from opconform.model.graph import Graph, Node, Value
 from opconform.reference import Expected, ReferenceRefusal
 
 _RANDOM_REPLAYS = 4
@@ -60,27 +60,13 @@ def _composition(node: Node) -> tuple[Graph, bool] | None:
     definition, title = definition_of(node.op, node.domain), f"the composition of {node.op}"
     modern, *others = definition.modernise(node)
     need(not others and node.opset >= definition.oldest_rewritten, f"{title} lacks this opset")
-    results = [
-        _fitted(result, wanted)
-        for result, wanted in zip(rule.apply(modern, title), node.outputs, strict=True)
-        if result and wanted
-    ]
+    results = list(filter(None, rule.apply(modern, title)))
     need(not any(result.const for result in results), "an output would be a constant")
     nodes = [
         Node(call.op, call.args, call.results, call.kwargs, opset=COMPOSITION_OPSET)
         for call in calls_for(results, node.inputs)
     ]
     return Graph(nodes, results), not rule.follows_reference
-
-
-def _fitted(result: Value, wanted: Value) -> Value:
-    """A composition may leave the last Reshape and Cast to us."""
-    if result.shape != wanted.shape:
-        allowzero = int(0 in wanted.shape)
-        result = step("Reshape", result, integers(*wanted.shape), allowzero=allowzero)
-    if result.dtype != wanted.dtype:
-        result = step("Cast", result, to=ONNX_NUMBERS[wanted.dtype])
-    return result
 
 
 def _typed(body: Body, outer: Node) -> Graph:
