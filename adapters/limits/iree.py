@@ -4,13 +4,12 @@ Its guides are in docs/website/docs. Its importer, and the conversion of each of
 are torch-mlir's.
 """
 
-from dataclasses import replace
-
 import ml_dtypes
 import numpy as np
 
 from opconform.adapters.limits import Failure, Lack, Limits, Opsets, Refusal
 from opconform.adapters.limits.messages import raised
+from opconform.adapters.runners.iree_settings import UNRANKED
 from opconform.definitions import operator_names
 from opconform.model.dtypes import is_complex, is_float
 
@@ -39,21 +38,6 @@ def _takes_it_for_onnxs_own(failure: Failure) -> bool:
     if case.domain == "com.microsoft" and case.op in ("RotaryEmbedding", "Gelu"):
         return False
     return bool(case.domain) and case.op in operator_names("")
-
-
-def _has_a_tensor_of_unknown_rank(failure: Failure) -> bool:
-    """The importer takes such a tensor for a scalar."""
-    # Here, so that listing the backends doesn't import onnx.
-    import onnx
-
-    from opconform.adapters.lowerings.onnx_model import lower
-
-    # Without outputs, since a case may leave their dtypes to the reference.
-    model = onnx.load_from_string(lower(replace(failure.case, outputs=())).payload)
-    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-    known = {value.name for value in graph.value_info if value.type.tensor_type.HasField("shape")}
-    known |= {tensor.name for tensor in failure.case.outputs if tensor}
-    return any(name and name not in known for node in graph.node for name in node.output)
 
 
 _REFUSALS = (
@@ -119,7 +103,7 @@ LIMITS = Limits(
             reason="ONNX can't infer the rank of a tensor in this graph, and IREE needs it",
             source="torch-mlir's docs/importers/onnx_importer.md: \"We require that shape "
             'inference has run to produce ranked tensors"',
-            covers=_has_a_tensor_of_unknown_rank,
+            covers=lambda failure: UNRANKED in failure.stderr,
         ),
     ),
 )

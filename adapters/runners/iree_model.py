@@ -57,6 +57,14 @@ def has_output_ranks(model: onnx.ModelProto) -> bool:
     return all(output.type.tensor_type.HasField("shape") for output in model.graph.output)
 
 
+def has_inner_ranks(model: onnx.ModelProto) -> bool:
+    """The importer takes a tensor without one for a scalar."""
+    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    values = (*graph.value_info, *graph.output)
+    known = {value.name for value in values if value.type.tensor_type.HasField("shape")}
+    return all(name in known for node in graph.node for name in node.output if name)
+
+
 def importable(model: onnx.ModelProto) -> onnx.ModelProto | None:
     """None if an output's rank stays unknown: the importer refuses any such model, valid or not."""
     if own_opset(model) is None:

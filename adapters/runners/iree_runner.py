@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import iree.runtime
@@ -9,8 +10,8 @@ import onnx.parser
 from iree.compiler.version import VERSION
 
 from . import iree_compiler
-from .iree_model import importable, raised_opset
-from .iree_settings import DRIVERS, compiler_flags, driver_of, own_flags
+from .iree_model import has_inner_ranks, importable, raised_opset
+from .iree_settings import DRIVERS, UNRANKED, compiler_flags, driver_of, own_flags
 from .protocol import (
     BadOutputs,
     Loaded,
@@ -68,6 +69,8 @@ class Runner:
         opset = raised_opset(model)
         note = f"imported with --opset-version {opset}, which IREE needs for it" if opset else ""
         mlir = iree_compiler.imported(model.SerializeToString(), opset)
+        if request.meta.get("graph") and not has_inner_ranks(model):
+            print(UNRANKED, file=sys.stderr, flush=True)
         module = iree_compiler.compiled(mlir)
         function = self._function(module, model.graph.name)
         # After compiling, so that IREE gets to refuse the dtype first.

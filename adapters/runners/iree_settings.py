@@ -13,6 +13,8 @@ DRIVERS = {
     "vulkan-spirv": ("vulkan",),
     "metal-spirv": ("metal",),
 }
+# The runner logs this before it compiles, so that a limit finds it after a crash too.
+UNRANKED = "a tensor within the graph has no known rank"
 
 
 def driver_of(options: Mapping[str, str]) -> str:
