@@ -1,0 +1,5 @@
+from guides import follow
+
+
+def test_each_command_prints_what_the_tutorial_shows(tmp_path):
+    follow("tutorial.md", tmp_path)
