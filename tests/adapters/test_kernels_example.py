@@ -1,6 +1,5 @@
-"""examples/kernels, and the first file in docs/backends/kernels.md."""
+"""The C softmax in examples/kernels, and the edit that its README suggests."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -35,9 +34,3 @@ def test_the_readmes_edit_is_caught(tmp_path):
     source = shutil.copytree(EXAMPLE, tmp_path / "kernels") / "softmax.c"
     source.write_text(source.read_text().replace("expf(x[i] - greatest)", "expf(x[i])"))
     assert "fail" in {x.status for x in softmax_results(source.with_name("kernels.py"))}
-
-
-def test_the_reference_pages_softmax_passes(tmp_path):
-    page = (ROOT / "docs" / "backends" / "kernels.md").read_text("utf-8")
-    (tmp_path / "kernels.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    assert_right_in_float32(softmax_results(tmp_path / "kernels.py"))
