@@ -31,5 +31,6 @@ def test_the_cases_that_findings_name_exist():
     named = re.findall(
         r"`((?:ops|onnx(?!/src/)|generated|[A-Z]\w+)/[^` .]+[^` ]*)`", "\n".join(rows)
     )
+    named = [each for each in named if not each.endswith(".cpp")]  # a runtime's source file
     assert len(named) > 200
     assert [each for each in named if {each, f"generated/{each}"}.isdisjoint(ids)] == []
