@@ -17,7 +17,7 @@ from opconform.backend import Backend
 from opconform.baseline.entries import Baseline
 from opconform.definitions.loading import loaded_files
 from opconform.model.errors import BackendError, UsageError
-from opconform.model.result import BackendInfo, Header, Result, Status, fails_run
+from opconform.model.result import BackendInfo, BaselineOutcome, Header, Result, Status, fails_run
 from opconform.model.results_file import ResultsFile
 from opconform.recording.out_folder import OutFolder
 from opconform.recording.resuming import check_same_cases, check_same_run
@@ -161,8 +161,9 @@ class _Tracker:
         if folder and self._plan.resume and (stored := folder.stored()):
             check_same_run(stored.header, self.run.header)
             check_same_cases(stored, cases)
-            folder.resume(stored, self._marked)  # the baseline may have been edited since
-            self.run.header = stored.header
+            # The baseline may have been edited since.
+            self.run.header = replace(stored.header, baseline_outcome=BaselineOutcome())
+            folder.resume(self.run.header, map(self._marked, stored))
             for result in stored:
                 self.done.add((result.case, result.backend))
                 self._count(result)
@@ -192,15 +193,17 @@ class _Tracker:
     def finish(self) -> Run:
         run = self.run
         run._results = ResultsFile(self._folder.results_path) if self._folder else self._kept
-        if self._folder:
-            run._report = self._folder.write_report()
-            # The other shards are missing only once the parts are merged.
-            run.warnings += [text for text in run._report.warnings if not text.startswith("shard")]
         if not run.stopped_early:
             run.unjudged, tolerated = idle_backends(run.counts, self._plan.named)
             run.warnings += [f"no case was judged on {label}" for label in tolerated]
-        if self._plan.baseline:
-            self._settle(self._plan.baseline)
+        try:
+            if self._plan.baseline:
+                self._settle(self._plan.baseline)
+        finally:
+            run._report = self._folder.write_report() if self._folder else None
+        if run._report:
+            # The other shards are missing only once the parts are merged.
+            run.warnings[:0] = [x for x in run._report.warnings if not x.startswith("shard")]
         return run
 
     def _settle(self, baseline: Baseline) -> None:
@@ -214,7 +217,11 @@ class _Tracker:
         settled = settle(
             baseline, finished, run.header, is_complete=is_complete, update=run.baseline_updated
         )
-        run.stale, run.baseline_update = settled.stale, settled.update
+        run.stale, run.baseline_update = settled.outcome.stale, settled.outcome.update
+        if settled.outcome != run.header.baseline_outcome:
+            run.header = replace(run.header, baseline_outcome=settled.outcome)
+            if self._folder:
+                self._folder.replace_header(run.header)
         run.warnings += settled.doubts
         if run.baseline_updated:
             run.failures = 0

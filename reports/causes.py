@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opconform.model.result import Result
 from opconform.reports.graphs import bare_message, suspect_of
-from opconform.reports.wording import shorten
+from opconform.reports.wording import gist, shorten
 
 # What varies between cases of one bug: lists of numbers, addresses, and numbers that are not
 # part of a word such as float16.
@@ -41,7 +41,7 @@ def cause_of(result: Result) -> Cause:
         symptom = _KINDS.get(result.kind or "") or _value_symptom(result)
         when = ", only among several runs" if result.blame == "rerun" else ""
         return Cause(result.backend, "fail", suspect, symptom + when)
-    symptom = _PARTICULARS.sub("#", shorten(message.replace(result.case, "#"), 400))
+    symptom = _PARTICULARS.sub("#", shorten(gist(message).replace(result.case, "#"), 400))
     # A signal or a time limit says nothing of where the bug is; an error's text does.
     op = "" if result.status == "error" and symptom else suspect
     return Cause(result.backend, result.status, op, symptom or result.status)

@@ -11,7 +11,7 @@ from opconform.model.errors import UsageError
 from opconform.model.result import FAILING, BackendInfo, Result
 from opconform.reports.console import Console
 from opconform.reports.merge import StoredRun
-from opconform.reports.wording import describe_setup, shorten, verdict_of
+from opconform.reports.wording import describe_setup, gist, shorten, verdict_of
 
 Pair = tuple[Result, Result]  # (old, new)
 
@@ -106,7 +106,7 @@ def _describe_pair(pair: Pair) -> str:
     if old.flaky or new.flaky:
         notes.append("flaky")
     note = f" [{', '.join(notes)}]" if notes else ""
-    message = f": {shorten(new.message, 120)}" if new.message else ""
+    message = f": {shorten(gist(new.message), 120)}" if new.message else ""
     return f"{new.case}  {verdict_of(old)} -> {verdict_of(new)}{note}{message}"
 
 

@@ -8,14 +8,15 @@ import zlib
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from itertools import islice
+from hashlib import sha256
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Generic, TextIO, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from opconform.model.result import FAILING, Result
+from opconform.model.result import FAILING, NodeSketch, Result
 from opconform.reports.causes import Cause, answer_of, cause_of
 from opconform.reports.graphs import (
     culprits_of,
@@ -27,24 +28,34 @@ from opconform.reports.graphs import (
 )
 from opconform.reports.merge import StoredRun
 from opconform.reports.output import replacing
-from opconform.reports.wording import CHANGES, SEVERITY_WORDS, repro_command
+from opconform.reports.wording import CHANGES, SEVERITY_WORDS, gist, repro_command
 
 _PAGE = Path(__file__).with_name("page")
 _SCRIPTS = (
     "dom",
     "data",
-    "state",
-    "overview",
+    "address",
+    "place",
+    "selection",
+    "scores",
+    "matrix",
     "lists",
+    "baseline",
     "operator",
+    "compare",
+    "history",
+    "about",
+    "drawing",
     "case",
     "plot",
     "model",
+    "filters",
     "main",
 )
 _RESULTS_PER_BLOCK = 4096
 _DETAILS_PER_BLOCK = 64
-_LONGEST_MESSAGE = 300  # in the searchable columns; a failure's details hold all of it
+_LONGEST_MESSAGE = 300  # in lists; a failure's details hold all of it
+_LONGEST_REASON = 4000  # of a result that has no details
 _COMPRESS_FROM = 1_500_000  # bytes of the page so far
 # Bytes of details so far.
 _FEWER_DETAILS_FROM = 8_000_000
@@ -93,7 +104,11 @@ class _Writer:
             "severities": SEVERITY_WORDS,
             "facets": list(self._facets),
             "verdicts": list(self._verdicts),
-            "causes": [[*cause[1:], self._shared_attrs[cause]] for cause in self._causes],
+            "causes": [
+                [_name_of(cause), *cause[1:], self._shared_attrs[cause]] for cause in self._causes
+            ],
+            "series": self._run.series,
+            "started": [origin.started for origin in origins],
             "detailsPerBlock": _DETAILS_PER_BLOCK,
             "detailsLeftOut": self._details_left_out,
         }
@@ -101,7 +116,7 @@ class _Writer:
 
     def _write_results(self, results: Iterable[Result]) -> bool:
         new_cases: list[tuple[str, int]] = []
-        messages: _Numbering[str] = _Numbering()
+        messages: _Numbering[tuple[str, bool]] = _Numbering()
         rows: list[tuple[int, int, int, int, float | None, float | None, int]] = []
         extras: dict[int, dict[str, object]] = {}
         for result in results:
@@ -122,13 +137,14 @@ class _Writer:
                 result.note,
                 result.after_earlier_work,
                 result.own_fault,
+                result.expected,
             )
             rows.append(
                 (
                     self._cases[result.case],
                     self._columns[result.backend],
                     self._verdicts[verdict],
-                    messages[_clip(result.message)],
+                    messages[result.message, result.status in FAILING],
                     result.ulp and float(f"{result.ulp:.3g}"),
                     result.relative_error,
                     result.unjudged,
@@ -138,7 +154,7 @@ class _Writer:
             block = {
                 "cases": list(zip(*new_cases, strict=True)),
                 "columns": list(zip(*rows, strict=True)),
-                "messages": list(messages),
+                "messages": list(starmap(_short_and_whole, messages)),
                 "extras": extras,
             }
             self._write_block("results", block)
@@ -209,15 +225,29 @@ def _shown_of(result: Result) -> dict[str, object]:
     shown = {
         "message": result.message,
         "detail": detail and replace(detail, graph=[]),
-        "nodes": detail and [(node_line(node), node in culprits) for node in detail.graph],
+        "nodes": detail and [_shown_node(node, node in culprits) for node in detail.graph],
         "run": failing_run(result),
         "blame": explain_blame(result),
     }
     return {key: value for key, value in shown.items() if value}
 
 
-def _clip(message: str) -> str:
-    return message if len(message) <= _LONGEST_MESSAGE else message[:_LONGEST_MESSAGE] + "..."
+def _shown_node(node: NodeSketch, is_culprit: bool) -> tuple[object, ...]:
+    return node_line(node), is_culprit, node.op, node.inputs, node.outputs
+
+
+def _clip(message: str, limit: int) -> str:
+    return message if len(message) <= limit else message[:limit] + "..."
+
+
+def _short_and_whole(message: str, has_details: bool) -> list[str]:
+    short = _clip(gist(message), _LONGEST_MESSAGE)
+    return [short] if has_details or short == message else [short, _clip(message, _LONGEST_REASON)]
+
+
+def _name_of(cause: Cause) -> str:
+    """For links, which should outlive this copy of the report."""
+    return sha256(ascii(tuple(cause)).encode()).hexdigest()[:8]
 
 
 def _asset(name: str) -> str:

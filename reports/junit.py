@@ -9,6 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from opconform.model.result import BackendInfo, Header, Result, fails_run
 from opconform.reports.graphs import culprits_of, explain_blame, family_of, graph_lines
 from opconform.reports.merge import StoredRun
+from opconform.reports.scores import Score
+from opconform.reports.tally import Tally
 from opconform.reports.wording import (
     CHANGES,
     describe_change,
@@ -33,6 +35,7 @@ class _Suite:
 
 def render_junit(run: StoredRun, file: TextIO, *, require_support: bool = False) -> None:
     suites = {each.label: _Suite(each, run.origins[each.label]) for each in run.header.backends}
+    tally = Tally(run, limit=0)
     for result in run:
         suite = suites[result.backend]
         outcome = _outcome(result, require_support)
@@ -42,7 +45,8 @@ def render_junit(run: StoredRun, file: TextIO, *, require_support: bool = False)
     file.write('<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="opconform">\n')
     for suite in suites.values():
         # Tests are held as text: a tree of them all would take several times the memory.
-        opening, closing, _ = _xml(_suite_element(suite, run)).partition("</testsuite>")
+        element = _suite_element(suite, run, tally.score(suite.backend.label))
+        opening, closing, _ = _xml(element).partition("</testsuite>")
         file.write(f"{opening}\n")
         file.writelines(f"{text}\n" for _, text in sorted(suite.tests))
         file.write(f"{closing}\n")
@@ -68,6 +72,8 @@ def _test(result: Result, outcome: str, suite: _Suite) -> Element:
         message = ": ".join(filter(None, [change, verdict_of(result), describe_change(result)]))
         mark = SubElement(test, outcome, type=result.status, message=message)
         lines = [describe_severity(result), describe_worst(result), result.note, result.reason]
+        if result.message not in message:
+            lines.append(result.message)
         if outcome != "skipped":
             lines += graph_lines(result.detail.graph if result.detail else (), culprits_of(result))
             lines.append(explain_blame(result))
@@ -79,7 +85,7 @@ def _test(result: Result, outcome: str, suite: _Suite) -> Element:
     return test
 
 
-def _suite_element(suite: _Suite, run: StoredRun) -> Element:
+def _suite_element(suite: _Suite, run: StoredRun, score: Score) -> Element:
     backend = suite.backend
     element = Element(
         "testsuite",
@@ -92,6 +98,7 @@ def _suite_element(suite: _Suite, run: StoredRun) -> Element:
     )
     properties = SubElement(element, "properties")
     facts = [("backend", backend.name), ("version", backend.version), *backend.options.items()]
+    facts += [(name, f"{share.part} of {share.whole}") for name, share in score.shares.items()]
     for name, value in facts + [("warning", warning) for warning in run.warnings]:
         SubElement(properties, "property", name=name, value=value)
     return element

@@ -5,12 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from opconform.model.result import FAILING, STATUSES, Result
+from opconform.model.result import STATUSES, Header, Result
 from opconform.reports.graphs import describe_place
 from opconform.reports.merge import StoredRun
+from opconform.reports.scores import Score, Standing
 from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
     CHANGES,
+    baseline_headline,
     count_of,
     describe_change,
     describe_setup,
@@ -24,10 +26,24 @@ _SHOWN = 25
 # An underscore inside a word is the one kind that can't start emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@:!]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
 _SAFE_IN_BACKTICKS = re.compile(r"[\w./=,+:;(){}\[\]' -]+")
+_MARKS: dict[Standing, str] = {"passing": "✓", "partial": "◐", "unsupported": "—", "untested": "○"}
 _KEY = (
-    "Cells show passes/cases. ✓ all pass, ✕ this many fail, ◐ some pass and the rest are not "
-    "judged, — none is judged, ◇ composed of several of the runtime's operators."
+    "Cells show passes/tested cases. ✓ all pass, ✕ this many fail, ◐ some pass and the rest are "
+    "unsupported, — unsupported, ○ most were not tested, ◇ composed of several of the runtime's "
+    "operators."
 )
+_SHARES_KEY = (
+    "Right is the share of judged cases that pass. Supported is the share of tested cases that the "
+    "runtime takes. Untested is the share of all cases that opconform skipped or never reached, "
+    "which says nothing about the runtime."
+)
+_DTYPE_COLUMNS: dict[Standing, str] = {
+    "passing": "All pass",
+    "partial": "Some pass, rest unsupported",
+    "failing": "Some fail",
+    "unsupported": "Unsupported",
+    "untested": "Mostly untested",
+}
 
 
 def _text(text: str) -> str:
@@ -62,14 +78,11 @@ def _sections(run: StoredRun, tally: Tally) -> Iterator[str]:
     for warning in run.warnings:
         yield f"> **Warning:** {_text(warning)}"
     if header.baseline:
-        changed = sum(sample.count for sample in tally.changes.values())
-        yield f"## {count_of(changed, 'change')} from the baseline"
-        yield f"{_code(header.baseline)} expects {count_of(tally.expected, 'other result')}."
-        for change, sample in tally.changes.items():
-            yield from _sample(f"### {CHANGES[change].capitalize()}", sample)
+        yield from _changes(header, tally)
     yield from _sample("## Verdicts on whole models", tally.model_verdicts)
     yield "## Backends"
     yield _totals(run, tally)
+    yield _SHARES_KEY
     for label in run.labels:
         if remarks := tally.remarks(label):
             yield f"**{_text(label)}.** {_text('. '.join(remarks))}."
@@ -83,15 +96,29 @@ def _sections(run: StoredRun, tally: Tally) -> Iterator[str]:
     yield from _support(tally)
 
 
+def _changes(header: Header, tally: Tally) -> Iterator[str]:
+    yield f"## {baseline_headline(header, tally.changed)}"
+    expected = count_of(tally.expected, "other result" if tally.changed else "result")
+    yield f"{_code(header.baseline or '')} expects {expected}."
+    for change, sample in tally.changes.items():
+        yield from _sample(f"### {CHANGES[change].capitalize()}", sample)
+    if stale := header.baseline_outcome.stale:
+        yield f"### Stale entries: {len(stale):,}"
+        yield "\n".join(f"- {_code(entry)}" for entry in stale[:_SHOWN])
+        if len(stale) > _SHOWN:
+            yield f"And {len(stale) - _SHOWN:,} more."
+
+
 def _totals(run: StoredRun, tally: Tally) -> str:
     totals = [tally.totals(label) for label in run.labels]
     statuses = [*STATUSES, NOT_RUN] if any(each[NOT_RUN] for each in totals) else STATUSES
     rows = [
         [_text(backend.label), _text(describe_setup(backend))]
+        + [_text(str(share)) for share in tally.score(backend.label).shares.values()]
         + [f"{counts[status]:,}" for status in statuses]
         for backend, counts in zip(run.header.backends, totals, strict=True)
     ]
-    return _table(["Backend", "Version", *statuses], rows)
+    return _table(["Backend", "Version", "Right", "Supported", "Untested", *statuses], rows)
 
 
 def _result_cells(result: Result) -> list[str]:
@@ -128,26 +155,19 @@ def _failures(tally: Tally) -> Iterator[str]:
 def _support_cell(cell: Cell) -> str:
     if not cell.cases:
         return "not tried"
-    score = f"{cell.passed}/{cell.cases}" + (" ◇" if cell.composed else "")
-    if cell.failed:
-        return f"**✕{cell.failed}** {score}"
-    return f"{'✓' if cell.passed == cell.cases else '◐' if cell.passed else '—'} {score}"
+    score = cell.score
+    text = f"{score.passed}/{score.tested}" + (" ◇" if cell.composed else "")
+    return f"**✕{score.failed}** {text}" if score.failed else f"{_MARKS[score.standing]} {text}"
 
 
 def _dtype_lists(cell: Cell) -> list[str]:
     by_dtype: dict[str, Counter[str]] = defaultdict(Counter)
     for (dtype, status), count in sorted(cell.by_dtype.items()):
         by_dtype[dtype][status] = count
-    lists: list[list[str]] = [[], [], [], [], []]
-    full, partial, failing, unsupported, skipped = lists
+    lists: dict[Standing, list[str]] = {standing: [] for standing in _DTYPE_COLUMNS}
     for dtype, counts in by_dtype.items():
-        if not FAILING.isdisjoint(counts):
-            failing.append(dtype)
-        elif counts["pass"]:
-            (full if len(counts) == 1 else partial).append(dtype)
-        else:
-            (unsupported if counts["unsupported"] else skipped).append(dtype)
-    return [_text(", ".join(dtypes)) for dtypes in lists]
+        lists[Score.of(counts, counts.total()).standing].append(dtype)
+    return [_text(", ".join(dtypes)) for dtypes in lists.values()]
 
 
 def _support(tally: Tally) -> Iterator[str]:
@@ -167,7 +187,7 @@ def _support_table(tally: Tally, corner: str, names: Sequence[str]) -> str:
     rows = [[_text(name), *map(_support_cell, tally.row(name))] for name in names]
     if len(tally.labels) == 1:
         # One backend leaves room for what a vendor's table lists: the dtypes.
-        heads += ["All pass", "Some pass, rest not judged", "Some fail", "Unsupported", "Skipped"]
+        heads += _DTYPE_COLUMNS.values()
         for name, row in zip(names, rows, strict=True):
             row += _dtype_lists(tally.row(name)[0])
     return _table(heads, rows)

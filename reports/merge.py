@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from opconform.model.errors import UsageError, did_you_mean
-from opconform.model.result import BackendInfo, Header, Result
+from opconform.model.result import BackendInfo, BaselineOutcome, Header, Result
 from opconform.model.results_file import ResultsFile
 from opconform.reports.wording import MODEL_PREFIX, count_of, plain
 
@@ -16,12 +16,18 @@ _BEST_FIRST = ("pass", "skip", "unsupported", "fail", "error", "timeout", "crash
 # These say how a backend is started, not what it computes.
 _LAUNCH_OPTIONS = frozenset({"label", "python", "jobs", "reset"})
 
-_Warn = Callable[[str], None]
+Warn = Callable[[str], None]
 _Traits = tuple[str, ...]
 
 
+def as_recorded(result: Result, outcome: BaselineOutcome) -> Result:
+    """A first baseline has nothing to differ from, so what went into it is no change."""
+    is_first = result.change and result.backend in outcome.first_for
+    return replace(result, change="expected") if is_first else result
+
+
 @dataclasses.dataclass(frozen=True)
-class _Part:
+class Part:
     """One file, and the column that each of its labels goes to."""
 
     file: ResultsFile
@@ -35,7 +41,11 @@ class _Part:
                     f"{self.file.path}: has results for backend {result.backend!r}, "
                     "which its header does not list"
                 )
+            result = as_recorded(result, self.file.header.baseline_outcome)
             yield result if column == result.backend else replace(result, backend=column)
+
+
+Arrange = Callable[[Sequence[ResultsFile]], list[Part]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,12 +55,14 @@ class StoredRun:
     header: Header
     origins: dict[str, Header]  # by label: the header of the first file that holds that backend
     warnings: list[str]  # why these results may not be the whole truth
-    _parts: list[_Part]
+    _parts: list[Part]
     _settled: dict[tuple[str, str], Result]  # those that were recorded more than once
     severities: frozenset[str] = frozenset()  # if any, failures of the others are not listed
     is_complete: bool = True  # no shard is missing, and none stopped early
     mark: Callable[[Result], Result] = lambda result: result  # as a baseline does
     models: dict[str, str] = dataclasses.field(default_factory=dict)  # each one's file, by its id
+    # In a history, each column is one run. For each backend, its columns from the oldest on.
+    series: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
     @property
     def labels(self) -> list[str]:
@@ -77,7 +89,8 @@ class StoredRun:
         return _model_of(result.case, self.models)
 
     def only(self, labels: Sequence[str]) -> "StoredRun":
-        backends = [self.backend(label) for label in dict.fromkeys(labels)]
+        columns = (column for label in labels for column in self.series.get(label, [label]))
+        backends = [self.backend(column) for column in dict.fromkeys(columns)]
         return dataclasses.replace(self, header=replace(self.header, backends=backends))
 
     def __iter__(self) -> Iterator[Result]:
@@ -96,7 +109,7 @@ def _model_of(case: str, models: Container[str]) -> str:
     return MODEL_PREFIX + stem if nodes and MODEL_PREFIX + stem in models else ""
 
 
-def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> StoredRun:
+def open_runs(paths: Sequence[Path], warn: Warn, arrange: Arrange | None = None) -> StoredRun:
     """Reads the files through once, so every warning and error comes before any output."""
     warnings: list[str] = []
 
@@ -107,7 +120,8 @@ def open_runs(paths: Sequence[Path], warn: Callable[[str], None]) -> StoredRun:
     files = [ResultsFile(path, record) for path in paths]
     if not files:
         raise UsageError("no results were given")
-    parts, backends, origins = _assign_columns(files, record)
+    parts = arrange(files) if arrange else _columns_by_label(files, record)
+    backends, origins = _describe_columns(parts)
     earlier = len(warnings)
     _check_shards(parts, record)
     cases, repeated, models = _survey(parts, record)
@@ -143,9 +157,7 @@ def _column_name(label: str, traits: _Traits, variants: Sequence[_Traits]) -> st
     return f"{label} ({', '.join(differences)})" if differences else label
 
 
-def _assign_columns(
-    files: Sequence[ResultsFile], warn: _Warn
-) -> tuple[list[_Part], list[BackendInfo], dict[str, Header]]:
+def _columns_by_label(files: Sequence[ResultsFile], warn: Warn) -> list[Part]:
     variants: dict[str, list[_Traits]] = defaultdict(list)
     for file in files:
         for backend in file.header.backends:
@@ -157,22 +169,27 @@ def _assign_columns(
             names = "; ".join(_column_name(label, traits, kinds) for traits in kinds)
             warn(f"the label {label!r} stands for different set-ups, shown apart as: {names}")
 
-    parts = []
+    def column_of(backend: BackendInfo, header: Header) -> str:
+        return _column_name(backend.label, _traits(backend, header), variants[backend.label])
+
+    return [
+        Part(file, {each.label: column_of(each, file.header) for each in file.header.backends})
+        for file in files
+    ]
+
+
+def _describe_columns(parts: Sequence[Part]) -> tuple[list[BackendInfo], dict[str, Header]]:
     backends: dict[str, BackendInfo] = {}
     origins: dict[str, Header] = {}
-    for file in files:
-        columns = {}
-        for backend in file.header.backends:
-            label = backend.label
-            column = _column_name(label, _traits(backend, file.header), variants[label])
-            columns[label] = column
-            backends.setdefault(column, replace(backend, label=column, spec=backend.spec or label))
-            origins.setdefault(column, file.header)
-        parts.append(_Part(file, columns))
-    return parts, list(backends.values()), origins
+    for part in parts:
+        for backend in part.file.header.backends:
+            column, spec = part.columns[backend.label], backend.spec or backend.label
+            backends.setdefault(column, replace(backend, label=column, spec=spec))
+            origins.setdefault(column, part.file.header)
+    return list(backends.values()), origins
 
 
-def _check_shards(parts: Sequence[_Part], warn: _Warn) -> None:
+def _check_shards(parts: Sequence[Part], warn: Warn) -> None:
     present: dict[tuple[str, str, int], set[int]] = defaultdict(set)
     for part in parts:
         index, total = part.file.header.shard or (1, 1)
@@ -194,7 +211,7 @@ def _check_shards(parts: Sequence[_Part], warn: _Warn) -> None:
         warn("the shards do not all come from one selection of cases, split one way")
 
 
-def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int], dict[str, str]]:
+def _survey(parts: Sequence[Part], warn: Warn) -> tuple[int, set[int], dict[str, str]]:
     """The number of cases, the hashes of (backend, case) that recur, and the whole models.
 
     Hashes take a fraction of the ids' memory; `_settle` compares the ids themselves.
@@ -232,9 +249,7 @@ def _survey(parts: Sequence[_Part], warn: _Warn) -> tuple[int, set[int], dict[st
     return len(contents) - tried_alone, repeated, models
 
 
-def _settle(
-    parts: Sequence[_Part], repeated: set[int], warn: _Warn
-) -> dict[tuple[str, str], Result]:
+def _settle(parts: Sequence[Part], repeated: set[int], warn: Warn) -> dict[tuple[str, str], Result]:
     """Keeps the worst of each case's results, so that merging never hides a failure."""
     settled: dict[tuple[str, str], Result] = {}
     doubled: set[tuple[str, str]] = set()
@@ -277,6 +292,14 @@ def _join_values(tables: Sequence[dict[str, str]]) -> dict[str, str]:
     }
 
 
+def _join_outcomes(outcomes: Sequence[BaselineOutcome]) -> BaselineOutcome:
+    return BaselineOutcome(
+        stale=list(dict.fromkeys(entry for each in outcomes for entry in each.stale)),
+        update="; ".join(each.update for each in outcomes if each.update),
+        first_for=list(dict.fromkeys(label for each in outcomes for label in each.first_for)),
+    )
+
+
 def _merge_headers(headers: Sequence[Header], backends: list[BackendInfo], seen: int) -> Header:
     planned: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
     for header in headers:
@@ -295,6 +318,7 @@ def _merge_headers(headers: Sequence[Header], backends: list[BackendInfo], seen:
         selection=first.selection if all(h.selection == first.selection for h in headers) else "",
         shard=first.shard if all(header.shard == first.shard for header in headers) else None,
         baseline=", ".join(baselines) or None,
+        baseline_outcome=_join_outcomes([header.baseline_outcome for header in headers]),
         strict=all(header.strict for header in headers),
         filters=first.filters if all(each.filters == first.filters for each in headers) else None,
         notes=list(dict.fromkeys(note for header in headers for note in header.notes)),

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from opconform.model.result import FAILING, Header, NotableNodes, Result, Role
 from opconform.reports.console import Console
-from opconform.reports.wording import count_of, describe_setup, shorten
+from opconform.reports.wording import count_of, describe_setup, gist, shorten
 
 _HEADINGS: dict[Role, str] = {
     "wrong": "wrong",
@@ -64,6 +64,6 @@ def _print_nodes(console: Console, notable: Sequence[NotableNodes]) -> None:
             names.append(f"and {len(found) - len(named)} more, in the report")
         console.line("  ", (_HEADINGS[role], "bold"), f": {' + '.join(ops)}")
         console.paragraph(", ".join(names), indent=4)
-        console.paragraph(shorten(found[0].message, _LONGEST_MESSAGE), indent=4, style="dim")
+        console.paragraph(shorten(gist(found[0].message), _LONGEST_MESSAGE), indent=4, style="dim")
         if found[0].file:
             console.line("    ", found[0].file)

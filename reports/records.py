@@ -64,6 +64,7 @@ def render_json(run: StoredRun, file: TextIO) -> None:
         "header": run.header,
         "warnings": run.warnings,
         "totals": {label: tally.totals(label) for label in run.labels},
+        "shares": {label: tally.score(label).shares for label in run.labels},
         "results": _listed(run),
     }
     file.write(msgspec.json.encode(document).decode())

@@ -8,6 +8,7 @@ from opconform.model.result import FAILING, SEVERITIES, STATUSES, Result, fails_
 from opconform.reports.causes import Cause, cause_of
 from opconform.reports.graphs import family_of
 from opconform.reports.merge import StoredRun
+from opconform.reports.scores import Score
 from opconform.reports.wording import CHANGES, SEVERITY_WORDS, count_of
 
 NOT_RUN = "not run"
@@ -47,12 +48,8 @@ class Cell:
     by_dtype: Counter[tuple[str, str]] = field(default_factory=Counter)  # (dtype, status)
 
     @property
-    def passed(self) -> int:
-        return self.statuses["pass"]
-
-    @property
-    def failed(self) -> int:
-        return sum(self.statuses[status] for status in FAILING)
+    def score(self) -> Score:
+        return Score.of(self.statuses, self.cases)
 
 
 class Tally:
@@ -131,6 +128,14 @@ class Tally:
         cases = self._planned + sum(cell.tried_alone for cell in cells)
         totals[NOT_RUN] = cases - sum(totals.values())
         return totals
+
+    def score(self, label: str) -> Score:
+        totals = self.totals(label)
+        return Score.of(totals, sum(totals.values()))
+
+    @property
+    def changed(self) -> int:
+        return sum(sample.count for sample in self.changes.values())
 
     def ranked_causes(self) -> list[Sample]:
         ranked = sorted(

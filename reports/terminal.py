@@ -3,18 +3,21 @@
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from opconform.model.result import FAILING, Result
+from opconform.model.result import FAILING, Header, Result
 from opconform.reports.console import Console, Span
 from opconform.reports.graphs import bare_message, describe_place, family_of, ops_of
 from opconform.reports.merge import StoredRun
+from opconform.reports.scores import Standing
 from opconform.reports.tally import NOT_RUN, Cell, Sample, Tally
 from opconform.reports.wording import (
     CHANGES,
+    baseline_headline,
     count_of,
     describe_change,
     describe_setup,
     describe_severity,
     describe_worst,
+    gist,
     plain,
     repro_command,
     shorten,
@@ -27,13 +30,21 @@ _ROWS = 40  # beyond this, operators that need no attention are folded into a li
 _WIDEST_NAME = 26
 
 _Text = tuple[str, str]  # (text, style)
+_MARKS: dict[Standing, _Text] = {
+    "passing": ("ok", "green"),
+    "failing": ("F", "red"),
+    "partial": ("~", "yellow"),
+    "unsupported": ("-", "dim"),
+    "untested": ("?", "dim"),
+}
+_KEY = "ok all pass, 3F three fail, ~ some are unsupported, - all are, ? most were not tested"
 
 
 def print_summary(run: StoredRun, file: TextIO, *, require_support: bool = False) -> None:
     console = Console(file)
     tally = Tally(run, limit=_SHOWN, require_support=require_support)
     if run.header.baseline:
-        print_changes(console, tally, run.header.baseline)
+        print_changes(console, tally, run.header)
     _print_matrix(console, tally)
     _print_failures(console, tally, run)
     _print_sample(console, "Not judged, though support is required", tally.unjudged)
@@ -45,17 +56,17 @@ def print_summary(run: StoredRun, file: TextIO, *, require_support: bool = False
         console.paragraph(f"Note: {note}", style="dim")
 
 
-def print_changes(console: Console, tally: Tally, baseline: str) -> None:
-    changed = sum(sample.count for sample in tally.changes.values())
+def print_changes(console: Console, tally: Tally, header: Header) -> None:
     console.heading(
-        f"{count_of(changed, 'change')} from the baseline {baseline}; "
-        f"{count_of(tally.expected, 'result')} as it expects"
+        f"{baseline_headline(header, tally.changed)}; "
+        f"{header.baseline} expects {count_of(tally.expected, 'result')}"
     )
     for change, sample in tally.changes.items():
         _print_sample(console, CHANGES[change].capitalize(), sample, describe_change)
+    _print_stale(console, header.baseline_outcome.stale)
 
 
-def print_stale(console: Console, stale: Sequence[str]) -> None:
+def _print_stale(console: Console, stale: Sequence[str]) -> None:
     if stale:
         console.heading(f"Stale baseline entries: {len(stale):,}")
     for entry in stale[:_STALE_SHOWN]:
@@ -83,11 +94,11 @@ def _print_result(console: Console, result: Result, message: str) -> None:
         filter(None, [_describe_subject(result), describe_severity(result), result.note])
     ):
         console.paragraph(about, indent=6, style="dim")
-    if message == result.message and (place := describe_place(result)):
+    if gist(message) == gist(result.message) and (place := describe_place(result)):
         # The message ends on this, where a long one is cut.
         console.paragraph(place, indent=6)
         message = bare_message(result)
-    console.paragraph(shorten(message, 300), indent=6)
+    console.paragraph(shorten(gist(message), 300), indent=6)
     mismatch = result.detail.mismatch if result.detail else None
     if mismatch and f"got {mismatch.worst.got}, wanted {mismatch.worst.wanted}" not in message:
         console.paragraph(describe_worst(result), indent=6)
@@ -132,12 +143,9 @@ def _print_failures(console: Console, tally: Tally, run: StoredRun) -> None:
 def _full_cell(cell: Cell) -> _Text:
     if not cell.cases:
         return "-", "dim"
-    score = f"{cell.passed}/{cell.cases}"
-    if cell.failed:
-        return f"{score} {cell.failed}F", "red"
-    if cell.passed == cell.cases:
-        return f"{score} ok", "green"
-    return (f"{score} ~", "yellow") if cell.passed else (f"{score} -", "dim")
+    score = cell.score
+    mark, style = _MARKS[score.standing]
+    return f"{score.passed}/{score.tested} {score.failed or ''}{mark}", style
 
 
 def _short_cell(cell: Cell) -> _Text:
@@ -150,8 +158,8 @@ def _fold(tally: Tally) -> tuple[list[str], dict[str, list[str]]]:
     rows = tally.ops
     folded: dict[str, list[str]] = {}
     rules: dict[str, Callable[[Cell], bool]] = {
-        "Every case passes": lambda cell: cell.passed == cell.cases,
-        "Nothing fails, but not every case is judged": lambda cell: not cell.failed,
+        "Every case passes": lambda cell: cell.score.passed == cell.cases,
+        "Nothing fails, but not every case is judged": lambda cell: not cell.score.failed,
     }
     for title, holds in rules.items():
         if len(rows) > _ROWS:
@@ -192,8 +200,7 @@ def _print_rows(console: Console, tally: Tally, rows: Sequence[str], corner: str
                 (_align(row[column][0], widths[column], gap), row[column][1]) for column in band
             ]
             console.line((name.ljust(name_width), "bold" if row is table[0] else ""), *cells)
-    key = "ok all pass, 3F three fail, ~ some pass and the rest are not judged, - none is judged"
-    console.paragraph(f"Passes/cases; {key}" if render is _full_cell else key, style="dim")
+    console.paragraph(f"Passes/tested; {_KEY}" if render is _full_cell else _KEY, style="dim")
     if heads is numbers:
         pairs = (f"{number}={label}" for number, label in zip(numbers, labels, strict=True))
         console.paragraph(", ".join(pairs), style="dim")
@@ -227,5 +234,6 @@ def _print_totals(console: Console, tally: Tally, run: StoredRun) -> None:
             if count or status != NOT_RUN:
                 spans += [" ", (f"{count} {status}", _style(status) if count else "dim"), ","]
         console.line(*spans[:-1])
+        console.paragraph(tally.score(backend.label).describe(), indent=2)
         for remark in tally.remarks(backend.label):
             console.paragraph(remark, indent=2, style="dim")

@@ -1,5 +1,6 @@
 """Phrases that every format shares."""
 
+import re
 import shlex
 from collections.abc import Iterable
 
@@ -20,6 +21,12 @@ SEVERITY_WORDS: dict[Severity, str] = {
     "slight": "slightly inaccurate",
     "invalid": "mishandles invalid input",
 }
+# What C++ runtimes put before their reason: an error's number, a source line and its function.
+_PREAMBLE = re.compile(
+    r"^\w+: \[ONNXRuntimeError\] : \d+ : \w+ : "
+    r"|(?<!\S)/\S{1,200}\.(?:cc|cpp|cu|h|hpp):\d+ [^()]{0,300}::[^():]{1,200}"
+    r"\((?:[^()]|\([^()]*+\))*+\)(?: const)?(?: \[with [^\]]*+\])? "
+)
 
 
 def plain(text: str) -> str:
@@ -33,6 +40,11 @@ def shorten(text: str, limit: int) -> str:
     """A message as one line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def gist(message: str) -> str:
+    """For a place that has room only for the start of a runtime's message."""
+    return _PREAMBLE.sub("", message) or message
 
 
 def count_of(count: int, noun: str) -> str:
@@ -51,7 +63,15 @@ def describe_severity(result: Result) -> str:
 def describe_change(result: Result) -> str:
     """Its message, after what the baseline expects in its place."""
     expected = result.expected and f"the baseline expects {result.expected}"
-    return "; now ".join(filter(None, (expected, result.message)))
+    return "; now ".join(filter(None, (expected, gist(result.message))))
+
+
+def baseline_headline(header: Header, changed: int) -> str:
+    first_for = header.baseline_outcome.first_for
+    if first_for and len(first_for) >= len(header.backends):
+        return "Recorded a first baseline"
+    written = ", now written to it" if changed and header.baseline_outcome.update else ""
+    return f"{count_of(changed, 'change')} from the baseline{written}"
 
 
 def describe_element(element: Element) -> str:

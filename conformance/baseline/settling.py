@@ -6,14 +6,18 @@ from dataclasses import dataclass, field
 from opconform.baseline.entries import Baseline
 from opconform.baseline.review import describe_update, review
 from opconform.baseline.storage import read_baseline, write_baseline
-from opconform.model.result import Header, Result
+from opconform.model.result import BaselineOutcome, Header, Result
 
 
 @dataclass(frozen=True)
 class Settled:
-    stale: list[str]
-    update: str = ""  # what was written, in words
+    outcome: BaselineOutcome
     doubts: list[str] = field(default_factory=list)
+
+
+def outcome_of_update(before: Baseline, after: Baseline, stale: list[str]) -> BaselineOutcome:
+    first_for = [label for label in after.backends if label not in before.backends]
+    return BaselineOutcome(stale=stale, update=describe_update(before, after), first_for=first_for)
 
 
 def settle(
@@ -24,6 +28,6 @@ def settle(
         baseline = read_baseline(baseline.path)
     reviewed = review(baseline, results, run, is_complete=is_complete)
     if not update:
-        return Settled(reviewed.stale)
+        return Settled(BaselineOutcome(stale=reviewed.stale))
     write_baseline(reviewed.updated)
-    return Settled(reviewed.stale, describe_update(baseline, reviewed.updated), reviewed.doubts)
+    return Settled(outcome_of_update(baseline, reviewed.updated, reviewed.stale), reviewed.doubts)

@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opconform.baseline.review import describe_update, review
+from msgspec import structs
+
+from opconform.baseline.review import review
+from opconform.baseline.settling import outcome_of_update
 from opconform.baseline.storage import baseline_for, write_baseline
 from opconform.model.errors import UsageError
+from opconform.model.result import BaselineOutcome
 from opconform.model.results_file import ResultsFile
 from opconform.reports.console import Console, warn
-from opconform.reports.merge import StoredRun, open_runs
+from opconform.reports.merge import StoredRun, as_recorded, open_runs
 from opconform.reports.tally import Tally
-from opconform.reports.terminal import print_changes, print_stale
+from opconform.reports.terminal import print_changes
 
 _SHOWN = 10
 
@@ -55,13 +59,20 @@ def main(args: argparse.Namespace) -> int:
         updated = reviewed.updated
         stale += reviewed.stale
         doubts += reviewed.doubts
-    console, tally = Console(sys.stdout), Tally(replace(run, mark=baseline.marked), limit=_SHOWN)
-    print_changes(console, tally, str(args.baseline))
-    print_stale(console, stale)
+    outcome = BaselineOutcome(stale=stale)
+    if args.update:
+        write_baseline(updated)
+        outcome = outcome_of_update(baseline, updated, stale)
+    header = structs.replace(run.header, baseline=str(args.baseline), baseline_outcome=outcome)
+    tally = Tally(
+        replace(run, mark=lambda result: as_recorded(baseline.marked(result), outcome)),
+        limit=_SHOWN,
+    )
+    console = Console(sys.stdout)
+    print_changes(console, tally, header)
     if not args.update:
-        return int(any(sample.count for sample in tally.changes.values()))
-    write_baseline(updated)
-    console.line(f"Baseline updated: {args.baseline} ({describe_update(baseline, updated)})")
+        return int(bool(tally.changed))
+    console.line(f"Baseline updated: {args.baseline} ({outcome.update})")
     sys.stdout.flush()
     for text in doubts:
         warn(text)

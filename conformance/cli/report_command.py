@@ -13,6 +13,7 @@ from opconform.model.errors import UsageError
 from opconform.model.result import SEVERITIES
 from opconform.model.results_file import RESULTS_NAME
 from opconform.reports.console import warn
+from opconform.reports.history import open_history
 from opconform.reports.html import render_html
 from opconform.reports.junit import render_junit
 from opconform.reports.markdown import render_markdown
@@ -40,6 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         help="results files or their folders; several are merged",
+    )
+    parser.add_argument(
+        "--history",
+        action="store_true",
+        help="keep the runs apart, oldest first, and show in which one each failure came or went",
     )
     parser.add_argument(
         "--format",
@@ -110,7 +116,8 @@ def main(args: argparse.Namespace) -> int:
         raise UsageError(
             "--severity is for markdown, text, csv and json; the HTML page has a menu for it"
         )
-    run = replace(open_runs(args.results, warn), severities=frozenset(args.severity))
+    opened = (open_history if args.history else open_runs)(args.results, warn)
+    run = replace(opened, severities=frozenset(args.severity))
     if args.backend:
         run = run.only(args.backend)
     path = _destination(args.out, form, run)

@@ -18,7 +18,6 @@ from opconform.cli.own_faults import print_own_faults
 from opconform.cli.progress import Progress
 from opconform.recording.out_folder import REPORT_NAME
 from opconform.reports.console import Console, warn
-from opconform.reports.terminal import print_stale
 from opconform.running.interrupts import termination_as_interrupt
 from opconform.running.settings import DEFAULT_TIMEOUT
 
@@ -87,7 +86,6 @@ def main(args: argparse.Namespace) -> int:
         )
     run.print_summary(sys.stdout, require_support=args.require_support)
     console = Console(sys.stdout)
-    print_stale(console, run.stale)
     if run.baseline_updated:
         console.line(f"Baseline updated: {args.baseline} ({run.baseline_update})")
     if run.stopped_early:

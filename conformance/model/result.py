@@ -37,6 +37,14 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
     profile: str = ""  # a digest of the statements in its profile
 
 
+class BaselineOutcome(Struct, frozen=True, kw_only=True):
+    """What the end of a run found in its baseline, and did to it."""
+
+    stale: list[str] = []  # entries whose case is gone, in words
+    update: str = ""  # what was written, in words; empty if nothing was
+    first_for: list[str] = []  # the labels that it had no record of before that update
+
+
 class Header(Struct, frozen=True, kw_only=True):
     format: int = RESULTS_FORMAT
     versions: dict[str, str] = {}  # opconform, python, numpy, onnx
@@ -54,6 +62,7 @@ class Header(Struct, frozen=True, kw_only=True):
     # What narrowed the suites, a shard aside. None where the release that ran didn't record it.
     filters: dict[str, list[str]] | None = None
     operators: dict[str, str] = {}  # the files that defined some, as given, each with a digest
+    baseline_outcome: BaselineOutcome = BaselineOutcome()
 
 
 class Element(Struct, frozen=True, kw_only=True):
@@ -161,7 +170,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     route: Route
     message: str
     suite: str = ""  # the suite name or path that the case came from, as given
-    dtypes: tuple[str, ...] = ()  # the first is the one that support tables file it under
+    dtypes: tuple[str, ...] = ()  # the first is the one that it computes in, and is filed under
     tags: tuple[str, ...] = ()
     ulp: float | None = None  # worst error among judged float elements, for passes too
     # |got - wanted| / |wanted| in the L2 norm, over the judged numbers of the worst output.

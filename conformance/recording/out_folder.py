@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
 
 from opconform.model.errors import UsageError
@@ -58,14 +58,19 @@ class OutFolder:
         self._open()
         self.append(header)
 
-    def resume(self, stored: ResultsFile, mark: Callable[[Result], Result]) -> None:
-        """Writes its whole lines again, each as `mark` gives it."""
+    def resume(self, header: Header, results: Iterable[Result]) -> None:
+        """Writes the file again, which drops a line that was cut off."""
         with replacing(self.results_path) as file:
-            file.write(encode_line(stored.header).decode())
-            file.writelines(encode_line(mark(result)).decode() for result in stored)
+            file.write(encode_line(header).decode())
+            file.writelines(encode_line(result).decode() for result in results)
         self._open()
 
+    def replace_header(self, header: Header) -> None:
+        self.resume(header, ResultsFile(self.results_path))
+
     def _open(self) -> None:
+        if self._results is not None:
+            os.close(self._results)
         self._results = os.open(self.results_path, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o666)
 
     def append(self, line: Header | Result) -> None:

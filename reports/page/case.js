@@ -3,15 +3,20 @@
 const formatShape = (shape) => `[${shape.join(", ")}]`;
 const product = (shape) => shape.reduce((size, length) => size * length, 1);
 
+/** A line could otherwise break after the minus of 1e-07. */
+function withWholeNumbers(text) {
+  return text.split(/(-?\d[\d.]{0,30}(?:e[-+]?\d+)?)/).map((part, at) => (at % 2 ? h("span.whole", part) : part));
+}
+
 function inputsTable(inputs) {
   return tableOf(["Input", "Type", "Values"], inputs.map((input, position) => {
     if (!input) return [String(position), "omitted", ""];
-    const rest = product(input.shape) > input.first.length ? ", …" : "";
+    const values = product(input.shape) > input.first.length ? [...input.first, "…"] : input.first;
     return [
       input.name ? h("code", input.name) : String(position),
       [h("code.whole", `${input.dtype} ${formatShape(input.shape)}`),
         input.const && h("span.chip", "const"), input.quant && h("small", input.quant)],
-      h("code", input.first.join(", ") + rest),
+      input.dtype === "string" ? h("code", values.join(", ")) : unbroken(values),
     ];
   }));
 }
@@ -35,8 +40,8 @@ function mismatchSection(mismatch) {
   const { output, shape, wrong, judged, worst, samples } = mismatch;
   const others = samples.filter((sample) => String(sample.index) !== String(worst.index));
   const rows = [worst, ...others].map((element) => [
-    [h("code", formatShape(element.index)), element === worst && h("span.chip.loud", "worst")],
-    h("code", element.wanted), h("code.got", element.got), h("code", element.allowed),
+    [h("code.whole", formatShape(element.index)), element === worst && h("span.chip.loud", "worst")],
+    h("code.whole", element.wanted), h("code.whole.got", element.got), h("code.whole", element.allowed),
   ]);
   return [
     h("h3", `Output ${output} ${formatShape(shape)}: ${number(wrong)} of ${number(judged)} judged elements wrong`),
@@ -63,18 +68,20 @@ function commandBox(command) {
   return h("div.command", code, h("button", { type: "button", onclick: copy }, "Copy"));
 }
 
-function graphSection(nodes) {
-  const lines = nodes.map(([line, isCulprit]) => h(isCulprit ? "li.culprit" : "li",
-    h("code", line), isCulprit && h("span.chip.loud", "to blame")));
-  return [h("h3", `Graph of ${countOf(nodes.length, "node")}`), h("ol.nodes", lines)];
+function graphSection(stored, inputs) {
+  const nodes = stored.map(([line, isCulprit, op, reads, writes]) => ({ line, isCulprit, op, reads, writes }));
+  const lines = nodes.map(({ line, isCulprit }) => h(isCulprit ? "li.culprit" : "li",
+    h("code", withWholeNumbers(line)), isCulprit && h("span.chip.loud", "to blame")));
+  const constants = present(inputs).filter((input) => input.const).map((input) => input.name);
+  return [h("h3", `Graph of ${countOf(nodes.length, "node")}`), h("div.graph", graphDrawing(nodes, constants), h("ol.nodes", lines))];
 }
 
 function detailSections({ repro, detail, nodes, run, blame }) {
   const { attrs = {}, inputs = [], source = {}, mismatch, stderr } = detail ?? {};
-  const attributes = Object.entries(attrs).map(([name, value]) => [name, h("code", value)]);
+  const attributes = Object.entries(attrs).map(([name, value]) => [name, h("code", withWholeNumbers(value))]);
   return [
     blame && [h("h3", "Where the fault lies"), h("p", { id: "blame" }, blame)],
-    nodes && graphSection(nodes),
+    nodes && graphSection(nodes, inputs),
     mismatch && mismatchSection(mismatch),
     h("h3", "Reproduce"), commandBox(repro),
     attributes.length && [h("h3", "Attributes"), definitions(attributes)],
@@ -95,10 +102,10 @@ async function resultSections(row) {
   const verdict = rowVerdict[row];
   const backend = backends[rowBackend[row]];
   const stored = await detailOf(row);
-  const message = stored?.message ?? rowMessage[row];
+  const message = stored?.message ?? wholeMessage(row);
   return [
     h("h3.verdict", badge(verdict.status, verdict.text), ` on ${backend.label}`, h("small", backend.version)),
-    message && h("pre", message),
+    message && h("pre", withWholeNumbers(message)),
     verdict.status === "fail" && agreementNotice(rowCase[row]),
     h("div.inline", definitions([
       ["Fails in", stored?.run],
@@ -112,6 +119,7 @@ async function resultSections(row) {
       ["Worst element", rowUlp[row] !== null && `${formatUlp(rowUlp[row])} ULP`],
       ["Unjudged", rowUnjudged[row] > 0 && countOf(rowUnjudged[row], "element")],
       ["Baseline", index.changes[verdict.change] ?? verdict.change],
+      ["It expects", verdict.expected],
       ["Reason", verdict.reason],
       ["Flaky", verdict.flaky && "repeats disagree; this is the worst"],
       ["Incident", rowExtra.get(row)?.incident],

@@ -23,15 +23,15 @@ const facets = index.facets.map(([family, ops, suite, dtypes, tags, place]) => (
 ));
 const hasGraphs = facets.some((facet) => facet.family);
 const verdicts = index.verdicts.map(
-  ([status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault]) => ({
-    status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault,
+  ([status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault, expected]) => ({
+    status, kind, route, change, opset, device, reason, flaky, severity, note, afterEarlierWork, ownFault, expected,
     rank: Math.max(0, Object.keys(index.severities).indexOf(severity)), // the worst is 0
     text: kind ? `${status} (${kind})` : status,
     failing: FAILING.includes(status),
     changed: Object.hasOwn(index.changes, change),
   }),
 );
-const causes = index.causes.map(([status, op, symptom, attrs]) => ({ status, op, symptom, attrs }));
+const causes = index.causes.map(([name, status, op, symptom, attrs]) => ({ name, status, op, symptom, attrs }));
 
 const joined = (pick) => [].concat(...resultBlocks.map((block) => pick(block) ?? []));
 const caseIds = joined((block) => block.cases[0]);
@@ -39,7 +39,9 @@ const caseFacets = joined((block) => block.cases[1]).map((facet) => facets[facet
 const rowCase = joined((block) => block.columns[0]);
 const rowBackend = joined((block) => block.columns[1]);
 const rowVerdict = joined((block) => block.columns[2]).map((verdict) => verdicts[verdict]);
-const rowMessage = joined((block) => block.columns[3].map((message) => block.messages[message]));
+const rowTexts = joined((block) => block.columns[3].map((message) => block.messages[message]));
+const rowMessage = rowTexts.map(([short]) => short);
+const wholeMessage = (row) => rowTexts[row].at(-1); // that of a failure is in its details
 const rowUlp = joined((block) => block.columns[4]);
 const rowError = joined((block) => block.columns[5]);
 const rowUnjudged = joined((block) => block.columns[6]);

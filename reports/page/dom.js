@@ -57,6 +57,9 @@ function badge(status, text = status) {
   return h(`span.badge.${statusClass(status)}`, glyph(status), text);
 }
 
+/** Values that a line may break between, and never within. */
+const unbroken = (values) => h("code", values.map((value, at) => [at && ", ", h("span.whole", value)]));
+
 function definitions(pairs) {
   const shown = pairs.filter(([, value]) => value);
   return h("dl", shown.map(([term, value]) => [h("dt", term), h("dd", value)]));
@@ -68,8 +71,10 @@ function tableOf(heads, rows) {
   return h("div.scroll", h("table.plain", h("thead", head), h("tbody", body)));
 }
 
+const listLengths = new Map(); // by name, those that "Show more" has made longer
+
 /** Draws items into `container` a page at a time; returns the button that draws more. */
-function paged(container, items, draw, first = PAGE_SIZE) {
+function paged(container, items, draw, { first = PAGE_SIZE, name } = {}) {
   let shown = 0;
   const button = h("button.more", { type: "button" });
   const extend = (count) => {
@@ -82,22 +87,35 @@ function paged(container, items, draw, first = PAGE_SIZE) {
   };
   button.addEventListener("click", () => {
     extend(PAGE_SIZE)[0].querySelector("a, summary")?.focus();
+    if (name) listLengths.set(name, shown);
   });
-  extend(first);
+  extend(Math.max(first, listLengths.get(name) ?? 0));
   return button;
 }
 
+function pagedList(items, draw, options) {
+  const list = h("ul.rows");
+  return [list, paged(list, items, (item) => h("li", draw(item)), options)];
+}
+
+const undrawn = new Map(); // for each container, the function that draws the next of its items
+
 /** Draws a screenful at once and the rest between frames, so that typing never waits for it. */
 function drawGradually(container, items, draw) {
-  container.append(...items.slice(0, SCREENFUL).map(draw));
-  if (items.length <= SCREENFUL) return container;
-  requestAnimationFrame(() => setTimeout(() => {
-    if (container.isConnected) drawGradually(container, items.slice(SCREENFUL), draw);
-  }, FRAME_MS));
+  const left = [...items];
+  const drawNext = (count) => {
+    container.append(...left.splice(0, count).map(draw));
+    if (!left.length) return void undrawn.delete(container);
+    undrawn.set(container, drawNext);
+    requestAnimationFrame(() => setTimeout(() => {
+      if (container.isConnected) drawNext(SCREENFUL);
+      else undrawn.delete(container);
+    }, FRAME_MS));
+  };
+  drawNext(SCREENFUL);
   return container;
 }
 
-function pagedList(items, draw, first) {
-  const list = h("ul.rows");
-  return [list, paged(list, items, (item) => h("li", draw(item)), first)];
+function finishDrawing() {
+  for (const [container, drawNext] of undrawn) if (container.isConnected) drawNext(Infinity);
 }

@@ -1,6 +1,7 @@
-// Failures by likely cause, changes from the baseline, and every case.
+// Lists of results: failures by likely cause, and every case.
 
 const NAMES_SHOWN = 4;
+const FIRST_IN_A_FOLD = 20;
 
 function some(names) {
   const rest = names.length - NAMES_SHOWN;
@@ -25,16 +26,40 @@ function severityChip(row) {
   return severity && h("span.chip.severity", { title: index.severities[severity] }, severity);
 }
 
+const subjectsOf = (rows) => distinct(rows.map((row) => facetOf(row).op || facetOf(row).family)).sort(byName);
+const isLinked = (row, state) => (
+  caseIds[rowCase[row]] === state.case && ["", backends[rowBackend[row]].label].includes(state.on)
+);
+const isUnfolded = (name, rows, state) => state.open.includes(name) || rows.some((row) => isLinked(row, state));
+
+/** Results under a summary. The address keeps it unfolded, by its `name` or by naming one of them. */
+function fold({ name, summary, rows, draw, startsOpen }, state) {
+  const entry = h("details.cause", h("summary", summary));
+  const first = Math.max(FIRST_IN_A_FOLD, rows.findIndex((row) => isLinked(row, state)) + 1);
+  const drawRows = () => {
+    if (entry.open && entry.children.length === 1) entry.append(...pagedList(rows, draw, { first, name }));
+  };
+  entry.open = startsOpen || isUnfolded(name, rows, state);
+  drawRows();
+  entry.addEventListener("toggle", () => {
+    drawRows();
+    if (entry.isConnected) noteUnfolded(name, entry.open);
+  });
+  return entry;
+}
+
+const causeOf = (row) => causes[rowExtra.get(row).cause];
+
 /** `rows` start with the most severe. */
-function causeEntry(rows) {
-  const cause = causes[rowExtra.get(rows[0]).cause];
-  const ops = distinct(rows.map((row) => cause.op || facetOf(row).op || facetOf(row).family)).sort(byName);
+function causeSummary(rows) {
+  const cause = causeOf(rows[0]);
+  const ops = cause.op ? [cause.op] : subjectsOf(rows);
   const dtypes = distinct(rows.map((row) => facetOf(row).dtype)).sort(byName);
   const attrs = Object.entries(cause.attrs).map(([name, value]) => `${name}=${value}`);
   const changed = rows.filter((row) => rowVerdict[row].changed).length;
   const expected = rows.every((row) => rowVerdict[row].change === "expected");
   const disputed = rows.filter((row) => agreeingAgainstGolden(rowCase[row])).length;
-  const summary = h("summary",
+  return [
     h("strong.count", number(rows.length)),
     badge(cause.status),
     h("span.what",
@@ -44,87 +69,59 @@ function causeEntry(rows) {
     expected && h("span.chip", "in the baseline"),
     disputed && h("span.chip.loud", `runtimes agree against ${countOf(disputed, "golden")}`),
     severityChip(rows[0]),
-    backendChip(rows[0]));
-  const entry = h("details.cause", summary);
-  const drawCases = () => entry.append(...pagedList(rows, (row) => resultLine(row, severityChip(row)), 20));
-  entry.addEventListener("toggle", drawCases, { once: true });
-  return entry;
+    backendChip(rows[0]),
+  ];
+}
+
+/** The cells above count every result of the matching cases, so some of them may be red all the same. */
+function noFailures({ cases, columns }) {
+  const others = columns.reduce((sum, column) => sum + score(cases, column).failed, 0);
+  if (!others) return h("p.empty", "Nothing fails here.");
+  return h("p.empty", "No matching result is a failure, but the same cases have ",
+    h("a", { href: linkTo({ view: "failures", having: "failing" }) }, countOf(others, "failure")), " among their other results.");
 }
 
 function failuresView(selection) {
+  const { state } = selection;
   const failures = selection.rows.filter((row) => rowVerdict[row].failing);
-  if (!failures.length) return h("p.empty", "Nothing fails here.");
+  if (!failures.length) return noFailures(selection);
   const bySeverity = (a, b) => rowVerdict[a].rank - rowVerdict[b].rank;
   failures.sort(bySeverity);
   const hasChange = (rows) => rows.some((row) => rowVerdict[row].changed);
-  const groups = [...groupBy(failures, (row) => rowExtra.get(row).cause).values()];
+  const groups = [...groupBy(failures, causeOf).values()];
   groups.sort((a, b) => hasChange(b) - hasChange(a) || bySeverity(a[0], b[0]) || b.length - a.length);
+  const drawCause = (rows) => fold({
+    name: causeOf(rows[0]).name,
+    summary: causeSummary(rows),
+    rows,
+    draw: (row) => resultLine(row, severityChip(row)),
+    startsOpen: groups.length === 1,
+  }, state);
+  const lastUnfolded = groups.findLastIndex((rows) => isUnfolded(causeOf(rows[0]).name, rows, state));
   const list = h("div.panel");
-  const more = paged(list, groups, causeEntry);
-  if (groups.length === 1) list.firstChild.open = true;
+  const more = paged(list, groups, drawCause, { first: Math.max(PAGE_SIZE, lastUnfolded + 1), name: "causes" });
   const counts = `${countOf(failures.length, "failure")}, from ${countOf(groups.length, "likely cause")}`;
   return [h("h3", counts), list, more];
 }
 
-function changesPanel(selection) {
-  if (!header.baseline) return null;
-  const groups = groupBy(selection.rows, (row) => rowVerdict[row].change);
-  const changes = Object.keys(index.changes).flatMap((change) => groups.get(change) ?? []);
-  const counts = Object.entries(index.changes).filter(([change]) => groups.has(change)).map(
-    ([change, text]) => `${text}: ${number(groups.get(change).length)}`,
-  );
-  counts.push(`as expected: ${number(groups.get("expected")?.length ?? 0)}`);
-  const scope = selection.filtered ? ", under these filters" : "";
-  const draw = (row) => resultLine(
-    row, h("span.chip.loud", index.changes[rowVerdict[row].change]), backendChip(row),
-  );
-  return h(changes.length ? "div.panel.alert" : "div.panel",
-    h("div.panel-head",
-      h("h2", `${countOf(changes.length, "change")} from the baseline${scope}`),
-      h("small", [header.baseline, ...counts].join(" · "))),
-    pagedList(changes, draw, 5));
-}
-
-function verdictCell(item, column) {
+function verdictCell(item, column, columns) {
   const row = rowAt(item, column);
-  if (row < 0) return isTriedAlone(item) ? notTriedCell() : h("td", badge(NOT_RUN));
+  const isCrowded = columns.length >= CROWDED_COLUMNS;
+  if (row < 0 && isTriedAlone(item)) return notTriedCell();
+  if (row < 0) return h("td", { title: NOT_RUN }, badge(NOT_RUN, !isCrowded && NOT_RUN));
   const { status, text, route } = rowVerdict[row];
   const composed = status === "pass" && route === "composed" && !isGraph(item);
-  const link = { href: linkToResult(row), title: rowMessage[row] || text };
-  return h("td", h("a", link, badge(status, composed ? "pass ◇" : status)),
-    status === "pass" && rowUnjudged[row] > 0 && h("small", ` ${number(rowUnjudged[row])} unjudged`));
+  const link = { href: linkToResult(row), title: present([text, rowMessage[row]]).join(": "), "aria-label": isCrowded && text };
+  return h("td", h("a", link, badge(status, [!isCrowded && status, composed && " ◇"])),
+    !isCrowded && status === "pass" && rowUnjudged[row] > 0 && h("small", ` ${number(rowUnjudged[row])} unjudged`),
+    columns.length <= ROOMY_COLUMNS && rowMessage[row] && h("small.reason", rowMessage[row]));
 }
 
-function casesView(selection) {
+function casesView({ cases, columns }) {
   const body = h("tbody");
-  const more = paged(body, selection.cases, (item) => h("tr",
+  const more = paged(body, cases, (item) => h("tr",
     h("th", { scope: "row" }, h("a", { href: linkTo({ case: caseIds[item] }) }, h("code", caseIds[item]))),
-    selection.columns.map((column) => verdictCell(item, column))));
-  return [h("div.cases", backendTable("Case", selection.columns, body)), more];
-}
-
-function runView(selection) {
-  const setups = backends.map(({ label, name, version, device, spec }, column) => [
-    label, `${name} ${version}`, device, Object.values(index.hosts[column]).join(" · "), h("code", spec),
-  ]);
-  const unsteady = selection.rows.filter((row) => rowVerdict[row].flaky || rowExtra.get(row)?.incident);
-  return [
-    h("div.panel.padded", definitions([
-      ["Started", header.started],
-      ["Suites", header.suites.join(", ")],
-      ["Cases", number(header.cases)],
-      ["Tried alone", triedAlone && `${number(triedAlone)} more, from the nodes of models`],
-      ["Shard", header.shard?.join("/")],
-      ["Seed", String(header.seed)],
-      ["Baseline", header.baseline],
-      ...Object.entries(header.versions),
-      ...header.notes.map((note) => ["Note", note]),
-    ])),
-    h("h3", "Backends"),
-    h("div.panel.padded", tableOf(["Label", "Runtime", "Device", "Host", "After -b"], setups)),
-    unsteady.length && [
-      h("h3", "Flaky cases, and incidents that no case was blamed for"),
-      h("div.panel", pagedList(unsteady, (row) => resultLine(row, backendChip(row)))),
-    ],
-  ];
+    columns.map((column) => verdictCell(item, column, columns))), { name: "cases" });
+  const key = columns.length >= CROWDED_COLUMNS && h("p.legend", [...STATUSES, NOT_RUN].map((status) => badge(status)));
+  return [key, h("div.cases", backendTable("Case", columns, body)), more];
 }

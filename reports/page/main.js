@@ -1,105 +1,71 @@
-// Draws the page from the URL, and turns the controls into changes of the URL.
+// Draws the page from the URL.
 
 const VIEWS = new Map([
   ...(models.length ? [["model", ["Model", modelView]]] : []),
+  ...(series.length ? [["history", ["History", historyView]]] : []),
   ["operators", ["Operators", operatorsView]],
   ["failures", ["Failures", failuresView]],
   ["cases", ["Cases", casesView]],
-  ["run", ["About this run", runView]],
+  ...(backends.length > 1 ? [["compare", ["Compare", compareView]]] : []),
+  ["run", ["About", aboutView]],
 ]);
-const TYPING_PAUSE_MS = 80;
 
 const dialog = byId("case");
-const filters = byId("filters");
-let drawnAddress = null;
-
-function buildFilters() {
-  const values = (pick) => distinct(facets.flatMap(pick)).filter(Boolean).sort(byName);
-  const choices = [
-    ["op", "operator", values((facet) => facet.ops)],
-    ["family", "family", [NO_GRAPHS, ...values((facet) => facet.family)]],
-    ["dtype", "dtype", values((facet) => facet.dtypes)],
-    ["suite", "suite", values((facet) => facet.suite)],
-    ["tag", "tag", values((facet) => facet.tags)],
-    ["status", "status", [...STATUS_FILTERS.keys()]],
-    ["severity", "severity", Object.keys(index.severities)],
-    ["backend", "backend", backends.map((backend) => backend.label)],
-  ];
-  const menus = choices.map(([name, title, options]) => h("select",
-    { name, "aria-label": title, onchange: (event) => { location.hash = linkTo({ [name]: event.target.value }); } },
-    new Option(`Any ${title}`, ""), options.map((option) => new Option(option, option))));
-  let timer;
-  const onTyping = () => {
-    clearTimeout(timer);
-    // Replacing keeps each keystroke out of the browser's history.
-    timer = setTimeout(() => location.replace(linkTo({ q: search.value })), TYPING_PAUSE_MS);
-  };
-  const search = h("input", {
-    name: "q", type: "search", placeholder: "Search", "aria-label": "Search",
-    oninput: onTyping,
-  });
-  fill(filters, search, menus);
-  filters.addEventListener("submit", (event) => event.preventDefault());
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === search || search.hidden || dialog.open) return;
-    event.preventDefault();
-    search.focus();
-  });
-}
-
-function showFilters(state, view) {
-  for (const key of FILTERS) {
-    const control = filters.elements[key];
-    control.hidden = view === "model" ? key !== "backend" : key === "family" && !hasGraphs;
-    // Setting the box that is being typed in could drop the latest keystrokes.
-    if (key === "q" && control === document.activeElement) continue;
-    if (control.options && ![...control.options].some((option) => option.value === state[key])) {
-      control.add(new Option(state[key], state[key]));
-    }
-    control.value = state[key];
-    control.classList.toggle("active", Boolean(state[key]));
-  }
-}
+let drawnPage = null;
 
 function viewOf(state) {
   if (VIEWS.has(state.view)) return state.view;
+  if (series.length) return "history";
   return models.length && !state.op && !state.family ? "model" : "operators";
 }
 
-function drawPage(state) {
+function describeSelection({ cases, state: { only, having } }) {
+  const closer = present([having && ` with the status ${having}`, only && ` on ${only}`]);
+  return [
+    `${number(cases.length)} of ${countOf(header.cases + triedAlone, "case")} match. `,
+    closer.length && ["Only their results", closer, " are shown. ", h("a", { href: linkTo({ only: "", having: "" }) }, "Show all"), " · "],
+    h("a", { href: linkTo(NO_FILTERS) }, "Clear filters"),
+  ];
+}
+
+function drawPage(state, isReturning) {
   const selection = select(state);
   const view = viewOf(state);
-  // The share of a model's nodes that pass says nothing of the model, and no filter cuts one up.
-  const scored = view !== "model";
   const counts = {
     failures: selection.rows.filter((row) => rowVerdict[row].failing).length,
     cases: selection.cases.length,
   };
   const focused = document.activeElement;
-  showFilters(state, view);
-  fill(byId("changes"), changesPanel(selection));
-  fill(byId("backends"), scored && scoreTable(selection));
+  showFilters(state, view, isReturning);
+  fill(byId("changes"), baselinePanel(selection));
   fill(byId("views"), [...VIEWS].map(([name, [title]]) => h("a",
     { href: linkTo({ view: name }), "aria-current": name === view && "page" },
     title, name in counts && h("small", number(counts[name])))));
-  fill(byId("selection"), scored && selection.filtered && [
-    `${number(selection.cases.length)} of ${countOf(header.cases + triedAlone, "case")} match. `,
-    h("a", { href: linkTo(NO_FILTERS) }, "Clear filters"),
-  ]);
+  // No filter cuts a model up.
+  fill(byId("selection"), view !== "model" && selection.filtered && describeSelection(selection));
   const hasContent = selection.cases.length || view === "run" || view === "model";
   fill(byId("view"), hasContent ? VIEWS.get(view)[1](selection) : h("p.empty", "No case matches."));
   if (!focused.isConnected) byId("view").focus({ preventScroll: true });
 }
 
-async function draw() {
+function turnTo(state, isReturning) {
+  if (drawnPage) rememberPlace(drawnPage);
+  drawnPage = pageOf(state);
+  const place = isReturning && placeOn(drawnPage);
+  listLengths.clear();
+  for (const [name, length] of place ? place.lengths : []) listLengths.set(name, length);
+  drawPage(state, isReturning);
+  if (place) returnTo(place);
+  else if (!byId("filters").contains(document.activeElement)) arrive(state);
+}
+
+async function draw({ isReturning = false } = {}) {
   const state = readState();
   // Opening a case leaves the page behind it as it is: scrolled, unfolded and focused.
-  if (linkTo({}) !== drawnAddress) drawPage(state);
-  drawnAddress = linkTo({});
+  if (pageOf(state) !== drawnPage) turnTo(state, isReturning);
   if (!state.case) return dialog.close();
-  const address = location.hash;
   const content = await casePanel(state);
-  if (address !== location.hash) return;
+  if (["case", "on"].some((key) => readState()[key] !== state[key])) return;
   fill(dialog, h("div.sheet", content));
   if (!dialog.open) dialog.showModal();
   dialog.querySelector("[aria-current]")?.focus();
@@ -135,23 +101,20 @@ function drawMasthead() {
   fill(byId("notices"), present([index.warnings, ownFaults, leftOut]).map(
     (text) => h("p.notice", h("b", "Warning: "), text),
   ));
-  byId("theme").addEventListener("click", () => {
-    const { style } = document.documentElement;
-    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-    style.colorScheme = (style.colorScheme || system) === "dark" ? "light" : "dark";
-  });
 }
 
 dialog.addEventListener("close", () => {
-  if (!dialog.open && readState().case) history.pushState(null, "", linkTo({}));
+  if (!dialog.open && readState().case) leaveCase();
 });
 dialog.addEventListener("click", (event) => {
   if (event.target === dialog) dialog.close();
 });
-addEventListener("hashchange", draw);
-// The Model view has no scores, and the tabs must not move when those come and go.
-if (models.length) byId("selection").before(byId("backends"));
+document.addEventListener("click", followLink);
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => draw({ isReturning: true }));
+addEventListener("pagehide", () => rememberPlace(drawnPage));
+setUpTheme();
 drawMasthead();
 buildFilters();
-await draw();
+await draw({ isReturning: true });
 document.body.dataset.ready = "";

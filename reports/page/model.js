@@ -71,7 +71,7 @@ function foldedFindings(alike, label) {
     h("b", `${count} of ${ops.join(" + ")}`),
     h("p", message, others && h("span.muted", ` and ${countOf(others, "other message")}`)),
     h("small", some(alike.map((each) => each.names.at(-1)))))));
-  const drawAll = () => entry.append(...pagedList(alike, (each) => findingLine(each, label), FINDINGS_SHOWN));
+  const drawAll = () => entry.append(...pagedList(alike, (each) => findingLine(each, label), { first: FINDINGS_SHOWN }));
   entry.addEventListener("toggle", drawAll, { once: true });
   return entry;
 }
@@ -80,7 +80,7 @@ function findingsPanel({ label, notable }) {
   const groups = groupBy(notable, ({ role, ops }) => JSON.stringify([role, ops])).values();
   const entries = [...groups].flatMap((alike) => (alike.length < FOLDED_FROM ? alike.map((each) => [each]) : [alike]));
   const draw = (alike) => (alike.length > 1 ? foldedFindings(alike, label) : findingLine(alike[0], label));
-  return h("div.panel.findings", h("h4", label), pagedList(entries, draw, FINDINGS_SHOWN));
+  return h("div.panel.findings", h("h4", label), pagedList(entries, draw, { first: FINDINGS_SHOWN }));
 }
 
 /** A node that only ran within the model is known to be right only if the model is. */

@@ -62,5 +62,5 @@ function operatorsView(selection) {
   const alone = withoutGraphs(selection);
   if (op) return subjectView(op, alone, graphsTable(selection, `Graphs with ${op}`), failuresView(selection));
   if (selection.cases.every(isModel)) return h("p.empty", "Only whole models were run here.");
-  return [legend(), supportTable(alone, "op", "Operator"), graphsTable(selection, "Graphs")];
+  return [scoreTable(selection), legend(), supportTable(alone, "op", "Operator"), graphsTable(selection, "Graphs")];
 }

@@ -46,7 +46,8 @@ def visit(browser, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
 
     def open_report(results=SAMPLE, fragment=""):
-        html.write_html(opened(results), path)
+        html.write_html(opened(results) if isinstance(results, Path) else results, path)
+        page.goto("about:blank")
         page.goto(f"{path.as_uri()}#{fragment}")
         page.wait_for_selector("body[data-ready]")
         return page

@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.runtime("chromium")]
 def test_first_screen(visit, expect):
     page = visit()
     scores = page.locator(".scores tbody tr").first
-    expect(scores).to_contain_text("28.5%")
+    expect(scores).to_contain_text("33.3%")
     expect(scores).to_contain_text("opt=all")
     expect(scores.get_by_role("img")).to_have_accessible_name(
         "2 pass, 3 fail, 1 crash, 1 unsupported"
@@ -132,7 +132,7 @@ def test_a_large_run_is_compressed_grouped_and_bounded(visit, expect, tmp_path, 
 def test_headers_stay_in_view_and_missing_results_count(visit, expect, tmp_path):
     results = [result(f"{number}", op=f"Op{number}") for number in range(100)]
     page = visit(store(tmp_path / "run.jsonl", results, cases=200))
-    expect(page.locator(".scores")).to_contain_text("50.0%")
+    expect(page.locator("[data-name=Untested]")).to_have_text("50.0%")
     expect(page.locator(".scores a.is-not-run")).to_have_text("100")
     page.get_by_role("link", name="Op99").scroll_into_view_if_needed()
     expect(page.locator(".matrix thead th").last).to_be_in_viewport()

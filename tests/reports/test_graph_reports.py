@@ -38,7 +38,9 @@ def test_a_graph_counts_for_its_family_and_for_no_operator():
     tally = Tally(opened(graph_run(Path("r.jsonl"))), limit=1)
     assert tally.ops == ["Pad", "Relu"]
     assert tally.families == ["graphs/casts", "graphs/padding", "other graphs"]
-    scores = {name: (cell.passed, cell.failed) for (name, _), cell in tally.cells.items()}
+    scores = {
+        name: (cell.score.passed, cell.score.failed) for (name, _), cell in tally.cells.items()
+    }
     assert (scores["Pad"], scores["graphs/padding"]) == ((1, 0), (1, 2))
     assert sum(tally.totals("ort").values()) == 7
     assert tally.totals("ort")["not run"] == 0

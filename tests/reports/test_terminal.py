@@ -39,7 +39,7 @@ def test_shows_the_matrix_the_worst_element_and_every_status(summary):
     )
     rows = [line.split() for line in text.splitlines()]
     assert ["Add", "1/2", "1F"] in rows
-    assert ["Mul", "0/1", "-"] in rows
+    assert ["Mul", "0/0", "?"] in rows
     assert "[1, 2]: got 2.5, wanted 3, allowed 1e-06" in text
     assert "ort (1.0, judged at precision=tf32)" in text
     assert "1 pass, 1 fail, 0 error, 0 crash, 0 timeout, 0 unsupported, 1 skip, 1 not run" in text
@@ -66,7 +66,7 @@ def test_changes_come_first_and_expected_failures_are_only_counted(summary):
         result("mended", change="fixed"),
     ]
     text = summary(results, baseline="base.yaml")
-    assert text.lstrip().startswith("2 changes from the baseline base.yaml; 1 result as it expects")
+    assert text.lstrip().startswith("2 changes from the baseline; base.yaml expects 1 result")
     assert text.index("fresh") < text.index("mended") < text.index("Operator")
     assert "known" not in text
 

@@ -17,6 +17,11 @@ from opconform.reports.merge import open_runs
 HOSTILE = (
     "</script><!--<img src=x onerror=alert(1)> *a* _b_ [c](d) | `e` \x1b[31m\x00\r\n=1+1 é\u202e"
 )
+LONG_REFUSAL = (
+    "Fail: [ONNXRuntimeError] : 1 : FAIL : /src/core/graph/model_load_utils.h:46 void "
+    f"ort::ValidateOpsetForDomain({'const std::unordered_map<std::string, int>&, ' * 8}int) "
+    "Opset 29 is not supported."
+)
 
 
 def backend(label="ort", **fields):
@@ -98,3 +103,31 @@ def graph_run(path, name="x"):
 
 def opened(*paths):
     return open_runs(paths, lambda _: None)
+
+
+def mostly_skipped(path):
+    """Of 20 cases, 9 pass, 1 fails, 2 are unsupported, 7 are skipped and 1 has no result."""
+    statuses = {
+        "Add": ["pass"] * 8 + ["skip"],
+        "Resize": ["pass", "fail", "unsupported", "skip"],
+        "Loop": ["unsupported"] + ["skip"] * 5,
+    }
+    results = [
+        result(f"{op}/{at}", status, op=op)
+        for op, own in statuses.items()
+        for at, status in enumerate(own)
+    ]
+    return store(path, results, cases=20)
+
+
+def nights(folder, *statuses, **fields):
+    """A run for each night. Each of `statuses` has one letter for a case, and a dash if absent."""
+    words = {"p": "pass", "f": "fail", "u": "unsupported", "s": "skip"}
+    return [
+        store(
+            folder / f"night{night}.jsonl",
+            [result(f"case{at}", words[x]) for at, x in enumerate(letters) if x != "-"],
+            **{"started": f"2026-03-0{night}T02:00:00+00:00", **fields},
+        )
+        for night, letters in enumerate(statuses, 1)
+    ]

@@ -14,6 +14,6 @@ def _with_axis_as_input(node: Node) -> list[Node]:
 
 
 define("BlackmanWindow", "HammingWindow", "HannWindow", steering=[0])
-define("MelWeightMatrix", steering=[0, 1])
+define("MelWeightMatrix", steering=[0, 1], typed_by=[])
 define("DFT", steering=[1, 2], modernise=_with_axis_as_input)
 define("STFT", steering=[1, 3])
