@@ -130,8 +130,8 @@ def test_a_fault_beside_a_limit_stays_a_failure(run, runtime, name, status):
 
 
 @pytest.mark.runtime("tract")
-def test_a_lack_leaves_the_refusal_of_an_invalid_case_alone(run):
-    assert run("tract", contrib(MULTI_HEAD + "short-bias")).status == "pass"
+def test_refusing_every_bias_earns_no_pass_for_refusing_a_short_one(run):
+    assert run("tract", contrib(MULTI_HEAD + "short-bias")).status == "unsupported"
 
 
 @pytest.mark.runtime("openvino")

@@ -77,7 +77,8 @@ def in_float16(call):
         for at, each in enumerate(call.inputs)
     ]
     outputs = replace(call, inputs=tuple(inputs)).run_natively()
-    return [each.astype("float32") if each.dtype == "float16" else each for each in outputs]
+    wide = call.run_natively()  # a mixed case may have an output that stays float16
+    return [each.astype(like.dtype) for each, like in zip(outputs, wide, strict=True)]
 
 
 @pytest.mark.slow
