@@ -22,6 +22,7 @@ _PACKED_BITS = {
     **dict.fromkeys(("int4", "uint4", "float4_e2m1fn"), 4),
     **dict.fromkeys(("float6_e2m3fn", "float6_e3m2fn"), 6),
 }
+_FIXED_LENGTHS = {1: 8, 5: 4}  # by wire type
 _MODEL_GRAPH, _GRAPH_NODE, _GRAPH_INITIALIZER, _TENSOR_DATA_TYPE = 7, 1, 5, 2
 _NODE_VALUES, _NODE_OP_TYPE, _NODE_ATTRIBUTE = (1, 2), 4, 5
 _ATTRIBUTE_NAME, _ATTRIBUTE_INT = 1, 3
@@ -75,30 +76,31 @@ def model_giving(tensor: Tensor) -> bytes:
     return ir_version + opset_import + _field(_MODEL_GRAPH, graph)
 
 
+def _varint_at(message: bytes, at: int) -> tuple[int, int]:
+    """Its value, and where it ends."""
+    value = shift = 0
+    while True:
+        byte, at = message[at], at + 1
+        value, shift = value | (byte & 127) << shift, shift + 7
+        if byte < 128:
+            return value, at
+
+
 def _fields(message: bytes, wanted: int) -> Iterator[Any]:
     """The values of one field: integers or bytes."""
-    at = 0
-
-    def varint() -> int:
-        nonlocal at
-        value = shift = 0
-        while True:
-            byte, at = message[at], at + 1
-            value, shift = value | (byte & 127) << shift, shift + 7
-            if byte < 128:
-                return value
-
-    while at < len(message):
-        number, wire_type = divmod(varint(), 8)
-        if wire_type == 0:
-            value = varint()
-            if number == wanted:
-                yield value
-            continue
-        length = varint() if wire_type == 2 else {1: 8, 5: 4}[wire_type]
-        at += length
-        if number == wanted:
-            yield message[at - length : at]
+    at, end = 0, len(message)
+    while at < end:
+        # Nearly every number is one byte long, and this loop runs for most cases.
+        key, at = (message[at], at + 1) if message[at] < 128 else _varint_at(message, at)
+        wire_type = key & 7
+        if wire_type in _FIXED_LENGTHS:
+            number = _FIXED_LENGTHS[wire_type]
+        else:
+            number, at = (message[at], at + 1) if message[at] < 128 else _varint_at(message, at)
+        if key >> 3 == wanted:
+            yield message[at : at + number] if wire_type else number
+        if wire_type:
+            at += number
 
 
 class Node(NamedTuple):
@@ -112,8 +114,8 @@ def _node(message: bytes) -> Node:
     op = next(_fields(message, _NODE_OP_TYPE)).decode()
     targets = (
         DTYPES[number - 1]
-        for attribute in _fields(message, _NODE_ATTRIBUTE)
-        if op == "Cast" and b"to" in _fields(attribute, _ATTRIBUTE_NAME)
+        for attribute in (_fields(message, _NODE_ATTRIBUTE) if op == "Cast" else ())
+        if b"to" in _fields(attribute, _ATTRIBUTE_NAME)
         for number in _fields(attribute, _ATTRIBUTE_INT)
     )
     inputs, outputs = (frozenset(_fields(message, each)) - {b""} for each in _NODE_VALUES)

@@ -107,7 +107,7 @@ def onnx_suite(rounds: int) -> None:
         Job([*pytest, "test_onnx.py"], exit_codes=(0, 1)),
         Job([sys.executable, str(HERE / "bare_loop.py"), "programs"]),
     )
-    row("`run onnx`, second run", second.seconds, "ONNX's own runner", own.seconds, 1 / 5)
+    row("`run onnx`, second run", second.seconds, "ONNX's own runner", own.seconds, 1 / 10)
     row("`run onnx`, second run", second.seconds, "a bare loop", bare.seconds, 1.5)
     row("`run onnx`, first run", first.seconds, "ONNX's own runner", own.seconds, 1)
 
@@ -163,6 +163,13 @@ def loading(rounds: int) -> None:
     row("loading a million numbers", ours.seconds, "`CSafeLoader`", theirs.seconds, 1 / 3)
 
 
+def graphs(rounds: int) -> None:
+    (cost,) = medians(rounds, Job([OPCONFORM, "run", "graphs", *ON_ORT]))
+    with Path("opconform-results/results.jsonl").open("rb") as lines:
+        cases = sum(1 for _ in lines) - 1
+    row(f"`run graphs`, {cases:,} cases", cost.seconds, "50 a second", cases / 50, 1)
+
+
 def fuzzing(rounds: int) -> None:
     command = [OPCONFORM, "fuzz", "-b", "onnxruntime", "--cases", str(FUZZED), "--jobs", "2"]
     (cost,) = medians(rounds, Job(command, exit_codes=(0, 1)))
@@ -179,7 +186,7 @@ def model(rounds: int) -> None:
 
 TOPICS = {
     topic.__name__: topic
-    for topic in (onnx_suite, jobs, start_up, scaling, loading, fuzzing, model)
+    for topic in (onnx_suite, jobs, start_up, scaling, loading, graphs, fuzzing, model)
 }
 
 

@@ -56,6 +56,7 @@ define(
 )
 define(
     EMBED,
+    not_data=[0, 1],
     signature=signature(
         inputs={
             "input_ids": "T1",

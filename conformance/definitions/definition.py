@@ -44,8 +44,7 @@ class Definition:
     steering: Collection[int] = ()  # they set shape or layout, so models hold them as weights
     shape_only: Collection[int] = ()  # only their shape or dtype matters
     scales: Collection[int] = ()  # of quantisation, which no model sets to zero
-    # Those whose dtype it computes in, where the signature misleads. With none, it is the output's.
-    typed_by: Sequence[int] | None = None
+    not_data: Collection[int] = ()  # leading ones whose dtype is not the one that it computes in
 
     # What it leaves open, beyond the elements that the reference marks as undefined.
     is_random: Callable[[Case], bool] = lambda _: False

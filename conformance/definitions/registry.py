@@ -10,6 +10,7 @@ from opconform.definitions.names import full_name, split_name
 from opconform.definitions.schemas import latest_opsets, onnx_operator_names
 from opconform.model.case import Case, GraphNode
 
+_ONNXS_DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training")
 _CONTRIB_DOMAIN = "com.microsoft"
 
 # The facts that were stated, by an operator's full name.
@@ -63,7 +64,8 @@ def known_domains() -> list[str]:
 
 def shown_name(op: str, domain: str) -> str:
     """With its domain only where reports would otherwise mix it up with one of ONNX's."""
-    return full_name(op, domain) if domain and op in onnx_operator_names("") else op
+    may_clash = domain not in _ONNXS_DOMAINS  # asking costs the import of onnx
+    return full_name(op, domain) if may_clash and op in onnx_operator_names("") else op
 
 
 def steering_names(graph: Iterable[GraphNode]) -> set[str]:

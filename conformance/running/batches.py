@@ -58,7 +58,7 @@ def batches(
 def work_through(batch: Batch, opened: OpenBackends) -> Iterator[Result | Stopped]:
     for pickled, labels in batch:
         selected: Selected = pickle.loads(pickled)
-        prepared = Prepared(selected.ref.load(), selected.ref.digest)
+        prepared = Prepared(selected.ref.load(), selected.ref.digest, selected.ref.tags)
         # Generated cases, which have no digest yet, are too many and too large to keep. Nor can
         # the cache tell when a user's operator changes.
         is_kept = selected.ref.digest and not has_users_operators()

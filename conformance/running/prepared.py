@@ -40,9 +40,11 @@ def load_lowering(name: str) -> Lowering:
 class Prepared:
     """Its methods raise Unjudgeable. Any other exception is a fault of our own."""
 
-    def __init__(self, case: Case, digest: str = "") -> None:
+    def __init__(self, case: Case, digest: str = "", tags: tuple[str, ...] = ()) -> None:
+        """A digest that is already known comes with all of the case's tags."""
         self.case = case
         self._digest = digest
+        self._tags = tags
         self._expectations: dict[tuple[str | None, bool], Expectation | Unjudgeable] = {}
         self._programs: dict[str, Program | Unjudgeable] = {}
 
@@ -52,7 +54,7 @@ class Prepared:
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
-        return tags_of(self.case)
+        return self._tags if self._digest else tags_of(self.case)
 
     @cached_property
     def twin(self) -> "Prepared | None":

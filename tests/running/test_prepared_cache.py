@@ -1,10 +1,13 @@
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import opconform
+from opconform.definitions.schemas import latest_opsets, onnx_operator_names
 from opconform.running import prepared
 from opconform.suites.cache import cache_folder
 from opconform.suites.onnx_tests import onnx_cases
@@ -57,3 +60,19 @@ def test_a_damaged_cache_changes_no_result(folder, start):
     content[start::97] = bytes(len(content[start::97]))
     file.write_bytes(content)
     assert results() == first
+
+
+def test_a_second_run_of_onnxs_other_domains_does_not_import_onnx(folder):
+    script = (
+        "import sys, opconform;"
+        "run = opconform.run('onnx', 'onnxruntime', opconform.Filter(ops=['Binarizer']), jobs=1);"
+        "print(*{result.op for result in run}, 'onnx' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert runs[1].split() == ["Binarizer", "False"]
+
+
+def test_onnxs_other_domains_repeat_no_name_so_that_reports_may_leave_them_out():
+    others = [domain for domain in latest_opsets() if domain.startswith("ai.onnx.")]
+    assert "ai.onnx.ml" in others
+    assert all(onnx_operator_names(each).isdisjoint(onnx_operator_names("")) for each in others)

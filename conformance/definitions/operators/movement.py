@@ -14,10 +14,11 @@ def _concat_along_channels(node: Node) -> list[Node]:
 
 
 define("Shape", "Size", "EyeLike", shape_only=[0])
-define("ConstantOfShape", steering=[0])
+define("ConstantOfShape", steering=[0], not_data=[0])
 define("Range", steering=[0, 1, 2])
 define("Expand", "OneHot", "SplitToSequence", "Unpack", steering=[1])
-define("OneHot", typed_by=[2])
+define("OneHot", not_data=[0, 1])
+define("Where", not_data=[0])
 define("Tile", steering=[1, 2], oldest_rewritten=6)
 define("Squeeze", "Unsqueeze", steering=[1], modernise=attributes_become_inputs(axes=1))
 

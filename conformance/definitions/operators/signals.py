@@ -13,7 +13,7 @@ def _with_axis_as_input(node: Node) -> list[Node]:
     return [with_input(without_attributes(node, "axis"), 2, axis)]
 
 
-define("BlackmanWindow", "HammingWindow", "HannWindow", steering=[0])
-define("MelWeightMatrix", steering=[0, 1], typed_by=[])
+define("BlackmanWindow", "HammingWindow", "HannWindow", steering=[0], not_data=[0])
+define("MelWeightMatrix", steering=[0, 1], not_data=range(5))
 define("DFT", steering=[1, 2], modernise=_with_axis_as_input)
 define("STFT", steering=[1, 3])
