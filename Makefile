@@ -27,7 +27,7 @@ EVERY_RUNTIME := debian-packages $(ALL)/installed $(OLD)/installed $(ARMNN)/pyth
 BASELINE_TESTS := --all -m slow tests/adapters/test_committed_baselines.py
 
 test-all: $(EVERY_RUNTIME) $(WEB)/node_modules
-	OLD_ONNXRUNTIME_PYTHON=$(CURDIR)/$(OLD)/python $(ALL)/pytest -q -n auto --all -m "slow or runtime"
+	OLD_ONNXRUNTIME_PYTHON=$(CURDIR)/$(OLD)/python $(ALL)/pytest -q -n auto --dist worksteal --all -m "slow or runtime"
 
 check-baselines: $(EVERY_RUNTIME)
 	$(ALL)/pytest -q -n auto --whole-baselines $(BASELINE_TESTS)
