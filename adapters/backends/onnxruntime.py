@@ -45,7 +45,7 @@ ADAPTER = Adapter(
         "session.*": Option("a session config entry, such as session.set_denormal_as_zero=1"),
         "config.*": Option("any other config entry, by its whole key after the dot"),
         "optimization": Option(
-            "graph optimisation; auto is none, but all for quantised cases, whose kernels need it",
+            "graph optimisation; auto is all for graphs and quantised cases, and otherwise none",
             default="auto",
             choices=("auto", "none", "basic", "extended", "all"),
         ),

@@ -124,6 +124,8 @@ def _by_nodes(failure: Attempt, nodes: list[tuple[GraphNode, bool, Attempt]]) ->
         remark = f"one kernel is wrong: run alone, {titles} fails too"
         if len(wrong) > 1:
             remark = f"kernels are wrong: run alone, {titles} fail too"
+        if all(alone.verdict.status != failure.verdict.status for _, _, alone in nodes):
+            remark += ", though in another way, so there may be a second fault"
         remarked = _remarked(failure, remark)
         return replace(remarked, blame="kernel", culprits=[node.label for node in wrong])
     for node, is_fed, alone in nodes:

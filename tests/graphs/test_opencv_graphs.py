@@ -64,3 +64,9 @@ def test_none_is_excused_only_for_an_empty_output(shape, is_excused):
         case=case, status="error", kind=None, message=message, wanted=[np.ones(shape)]
     )
     assert bool(LIMITS.excuse_for(failure, "5.1.0")) == is_excused
+
+
+def test_a_node_that_fails_in_another_way_is_not_said_to_explain_a_crash():
+    (result,) = opconform.run(find_case("onnx/celu_expanded"), "opencv", jobs=1)
+    assert result.status == "crash"
+    assert "though in another way" in result.message
