@@ -10,7 +10,8 @@ const TRENDS = [
   ["skip", "Untested", (result) => result.untested],
 ];
 const EVENTS = {
-  came: "came: newly failing",
+  broke: "came: passed before, now failing",
+  exposed: "came: unsupported before, now failing",
   arrived: "came: failing when first tested",
   fixed: "went: now passing",
   refused: "went: now unsupported",
@@ -22,7 +23,7 @@ const series = Object.entries(index.series).map(([label, names]) => ({ label, co
 const runName = (column) => backends[column].label.split(" @ ").at(-1);
 
 function eventOf(before, now) {
-  if (now === "failure") return before === "failure" ? "" : before ? "came" : "arrived";
+  if (now === "failure") return { "": "arrived", pass: "broke", unsupported: "exposed" }[before] ?? "";
   if (before === "failure") return now === "pass" ? "fixed" : "refused";
   return before === "pass" && now === "unsupported" ? "lost" : "";
 }
@@ -85,6 +86,7 @@ function seriesSection(label, columns, selection) {
   return h("article.series",
     h("h2.operator", h("b", label), " ", countOf(columns.length, "run")),
     h("div.cards", TRENDS.map((trend) => trendPlot(trend, columns, scores))),
+    h("p.legend", "Each plot spans only its own least and greatest count."),
     h("h3", "What came and went, from the newest run back"),
     columns.map((column, at) => runEvents(column, scores[at], events.get(column), selection.state)).reverse());
 }

@@ -136,16 +136,21 @@ def test_the_reason_for_unsupported_is_whole(visit, expect, tmp_path):
 
 
 def test_a_history_plots_counts_and_dates_each_failure(visit, expect, tmp_path):
-    runs = nights(tmp_path, "fppf-f", "ffps-u", "pfuffu")
+    runs = nights(tmp_path, "fppf-fu", "ffps-uu", "pfuffuf")
     page = visit(open_history(runs, lambda _: None))
-    expect(page.get_by_role("img", name="Failures: 3, 2, 3")).to_be_visible()
+    expect(page.get_by_role("img", name="Failures: 3, 2, 4")).to_be_visible()
     expect(page.get_by_role("img", name="Untested: 1, 2, 0")).to_be_visible()
     expect(page.locator(".run h4")).to_have_text(["2026-03-03", "2026-03-02", "2026-03-01"])
     for summary in page.locator(".run summary").all():
         summary.click()
     expected = [
-        {"first tested": ["case4"], "now passing": ["case0"], "passed before": ["case2"]},
-        {"newly failing": ["case1"], "went: now unsupported": ["case5"]},
+        {
+            "first tested": ["case4"],
+            "now passing": ["case0"],
+            "passed before": ["case2"],
+            "unsupported before": ["case6"],
+        },
+        {"passed before, now failing": ["case1"], "went: now unsupported": ["case5"]},
         {"first tested": ["case0", "case3", "case5"]},
     ]
     for run, events in zip(page.locator(".run").all(), expected, strict=True):
