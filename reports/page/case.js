@@ -3,11 +3,6 @@
 const formatShape = (shape) => `[${shape.join(", ")}]`;
 const product = (shape) => shape.reduce((size, length) => size * length, 1);
 
-/** A line could otherwise break after the minus of 1e-07. */
-function withWholeNumbers(text) {
-  return text.split(/(-?\d[\d.]{0,30}(?:e[-+]?\d+)?)/).map((part, at) => (at % 2 ? h("span.whole", part) : part));
-}
-
 function inputsTable(inputs) {
   return tableOf(["Input", "Type", "Values"], inputs.map((input, position) => {
     if (!input) return [String(position), "omitted", ""];

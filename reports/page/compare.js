@@ -12,10 +12,11 @@ function resultFold(name, title, rows, draw, state, startsOpen) {
   return fold({ name, summary, rows, draw, startsOpen }, state);
 }
 
-/** The two that the address names, or else the first of those that the filter leaves. */
+/** The two that the address names, or else the first runtimes that the filter leaves. */
 function comparedColumns({ state, columns }) {
   const named = (label) => backends.findIndex((backend) => backend.label === label);
-  const candidates = [...columns, ...backends.keys()];
+  const runtimes = columns.filter((column) => backends[column].name !== "reference");
+  const candidates = [...runtimes, ...columns, ...backends.keys()];
   const first = [named(state.first), ...candidates].find((column) => column >= 0 && column !== named(state.second));
   return [first, [named(state.second), ...candidates].find((column) => column >= 0 && column !== first)];
 }

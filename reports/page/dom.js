@@ -60,6 +60,11 @@ function badge(status, text = status) {
 /** Values that a line may break between, and never within. */
 const unbroken = (values) => h("code", values.map((value, at) => [at && ", ", h("span.whole", value)]));
 
+/** A line could otherwise break after the minus of 1e-07. */
+function withWholeNumbers(text) {
+  return text.split(/(-?\d[\d.]{0,30}(?:e[-+]?\d+)?)/).map((part, at) => (at % 2 ? h("span.whole", part) : part));
+}
+
 function definitions(pairs) {
   const shown = pairs.filter(([, value]) => value);
   return h("dl", shown.map(([term, value]) => [h("dt", term), h("dd", value)]));

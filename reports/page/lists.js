@@ -16,7 +16,7 @@ function resultLine(row, ...notes) {
     notes,
     verdict.flaky && h("span.chip.loud", "flaky"),
     verdict.afterEarlierWork && h("span.chip.loud", "depends on earlier work"),
-    h("span.message", rowExtra.get(row)?.incident ?? rowMessage[row]));
+    h("span.message", withWholeNumbers(rowExtra.get(row)?.incident ?? rowMessage[row])));
 }
 
 const backendChip = (row) => h("span.chip", backends[rowBackend[row]].label);
@@ -114,7 +114,7 @@ function verdictCell(item, column, columns) {
   const link = { href: linkToResult(row), title: present([text, rowMessage[row]]).join(": "), "aria-label": isCrowded && text };
   return h("td", h("a", link, badge(status, [!isCrowded && status, composed && " ◇"])),
     !isCrowded && status === "pass" && rowUnjudged[row] > 0 && h("small", ` ${number(rowUnjudged[row])} unjudged`),
-    columns.length <= ROOMY_COLUMNS && rowMessage[row] && h("small.reason", rowMessage[row]));
+    columns.length <= ROOMY_COLUMNS && rowMessage[row] && h("small.reason", withWholeNumbers(rowMessage[row])));
 }
 
 function casesView({ cases, columns }) {
