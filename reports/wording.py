@@ -67,8 +67,7 @@ def describe_change(result: Result) -> str:
 
 
 def baseline_headline(header: Header, changed: int) -> str:
-    first_for = header.baseline_outcome.first_for
-    if first_for and len(first_for) >= len(header.backends):
+    if all(each.label in header.baseline_outcome.first_for for each in header.backends):
         return "Recorded a first baseline"
     written = ", now written to it" if changed and header.baseline_outcome.update else ""
     return f"{count_of(changed, 'change')} from the baseline{written}"

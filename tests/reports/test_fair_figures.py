@@ -9,6 +9,7 @@ from stored_runs import LONG_REFUSAL, mostly_skipped, opened, result, store
 
 import opconform
 from opconform.cli import main
+from opconform.model.result import BaselineOutcome
 from opconform.reports.scores import Score, Share
 from opconform.reports.wording import gist
 
@@ -118,3 +119,12 @@ def test_a_first_baseline_is_no_change_and_stale_entries_are_stored(report, caps
 
     assert main([*RUN, "--baseline", "known.yaml", "--update-baseline"]) == 0
     assert "1 change from the baseline, now written to it" in capsys.readouterr().out
+
+
+def test_a_first_baseline_for_one_backend_hides_no_change_on_another(report, tmp_path):
+    results = [result("x", "fail", on, change="new") for on in ("known", "added")]
+    outcome = BaselineOutcome(update="2 added", first_for=["added"])
+    run = store(tmp_path / "r.jsonl", results, baseline="b.yaml", baseline_outcome=outcome)
+    assert "1 change from the baseline" in report(run, "text")
+    assert "1 change from the baseline" in report(run, "text", "-b", "known")
+    assert "Recorded a first baseline" in report(run, "text", "-b", "added")
