@@ -17,6 +17,7 @@ from opconform.reports.wording import gist
 @pytest.fixture
 def report(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "120")
 
     def render(path, form, *options):
         capsys.readouterr()
