@@ -142,7 +142,7 @@ def _print_failures(console: Console, tally: Tally, run: StoredRun) -> None:
 
 def _full_cell(cell: Cell) -> _Text:
     if not cell.cases:
-        return "-", "dim"
+        return _MARKS["untested"]
     score = cell.score
     mark, style = _MARKS[score.standing]
     return f"{score.passed}/{score.tested} {score.failed or ''}{mark}", style

@@ -86,3 +86,7 @@ def test_diff_follows_the_verdict_on_the_whole(capsys):
     printed = capsys.readouterr()
     assert "model/net  pass -> fail (value)" in printed.out
     assert printed.err == ""
+
+
+def test_nodes_that_were_not_tried_do_not_read_as_unsupported(report):
+    assert ["Erf", "?", "?", "0/164", "-"] in [line.split() for line in report("text").splitlines()]
