@@ -163,7 +163,7 @@ class _Tracker:
             check_same_cases(stored, cases)
             # The baseline may have been edited since.
             self.run.header = replace(stored.header, baseline_outcome=BaselineOutcome())
-            folder.resume(self.run.header, map(self._marked, stored))
+            folder.rewrite(self.run.header, map(self._marked, stored))
             for result in stored:
                 self.done.add((result.case, result.backend))
                 self._count(result)
@@ -221,7 +221,7 @@ class _Tracker:
         if settled.outcome != run.header.baseline_outcome:
             run.header = replace(run.header, baseline_outcome=settled.outcome)
             if self._folder:
-                self._folder.replace_header(run.header)
+                self._folder.rewrite(run.header, run)
         run.warnings += settled.doubts
         if run.baseline_updated:
             run.failures = 0

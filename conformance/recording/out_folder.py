@@ -58,15 +58,12 @@ class OutFolder:
         self._open()
         self.append(header)
 
-    def resume(self, header: Header, results: Iterable[Result]) -> None:
+    def rewrite(self, header: Header, results: Iterable[Result]) -> None:
         """Writes the file again, which drops a line that was cut off."""
         with replacing(self.results_path) as file:
             file.write(encode_line(header).decode())
             file.writelines(encode_line(result).decode() for result in results)
         self._open()
-
-    def replace_header(self, header: Header) -> None:
-        self.resume(header, ResultsFile(self.results_path))
 
     def _open(self) -> None:
         if self._results is not None:

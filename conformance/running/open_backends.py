@@ -9,7 +9,6 @@ from importlib.metadata import version
 
 from opconform.adapters import Program
 from opconform.backend import REFERENCE, Backend
-from opconform.definitions.computed_dtype import dtypes_of
 from opconform.definitions.loading import has_users_operators, load_operators
 from opconform.definitions.registry import shown_name
 from opconform.judging.expectation import Unjudgeable
@@ -133,7 +132,7 @@ class OpenBackends:
             route=answer.route if answer.route and answer.status is None else "unknown",
             message=verdict.message,
             suite=suite,
-            dtypes=dtypes_of(case),
+            dtypes=prepared.dtypes,
             tags=prepared.tags,
             ulp=verdict.ulp,
             relative_error=verdict.relative_error,

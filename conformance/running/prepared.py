@@ -9,6 +9,7 @@ from typing import TypeVar
 from opconform.adapters import ONNX_LOWERING, NoLowering, Program, takes_graphs
 from opconform.adapters.adapter import Lowering
 from opconform.backend import Backend
+from opconform.definitions.computed_dtype import dtypes_of
 from opconform.definitions.tags import tags_of
 from opconform.judging.expectation import Expectation, Unjudgeable, expect
 from opconform.judging.undefined import is_random
@@ -55,6 +56,10 @@ class Prepared:
     @cached_property
     def tags(self) -> tuple[str, ...]:
         return self._tags if self._digest else tags_of(self.case)
+
+    @cached_property
+    def dtypes(self) -> tuple[str, ...]:
+        return dtypes_of(self.case)
 
     @cached_property
     def twin(self) -> "Prepared | None":

@@ -11,7 +11,7 @@ function inputsTable(inputs) {
       input.name ? h("code", input.name) : String(position),
       [h("code.whole", `${input.dtype} ${formatShape(input.shape)}`),
         input.const && h("span.chip", "const"), input.quant && h("small", input.quant)],
-      input.dtype === "string" ? h("code", values.join(", ")) : unbroken(values),
+      h("code", withWholeNumbers(values.join(", "))),
     ];
   }));
 }

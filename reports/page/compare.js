@@ -7,11 +7,6 @@ const CONTRASTS = [
   ["failure", "untested"], ["pass", "untested"], ["unsupported", "untested"],
 ];
 
-function resultFold(name, title, rows, draw, state, startsOpen) {
-  const summary = [h("strong.count", number(rows.length)), h("span.what", h("b", title), h("small", some(subjectsOf(rows))))];
-  return fold({ name, summary, rows, draw, startsOpen }, state);
-}
-
 /** The two that the address names, or else the first runtimes that the filter leaves. */
 function comparedColumns({ state, columns }) {
   const named = (label) => backends.findIndex((backend) => backend.label === label);
@@ -36,17 +31,16 @@ function compareView(selection) {
   const outcomes = (item) => pair.map((column) => outcomeOf(rowAt(item, column)));
   const groups = groupBy(selection.cases, (item) => String(outcomes(item)));
   const rowsOn = (column, key) => (groups.get(String(key)) ?? []).map((item) => rowAt(item, column));
-  const sections = CONTRASTS.flatMap(([one, other]) => [
-    { here: pair[0], there: pair[1], one, other, rows: rowsOn(pair[0], [one, other]), name: `${one}-${other}` },
-    { here: pair[1], there: pair[0], one, other, rows: rowsOn(pair[1], [other, one]), name: `${other}-${one}` },
-  ]).map(({ here, there, one, other, rows, name }) => ({
-    name, rows, title: `${OUTCOME_WORDS[one]} on ${backends[here].label}, and ${OUTCOME_WORDS[other]} on ${backends[there].label}`,
-  }));
+  const words = (key, side) => `${OUTCOME_WORDS[key[side]]} on ${backends[pair[side]].label}`;
+  const contrast = (key, side) => (
+    { name: key.join("-"), title: `${words(key, side)}, and ${words(key, 1 - side)}`, rows: rowsOn(pair[side], key) }
+  );
+  const sections = CONTRASTS.flatMap((key) => [contrast(key, 0), contrast(key.toReversed(), 1)]);
   sections.push({ name: "both", title: "failing on both", rows: rowsOn(pair[0], ["failure", "failure"]) });
   const tested = selection.cases.filter((item) => !outcomes(item).includes("untested"));
   const differing = tested.filter((item) => distinct(outcomes(item)).length > 1);
   const folds = sections.filter(({ rows }) => rows.length).map(
-    ({ name, title, rows }, at) => resultFold(name, title, rows, (row) => resultLine(row), selection.state, !at && !selection.state.open.length),
+    (section, at) => resultFold({ ...section, startsOpen: !at && !selection.state.open.length }, selection.state),
   );
   return [
     h("p.pair", backendPicker("first", pair, 0), "against", backendPicker("second", pair, 1)),

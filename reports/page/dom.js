@@ -57,9 +57,6 @@ function badge(status, text = status) {
   return h(`span.badge.${statusClass(status)}`, glyph(status), text);
 }
 
-/** Values that a line may break between, and never within. */
-const unbroken = (values) => h("code", values.map((value, at) => [at && ", ", h("span.whole", value)]));
-
 /** A line could otherwise break after the minus of 1e-07. */
 function withWholeNumbers(text) {
   return text.split(/(-?\d[\d.]{0,30}(?:e[-+]?\d+)?)/).map((part, at) => (at % 2 ? h("span.whole", part) : part));

@@ -72,7 +72,7 @@ function trendPlot([status, title, pick], columns, scores) {
 function runEvents(column, result, events, state) {
   const byEvent = groupBy(events, ({ event }) => event);
   const folds = Object.entries(EVENTS).filter(([event]) => byEvent.has(event)).map(([event, title]) => resultFold(
-    `${event}-${column}`, title, byEvent.get(event).map(({ row }) => row), (row) => resultLine(row), state,
+    { name: `${event}-${column}`, title, rows: byEvent.get(event).map(({ row }) => row) }, state,
   ));
   const facts = present([runName(column) !== backends[column].version && backends[column].version, index.started[column], inWords(result.counts)]);
   return h("section.panel.run",

@@ -48,6 +48,11 @@ function fold({ name, summary, rows, draw, startsOpen }, state) {
   return entry;
 }
 
+function resultFold({ name, title, rows, startsOpen }, state) {
+  const summary = [h("strong.count", number(rows.length)), h("span.what", h("b", title), h("small", some(subjectsOf(rows))))];
+  return fold({ name, summary, rows, draw: (row) => resultLine(row), startsOpen }, state);
+}
+
 const causeOf = (row) => causes[rowExtra.get(row).cause];
 
 /** `rows` start with the most severe. */
